@@ -1,0 +1,70 @@
+"""Learning over constrained latent representations (LCLR) in PyTorch.
+
+The names in `__all__` are the public API. They load on first use, so `lclr --help` need not wait
+for torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lclr_torch import losses, spaces
+    from lclr_torch.app.api import train
+    from lclr_torch.errors import InfeasibleError, LCLRError
+    from lclr_torch.losses import objective
+    from lclr_torch.nn.examples import Batch, Example, collate
+    from lclr_torch.nn.layer import ILPLayer
+    from lclr_torch.nn.linear import LinearScorer
+    from lclr_torch.nn.model import LCLR
+    from lclr_torch.nn.solution import Solution
+    from lclr_torch.runs.storage import load
+    from lclr_torch.spaces.space import Space
+    from lclr_torch.tasks.task import Task
+
+__all__ = [
+    "LCLR",
+    "Batch",
+    "Example",
+    "ILPLayer",
+    "InfeasibleError",
+    "LCLRError",
+    "LinearScorer",
+    "Solution",
+    "Space",
+    "Task",
+    "collate",
+    "load",
+    "losses",
+    "objective",
+    "spaces",
+    "train",
+]
+
+_HOMES = {
+    "LCLR": "nn.model",
+    "Batch": "nn.examples",
+    "Example": "nn.examples",
+    "ILPLayer": "nn.layer",
+    "InfeasibleError": "errors",
+    "LCLRError": "errors",
+    "LinearScorer": "nn.linear",
+    "Solution": "nn.solution",
+    "Space": "spaces.space",
+    "Task": "tasks.task",
+    "collate": "nn.examples",
+    "load": "runs.storage",
+    "objective": "losses",
+    "train": "app.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

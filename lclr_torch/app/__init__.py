@@ -1,0 +1,1 @@
+"""The command line and config composition: the only code that knows Hydra."""

@@ -1,0 +1,1 @@
+"""The ILP layer and the PyTorch modules around it."""

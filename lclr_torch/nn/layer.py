@@ -1,0 +1,170 @@
+"""The ILP layer: an exact argmax in the forward pass."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import torch
+from numba import njit
+from torch import Tensor, nn
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.nn.padding import gather
+from lclr_torch.nn.solution import Choice, Solution
+from lclr_torch.solvers.outcome import Route
+from lclr_torch.solvers.solver import Solver
+from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.space import Space
+
+Scores = Tensor | Mapping[str, Tensor]
+
+
+class ILPLayer(nn.Module):
+    """max over h in each example's space of scores · h, with h as its gradient.
+
+    Args:
+        solver: "auto" tries a compiled kernel first; "highs" sends everything to HiGHS.
+        workers: solver threads. The answers do not depend on it.
+        warm_start: let the solver reuse earlier work. Answers stay optimal, but history may then
+            pick among ties.
+        time_limit: seconds that HiGHS may spend on one example. An answer that it has not proven
+            by then is flagged in `Solution.optimal`.
+
+    Attributes:
+        solves: how many examples each route has proven so far, and how many stayed unproven.
+        seconds: the time spent solving them.
+    """
+
+    def __init__(
+        self,
+        solver: str = "auto",
+        *,
+        workers: int = 1,
+        warm_start: bool = False,
+        time_limit: float | None = None,
+    ) -> None:
+        super().__init__()
+        if solver not in ("auto", "highs"):
+            raise LCLRError(f"solver must be 'auto' or 'highs', got {solver!r}")
+        self._solver = Solver(
+            kernels=solver == "auto", workers=workers, warm_start=warm_start, time_limit=time_limit
+        )
+        self.solves = {route.name.lower(): 0 for route in Route}
+        self.seconds = 0.0
+
+    def forward(
+        self, scores: Scores, spaces: Sequence[Space] | Space, *, ids: Sequence | None = None
+    ) -> Solution:
+        """Solve a batch.
+
+        Args:
+            scores: a padded (batch, ...) tensor for each block, of which each space reads the
+                leading corner; a block left out scores zero. Or one flat tensor, by example, then
+                block as declared, then row-major. −inf forbids a part.
+            spaces: one for each example, or one for all.
+            ids: what errors call the examples; by default their positions.
+        """
+        tensors = _tensors_of(scores)
+        if isinstance(spaces, Space):
+            spaces = [spaces] * _batch_size(scores, spaces)
+        batch = SpaceBatch.of(spaces)
+        if isinstance(scores, Tensor):
+            flat, shapes = _read_flat(scores, batch), {}
+        else:
+            flat = _read_padded(scores, batch)
+            shapes = {name: tuple(block.shape) for name, block in scores.items()}
+
+        began = perf_counter()
+        argmax = self._solver.solve(batch, flat, ids)
+        self.seconds += perf_counter() - began
+        for route, count in zip(Route, np.bincount(argmax.routes).tolist(), strict=False):
+            self.solves[route.name.lower()] += count
+
+        choice = Choice(argmax.h, batch, shapes)
+        value = _Value.apply(choice, _totals(flat, argmax.h, batch.offsets), *tensors)
+        optimal = torch.from_numpy(argmax.routes != Route.UNPROVEN.value).to(value.device)
+        return Solution(value, optimal, choice)
+
+
+class _Value(torch.autograd.Function):
+    """Attaches the totals, which were summed in float64, to the scores that they came from."""
+
+    @staticmethod
+    def forward(ctx: Any, choice: Choice, totals: np.ndarray, *scores: Tensor) -> Tensor:
+        ctx.choice = choice
+        dtype = reduce(torch.promote_types, (block.dtype for block in scores))
+        return torch.from_numpy(totals).to(scores[0].device, dtype)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        choice: Choice = ctx.choice
+        if not choice.padded_shapes:
+            sizes = torch.from_numpy(np.diff(choice.spaces.offsets)).to(grad.device)
+            return None, None, grad.repeat_interleave(sizes) * choice.flat(grad)
+        blocks = (choice.block(name, grad) for name in choice.padded_shapes)
+        return None, None, *(grad.reshape(-1, *[1] * (h.ndim - 1)) * h for h in blocks)
+
+
+@njit(cache=True, nogil=True)
+def _totals(scores: np.ndarray, h: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    totals = np.zeros(len(offsets) - 1)
+    for example in range(len(totals)):
+        total = 0.0
+        for part in range(offsets[example], offsets[example + 1]):
+            total += scores[part] if h[part] else 0.0
+        totals[example] = total
+    return totals
+
+
+def _tensors_of(scores: Scores) -> list[Tensor]:
+    tensors = list(scores.values()) if isinstance(scores, Mapping) else [scores]
+    if not tensors:
+        raise LCLRError("scores must hold at least one block")
+    for tensor in tensors:
+        if not isinstance(tensor, Tensor) or not tensor.is_floating_point():
+            got = tensor.dtype if isinstance(tensor, Tensor) else type(tensor).__name__
+            raise LCLRError(f"scores must be floating-point tensors, got {got}")
+    return tensors
+
+
+def _batch_size(scores: Scores, space: Space) -> int:
+    if isinstance(scores, Tensor):
+        return scores.numel() // max(space.n_parts, 1)
+    return len(torch.atleast_1d(next(iter(scores.values()))))
+
+
+def _read_flat(scores: Tensor, batch: SpaceBatch) -> np.ndarray:
+    if scores.shape != (batch.offsets[-1],):
+        raise LCLRError(
+            f"expected flat scores of shape ({batch.offsets[-1]},), got {tuple(scores.shape)}"
+        )
+    return _float64(scores)
+
+
+def _read_padded(scores: Mapping[str, Tensor], batch: SpaceBatch) -> np.ndarray:
+    for name, block in scores.items():
+        _check_block(name, tuple(block.shape), batch)
+    padded = _float64(torch.cat([block.detach().reshape(-1) for block in scores.values()]))
+    flat, start = np.zeros(batch.offsets[-1]), 0
+    for name, block in scores.items():
+        own = padded[start : (start := start + block.numel())]
+        gather(own.reshape(block.shape), batch.layouts[name], flat)
+    return flat
+
+
+def _check_block(name: str, shape: tuple[int, ...], batch: SpaceBatch) -> None:
+    if name not in batch.layouts:
+        raise LCLRError(f"no space has a block {name!r}; they have {list(batch.layouts)}")
+    needed = (len(batch), *batch.layouts[name].largest)
+    fits = len(shape) == len(needed) and all(map(int.__ge__, shape, needed))
+    if not fits or shape[0] != len(batch):
+        raise LCLRError(
+            f"the scores of {name!r} need the shape {needed}, batch first and with any further "
+            f"padding, got {shape}"
+        )
+
+
+def _float64(tensor: Tensor) -> np.ndarray:
+    return np.ascontiguousarray(tensor.detach().to("cpu", torch.float64).numpy(force=True))

@@ -1,0 +1,57 @@
+"""Moving values between padded blocks and flat order, in compiled code."""
+
+import numpy as np
+from numba import njit
+
+from lclr_torch.spaces.batch import BlockLayout
+
+
+def gather(padded: np.ndarray, layout: BlockLayout, flat: np.ndarray) -> None:
+    """Copy each example's leading corner of `padded` (batch, ...) to its place in `flat`."""
+    _copy(flat, padded.reshape(-1), layout.starts, layout.shapes, _axes(padded.shape), True)
+
+
+def pad(flat: np.ndarray, layout: BlockLayout, shape: tuple[int, ...]) -> np.ndarray:
+    """One block of `flat` as an array of `shape` (batch, ...), zero in the padding."""
+    padded = np.zeros(shape, flat.dtype)
+    _copy(flat, padded.reshape(-1), layout.starts, layout.shapes, _axes(shape), False)
+    return padded
+
+
+def _axes(shape: tuple[int, ...]) -> np.ndarray:
+    return np.array(shape[1:] or (1,), np.int64)
+
+
+@njit(cache=True, nogil=True)
+def _copy(
+    flat: np.ndarray,
+    padded: np.ndarray,
+    starts: np.ndarray,
+    shapes: np.ndarray,
+    axes: np.ndarray,
+    to_flat: bool,
+) -> None:
+    """Copy one run along the last axis at a time."""
+    stride = axes.prod()
+    for example, start in enumerate(starts):
+        width, runs = shapes[example, -1], 1
+        for axis in range(len(axes) - 1):
+            runs *= shapes[example, axis]
+        for run in range(runs):
+            here = start + run * width
+            there = example * stride + _run_start(run, shapes, example, axes)
+            for k in range(width):
+                if to_flat:
+                    flat[here + k] = padded[there + k]
+                else:
+                    padded[there + k] = flat[here + k]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _run_start(run: int, shapes: np.ndarray, example: int, axes: np.ndarray) -> int:
+    position, stride = 0, axes[-1]
+    for axis in range(len(axes) - 2, 0, -1):
+        run, index = divmod(run, shapes[example, axis])
+        position += index * stride
+        stride *= axes[axis]
+    return position + run * stride

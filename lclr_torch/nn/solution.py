@@ -1,0 +1,61 @@
+"""What the layer returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lclr_torch.nn.padding import pad
+from lclr_torch.spaces.batch import SpaceBatch
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The chosen parts of a batch, on the CPU, from which tensors are made on demand."""
+
+    chosen: np.ndarray  # bool (parts,)
+    spaces: SpaceBatch
+    padded_shapes: dict[str, tuple[int, ...]]  # of the blocks whose scores came padded
+
+    def flat(self, like: Tensor) -> Tensor:
+        return _tensor(self.chosen, like)
+
+    def block(self, name: str, like: Tensor) -> Tensor:
+        layout = self.spaces.layouts[name]
+        shape = self.padded_shapes.get(name, (len(self.spaces), *layout.largest))
+        return _tensor(pad(self.chosen, layout, shape), like)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The best structure of each example in a batch, and its score.
+
+    Attributes:
+        value: (batch,) differentiable score of the structure.
+        optimal: (batch,) bool; False only where a time limit stopped the proof.
+    """
+
+    value: Tensor
+    optimal: Tensor
+    _choice: Choice = field(repr=False)
+
+    @cached_property
+    def h(self) -> dict[str, Tensor]:
+        """Each block as a padded (batch, ...) tensor of 0 and 1, in the dtype of the scores."""
+        return {name: self._choice.block(name, self.value) for name in self._choice.spaces.layouts}
+
+    @cached_property
+    def flat(self) -> Tensor:
+        """(parts,) 0 and 1, by example, then block as declared, then row-major."""
+        return self._choice.flat(self.value)
+
+    @cached_property
+    def offsets(self) -> Tensor:
+        """(batch + 1,): example k is `flat[offsets[k] : offsets[k + 1]]`."""
+        return torch.tensor(self._choice.spaces.offsets, device=self.value.device)
+
+
+def _tensor(bits: np.ndarray, like: Tensor) -> Tensor:
+    return torch.from_numpy(bits.view(np.uint8)).to(like.device, like.dtype)

@@ -1,0 +1,1 @@
+"""TensorBoard, the terminal and pictures."""

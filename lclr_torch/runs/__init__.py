@@ -1,0 +1,1 @@
+"""A trained model with its task: fit, save, load, predict, rank, explain."""

@@ -1,0 +1,1 @@
+"""Scores in, proven argmax out. NumPy only."""

@@ -1,0 +1,34 @@
+"""What every kernel is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+
+class Problems(NamedTuple):
+    """A batch as flat arrays, with room for the answers."""
+
+    scores: np.ndarray  # float64 (parts,); −inf forbids
+    offsets: np.ndarray  # (batch + 1,)
+    specs: np.ndarray  # the `spec` of every distinct structure, end to end
+    spec_starts: np.ndarray  # (batch,)
+    h: np.ndarray  # bool (parts,), all False on entry
+    proven: np.ndarray  # bool (batch,), all False on entry
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """`solve(problems, examples)` fills in `h` and `proven` for the examples numbered."""
+
+    solve: Callable[[Problems, np.ndarray], None]
+    parts_per_job: int  # enough work to be worth a thread, and little enough to interrupt
+
+
+@njit(cache=True, nogil=True, inline="always")
+def pair_blocks(flat: np.ndarray, start: int, n: int, m: int) -> tuple[np.ndarray, ...]:
+    """Views of `match` (n, m), `delete_a` and `delete_b` for the example at `start`."""
+    a = start + n * m
+    return flat[start:a].reshape(n, m), flat[a : a + n], flat[a + n : a + n + m]

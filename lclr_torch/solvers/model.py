@@ -1,0 +1,130 @@
+"""One program loaded into HiGHS, with every status checked."""
+
+import threading
+
+import numpy as np
+from highspy import Highs, HighsModelStatus, HighsStatus, MatrixFormat, ObjSense
+
+from lclr_torch.solvers.outcome import Budget, Outcome, Route
+from lclr_torch.spaces.program import Program
+
+_OPTIONS = {
+    "output_flag": False,
+    "threads": 1,
+    "presolve": "off",
+    "mip_rel_gap": 0.0,
+    "mip_abs_gap": 0.0,
+    "mip_feasibility_tolerance": 1e-9,
+    # On programs this small, the plainest pricing is the fastest.
+    "simplex_primal_edge_weight_strategy": 0,
+    "primal_simplex_bound_perturbation_multiplier": 0.0,
+}
+_DUAL, _PRIMAL = 1, 4
+# Every column with a score is bounded, so "unbounded or infeasible" means infeasible.
+_INFEASIBLE = HighsModelStatus.kInfeasible, HighsModelStatus.kUnboundedOrInfeasible
+_STOPPED = HighsModelStatus.kTimeLimit, HighsModelStatus.kInterrupt
+
+_local = threading.local()
+
+
+class LPUnfinished(Exception):
+    """The simplex method ran out of time, or into numerical trouble."""
+
+
+class Model:
+    """Maximise gains · x on this thread's HiGHS object, which holds one model at a time."""
+
+    def __init__(self, program: Program, gains: np.ndarray, budget: Budget) -> None:
+        self.program, self.gains, self.budget = program, gains, budget
+        self._highs = _thread_highs()
+        self._lower, self._upper = program.lower, program.upper
+        self._load(np.zeros(len(gains), np.int32))
+        self._set("simplex_strategy", _PRIMAL)
+
+    def solve_lp(self) -> np.ndarray | None:
+        """An optimal vertex under the current bounds, or None if they are infeasible."""
+        status = self._run()
+        if status in _INFEASIBLE:
+            return None
+        if status != HighsModelStatus.kOptimal:
+            raise LPUnfinished
+        self._solution = self._highs.getSolution()
+        return np.array(self._solution.col_value)
+
+    def reduced_costs(self) -> np.ndarray:
+        """How fast the last LP's value changes as each column leaves its bound."""
+        return np.array(self._solution.col_dual)
+
+    def set_bounds(self, lower: np.ndarray, upper: np.ndarray) -> None:
+        """Change the bounds and keep the basis, which the dual simplex method then mends."""
+        changed = np.flatnonzero((lower != self._lower) | (upper != self._upper)).astype(np.int32)
+        _check(self._highs.changeColsBounds(len(changed), changed, lower[changed], upper[changed]))
+        self._lower, self._upper = lower, upper
+        self._set("simplex_strategy", _DUAL)
+
+    def solve_mip(self, incumbent: np.ndarray | None) -> Outcome:
+        """Hand the whole program to HiGHS's MIP solver."""
+        outcome = self._solve_mip(incumbent, presolve="on")
+        if outcome.x is None and outcome.route is Route.MIP:
+            # HiGHS's presolve now and then calls a feasible program infeasible.
+            return self._solve_mip(incumbent, presolve="off")
+        return outcome
+
+    def _solve_mip(self, incumbent: np.ndarray | None, *, presolve: str) -> Outcome:
+        self._highs = highs = _new_highs()
+        self._set("presolve", presolve)
+        self._load(self.program.integral.astype(np.int32))
+        if incumbent is not None:
+            columns = np.arange(len(incumbent), dtype=np.int32)
+            _check(highs.setSolution(len(incumbent), columns, incumbent))
+        cancelled = self.budget.cancelled
+        highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(cancelled.is_set()))
+        status = self._run()
+        if status in _INFEASIBLE:
+            return Outcome(None, Route.MIP)
+        if status != HighsModelStatus.kOptimal and status not in _STOPPED:
+            raise RuntimeError(f"HiGHS failed: {highs.modelStatusToString(status)}")
+        solution = highs.getSolution()
+        found = highs.getInfo().primal_solution_status == 2
+        x = rounded(self.program, np.array(solution.col_value)) if found else incumbent
+        return Outcome(x, Route.UNPROVEN if status in _STOPPED else Route.MIP)
+
+    def _load(self, integrality: np.ndarray) -> None:
+        program = self.program
+        sizes = len(program.lower), len(program.row_lower), len(program.column)
+        form = int(MatrixFormat.kRowwise), int(ObjSense.kMaximize), 0.0
+        bounds = program.lower, program.upper, program.row_lower, program.row_upper
+        matrix = program.start, program.column, program.coefficient
+        _check(self._highs.passModel(*sizes, *form, self.gains, *bounds, *matrix, integrality))
+
+    def _run(self) -> HighsModelStatus:
+        # The limit is on a clock that adds up over everything this object has solved.
+        self._set("time_limit", self._highs.getRunTime() + self.budget.seconds)
+        failed = self._highs.run() == HighsStatus.kError
+        return HighsModelStatus.kSolveError if failed else self._highs.getModelStatus()
+
+    def _set(self, option: str, value: float | str) -> None:
+        _check(self._highs.setOptionValue(option, value))
+
+
+def rounded(program: Program, x: np.ndarray) -> np.ndarray:
+    return np.where(program.integral, np.rint(x), x)
+
+
+def _new_highs() -> Highs:
+    highs = Highs()
+    for option, value in _OPTIONS.items():
+        _check(highs.setOptionValue(option, value))
+    return highs
+
+
+def _thread_highs() -> Highs:
+    if not hasattr(_local, "highs"):
+        _local.highs = _new_highs()
+    _check(_local.highs.clearSolver())  # or its history would pick among tied optima
+    return _local.highs
+
+
+def _check(status: HighsStatus) -> None:
+    if status == HighsStatus.kError:
+        raise RuntimeError("HiGHS refused a call")

@@ -1,0 +1,6 @@
+"""What h may be: the built-in structures. `Space.from_cvxpy` declares any other."""
+
+from lclr_torch.spaces.alignments import monotone_alignment
+from lclr_torch.spaces.matchings import matching
+
+__all__ = ["matching", "monotone_alignment"]

@@ -1,0 +1,123 @@
+"""H(x): the structures that one example allows."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from lclr_torch.spaces.program import Program, intersect, unconstrained
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+
+Blocks = dict[str, tuple[int, ...]]
+
+
+class Structure(Protocol):
+    """A built-in kind of structure: it writes its own rows, and may have a kernel."""
+
+    @property
+    def spec(self) -> np.ndarray:
+        """The int64 numbers that describe the structure to its kernel."""
+
+    def program(self, scores: np.ndarray, added: Program | None) -> Program:
+        """Rows that, together with `added`, have the structure's optimum under `scores`."""
+
+    def complete(self, h: np.ndarray) -> None:
+        """Set, in place, the parts that `program` left to follow from the others."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Space:
+    """The allowed structures of one example: 0/1 vectors over named blocks of parts.
+
+    Make one with `Space.from_cvxpy` or a function of `lclr.spaces`, and narrow it with `where`.
+    A space never changes, so any number of examples can share it.
+
+    Attributes:
+        blocks: each block's shape. Flat order is block by block, and row-major within a block.
+    """
+
+    blocks: Blocks
+    structure: Structure | None = None
+    added: Program | None = None  # what was declared in cvxpy, unless it is only a mask
+    allowed: np.ndarray | None = None  # bool (parts,); None allows every part
+
+    @classmethod
+    def from_cvxpy(
+        cls, variables: Sequence["cp.Variable"], constraints: Iterable["cp.Constraint"] = ()
+    ) -> "Space":
+        """Compile a space from cvxpy.
+
+        Args:
+            variables: named boolean variables, each of which becomes a block. Any other variable
+                in the constraints is auxiliary: it has no score, and is no part of h.
+            constraints: anything that cvxpy reduces to linear rows.
+        """
+        from lclr_torch.spaces.compiler import blocks_of, compile_program
+
+        variables = list(variables) if isinstance(variables, list | tuple) else [variables]
+        return cls(blocks_of(variables)).within(compile_program(variables, constraints))
+
+    def where(
+        self, rule: Callable[[dict[str, "cp.Variable"]], Iterable["cp.Constraint"]]
+    ) -> "Space":
+        """A new space that also obeys `rule(h)`, where h holds a cvxpy variable for each block."""
+        from lclr_torch.spaces.compiler import compile_program, variables_for
+
+        h = variables_for(self.blocks.items())
+        return self.within(compile_program(list(h.values()), rule(h)))
+
+    def within(self, program: Program) -> "Space":
+        """A new space that also obeys compiled rows."""
+        allowed = program.upper[: self.n_parts] >= 1
+        if self.allowed is not None:
+            allowed &= self.allowed
+        masked = replace(self, allowed=None if allowed.all() else allowed)
+        only_a_mask = (
+            len(program.row_lower) == 0
+            and not program.lower[: self.n_parts].any()
+            and (program.lower <= program.upper).all()
+        )
+        if only_a_mask:
+            return masked
+        if self.added is not None:
+            program = intersect(self.added, program, self.n_parts)
+        return replace(masked, added=program)
+
+    def program(self, scores: np.ndarray) -> Program:
+        """The rows to solve under `scores`, which already hold the mask as −inf."""
+        if self.structure is None:
+            return unconstrained(self.n_parts) if self.added is None else self.added
+        own = self.structure.program(scores, self.added)
+        return own if self.added is None else intersect(own, self.added, self.n_parts)
+
+    @cached_property
+    def slices(self) -> dict[str, slice]:
+        """Where each block lies in flat order."""
+        slices, start = {}, 0
+        for name, shape in self.blocks.items():
+            slices[name] = slice(start, start := start + prod(shape))
+        return slices
+
+    @cached_property
+    def n_parts(self) -> int:
+        return sum(map(prod, self.blocks.values()))
+
+    def part(self, position: int) -> tuple[str, tuple[int, ...]]:
+        """The block, and the index within it, of the part at a flat position."""
+        name, span = next(item for item in self.slices.items() if position < item[1].stop)
+        return name, tuple(map(int, np.unravel_index(position - span.start, self.blocks[name])))
+
+    def __repr__(self) -> str:
+        facts = [f"{name}: {shape}" for name, shape in self.blocks.items()]
+        if self.structure is not None:
+            facts.insert(0, type(self.structure).__name__)
+        if self.added is not None:
+            facts.append(f"declared rows: {len(self.added.row_lower)}")
+        if self.allowed is not None:
+            facts.append(f"forbidden parts: {np.count_nonzero(~self.allowed)}")
+        return f"Space({', '.join(facts)})"

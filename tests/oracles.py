@@ -1,0 +1,61 @@
+"""Every structure of a small space, listed from its definition and not from our rows."""
+
+from itertools import combinations, permutations, product
+
+import numpy as np
+import torch
+from hypothesis import strategies as st
+
+import lclr_torch as lclr
+
+SOLVERS = ["auto", "highs"]
+rngs = st.integers(0, 2**32).map(np.random.default_rng)
+
+
+def partner_lists(n, m, *, monotone=False):
+    """Each matching as a list of (i, j)."""
+    choose = combinations if monotone else permutations
+    for size in range(min(n, m) + 1):
+        for rows, columns in product(combinations(range(n), size), choose(range(m), size)):
+            yield list(zip(rows, columns, strict=True))
+
+
+def flat_matching(n, m, pairs):
+    match = np.zeros((n, m))
+    for pair in pairs:
+        match[pair] = 1
+    return np.concatenate([match.ravel(), 1 - match.sum(1), 1 - match.sum(0)])
+
+
+def all_matchings(n, m, *, monotone=False):
+    return np.array([flat_matching(n, m, p) for p in partner_lists(n, m, monotone=monotone)])
+
+
+def all_vectors(size):
+    return np.array(list(product([0.0, 1.0], repeat=size)))
+
+
+def draw_scores(rng, size):
+    """Smooth or heavily tied, at any scale, with some parts forbidden."""
+    scores = rng.normal(size=size) if rng.random() < 0.5 else rng.integers(-2, 3, size) * 1.0
+    scores *= rng.choice([1e-9, 1, 1, 1e6, 1e25])
+    scores[rng.random(size) < rng.choice([0, 0, 0.2])] = -np.inf
+    return scores
+
+
+def assert_argmax(layer, space, scores, structures):
+    """The layer returns one of `structures` with the top score, or raises if there is none."""
+    values = np.where(structures > 0, scores, 0).sum(axis=1)
+    top = values.max(initial=-np.inf)
+    try:
+        best = layer(torch.tensor(scores), [space])
+    except lclr.InfeasibleError:
+        assert top == -np.inf
+        return None
+    found = (structures == best.flat.numpy()).all(axis=1)
+    assert found.any(), "h is not an allowed structure"
+    tolerance = 1e-10 * np.abs(scores[structures[values.argmax()] > 0]).sum()
+    assert values[found][0] >= top - tolerance > -np.inf
+    assert abs(best.value.item() - top) <= 2 * tolerance
+    assert best.optimal.all()
+    return best
