@@ -7,3 +7,7 @@ class LCLRError(Exception):
 
 class InfeasibleError(LCLRError):
     """An example has no allowed structure."""
+
+
+class JobFailed(Exception):
+    """A job of the command line failed, and has already logged why."""

@@ -1,0 +1,7 @@
+defaults:
+  - /schema/named_corpus@_here_
+  - _self_
+
+name: wikidata
+language: he
+dev_size: 300  # each epoch ranks every dev name against every other

@@ -1,0 +1,10 @@
+# @package _global_
+# The paper's protocol, on Wikidata: 250 training pairs and 300 test pairs, drawn anew for each seed.
+defaults:
+  - override /data: wikidata
+
+data:
+  language: he
+  seed: ${seed}
+  train_size: 250
+  test_size: 300

@@ -1,0 +1,22 @@
+version: 1
+disable_existing_loggers: false
+formatters:
+  plain:
+    format: "%(message)s"
+  stamped:
+    format: "%(asctime)s %(levelname)s %(message)s"
+handlers:
+  console:
+    class: lclr_torch.app.logs.StderrHandler
+    formatter: plain
+  file:
+    class: logging.FileHandler
+    formatter: stamped
+    encoding: utf-8
+    filename: ${hydra.runtime.output_dir}/${hydra.job.name}.log
+root:
+  level: WARNING
+  handlers: [console, file]
+loggers:
+  lclr_torch:
+    level: INFO

@@ -1,0 +1,1 @@
+name: highs  # HiGHS for everything

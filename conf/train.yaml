@@ -1,0 +1,24 @@
+defaults:
+  - lclr_schema
+  - _self_
+  - task: transliteration
+  - data: cldr
+  - model: linear
+  - trainer: subgradient
+  - loss: hinge
+  - solver: auto
+  - experiment: null
+  - override hydra/job_logging: lclr
+  - override hydra/help: lclr
+
+hydra:
+  job:
+    name: train
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}
+  # Each job writes its own resolved config.yaml, once it knows that the folder is free.
+  output_subdir: null
+  hydra_logging:
+    handlers:
+      console:
+        stream: ext://sys.stderr

@@ -1,0 +1,16 @@
+defaults:
+  - /schema/subgradient@_here_
+  - _self_
+  - optimizer: adam
+  - schedule: cosine
+
+name: subgradient
+C: ${loss.default_C.subgradient}
+two_stage_C: ${loss.default_C.two_stage}
+epochs: 10
+learner:
+  _target_: lclr_torch.training.subgradient.Subgradient
+  C: ${..C}
+  epochs: ${..epochs}
+  optimizer: ${..optimizer}
+  schedule: ${..schedule}

@@ -1,0 +1,3 @@
+name: two_stage
+C: ${loss.default_C.two_stage}
+two_stage_C: ${.C}

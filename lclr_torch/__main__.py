@@ -1,0 +1,5 @@
+import sys
+
+from lclr_torch.app.cli import main
+
+sys.exit(main())

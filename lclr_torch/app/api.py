@@ -1,0 +1,50 @@
+"""`lclr.train`: the command line's job, from Python."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_module
+from hydra.core.global_hydra import GlobalHydra
+from omegaconf import DictConfig, open_dict
+
+from lclr_torch.app import schema
+from lclr_torch.app.job import run_job
+from lclr_torch.app.overrides import CONFIG_MODULE, CONFIG_NAME, plain_errors, with_quoted_paths
+from lclr_torch.errors import LCLRError
+from lclr_torch.runs.run import Run
+from lclr_torch.tasks.task import Task
+
+
+def train(overrides: Sequence[str] = (), *, task: Task | None = None, data: Any = None) -> Run:
+    """Train, save and return a run, as `lclr train` does.
+
+    Args:
+        overrides: as on the command line, such as ["loss=logistic", "trainer.C=1"].
+        task: a task object, in place of the configured one.
+        data: rows, a DataFrame or a path, from which dev and test data are split off; or a dict of
+            those under "train" and, optionally, "dev" and "test". A row is (a, b) or
+            (a, b, label); for a task of your own it is (x, label).
+    """
+    if isinstance(overrides, str):
+        raise LCLRError(f"overrides must be a list, such as {overrides.split()}")
+    if task is not None and not isinstance(task, Task):
+        raise LCLRError(f"task must be an instance of a subclass of lclr.Task, got {task!r}")
+    with plain_errors():
+        config = _composed(with_quoted_paths(overrides, sweep=False))
+        folder = Path(config.hydra.run.dir)
+        with open_dict(config):
+            del config["hydra"]
+        return run_job(config, folder, task=task, data=data)
+
+
+def _composed(overrides: list[str]) -> DictConfig:
+    schema.register()
+    # Hydra allows one instance at a time, and the caller may be a Hydra app itself.
+    outer = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
+    try:
+        with initialize_config_module(CONFIG_MODULE, version_base="1.3", job_name=CONFIG_NAME):
+            return compose(CONFIG_NAME, overrides, return_hydra_config=True)
+    finally:
+        GlobalHydra.instance().hydra = outer

@@ -1,0 +1,79 @@
+"""The `lclr` command."""
+
+import argparse
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from lclr_torch.errors import JobFailed, LCLRError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        _dispatch(arguments)
+        sys.stdout.flush()
+    except JobFailed:
+        return 1
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (LCLRError, OSError) as error:
+        print(f"lclr: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("lclr: interrupted", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _dispatch(arguments: list[str]) -> None:
+    if arguments[:1] == ["train"]:
+        from lclr_torch.app.launch import launch
+
+        launch(arguments[1:])
+        return
+    options = _parser().parse_args(arguments)
+    from lclr_torch.app.commands import COMMANDS
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("lclr_torch").setLevel(logging.INFO)
+    COMMANDS[options.command](options)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "lclr", description="Learn an alignment and a yes/no decision together, from yes/no labels."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands.add_parser("train", help="train a model, or a sweep with -m; takes Hydra overrides")
+
+    def command(name: str, does: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=does, description=does)
+        subparser.add_argument("run", metavar="RUN", help="the folder of a run")
+        return subparser
+
+    evaluate = command("evaluate", "print the metrics on a file of pairs, as JSON")
+    predict = command("predict", "print each pair's score and alignment, as JSON Lines")
+    rank = command("rank", "print each query's best candidates, as JSON Lines")
+    explain = command("explain", "show a pair's alignment, and what each part adds to its score")
+
+    for reader in (evaluate, predict):
+        reader.add_argument("file", metavar="FILE", help="CSV, TSV, xlsx or JSON Lines")
+        reader.add_argument(
+            "--columns", nargs="+", metavar="NAME", help="the header names of a, b and the label"
+        )
+    for side in ("queries", "candidates"):
+        rank.add_argument(side, metavar=side.upper(), help="a text per line, or a table with ids")
+    rank.add_argument("--top", type=int, default=5, metavar="K", help="matches per query (5)")
+    rank.add_argument("--threshold", type=float, metavar="T", help="leave out scores below T")
+    for reader in (evaluate, predict, rank):
+        reader.add_argument("--encoding", help="for files in a legacy code page, such as cp1255")
+    explain.add_argument("a", metavar="A")
+    explain.add_argument("b", metavar="B")
+    explain.add_argument("--out", metavar="PICTURE", help="also draw it, as .svg, .png or .pdf")
+    return parser

@@ -1,0 +1,56 @@
+"""Hydra's overrides and errors, made plain."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException, InstantiationException
+from omegaconf.errors import OmegaConfBaseException
+
+from lclr_torch.errors import LCLRError
+
+CONFIG_MODULE, CONFIG_NAME = "lclr_torch.conf", "train"
+_PATH_KEYS = ("data.train", "data.dev", "data.test", "hydra.run.dir", "hydra.sweep.dir")
+
+
+def with_quoted_paths(arguments: Sequence[str], *, sweep: bool) -> list[str]:
+    """Take a path as the shell delivers it: Hydra's grammar has no `é`, `数` or `(` unquoted."""
+    return [_quoted(argument, sweep) for argument in arguments]
+
+
+def _quoted(argument: str, sweep: bool) -> str:
+    key, _, value = argument.partition("=")
+    if key not in _PATH_KEYS or value.startswith(("'", '"', "${")) or value == "null":
+        return argument
+    if sweep and _parses(argument):
+        return argument
+    paths = value.split(",") if sweep else [value]
+    return f"{key}=" + ",".join(QuotedString(path, Quote.single).with_quotes() for path in paths)
+
+
+def _parses(argument: str) -> bool:
+    try:
+        OverridesParser.create().parse_overrides([argument])
+    except HydraException:
+        return False
+    return True
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn a mistake in the config into an `LCLRError` with one message."""
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        cause = error.__cause__
+        if isinstance(cause, LCLRError):
+            raise cause from None
+        lines = [line for line in str(error).splitlines() if not line.startswith(("    ", "\t"))]
+        if isinstance(error, InstantiationException) or "search path" not in str(error):
+            message = "\n".join(lines)
+        else:
+            message = str(error).partition("\nConfig search path")[0].strip()
+        if isinstance(cause, OmegaConfBaseException):
+            message += ": " + str(cause).splitlines()[0]
+        raise LCLRError(message) from error

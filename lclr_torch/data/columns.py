@@ -1,0 +1,110 @@
+"""Which cells of a table hold the texts, the label and the id."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from lclr_torch.data.tables import Line, Table
+from lclr_torch.errors import LCLRError
+
+log = logging.getLogger(__name__)
+
+# Header names, in lower case and without spaces or punctuation.
+_ID = ("id", "idx", "index", "key", "pairid", "uid")
+_LABEL = ("label", "labels", "gold", "goldlabel", "y", "class", "quality", "match", "ismatch")
+_A = ("a", "source", "src", "left", "query", "english", "latin", "premise", "1string")
+_B = ("b", "target", "tgt", "right", "candidate", "transliteration", "hypothesis", "2string")
+_NOUNS = ("text", "name", "word", "string", "sentence", "question")
+
+PAIR_ROLES = {
+    "a": (*_A, *(noun + side for noun in _NOUNS for side in "1a"), *_NOUNS),
+    "b": (*_B, *(noun + side for noun in _NOUNS for side in "2b")),
+    "label": _LABEL,
+    "id": _ID,
+}
+LIST_ROLES = {"text": (*_NOUNS, "names", "query", "candidate", "a", "b"), "id": _ID}
+_LINES_BEFORE_HEADER = 10
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: dict[str, int]  # by role
+    body: list[Line]
+
+    def cell(self, line: Line, role: str) -> str:
+        column = self.columns.get(role, len(line.cells))
+        return line.cells[column] if column < len(line.cells) else ""
+
+
+def find_layout(
+    table: Table,
+    roles: Mapping[str, Sequence[str]],
+    *,
+    required: Sequence[str],
+    unheaded: Sequence[Sequence[str]],
+) -> Layout:
+    """Place each role by the header if there is one, and else by the number of columns.
+
+    Args:
+        roles: for each role, the header names that mean it, best first.
+        unheaded: the roles of a file with no header, for each number of columns allowed.
+    """
+    for position, line in enumerate(table.lines[:_LINES_BEFORE_HEADER]):
+        columns = _named_columns(line, roles, required)
+        if columns is None or any(_filled(above) > 1 for above in table.lines[:position]):
+            continue
+        for title in table.lines[:position]:
+            log.info("%s: read as a title above the header", table.where(title))
+        body = table.lines[position + 1 :]
+        if not body:
+            raise LCLRError(f"{table.name} has a header but no rows")
+        _check_width(table, body, len(line.cells), "the header has")
+        return Layout(columns, [row for row in body if not _repeats(row, line)])
+
+    _check_width(table, table.lines, max(map(len, unheaded)), "a file with no known header has")
+    width = max(len(line.cells) for line in table.lines)
+    order = next(order for order in unheaded if len(order) >= width)
+    return Layout({role: column for column, role in enumerate(order)}, table.lines)
+
+
+def header_key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _named_columns(
+    line: Line, roles: Mapping[str, Sequence[str]], required: Sequence[str]
+) -> dict[str, int] | None:
+    """The roles' columns if this line is a header."""
+    keys = [header_key(cell) for cell in line.cells]
+    columns = {}
+    for role, names in roles.items():
+        if found := [keys.index(name) for name in names if name in keys]:
+            columns[role] = found[0]
+    if all(role in columns for role in required):
+        return columns
+    # A header such as "en, he, label" still says which columns are left for the texts.
+    missing = [role for role in required if role not in columns]
+    rest = [column for column, key in enumerate(keys) if key and column not in columns.values()]
+    if columns.keys() - set(required) and len(rest) == len(missing):
+        return columns | dict(zip(missing, rest, strict=True))
+    return None
+
+
+def _filled(line: Line) -> int:
+    return sum(map(bool, line.cells))
+
+
+def _repeats(line: Line, header: Line) -> bool:
+    """Files that were joined end to end have their header again."""
+    return len(header.cells) > 1 and line.cells == header.cells
+
+
+def _check_width(table: Table, lines: Sequence[Line], most: int, rule: str) -> None:
+    for line in lines:
+        if len(line.cells) > most:
+            raise LCLRError(
+                f"{table.where(line)}: {len(line.cells)} columns, but {rule} at most {most}. "
+                "Quote a text that holds the delimiter, or head the columns with known names "
+                "(a, b, label and id for pairs; id and text for lists)"
+            )

@@ -1,0 +1,171 @@
+"""Pairs and lists of texts, from a file or from memory."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any
+
+from lclr_torch.data.columns import LIST_ROLES, PAIR_ROLES, Layout, find_layout, header_key
+from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.tables import Table, read_table, table_of_objects
+from lclr_torch.errors import LCLRError
+
+_YES = ("1", "+1", "yes", "y", "true", "t", "positive", "entailment")
+_NO = ("0", "-1", "no", "n", "false", "f", "negative")
+_NOT_ENTAILED = ("not_entailment", "no_entailment", "unknown", "neutral", "contradiction")
+_LABELS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO + _NOT_ENTAILED, False) | {"": None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """What a file cannot say for itself.
+
+    Attributes:
+        encoding: needed only for a legacy code page.
+        columns: the header names of a, b and, if there is one, the label.
+    """
+
+    encoding: str | None = None
+    columns: Sequence[str] | None = None
+
+
+DEFAULTS = ReadOptions()
+
+
+def read_pairs(source: Any, options: ReadOptions = DEFAULTS) -> list[Row]:
+    """Rows from a path, a DataFrame, or an iterable of dicts or of (a, b) or (a, b, label)."""
+    table = read_table(source, encoding=options.encoding) if is_path(source) else _in_memory(source)
+    layout = _pair_layout(table, options.columns, by_position=not (is_path(source) or table.keyed))
+    labels = _labels(table, layout)
+    rows = []
+    for position, (line, label) in enumerate(zip(layout.body, labels, strict=True), start=1):
+        pair = Pair(layout.cell(line, "a"), layout.cell(line, "b"))
+        if not all(pair):
+            raise LCLRError(
+                f"{table.where(line)}: text {'b' if pair.a else 'a'} is empty or missing; expected "
+                "two texts separated by a tab, comma or semicolon"
+            )
+        rows.append(Row(pair, label, layout.cell(line, "id") or str(position), table.where(line)))
+    if is_path(source) and layout.body[0] is table.lines[0]:
+        _refuse_unknown_header(rows)
+    return rows
+
+
+def read_texts(source: Any, options: ReadOptions = DEFAULTS) -> list[Row]:
+    """Rows from strings, or from a file with a text on each line or a table of ids and texts.
+
+    A row's id is empty unless the table gives it.
+    """
+    if not is_path(source):
+        texts = list(source)
+        for text in texts:
+            if not isinstance(text, str):
+                raise LCLRError(f"expected a list of texts, got an item {text!r}")
+        return [Row(text, origin=f"text {k}") for k, text in enumerate(texts, start=1)]
+    table = read_table(source, encoding=options.encoding, commas=False)
+    layout = find_layout(table, LIST_ROLES, required=["text"], unheaded=[["text"], ["id", "text"]])
+    return [
+        Row(layout.cell(line, "text"), None, layout.cell(line, "id"), table.where(line))
+        for line in layout.body
+    ]
+
+
+def read_inputs(source: Iterable, *, labelled: bool) -> list[Row]:
+    """Rows for a task over any type: each item is x, or (x, label) if `labelled`."""
+    rows = []
+    for position, item in enumerate(source, start=1):
+        row = Row(item, None, str(position), f"row {position}")
+        if labelled:
+            if not isinstance(item, tuple | list) or len(item) < 2 or item[-1] not in (0, 1, -1):
+                raise LCLRError(f"{row.origin}: expected (x, label) with a bool, 0/1 or ±1 label")
+            x = item[0] if len(item) == 2 else tuple(item[:-1])
+            row = replace(row, x=x, label=bool(item[-1] == 1))
+        rows.append(row)
+    if not rows:
+        raise LCLRError("the data is empty")
+    return rows
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | PathLike)
+
+
+def is_frame(source: Any) -> bool:
+    return hasattr(source, "columns") and hasattr(source, "to_dict")
+
+
+def _in_memory(source: Any) -> Table:
+    if is_frame(source):
+        frame = source.astype(object).where(source.notna(), None)
+        named = any(isinstance(column, str) for column in frame.columns)
+        source = frame.to_dict("records") if named else frame.to_numpy()
+    items = [_plain_item(item) for item in source]
+    table = table_of_objects("the data", list(enumerate(items, start=1)))
+    filled = {line.number for line in table.lines[table.keyed :]}
+    if blank := set(range(1, len(items) + 1)) - filled:
+        raise LCLRError(f"the data, line {min(blank)}: both texts are empty")
+    return table
+
+
+def _plain_item(item: Any) -> dict | list:
+    if isinstance(item, str) or not isinstance(item, Iterable):
+        raise LCLRError(f"expected a list of pairs such as [(a, b)], got an item {item!r}")
+    return dict(item) if isinstance(item, Mapping) else list(item)
+
+
+def _pair_layout(table: Table, names: Sequence[str] | None, *, by_position: bool) -> Layout:
+    roles: dict[str, Sequence[str]] = {} if by_position else dict(PAIR_ROLES)
+    if names:
+        if len(names) not in (2, 3):
+            raise LCLRError(f"columns names a, b and optionally the label, got {list(names)}")
+        present = {header_key(cell) for line in table.lines[:10] for cell in line.cells}
+        for role, name in zip(("a", "b", "label"), names, strict=False):
+            if header_key(name) not in present:
+                raise LCLRError(f"{table.name} has no column {name!r}")
+            roles[role] = [header_key(name)]
+    layout = find_layout(table, roles, required="ab", unheaded=[["a", "b"], ["a", "b", "label"]])
+    if table.keyed and layout.body[0] is table.lines[0]:
+        raise _unknown_header(table.name, table.lines[0].cells)
+    return layout
+
+
+def _labels(table: Table, layout: Layout) -> list[bool | None]:
+    words = [_label_word(layout.cell(line, "label")) for line in layout.body]
+    for line, word in zip(layout.body, words, strict=True):
+        if word not in _LABELS:
+            if line is table.lines[0]:
+                raise _unknown_header(table.where(line), line.cells)
+            raise LCLRError(
+                f"{table.where(line)}: unknown label {layout.cell(line, 'label')!r}; "
+                "use 1/0, +1/-1, yes/no or true/false"
+            )
+    # GLUE exports mark unlabelled rows −1. It means "no" only when set against 1 alone.
+    seen = set(words) - {""}
+    unlabelled = "-1" if seen == {"-1"} or "0" in seen else ""
+    return [None if word == unlabelled else _LABELS[word] for word in words]
+
+
+def _label_word(cell: str) -> str:
+    word = cell.casefold().replace("−", "-").replace(" ", "_")
+    return re.sub(r"(?<=\d)[.,]0+$", "", word)
+
+
+def _refuse_unknown_header(rows: Sequence[Row]) -> None:
+    """A first row in Latin letters, over a column that has none, is a header that we do not know."""
+    for first, *rest in zip(*(row.x for row in rows), strict=True):
+        if len(rest) > 1 and _is_latin(first) and not any(map(_is_latin, rest)):
+            raise _unknown_header(rows[0].origin, rows[0].x)
+
+
+def _is_latin(text: str) -> bool:
+    return any(unicodedata.name(character, "").startswith("LATIN") for character in text[:20])
+
+
+def _unknown_header(where: str, cells: Sequence[str]) -> LCLRError:
+    return LCLRError(
+        f"{where}: {list(cells)} looks like a header, but does not say which columns are a, b and "
+        "label. Head them so, or name them: data.columns=[A,B] for train, --columns A B for the "
+        "other commands"
+    )

@@ -1,0 +1,29 @@
+"""What every reader and corpus produces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class Pair(NamedTuple):
+    a: str
+    b: str
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One input, with its label if it has one."""
+
+    x: Any
+    label: bool | None = None
+    id: str = ""
+    origin: str = ""  # what errors call it, such as "train.tsv, line 7"
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Rows for training, for choosing settings, and for the final score."""
+
+    train: Sequence[Row]
+    dev: Sequence[Row] | None = None
+    test: Sequence[Row] | None = None

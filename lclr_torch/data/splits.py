@@ -1,0 +1,72 @@
+"""Seeded splits and samples."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lclr_torch.data.rows import Corpus, Pair, Row
+from lclr_torch.errors import LCLRError
+
+_HELD_OUT_SHARE = 0.15
+_MOST_HELD_OUT = 1000
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: Sequence[Row]
+    dev: Sequence[Row]
+    test: Sequence[Row]
+
+
+def split(
+    corpus: Corpus,
+    *,
+    seed: int,
+    train_size: int | None = None,
+    dev_size: int | None = None,
+    test_size: int | None = None,
+) -> Splits:
+    """Take whichever of dev and test the corpus lacks from its training rows, then sample each."""
+    # One stream for each draw, so that no size changes which rows another split gets.
+    rngs = np.random.default_rng(seed).spawn(5)
+    train, dev, test = corpus.train, corpus.dev, corpus.test
+    if test is None:
+        train, test = _hold_out(train, test_size, rngs[0], "test")
+    if dev is None:
+        train, dev = _hold_out(train, dev_size, rngs[1], "dev")
+    return Splits(
+        _sample(train, train_size, rngs[2], "train"),
+        _sample(dev, dev_size, rngs[3], "dev"),
+        _sample(test, test_size, rngs[4], "test"),
+    )
+
+
+def _hold_out(
+    rows: Sequence[Row], size: int | None, rng: np.random.Generator, name: str
+) -> tuple[list[Row], list[Row]]:
+    """The rows kept and the rows held out. Pairs with the same first text stay together."""
+    groups: dict[Hashable, list[int]] = {}
+    for k, row in enumerate(rows):
+        groups.setdefault(row.x.a.casefold() if isinstance(row.x, Pair) else k, []).append(k)
+    wanted = size or min(max(round(_HELD_OUT_SHARE * len(rows)), 1), _MOST_HELD_OUT)
+    members, held = list(groups.values()), set[int]()
+    for group in rng.permutation(len(members)):
+        if len(held) < wanted:
+            held.update(members[group])
+    if len(held) == len(rows):
+        raise LCLRError(
+            f"too few training rows ({len(rows)}) to split {wanted} off as {name} data; "
+            f"give more, or give data.{name}"
+        )
+    return [row for k, row in enumerate(rows) if k not in held], [rows[k] for k in sorted(held)]
+
+
+def _sample(
+    rows: Sequence[Row], size: int | None, rng: np.random.Generator, name: str
+) -> Sequence[Row]:
+    if size is None:
+        return rows
+    if size > len(rows):
+        raise LCLRError(f"data.{name}_size is {size}, but there are only {len(rows)} {name} rows")
+    return [rows[k] for k in np.sort(rng.permutation(len(rows))[:size])]

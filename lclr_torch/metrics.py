@@ -1,0 +1,28 @@
+"""Metrics, as fractions."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+Metrics = dict[str, float]
+
+
+def decision_metrics(scores: np.ndarray, labels: np.ndarray) -> Metrics:
+    """Accuracy and F1 of saying yes when the score is at least 0."""
+    predicted = scores >= 0
+    hits, claimed = np.sum(predicted & labels), predicted.sum() + labels.sum()
+    return {
+        "accuracy": float(np.mean(predicted == labels)),
+        "f1": float(2 * hits / max(claimed, 1)),
+    }
+
+
+def gold_rank(scores: np.ndarray, gold: list[int]) -> int:
+    """The rank, from 1, of the best gold candidate. It loses every tie with a wrong one."""
+    return 1 + int(np.count_nonzero(~(np.delete(scores, gold) < scores[gold].max())))
+
+
+def ranking_metrics(ranks: Iterable[int]) -> Metrics:
+    """Accuracy at 1 and mean reciprocal rank."""
+    rank = np.fromiter(ranks, np.int64)
+    return {"accuracy": float(np.mean(rank == 1)), "mrr": float(np.mean(1 / rank))}

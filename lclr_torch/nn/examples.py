@@ -1,0 +1,168 @@
+"""Examples, and batches of them as flat arrays."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from math import inf, prod
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.spaces.batch import SpaceBatch, offsets_of
+from lclr_torch.spaces.space import Space
+
+Matrix = Tensor | sparse.csr_array
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One input x, ready for a scorer.
+
+    Attributes:
+        space: the structures that x allows.
+        features: for each block that is scored, a (parts, d) array or tensor, dense or sparse,
+            with the parts in row-major order.
+        label: bool, 0/1 or ±1.
+        size: divides the structure's score, so that long inputs do not outweigh short ones.
+        global_features: (g,) features of x as a whole. They are not divided by the size.
+        gold: a known structure, which is carried into the batch as it is.
+        id: what errors call the example.
+    """
+
+    space: Space
+    features: Mapping[str, Any]
+    _: KW_ONLY
+    label: bool | int | None = None
+    size: float = 1
+    global_features: Any = None
+    gold: Any = None
+    id: Any = None
+
+    def __post_init__(self) -> None:
+        name = "example" if self.id is None else f"example {self.id}"
+        if not isinstance(self.space, Space):
+            raise LCLRError(f"{name}: expected a Space, got {type(self.space).__name__}")
+        if self.label is not None and self.label not in (0, 1, -1):
+            raise LCLRError(f"{name}: the label must be bool, 0/1 or ±1, got {self.label!r}")
+        if not 0 < self.size < inf:
+            raise LCLRError(f"{name}: the size must be positive, got {self.size!r}")
+        for block, matrix in self.features.items():
+            if block not in self.space.blocks:
+                raise LCLRError(f"{name}: {self.space} has no block {block!r}")
+            parts, shape = prod(self.space.blocks[block]), tuple(np.shape(matrix))
+            if len(shape) != 2 or shape[0] != parts:
+                raise LCLRError(
+                    f"{name}: the features of {block!r} need the shape ({parts}, d), got {shape}"
+                )
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Examples side by side, with no padding. `collate` makes one.
+
+    Attributes:
+        spaces: a sequence with each example's space.
+        features: for each block, the rows of all examples in order: a dense tensor, or a SciPy
+            CSR array if any example's were sparse.
+        size: (batch,)
+        global_features: (batch, g)
+        label: (batch,) bool, or None.
+    """
+
+    spaces: SpaceBatch
+    features: Mapping[str, Matrix]
+    _: KW_ONLY
+    size: Tensor
+    global_features: Tensor
+    label: Tensor | None = None
+    gold: Sequence | None = None
+    ids: Sequence | None = None
+
+    def __len__(self) -> int:
+        return len(self.spaces)
+
+    def flatten(self, scores: Mapping[str, Tensor]) -> Tensor:
+        """Flat scores for the layer, from a score for each row of each block's features."""
+        flat = next(iter(scores.values()), self.size).new_zeros(self.spaces.offsets[-1])
+        for block, values in scores.items():
+            flat.index_copy_(0, torch.from_numpy(self.slots[block]).to(flat.device), values)
+        return flat
+
+    @cached_property
+    def slots(self) -> dict[str, np.ndarray]:
+        """For each block, the flat position of each row of its features."""
+        slots = {}
+        for block, layout in self.spaces.layouts.items():
+            rows = offsets_of(layout.sizes)
+            slots[block] = np.repeat(layout.starts - rows[:-1], layout.sizes) + np.arange(rows[-1])
+        return slots
+
+    def to(self, device: torch.device | str) -> "Batch":
+        """The batch with its tensors on `device`. Sparse features stay on the CPU."""
+
+        def moved(value: Any) -> Any:
+            return value.to(device) if isinstance(value, Tensor) else value
+
+        return replace(
+            self,
+            features={block: moved(matrix) for block, matrix in self.features.items()},
+            size=moved(self.size),
+            global_features=moved(self.global_features),
+            label=moved(self.label),
+        )
+
+
+def collate(examples: Sequence[Example]) -> Batch:
+    """Batch examples. Pass this to a `DataLoader` as its `collate_fn`."""
+    if len(examples) == 0:
+        raise LCLRError("a batch needs at least one example")
+    ids = [position if e.id is None else e.id for position, e in enumerate(examples)]
+    blocks = dict.fromkeys(block for example in examples for block in example.features)
+    wholes = [_dense([] if e.global_features is None else e.global_features) for e in examples]
+    _check_alike([f"{whole.numel()} global features" for whole in wholes], ids)
+    _check_alike(["no label" if e.label is None else "a label" for e in examples], ids)
+    labelled = examples[0].label is not None
+    return Batch(
+        SpaceBatch.of(example.space for example in examples),
+        {block: _stacked(block, examples, ids) for block in blocks},
+        size=torch.tensor([float(example.size) for example in examples], dtype=torch.float64),
+        global_features=torch.stack([whole.reshape(-1) for whole in wholes]),
+        label=torch.tensor([bool(e.label == 1) for e in examples]) if labelled else None,
+        gold=[example.gold for example in examples],
+        ids=ids,
+    )
+
+
+def _stacked(block: str, examples: Sequence[Example], ids: Sequence) -> Matrix:
+    given = {k: _matrix(e.features[block]) for k, e in enumerate(examples) if block in e.features}
+    widths = [f"{matrix.shape[1]} features for {block!r}" for matrix in given.values()]
+    _check_alike(widths, [ids[k] for k in given])
+    width = next(iter(given.values())).shape[1]
+    shapes = [(prod(example.space.blocks.get(block, (0,))), width) for example in examples]
+    if any(sparse.issparse(matrix) for matrix in given.values()):
+        rows = [sparse.csr_array(given.get(k, shape)) for k, shape in enumerate(shapes)]
+        return sparse.vstack(rows, format="csr")
+    like = next(iter(given.values()))
+    return torch.cat([given[k] if k in given else like.new_zeros(s) for k, s in enumerate(shapes)])
+
+
+def _matrix(features: Any) -> Matrix:
+    if isinstance(features, Tensor) and features.layout != torch.strided:
+        entries = features.detach().cpu().to_sparse_coo().coalesce()
+        at = tuple(entries.indices().numpy())
+        return sparse.csr_array((entries.values().numpy(), at), tuple(features.shape))
+    return sparse.csr_array(features) if sparse.issparse(features) else _dense(features)
+
+
+def _dense(values: Any) -> Tensor:
+    return values if isinstance(values, Tensor) else torch.from_numpy(np.array(values))
+
+
+def _check_alike(facts: Sequence[str], ids: Sequence) -> None:
+    for fact, name in zip(facts, ids, strict=True):
+        if fact != facts[0]:
+            raise LCLRError(f"example {name} has {fact}, but example {ids[0]} has {facts[0]}")

@@ -1,0 +1,102 @@
+"""The paper's scorer: a part s scores u · Φ_s(x)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.nn.examples import Batch, Matrix
+from lclr_torch.spaces.batch import offsets_of
+
+
+class LinearScorer(nn.Module):
+    """Scores parts by their features, and the input as a whole by its global features and a bias.
+
+    Args:
+        blocks: the number of features of each block that is scored.
+        global_features: the number of global features.
+
+    Attributes:
+        u: every weight, zero at first: each block's, the global features', and last the bias.
+        slices: where each block's weights lie in u.
+    """
+
+    def __init__(self, blocks: Mapping[str, int], *, global_features: int = 0) -> None:
+        super().__init__()
+        self.slices, start = {}, 0
+        for block, width in blocks.items():
+            self.slices[block] = slice(start, start := start + width)
+        self.global_slice = slice(start, start + global_features)
+        self.u = nn.Parameter(torch.zeros(start + global_features + 1))
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The parts' scores in flat order, and each example's offset."""
+        scores = {
+            block: _product(matrix, self._weights(block, matrix))
+            for block, matrix in batch.features.items()
+        }
+        weights = self.u[self.global_slice]
+        _check_width("global features", len(weights), batch.global_features)
+        offsets = (batch.global_features.to(self.u) * weights).sum(dim=1) + self.u[-1]
+        return batch.flatten(scores).to(self.u), offsets
+
+    def structure_features(self, batch: Batch, h: Tensor) -> sparse.csr_array:
+        """Φ(x, h) of each example, (batch, len(u)), so that f(x) = Φ(x, h) · u. h is flat."""
+        chosen, scale = h.numpy(force=True), 1 / batch.size.numpy(force=True)
+        columns = []
+        for block, span in self.slices.items():
+            if block not in batch.features:
+                columns.append(sparse.csr_array((len(batch), span.stop - span.start)))
+                continue
+            rows = np.flatnonzero(chosen[batch.slots[block]])
+            starts = offsets_of(batch.spaces.layouts[block].sizes)
+            example = np.searchsorted(starts, rows, side="right") - 1
+            sums = sparse.csr_array((scale[example], (example, rows)), (len(batch), starts[-1]))
+            columns.append(sums @ as_sparse(batch.features[block]))
+        columns += [as_sparse(batch.global_features), sparse.csr_array(np.ones((len(batch), 1)))]
+        return sparse.hstack(columns, format="csr")
+
+    def _weights(self, block: str, matrix: Matrix) -> Tensor:
+        if block not in self.slices:
+            raise LCLRError(f"the scorer has weights for {list(self.slices)}, not for {block!r}")
+        weights = self.u[self.slices[block]]
+        _check_width(f"features for {block!r}", len(weights), matrix)
+        return weights
+
+    def extra_repr(self) -> str:
+        return f"{len(self.u)} weights for {', '.join(self.slices)}"
+
+
+def as_sparse(matrix: Matrix) -> sparse.csr_array:
+    if isinstance(matrix, Tensor):
+        return sparse.csr_array(matrix.double().numpy(force=True))
+    return matrix
+
+
+def _check_width(what: str, expected: int, matrix: Matrix) -> None:
+    if matrix.shape[1] != expected:
+        raise LCLRError(f"the scorer expects {expected} {what}, got {matrix.shape[1]}")
+
+
+def _product(matrix: Matrix, weights: Tensor) -> Tensor:
+    if isinstance(matrix, Tensor):
+        return (matrix.to(weights) @ weights).to(weights.dtype)
+    return _SparseProduct.apply(matrix, weights)
+
+
+class _SparseProduct(torch.autograd.Function):
+    """matrix @ vector in SciPy, which multiplies by the transpose without building it."""
+
+    @staticmethod
+    def forward(ctx: Any, matrix: sparse.sparray, vector: Tensor) -> Tensor:
+        ctx.matrix = matrix
+        wide = vector.to(torch.promote_types(vector.dtype, torch.float32))  # NumPy has no bfloat16
+        return torch.from_numpy(matrix @ wide.numpy(force=True)).to(vector)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
+        return None, _SparseProduct.apply(ctx.matrix.T, grad)

@@ -1,0 +1,64 @@
+"""What training tells the outside world."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lclr_torch.metrics import Metrics
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """One pair's alignment, as a picture needs it."""
+
+    tokens_a: Sequence[str]
+    tokens_b: Sequence[str]
+    gains: np.ndarray  # (n, m): what each match would add to f(x), against deleting its ends
+    links: Sequence[tuple[int, int]]
+    score: float
+
+
+@dataclass(frozen=True, eq=False)
+class Epoch:
+    """The state after an epoch. Number 0 is the start."""
+
+    number: int
+    objective: float
+    loss: float
+    dev: Metrics
+    solves: Mapping[str, int]  # since the last epoch, as is the time
+    solver_seconds: float
+    weights: Mapping[str, np.ndarray]
+    alignments: Callable[[], Sequence[Alignment]]  # the same dev pairs each time
+
+
+class Reporter:
+    """Override the events that are of interest."""
+
+    def progress(self, activity: str, done: int = 0, total: int | None = None) -> None:
+        pass
+
+    def epoch(self, epoch: Epoch) -> None:
+        pass
+
+    def finish(self, metrics: Mapping[str, Any]) -> None:
+        pass
+
+
+class Reporters(Reporter):
+    def __init__(self, *reporters: Reporter) -> None:
+        self._reporters = reporters
+
+    def progress(self, activity: str, done: int = 0, total: int | None = None) -> None:
+        for reporter in self._reporters:
+            reporter.progress(activity, done, total)
+
+    def epoch(self, epoch: Epoch) -> None:
+        for reporter in self._reporters:
+            reporter.epoch(epoch)
+
+    def finish(self, metrics: Mapping[str, Any]) -> None:
+        for reporter in self._reporters:
+            reporter.finish(metrics)

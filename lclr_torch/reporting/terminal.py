@@ -1,0 +1,76 @@
+"""A progress bar and epoch lines on stderr, and the closing table on stdout."""
+
+import logging
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import Progress, TimeElapsedColumn
+from rich.table import Table
+
+from lclr_torch.reporting.events import Epoch, Reporter
+
+log = logging.getLogger(__name__)
+
+
+class Terminal(Reporter):
+    def __init__(self, folder: Path, *, bar: bool) -> None:
+        self._folder = folder
+        console = Console(stderr=True)
+        self._bar = Progress(
+            *Progress.get_default_columns()[:3],
+            TimeElapsedColumn(),
+            console=console,
+            transient=True,
+            disable=not (bar and (console.is_terminal or console.is_jupyter)),
+        )
+        self._task = self._bar.add_task("starting", total=None)
+        self._bar.start()
+
+    def progress(self, activity: str, done: int = 0, total: int | None = None) -> None:
+        self._bar.update(self._task, description=activity, completed=done, total=total)
+
+    def epoch(self, epoch: Epoch) -> None:
+        dev = "  ".join(f"{name} {value:.1%}" for name, value in epoch.dev.items())
+        log.info("epoch %2d  objective %9.1f  dev %s", epoch.number, epoch.objective, dev)
+
+    def finish(self, metrics: Mapping[str, Any]) -> None:
+        self.close()
+        console = Console(markup=False, highlight=False, emoji=False)
+        console.print(_closing_table(metrics))
+        solves = ", ".join(f"{n:,} {route}" for route, n in metrics["solves"].items() if n)
+        folder = shlex.quote(str(self._folder))
+        console.print(f"ILPs solved: {solves}")
+        console.print(f"Saved in {folder}. To see the curves and alignments:", soft_wrap=True)
+        console.print(f"  {_tensorboard()} --logdir {folder}", soft_wrap=True)
+
+    def close(self) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+
+def _closing_table(metrics: Mapping[str, Any]) -> Table:
+    table = Table("test set", box=box.SIMPLE_HEAD)
+    for name in metrics["test"]:
+        table.add_column(name, justify="right")
+    rows = {"two-stage": metrics["two_stage"]}
+    if metrics["best_epoch"] is not None:
+        rows[f"LCLR, epoch {metrics['best_epoch']}"] = metrics["test"]
+    for learner, figures in rows.items():
+        if figures:
+            table.add_row(learner, *(f"{value:.1%}" for value in figures.values()))
+    return table
+
+
+def _tensorboard() -> str:
+    """The command as it must be typed: `make run` does not activate its environment."""
+    if shutil.which("tensorboard"):
+        return "tensorboard"
+    beside = Path(sys.executable).with_name("tensorboard")
+    here = Path.cwd()
+    return shlex.quote(str(beside.relative_to(here) if beside.is_relative_to(here) else beside))

@@ -1,0 +1,131 @@
+"""A run's folder: safetensors and JSON, no pickle. docs/runs.md describes the format."""
+
+import json
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from safetensors.torch import load as tensors_from_bytes
+from safetensors.torch import save as tensors_to_bytes
+from torch import Tensor
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.linear import LinearScorer
+from lclr_torch.nn.model import LCLR, TwoStage
+from lclr_torch.runs.run import Run
+from lclr_torch.tasks.task import Task
+from lclr_torch.tasks.transliteration.task import Transliteration
+from lclr_torch.tasks.weights import weight_names, zero_scorer
+
+FORMAT_VERSION = 1
+MANIFEST = "model.json"
+_WEIGHTS = "model.safetensors"
+_PREDICTIONS = {"test": "predictions.jsonl", "dev": "dev_predictions.jsonl"}
+_BUILT_IN: dict[str, type[Task]] = {"transliteration": Transliteration}
+
+
+def save(run: Run, folder: Path, *, solver: dict[str, Any]) -> None:
+    """Write the run. The manifest comes last, so a folder that has one is complete.
+
+    Args:
+        solver: the arguments of the run's `ILPLayer`.
+    """
+    scorers = {} if run.model is run.two_stage else {"model": run.model.scorer}
+    if run.two_stage is not None:
+        scorers |= {"two_stage": run.two_stage.scorer, "heuristic": run.two_stage.heuristic}
+    weights = {f"{name}.u": scorer.u.detach().cpu() for name, scorer in scorers.items()}
+    (folder / _WEIGHTS).write_bytes(tensors_to_bytes(weights))
+    write_json(folder / "metrics.json", run.metrics, indent=2)
+    for split, name in _PREDICTIONS.items():
+        (folder / name).write_text("".join(map(json_line, run.predictions[split])), "utf-8")
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "task": _task_name(run.task),
+        "loss": run.loss,
+        "solver": solver,
+        "features_sha256": digest(weight_names(run.task)),
+        "task_state": run.task.state(),
+    }
+    write_json(folder / MANIFEST, manifest)
+    run.folder = folder
+
+
+def load(path: str | Path, *, task: Task | None = None) -> Run:
+    """Open a saved run. No code in or named by the folder is run.
+
+    Args:
+        task: for a run of your own task, an instance of it.
+    """
+    folder = Path(path).expanduser()
+    if not (folder / MANIFEST).is_file():
+        raise LCLRError(f"{folder} is not the folder of a finished run: it has no {MANIFEST}")
+    try:
+        return _read(folder, task)
+    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+        raise LCLRError(f"the run in {folder} is damaged: {error!r}") from error
+
+
+def _read(folder: Path, task: Task | None) -> Run:
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    if manifest["format_version"] != FORMAT_VERSION:
+        raise LCLRError(
+            f"{folder} has format version {manifest['format_version']}, and this release reads "
+            f"version {FORMAT_VERSION}; upgrade lclr-torch"
+        )
+    task = _restored(task, manifest)
+    weights = tensors_from_bytes((folder / _WEIGHTS).read_bytes())
+    layer, two_stage = ILPLayer(**manifest["solver"]), None
+    if "two_stage.u" in weights:
+        scorers = (_scorer(task, weights[f"{name}.u"]) for name in ("two_stage", "heuristic"))
+        two_stage = TwoStage(next(scorers), next(scorers), layer)
+    only_two_stage = two_stage is not None and "model.u" not in weights
+    model = two_stage if only_two_stage else LCLR(_scorer(task, weights["model.u"]), layer)
+    predictions = {
+        split: list(map(json.loads, (folder / name).read_bytes().splitlines()))
+        for split, name in _PREDICTIONS.items()
+    }
+    metrics = json.loads((folder / "metrics.json").read_bytes())
+    return Run(task, model, two_stage, manifest["loss"], metrics, predictions, folder)
+
+
+def _restored(task: Task | None, manifest: dict[str, Any]) -> Task:
+    name = manifest["task"]
+    if task is None and name not in _BUILT_IN:
+        raise LCLRError(
+            f"this run was trained with the task {name}, which is never imported unasked; "
+            "pass an instance of it: lclr.load(path, task=...)"
+        )
+    task = _BUILT_IN[name]() if task is None else task
+    task.restore(manifest["task_state"])
+    if digest(weight_names(task)) != manifest["features_sha256"]:
+        raise LCLRError(f"{type(task).__name__} lacks the features that {name} had in this run")
+    return task
+
+
+def _scorer(task: Task, u: Tensor) -> LinearScorer:
+    scorer = zero_scorer(task)
+    if u.shape != scorer.u.shape:
+        raise ValueError(f"{len(u)} weights for {len(scorer.u)} features")
+    scorer.load_state_dict({"u": u})
+    return scorer
+
+
+def _task_name(task: Task) -> str:
+    own = type(task)
+    built_in = (name for name, kind in _BUILT_IN.items() if kind is own)
+    return next(built_in, f"{own.__module__}.{own.__qualname__}")
+
+
+def digest(values: Iterable) -> str:
+    return sha256(json.dumps(list(values), default=repr).encode()).hexdigest()
+
+
+def json_line(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=float) + "\n"
+
+
+def write_json(path: Path, value: Any, *, indent: int | None = None) -> None:
+    path.write_text(json.dumps(value, indent=indent, default=float) + "\n", "utf-8")

@@ -1,0 +1,47 @@
+"""Tasks about two texts, whose block `match` aligns their tokens."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lclr_torch.data.rows import Pair
+from lclr_torch.tasks.task import Score, Task
+
+_QUERIES_PER_TILE = 32
+_CELLS_PER_TILE = 200_000
+
+
+class PairTask(Task):
+    @abstractmethod
+    def tokens(self, text: str) -> Sequence[str]:
+        """What is aligned. Raises `LCLRError` for a text that the task cannot take."""
+
+    def check(self, x: Pair) -> None:
+        self.tokens(x.a)
+        self.tokens(x.b)
+
+    def part_name(self, x: Pair, block: str, index: tuple[int, ...]) -> str:
+        a, b = self.tokens(x.a), self.tokens(x.b)
+        if block == "match":
+            return f"{a[index[0]]} ↔ {b[index[1]]}"
+        return f"{a[index[0]]} ↔ ∅" if block == "delete_a" else f"∅ ↔ {b[index[0]]}"
+
+
+def score_rows(
+    queries: Sequence[str], candidates: Sequence[str], score: Score
+) -> Iterator[np.ndarray]:
+    """For each query, the score of every candidate.
+
+    The pairs are encoded a tile at a time, so memory does not grow with queries × candidates.
+    """
+    characters = np.cumsum([len(candidate) for candidate in candidates])
+    for first in range(0, len(queries), _QUERIES_PER_TILE):
+        some = queries[first : first + _QUERIES_PER_TILE]
+        tile_of = characters * sum(map(len, some)) // _CELLS_PER_TILE
+        starts = np.unique(tile_of, return_index=True)[1].tolist()
+        tiles = []
+        for start, stop in zip(starts, [*starts[1:], None], strict=True):
+            others = candidates[start:stop]
+            tiles.append(score([Pair(a, b) for a in some for b in others]).reshape(len(some), -1))
+        yield from np.hstack(tiles)

@@ -1,0 +1,1 @@
+"""Is this name a transliteration of that one? For any pair of scripts."""

@@ -1,0 +1,113 @@
+"""The sparse features of every letter pair in a batch, by table look-up in compiled code."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+
+from lclr_torch.spaces.batch import offsets_of
+from lclr_torch.tasks.transliteration.templates import Entry
+from lclr_torch.tasks.transliteration.views import VIEWS
+from lclr_torch.text.letters import spelling
+
+_CACHED_NAMES = 100_000
+
+
+class Letters(NamedTuple):
+    """One side of a batch: example k has the rows keys[start[k] : start[k] + length[k]]."""
+
+    keys: np.ndarray  # (letters, views)
+    start: np.ndarray
+    length: np.ndarray
+
+    def blank(self) -> "Letters":
+        """One letter for each example. Its key under the view "any" is that of every letter."""
+        return Letters(self.keys, np.zeros_like(self.start), np.ones_like(self.length))
+
+
+class Alphabet:
+    """Numbers one side's keys from 1 within each view. An unseen key is 0, and fires nothing."""
+
+    def __init__(self, keys: Sequence[tuple[str, str]]) -> None:
+        numbers: dict[str, dict[str, int]] = defaultdict(dict, {"any": {"": 1}})
+        for view, key in keys:
+            numbers[view].setdefault(key, len(numbers[view]) + 1)
+        self.numbers = dict(numbers)
+        self._cache: dict[str, np.ndarray] = {}
+
+    def column(self, view: str) -> int:
+        return list(self.numbers).index(view)
+
+    def letters(self, names: Sequence[str]) -> Letters:
+        number = {name: k for k, name in enumerate(dict.fromkeys(names))}
+        index = np.fromiter(map(number.__getitem__, names), np.int64, len(names))
+        keys = [self._keys(name) for name in number]
+        length = np.array([len(rows) for rows in keys])
+        return Letters(np.concatenate(keys), offsets_of(length)[index], length[index])
+
+    def _keys(self, name: str) -> np.ndarray:
+        if name not in self._cache:
+            if len(self._cache) >= _CACHED_NAMES:
+                self._cache.clear()
+            letters = spelling(name)
+            by_view = [
+                [n.get(key, 0) for key in VIEWS[v](letters)] for v, n in self.numbers.items()
+            ]
+            self._cache[name] = np.array(by_view, np.int32).T.copy()
+        return self._cache[name]
+
+
+class FeatureTable:
+    """One block's features, as a table from two keys to a column for each pair of views."""
+
+    def __init__(self, entries: Sequence[Entry], a: Alphabet, b: Alphabet) -> None:
+        column = {name: k for k, name in enumerate(dict.fromkeys(e.name for e in entries))}
+        self.names = list(column)
+        tables = {
+            (view_a, view_b): np.full((len(a.numbers[view_a]) + 1, len(b.numbers[view_b]) + 1), -1)
+            for view_a, view_b in dict.fromkeys((e.view_a, e.view_b) for e in entries)
+        }
+        for view_a, key_a, view_b, key_b, name in entries:
+            tables[view_a, view_b][a.numbers[view_a][key_a], b.numbers[view_b][key_b]] = column[
+                name
+            ]
+        self._cells = np.concatenate([table.ravel() for table in tables.values()], dtype=np.int32)
+        starts = offsets_of(np.array([table.size for table in tables.values()]))
+        self._layout = np.array(
+            [
+                (a.column(view_a), b.column(view_b), start, table.shape[1])
+                for ((view_a, view_b), table), start in zip(tables.items(), starts, strict=False)
+            ]
+        )
+
+    def features(self, a: Letters, b: Letters) -> sparse.csr_array:
+        """A row for each letter of a with each letter of b, example by example."""
+        columns, starts = _look_up(self._cells, self._layout, a, b)
+        ones = np.ones(len(columns), np.float32)
+        return sparse.csr_array((ones, columns, starts), (len(starts) - 1, len(self.names)))
+
+
+@njit(cache=True, nogil=True)
+def _look_up(
+    cells: np.ndarray, layout: np.ndarray, a: Letters, b: Letters
+) -> tuple[np.ndarray, np.ndarray]:
+    n_rows = 0
+    for example in range(len(a.start)):
+        n_rows += a.length[example] * b.length[example]
+    columns, starts = np.empty(n_rows * len(layout), np.int32), np.zeros(n_rows + 1, np.int32)
+    table_row = np.empty(len(layout), np.int64)
+    row = found = 0
+    for example in range(len(a.start)):
+        for i in range(a.start[example], a.start[example] + a.length[example]):
+            for table in range(len(layout)):
+                table_row[table] = layout[table, 2] + a.keys[i, layout[table, 0]] * layout[table, 3]
+            for j in range(b.start[example], b.start[example] + b.length[example]):
+                for table in range(len(layout)):
+                    column = columns[found] = cells[table_row[table] + b.keys[j, layout[table, 1]]]
+                    found += column >= 0
+                row += 1
+                starts[row] = found
+    return columns[:found], starts
