@@ -1,5 +1,5 @@
 name: logistic
-# The defaults of trainer.C, chosen on dev data for each learner.
+# The defaults of trainer.C, chosen for each learner by experiments/transliteration/tune.py.
 default_C:
-  subgradient: 10
-  two_stage: 1
+  subgradient: 100
+  two_stage: 100

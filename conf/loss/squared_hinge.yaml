@@ -1,5 +1,5 @@
 name: squared_hinge
-# The defaults of trainer.C, chosen on dev data for each learner.
+# The defaults of trainer.C, chosen for each learner by experiments/transliteration/tune.py.
 default_C:
-  subgradient: 10
+  subgradient: 3
   two_stage: 1

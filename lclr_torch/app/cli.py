@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from lclr_torch.app.startup import quick_imports
 from lclr_torch.errors import JobFailed, LCLRError
 
 
@@ -38,7 +39,8 @@ def _dispatch(arguments: list[str]) -> None:
         launch(arguments[1:])
         return
     options = _parser().parse_args(arguments)
-    from lclr_torch.app.commands import COMMANDS
+    with quick_imports():
+        from lclr_torch.app.commands import COMMANDS
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("lclr_torch").setLevel(logging.INFO)

@@ -12,6 +12,7 @@ from omegaconf import DictConfig
 
 from lclr_torch.app import schema
 from lclr_torch.app.overrides import CONFIG_MODULE, CONFIG_NAME, plain_errors, with_quoted_paths
+from lclr_torch.app.startup import quick_imports
 from lclr_torch.errors import JobFailed, LCLRError
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,8 @@ def launch(arguments: Sequence[str]) -> None:
 
 def _job(config: DictConfig) -> float:
     """Hydra does not log why a job failed, so each job does that itself."""
-    from lclr_torch.app.job import run_job  # late, so that a misspelt key need not wait for torch
+    with quick_imports():  # late, so that a misspelt key need not wait for torch
+        from lclr_torch.app.job import run_job
 
     folder = Path(os.path.relpath(HydraConfig.get().runtime.output_dir))
     try:

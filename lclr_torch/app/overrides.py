@@ -5,13 +5,14 @@ from contextlib import contextmanager
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.errors import HydraException, InstantiationException
-from omegaconf.errors import OmegaConfBaseException
+from hydra.errors import HydraException
+from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
 from lclr_torch.errors import LCLRError
 
 CONFIG_MODULE, CONFIG_NAME = "lclr_torch.conf", "train"
-_PATH_KEYS = ("data.train", "data.dev", "data.test", "hydra.run.dir", "hydra.sweep.dir")
+_FILE_KEYS = ("data.train", "data.dev", "data.test")
+_PATH_KEYS = (*_FILE_KEYS, "hydra.run.dir", "hydra.sweep.dir")
 
 
 def with_quoted_paths(arguments: Sequence[str], *, sweep: bool) -> list[str]:
@@ -43,14 +44,21 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (HydraException, OmegaConfBaseException) as error:
-        cause = error.__cause__
-        if isinstance(cause, LCLRError):
-            raise cause from None
-        lines = [line for line in str(error).splitlines() if not line.startswith(("    ", "\t"))]
-        if isinstance(error, InstantiationException) or "search path" not in str(error):
-            message = "\n".join(lines)
-        else:
-            message = str(error).partition("\nConfig search path")[0].strip()
-        if isinstance(cause, OmegaConfBaseException):
-            message += ": " + str(cause).splitlines()[0]
-        raise LCLRError(message) from error
+        if isinstance(error.__cause__, LCLRError):
+            raise error.__cause__ from None
+        raise LCLRError(_message(error)) from error
+
+
+def _message(error: Exception) -> str:
+    cause = error.__cause__
+    if isinstance(cause, ConfigAttributeError | ConfigKeyError):
+        # Hydra would advise adding the key with +, which only hides the mistake.
+        key = str(cause.full_key)
+        hint = "it needs data=files" if key in _FILE_KEYS else "`lclr train --help` lists them"
+        return f"there is no key {key} in this config; {hint}"
+    if isinstance(error, OmegaConfBaseException):
+        return f"{error.full_key}: {str(error).splitlines()[0]}"
+    message = str(error).partition("\nConfig search path")[0].strip()
+    if isinstance(cause, OmegaConfBaseException):
+        message += ": " + str(cause).splitlines()[0]
+    return message

@@ -19,6 +19,7 @@ def _require(holds: bool, key: str, what: str, value: Any) -> None:
 class TransliterationConfig:
     _target_: str = "lclr_torch.tasks.transliteration.task.Transliteration"
     negatives: int = MISSING
+    hard_share: float = MISSING
 
 
 @dataclass

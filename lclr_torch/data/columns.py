@@ -4,6 +4,9 @@ import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+
+from babel import Locale
 
 from lclr_torch.data.tables import Line, Table
 from lclr_torch.errors import LCLRError
@@ -12,7 +15,7 @@ log = logging.getLogger(__name__)
 
 # Header names, in lower case and without spaces or punctuation.
 _ID = ("id", "idx", "index", "key", "pairid", "uid")
-_LABEL = ("label", "labels", "gold", "goldlabel", "y", "class", "quality", "match", "ismatch")
+_LABEL = ("label", "labels", "gold", "goldlabel", "class", "quality", "match", "ismatch")
 _A = ("a", "source", "src", "left", "query", "english", "latin", "premise", "1string")
 _B = ("b", "target", "tgt", "right", "candidate", "transliteration", "hypothesis", "2string")
 _NOUNS = ("text", "name", "word", "string", "sentence", "question")
@@ -23,7 +26,7 @@ PAIR_ROLES = {
     "label": _LABEL,
     "id": _ID,
 }
-LIST_ROLES = {"text": (*_NOUNS, "names", "query", "candidate", "a", "b"), "id": _ID}
+LIST_ROLES = {"text": (*_NOUNS, "names", "query", "queries", "candidate", "candidates"), "id": _ID}
 _LINES_BEFORE_HEADER = 10
 
 
@@ -56,6 +59,8 @@ def find_layout(
             continue
         for title in table.lines[:position]:
             log.info("%s: read as a title above the header", table.where(title))
+        if not table.keyed:
+            log.info("%s: read as the header", table.where(line))
         body = table.lines[position + 1 :]
         if not body:
             raise LCLRError(f"{table.name} has a header but no rows")
@@ -81,14 +86,29 @@ def _named_columns(
     for role, names in roles.items():
         if found := [keys.index(name) for name in names if name in keys]:
             columns[role] = found[0]
-    if all(role in columns for role in required):
-        return columns
-    # A header such as "en, he, label" still says which columns are left for the texts.
     missing = [role for role in required if role not in columns]
+    if not missing:
+        return columns
+    # The texts may be the columns that are left over, as in "en, he" or "id, foo, bar, label".
     rest = [column for column, key in enumerate(keys) if key and column not in columns.values()]
-    if columns.keys() - set(required) and len(rest) == len(missing):
+    if len(rest) != len(missing) or any(keys[column].isdigit() for column in rest):
+        return None
+    languages = len(required) > 1 and all(_is_language(line.cells[column]) for column in rest)
+    if languages or any(keys[column] in ("id", "label") for column in columns.values()):
         return columns | dict(zip(missing, rest, strict=True))
     return None
+
+
+def _is_language(cell: str) -> bool:
+    """Whether this reads like "he", "Hebrew" or "name_he"."""
+    words = set(re.findall(r"[^\W_]+", cell.casefold())) - set(_NOUNS)
+    return len(words) == 1 and words <= _languages()
+
+
+@cache
+def _languages() -> set[str]:
+    names = {str(code): name for code, name in Locale("en").languages.items()}
+    return {code for code in names if len(code) == 2} | set(map(str.casefold, names.values()))
 
 
 def _filled(line: Line) -> int:

@@ -12,7 +12,7 @@ from lclr_torch.data.rows import Pair, Row
 from lclr_torch.data.tables import Table, read_table, table_of_objects
 from lclr_torch.errors import LCLRError
 
-_YES = ("1", "+1", "yes", "y", "true", "t", "positive", "entailment")
+_YES = ("1", "yes", "y", "true", "t", "positive", "entailment")
 _NO = ("0", "-1", "no", "n", "false", "f", "negative")
 _NOT_ENTAILED = ("not_entailment", "no_entailment", "unknown", "neutral", "contradiction")
 _LABELS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO + _NOT_ENTAILED, False) | {"": None}
@@ -47,7 +47,9 @@ def read_pairs(source: Any, options: ReadOptions = DEFAULTS) -> list[Row]:
                 f"{table.where(line)}: text {'b' if pair.a else 'a'} is empty or missing; expected "
                 "two texts separated by a tab, comma or semicolon"
             )
-        rows.append(Row(pair, label, layout.cell(line, "id") or str(position), table.where(line)))
+        name = layout.cell(line, "id") or str(position)
+        withheld = label is None and "label" in layout.columns
+        rows.append(Row(pair, label, name, table.where(line), withheld))
     if is_path(source) and layout.body[0] is table.lines[0]:
         _refuse_unknown_header(rows)
     return rows
@@ -66,6 +68,13 @@ def read_texts(source: Any, options: ReadOptions = DEFAULTS) -> list[Row]:
         return [Row(text, origin=f"text {k}") for k, text in enumerate(texts, start=1)]
     table = read_table(source, encoding=options.encoding, commas=False)
     layout = find_layout(table, LIST_ROLES, required=["text"], unheaded=[["text"], ["id", "text"]])
+    if "id" in layout.columns and layout.body[0] is table.lines[0]:
+        for line in layout.body:
+            if not re.search(r"\d", line.cells[0]):
+                raise LCLRError(
+                    f"{table.where(line)}: is {line.cells[0]!r} an id or a text? Head the columns "
+                    "id and text, or give one text on each line of a .txt file"
+                )
     return [
         Row(layout.cell(line, "text"), None, layout.cell(line, "id"), table.where(line))
         for line in layout.body
@@ -148,12 +157,14 @@ def _labels(table: Table, layout: Layout) -> list[bool | None]:
 
 
 def _label_word(cell: str) -> str:
-    word = cell.casefold().replace("−", "-").replace(" ", "_")
-    return re.sub(r"(?<=\d)[.,]0+$", "", word)
+    try:
+        return f"{float(cell.replace('−', '-').replace(',', '.')):g}"
+    except ValueError:
+        return cell.casefold().replace(" ", "_")
 
 
 def _refuse_unknown_header(rows: Sequence[Row]) -> None:
-    """A first row in Latin letters, over a column that has none, is a header that we do not know."""
+    """A first cell in Latin letters, over a column that has none, is an unknown header."""
     for first, *rest in zip(*(row.x for row in rows), strict=True):
         if len(rest) > 1 and _is_latin(first) and not any(map(_is_latin, rest)):
             raise _unknown_header(rows[0].origin, rows[0].x)

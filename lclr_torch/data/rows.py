@@ -18,6 +18,7 @@ class Row:
     label: bool | None = None
     id: str = ""
     origin: str = ""  # what errors call it, such as "train.tsv, line 7"
+    withheld: bool = False  # the file marks the label as unknown, rather than having none
 
 
 @dataclass(frozen=True)

@@ -76,8 +76,11 @@ def table_of_objects(name: str, objects: list[tuple[int, Any]]) -> Table:
     lines = [Line(objects[0][0], list(map(str, keys)))] if keys else []
     for number, item in objects:
         if isinstance(item, dict):
-            item = [item.get(key) for key in keys]
-        values = item if isinstance(item, list | tuple) else [item]
+            values = [item.get(key) for key in keys]
+        else:
+            values = item if isinstance(item, list) else [item]
+            if any(isinstance(value, dict | list | tuple) for value in values):
+                raise LCLRError(f"{name}, line {number}: expected one row, got a list of them")
         lines.append(Line(number, list(map(_cell, values))))
     return _table(name, lines, keyed=bool(keys))
 
@@ -93,7 +96,7 @@ def _text(path: Path, encoding: str | None) -> str:
             # This names UTF-8, -16 or -32 from a byte-order mark or the first bytes' zeros.
             name = encoding or json.detect_encoding(file.peek(4)[:4])
             text = io.TextIOWrapper(file, name)
-            lines = []
+            lines: list[str] = []
             while line := text.readline(MAX_LINE + 1):
                 if len(line) > MAX_LINE:
                     raise LCLRError(

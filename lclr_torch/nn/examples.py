@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from math import inf, prod
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.batch import SpaceBatch, offsets_of
 from lclr_torch.spaces.space import Space
 
-Matrix = Tensor | sparse.csr_array
+Matrix: TypeAlias = Tensor | sparse.csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,12 +125,15 @@ def collate(examples: Sequence[Example]) -> Batch:
     wholes = [_dense([] if e.global_features is None else e.global_features) for e in examples]
     _check_alike([f"{whole.numel()} global features" for whole in wholes], ids)
     _check_alike(["no label" if e.label is None else "a label" for e in examples], ids)
+    global_features = torch.stack([whole.reshape(-1) for whole in wholes])
+    if broken := (~global_features.isfinite()).nonzero().tolist():
+        raise LCLRError(f"example {ids[broken[0][0]]}: global features must be finite")
     labelled = examples[0].label is not None
     return Batch(
         SpaceBatch.of(example.space for example in examples),
         {block: _stacked(block, examples, ids) for block in blocks},
         size=torch.tensor([float(example.size) for example in examples], dtype=torch.float64),
-        global_features=torch.stack([whole.reshape(-1) for whole in wholes]),
+        global_features=global_features,
         label=torch.tensor([bool(e.label == 1) for e in examples]) if labelled else None,
         gold=[example.gold for example in examples],
         ids=ids,

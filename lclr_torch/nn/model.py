@@ -1,16 +1,20 @@
 """The LCLR model, and the two-stage model that it is compared with."""
 
 from dataclasses import replace
+from typing import Generic, TypeVar
 
 import torch
 from torch import nn
 
 from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.linear import LinearScorer
 from lclr_torch.nn.solution import Solution
 
+Scorer = TypeVar("Scorer", bound=nn.Module)
 
-class LCLR(nn.Module):
+
+class LCLR(nn.Module, Generic[Scorer]):
     """f(x) = max over h in H(x) of scores · h / size + offset. The answer is yes if f(x) ≥ 0.
 
     Chang, Goldwasser, Roth and Srikumar, "Discriminative Learning over Constrained Latent
@@ -22,7 +26,7 @@ class LCLR(nn.Module):
         layer: by default `ILPLayer()`.
     """
 
-    def __init__(self, scorer: nn.Module, layer: ILPLayer | None = None) -> None:
+    def __init__(self, scorer: Scorer, layer: ILPLayer | None = None) -> None:
         super().__init__()
         self.scorer = scorer
         self.layer = ILPLayer() if layer is None else layer
@@ -34,13 +38,10 @@ class LCLR(nn.Module):
         return replace(best, value=best.value / batch.size.to(best.value) + offsets)
 
 
-class TwoStage(LCLR):
-    """The baseline: a fixed heuristic picks h, and `scorer` only scores it.
+class TwoStage(LCLR[LinearScorer]):
+    """The baseline: a fixed heuristic picks h, and `scorer` only scores it."""
 
-    Both scorers return flat scores.
-    """
-
-    def __init__(self, scorer: nn.Module, heuristic: nn.Module, layer: ILPLayer) -> None:
+    def __init__(self, scorer: LinearScorer, heuristic: LinearScorer, layer: ILPLayer) -> None:
         super().__init__(scorer, layer)
         self.heuristic = heuristic.requires_grad_(False)
 

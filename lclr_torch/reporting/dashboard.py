@@ -14,6 +14,8 @@ from lclr_torch.reporting.pictures import draw, pixels
 
 log = logging.getLogger(__name__)
 
+_NOT_HYPERPARAMETERS = ("_partial_", "default_C", "learner", "overwrite", "progress")
+
 
 class Dashboard(Reporter):
     """Writes events into `folder`. `settings` is the run's nested config."""
@@ -39,9 +41,12 @@ class Dashboard(Reporter):
                     f"weights/{block}", weights, epoch.number, bins="sturges"
                 )
         with _forgiven("alignments"):
-            if _is_pictured(epoch.number) and (alignments := epoch.alignments()):
-                image = pixels(draw(alignments))
-                self._writer.add_image("alignments", image, epoch.number, dataformats="HWC")
+            alignments = epoch.alignments() if _is_pictured(epoch.number) else []
+            for number, alignment in enumerate(alignments, start=1):
+                image = pixels(draw(alignment))
+                self._writer.add_image(
+                    f"alignments/{number}", image, epoch.number, dataformats="HWC"
+                )
 
     def finish(self, metrics: Mapping[str, Any]) -> None:
         results = {
@@ -65,9 +70,11 @@ def _is_pictured(epoch: int) -> bool:
 def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Dotted keys, with values of the few types that TensorBoard takes."""
     for key, value in settings.items():
+        if value is None or key in _NOT_HYPERPARAMETERS:
+            continue
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{key}.")
-        elif value is not None and key != "_partial_":
+        else:
             plain = value.item() if isinstance(value, np.generic) else value
             yield prefix + key, plain if isinstance(plain, int | float | str) else str(plain)
 

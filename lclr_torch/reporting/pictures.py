@@ -1,4 +1,4 @@
-"""Alignments as grids: a runs down the side, b along the top, and chosen matches are boxed."""
+"""An alignment as a grid: a runs down the side, b along the top, and chosen matches are boxed."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from lclr_torch.reporting.events import Alignment
+from lclr_torch.text.letters import visible
 
 _CELL_INCHES = 0.28
 _DEFAULT_FONT = "DejaVu Sans"
@@ -22,15 +23,14 @@ _NARROWEST = 5
 _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
-def draw(alignments: Sequence[Alignment]) -> Figure:
-    """The alignments side by side. Blue matches raise the score and red ones lower it."""
-    widths = [_LEFT + max(len(each.tokens_b), _NARROWEST) + _RIGHT for each in alignments]
-    height = max(len(each.tokens_a) for each in alignments)
-    figure = Figure((sum(widths) * _CELL_INCHES, (_TOP + height + _BOTTOM) * _CELL_INCHES))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, sum(widths)), ylim=(height + _BOTTOM, -_TOP))
+def draw(alignment: Alignment) -> Figure:
+    """Blue matches raise the score and red ones lower it."""
+    n, m = alignment.gains.shape
+    right, bottom = max(m, _NARROWEST) + _RIGHT, n + _BOTTOM
+    figure = Figure(((_LEFT + right) * _CELL_INCHES, (_TOP + bottom) * _CELL_INCHES))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-_LEFT, right), ylim=(bottom, -_TOP))
     axes.set_axis_off()
-    for alignment, left in zip(alignments, np.cumsum([_LEFT, *widths]), strict=False):
-        _draw_grid(axes, alignment, left)
+    _draw_grid(axes, alignment)
     return figure
 
 
@@ -41,9 +41,9 @@ def pixels(figure: Figure) -> np.ndarray:
     return np.asarray(canvas.buffer_rgba())[..., :3]
 
 
-def _draw_grid(axes: Axes, alignment: Alignment, left: float) -> None:
+def _draw_grid(axes: Axes, alignment: Alignment) -> None:
     n, m = alignment.gains.shape
-    x = left + np.arange(m)
+    x = np.arange(m)
     if _right_to_left(alignment.tokens_b):
         x = x[::-1]
     gains = np.ma.masked_invalid(alignment.gains).ravel()
@@ -55,16 +55,16 @@ def _draw_grid(axes: Axes, alignment: Alignment, left: float) -> None:
     axes.add_collection(PolyCollection(chosen, fc="none", ec="black", lw=1.8), autolim=False)
 
     for i, token in enumerate(alignment.tokens_a):
-        _write(axes, left - 0.6, i + 0.5, token, any(i == link[0] for link in alignment.links))
+        _write(axes, -0.6, i + 0.5, token, any(i == link[0] for link in alignment.links))
     for j, token in enumerate(alignment.tokens_b):
         _write(axes, x[j] + 0.5, -0.6, token, any(j == link[1] for link in alignment.links))
     verdict = "yes" if alignment.score >= 0 else "no"
-    axes.text(left, -1.6, f"{verdict}: f(x) = {alignment.score:+.2f}", fontsize=10)
+    axes.text(0, -1.6, f"{verdict}: f(x) = {alignment.score:+.2f}", fontsize=10)
 
 
 def _write(axes: Axes, x: float, y: float, token: str, matched: bool) -> None:
     """Deleted tokens are grey. One that no installed font can draw is romanised, in italics."""
-    text = token.replace(" ", "␣")
+    text = visible(token)
     font = _font_with(text)
     axes.text(
         x,

@@ -47,7 +47,7 @@ class Explanation:
         if self._alignment is None:
             raise LCLRError("only a task about two texts has a picture")
         try:
-            draw([self._alignment]).savefig(path, dpi=150)
+            draw(self._alignment).savefig(path, dpi=150)
         except (OSError, ValueError) as error:
             raise LCLRError(f"cannot write {path}: {error}") from error
 
@@ -58,7 +58,7 @@ class Explanation:
     def _repr_html_(self) -> str:
         picture = io.StringIO()
         if self._alignment is not None:
-            draw([self._alignment]).savefig(picture, format="svg")
+            draw(self._alignment).savefig(picture, format="svg")
         # The override keeps "a ↔ b" in that order when b is written right to left.
         cell = '<td style="text-align:left"><bdo dir="ltr">{}</bdo></td>'
         rows = "".join(

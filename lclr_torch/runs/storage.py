@@ -77,12 +77,11 @@ def _read(folder: Path, task: Task | None) -> Run:
         )
     task = _restored(task, manifest)
     weights = tensors_from_bytes((folder / _WEIGHTS).read_bytes())
+    scorers = {name.removesuffix(".u"): _scorer(task, u) for name, u in weights.items()}
     layer, two_stage = ILPLayer(**manifest["solver"]), None
-    if "two_stage.u" in weights:
-        scorers = (_scorer(task, weights[f"{name}.u"]) for name in ("two_stage", "heuristic"))
-        two_stage = TwoStage(next(scorers), next(scorers), layer)
-    only_two_stage = two_stage is not None and "model.u" not in weights
-    model = two_stage if only_two_stage else LCLR(_scorer(task, weights["model.u"]), layer)
+    if "two_stage" in scorers:
+        two_stage = TwoStage(scorers["two_stage"], scorers["heuristic"], layer)
+    model = two_stage if two_stage and "model" not in scorers else LCLR(scorers["model"], layer)
     predictions = {
         split: list(map(json.loads, (folder / name).read_bytes().splitlines()))
         for split, name in _PREDICTIONS.items()

@@ -7,6 +7,7 @@ import numpy as np
 
 from lclr_torch.data.rows import Pair
 from lclr_torch.tasks.task import Score, Task
+from lclr_torch.text.letters import visible
 
 _QUERIES_PER_TILE = 32
 _CELLS_PER_TILE = 200_000
@@ -22,7 +23,7 @@ class PairTask(Task):
         self.tokens(x.b)
 
     def part_name(self, x: Pair, block: str, index: tuple[int, ...]) -> str:
-        a, b = self.tokens(x.a), self.tokens(x.b)
+        a, b = (list(map(visible, self.tokens(text))) for text in x)
         if block == "match":
             return f"{a[index[0]]} ↔ {b[index[1]]}"
         return f"{a[index[0]]} ↔ ∅" if block == "delete_a" else f"∅ ↔ {b[index[0]]}"

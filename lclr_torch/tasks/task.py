@@ -60,7 +60,12 @@ class Task(ABC):
         """Raise `LCLRError` unless `rows` can be trained or evaluated on."""
         for row in rows:
             if row.label is None:
-                raise LCLRError(f"{row.origin}: the row is unlabelled")
+                why = (
+                    " (an empty label; or -1, unless it is set against 1 alone)"
+                    if row.withheld
+                    else ""
+                )
+                raise LCLRError(f"{row.origin}: the row is unlabelled{why}")
 
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
         """See the training data before anything is encoded, and return the rows to train on."""

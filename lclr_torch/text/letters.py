@@ -17,10 +17,17 @@ def spelling(name: str) -> str:
     return " ".join("".join(map(_plain, composed)).split())
 
 
+def visible(token: str) -> str:
+    """A token as it is shown on its own."""
+    return token.replace(" ", "␣")
+
+
 @cache
 def _plain(character: str) -> str:
     category, name = unicodedata.category(character), unicodedata.name(character, "")
-    if category == "Cf" or (category == "Mn" and name.startswith(_POINTED_SCRIPTS)):
+    if character.isspace():
+        return " "
+    if category in ("Cf", "Cc") or (category == "Mn" and name.startswith(_POINTED_SCRIPTS)):
         return ""
     if category == "Pd":
         return "-"

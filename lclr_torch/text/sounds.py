@@ -28,11 +28,11 @@ _FAMILIES = (
 
 
 @cache
-def romanised(letter: str) -> str:
-    """Lower-case ASCII letters and digits; GAP between words; SILENT if there are none."""
+def sound(letter: str) -> str:
+    """One of SOUNDS: how the romanisation starts; GAP between words; SILENT if there is none."""
     if letter in " -/·・":
         return GAP
-    return "".join(filter(str.isalnum, anyascii(letter))).lower() or SILENT
+    return next(filter(str.isalnum, anyascii(letter).lower()), SILENT)
 
 
 def likeness(a: str, b: str) -> str:

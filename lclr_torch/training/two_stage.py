@@ -27,7 +27,7 @@ def fit_two_stage(
     features, labels = [], []
     for batch in data:
         features.append(model.scorer.structure_features(batch, model.align(batch).flat))
-        labels.append(batch.label)
+        labels.append(np.asarray(batch.label))
     phi = sparse.vstack(features, format="csr")
     phi.indices, phi.indptr = sparse.safely_cast_index_arrays(phi)  # liblinear counts in int32
 

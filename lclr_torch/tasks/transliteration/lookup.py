@@ -32,7 +32,7 @@ class Alphabet:
     """Numbers one side's keys from 1 within each view. An unseen key is 0, and fires nothing."""
 
     def __init__(self, keys: Sequence[tuple[str, str]]) -> None:
-        numbers: dict[str, dict[str, int]] = defaultdict(dict, {"any": {"": 1}})
+        numbers: dict[str, dict[str, int]] = defaultdict(dict, {"any": {"any": 1}})
         for view, key in keys:
             numbers[view].setdefault(key, len(numbers[view]) + 1)
         self.numbers = dict(numbers)

@@ -17,6 +17,7 @@ from lclr_torch.tasks.pairs import PairTask, score_rows
 from lclr_torch.tasks.task import Evaluation, Score
 from lclr_torch.tasks.transliteration import templates
 from lclr_torch.tasks.transliteration.lookup import Alphabet, FeatureTable
+from lclr_torch.tasks.transliteration.negatives import mismatches
 from lclr_torch.text.letters import spelling
 
 MAX_LETTERS = 128
@@ -28,16 +29,19 @@ class Transliteration(PairTask):
 
     Args:
         negatives: how many mismatches are sampled for each true pair.
+        hard_share: the share of them that are chosen for sounding like it.
     """
 
     global_features = templates.GLOBAL_FEATURES
     heuristic = templates.HEURISTIC
     dev_metric = "mrr"
 
-    def __init__(self, *, negatives: int = 25) -> None:
+    def __init__(self, *, negatives: int = 25, hard_share: float = 0.6) -> None:
         if negatives < 0:
             raise LCLRError(f"task.negatives must be at least 0, got {negatives}")
-        self.negatives = negatives
+        if not 0 <= hard_share <= 1:
+            raise LCLRError(f"task.hard_share must be from 0 to 1, got {hard_share}")
+        self.negatives, self.hard_share = negatives, hard_share
 
     def tokens(self, text: str) -> list[str]:
         # The first test spares normalising a huge text only to refuse it.
@@ -67,7 +71,7 @@ class Transliteration(PairTask):
         )
 
     def check_labels(self, rows: Sequence[Row]) -> None:
-        if any(row.label is not None for row in rows):
+        if any(row.label is not None or row.withheld for row in rows):
             super().check_labels(rows)
         if not _true_pairs(rows):
             raise LCLRError(f"{rows[0].origin} onwards: no row is a true pair")
@@ -77,13 +81,11 @@ class Transliteration(PairTask):
         pairs = _true_pairs(rows)
         self._use(templates.entries_for(pairs))
         candidates, gold = _answer_key(pairs, (pair.b for pair in pairs))
-        mismatches = []
-        for a, _ in pairs:
-            drawn = min(self.negatives + len(gold[a]), len(candidates))
-            wrong = [k for k in rng.choice(len(candidates), drawn, False) if k not in gold[a]]
-            mismatches += [Pair(a, candidates[k]) for k in wrong[: self.negatives]]
+        wrong = mismatches(
+            pairs, candidates, gold, count=self.negatives, hard_share=self.hard_share, rng=rng
+        )
         given = [replace(row, label=row.label is not False) for row in rows]
-        return given + [Row(pair, False, origin="a sampled mismatch") for pair in mismatches]
+        return given + [Row(pair, False, origin="a sampled mismatch") for pair in wrong]
 
     def evaluate(self, rows: Sequence[Row], score: Score) -> Evaluation:
         """Each name with a true pair ranks all distinct candidates; any right spelling counts."""
@@ -105,10 +107,14 @@ class Transliteration(PairTask):
         return Evaluation(metrics, verdicts)
 
     def state(self) -> dict[str, Any]:
-        return {"negatives": self.negatives, "entries": self._entries}
+        return {
+            "negatives": self.negatives,
+            "hard_share": self.hard_share,
+            "entries": self._entries,
+        }
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.negatives = state["negatives"]
+        self.negatives, self.hard_share = state["negatives"], state["hard_share"]
         saved = state["entries"].items()
         self._use({block: [templates.Entry(*entry) for entry in rows] for block, rows in saved})
 

@@ -1,5 +1,6 @@
 """Which features transliteration has."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
@@ -12,7 +13,10 @@ from lclr_torch.text.sounds import SOUNDS, likeness
 
 
 class Entry(NamedTuple):
-    """The feature `name` fires on a part whose letters have these keys under these views."""
+    """The feature `name` fires on a part whose letters have these keys under these views.
+
+    A deletion has one letter, which is described as a.
+    """
 
     view_a: str
     key_a: str
@@ -24,28 +28,29 @@ class Entry(NamedTuple):
 _MATCH_VIEWS = (
     ("any", "any"),
     ("letter", "letter"),
-    ("with previous", "letter"),
-    ("with next", "letter"),
-    ("letter", "with previous"),
-    ("letter", "with next"),
+    ("sound", "letter"),
+    ("after", "letter"),
+    ("before", "letter"),
+    ("letter", "after"),
+    ("letter", "before"),
+    ("kinds", "letter"),
+    ("kinds", "kinds"),
     ("place", "place"),
+    ("placed kind", "placed letter"),
 )
-_DELETION_VIEWS = ("any", "letter", "with previous", "with next", "kind", "repeat", "place")
-_SOUND_VIEWS = (
-    ("sound", "sound"),
-    ("previous sound", "previous sound"),
-    ("next sound", "next sound"),
-)
+_DELETION_VIEWS = tuple(view for view in VIEWS if view != "position")
+# Letters further apart than this share of their names are no likely match, and give no feature.
 _BAND = 0.35
-_KEYS_PER_VIEW = 2000
+_KEYS_PER_VIEW = 2000  # the commonest; this bounds the tables for scripts with many letters
 
+# Every match scores above a deletion: a pair that the heuristic never tries is never trained.
 HEURISTIC = {
     "match": {
         "same sound": 1.0,
         "same vowel": 0.6,
         "related sound": 0.6,
         "other vowel": 0.3,
-        "any": 0.01,
+        "any ↔ any": 0.01,
     }
 }
 GLOBAL_FEATURES = ("length ratio", "length ratio, squared", "shortness")
@@ -62,43 +67,56 @@ def size(n: np.ndarray, m: np.ndarray) -> np.ndarray:
 
 def entries_for(pairs: Sequence[Pair]) -> dict[str, list[Entry]]:
     """Each block's features: those that hold for any scripts, and those that true pairs show."""
-    return {
-        "match": [*_script_free(), *(e for views in _MATCH_VIEWS for e in _seen(pairs, *views))],
-        "delete_a": _deletions([pair.a for pair in pairs]),
-        "delete_b": _deletions([pair.b for pair in pairs]),
-    }
+    a, b = _Side([pair.a for pair in pairs]), _Side([pair.b for pair in pairs])
+    near = _near_letters(pairs)
+    matches = list(_script_free())
+    for view_a, view_b in _MATCH_VIEWS:
+        matches += [
+            Entry(view_a, key_a, view_b, key_b, f"{key_a} ↔ {key_b}")
+            for key_a, key_b in _seen_together(a, view_a, b, view_b, near)
+        ]
+    return {"match": matches, "delete_a": a.deletions(), "delete_b": b.deletions()}
 
 
 def _script_free() -> Iterator[Entry]:
-    for view_a, view_b in _SOUND_VIEWS:
-        prefix = "" if view_a == view_b == "sound" else f"{view_a}/{view_b}: "
-        for a, b in product(SOUNDS, SOUNDS):
-            yield Entry(view_a, a, view_b, b, prefix + likeness(a, b))
-    for a, b in product(range(POSITIONS), repeat=2):
-        yield Entry("position", str(a), "position", str(b), f"{abs(a - b)} tenths apart")
+    for a, b in product(SOUNDS, repeat=2):
+        yield Entry("sound", f"/{a}/", "sound", f"/{b}/", likeness(a, b))
+    for i, j in product(range(POSITIONS), repeat=2):
+        yield Entry("position", str(i), "position", str(j), f"{abs(i - j)} tenths apart")
 
 
-def _seen(pairs: Sequence[Pair], view_a: str, view_b: str) -> list[Entry]:
-    seen = set()
-    for a, b in pairs:
-        for (i, key_a), (j, key_b) in product(
-            enumerate(VIEWS[view_a](a)), enumerate(VIEWS[view_b](b))
-        ):
-            if view_a == view_b or abs((i + 0.5) / len(a) - (j + 0.5) / len(b)) <= _BAND:
-                seen.add((key_a, key_b))
-    return [
-        Entry(view_a, a, view_b, b, f"{_name(view_a, a)} ↔ {_name(view_b, b)}" if a else "any")
-        for a, b in sorted(seen)
-    ]
+class _Side:
+    """For each view, the keys that are kept, and each letter's number among them (−1 for none)."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.keys: dict[str, list[str]] = {}
+        self.numbers: dict[str, np.ndarray] = {}
+        for view in _DELETION_VIEWS:
+            of_letters = [key for name in names for key in VIEWS[view](name)]
+            self.keys[view] = [key for key, _ in Counter(of_letters).most_common(_KEYS_PER_VIEW)]
+            number = {key: k for k, key in enumerate(self.keys[view])}
+            self.numbers[view] = np.array([number.get(key, -1) for key in of_letters])
+
+    def deletions(self) -> list[Entry]:
+        return [
+            Entry(view, key, "any", "any", key) for view in self.keys for key in self.keys[view]
+        ]
 
 
-def _deletions(names: Sequence[str]) -> list[Entry]:
-    return [
-        Entry(view, key, "any", "", _name(view, key))
-        for view in _DELETION_VIEWS
-        for key in sorted({key for name in names for key in VIEWS[view](name)})
-    ]
+def _near_letters(pairs: Sequence[Pair]) -> np.ndarray:
+    """(2, count): letters of a and of b within the band, numbered through all the pairs."""
+    found, start = [], np.zeros((2, 1), np.int64)
+    for pair in pairs:
+        where_a, where_b = ((np.arange(len(name)) + 0.5) / len(name) for name in pair)
+        found.append(start + np.nonzero(np.abs(where_a[:, None] - where_b) <= _BAND))
+        start = start + np.array([[len(pair.a)], [len(pair.b)]])
+    return np.hstack(found)
 
 
-def _name(view: str, key: str) -> str:
-    return f"{view} {key}".strip()
+def _seen_together(
+    a: _Side, view_a: str, b: _Side, view_b: str, near: np.ndarray
+) -> list[tuple[str, str]]:
+    # The spare last row and column take the letters whose key was not kept.
+    seen = np.zeros((len(a.keys[view_a]) + 1, len(b.keys[view_b]) + 1), bool)
+    seen[a.numbers[view_a][near[0]], b.numbers[view_b][near[1]]] = True
+    return [(a.keys[view_a][i], b.keys[view_b][j]) for i, j in np.argwhere(seen[:-1, :-1])]
