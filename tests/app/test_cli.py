@@ -1,0 +1,102 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+import lclr_torch as lclr
+from lclr_torch.app.cli import main
+from tests.samples import QUICK, lclr_command, write_pairs
+
+pytestmark = pytest.mark.usefixtures("scratch")
+PAIRS = [("Haifa", "חיפה", 1), ("Eilat", "אילת", 1), ("Haifa", "אילת", 0)]
+
+
+def output(capsys, *arguments):
+    assert main(list(map(str, arguments))) == 0
+    return capsys.readouterr().out
+
+
+def test_predict_and_evaluate(run, scratch, capsys):
+    path = write_pairs(scratch / "pairs.tsv", PAIRS)
+    lines = output(capsys, "predict", run.folder, path).splitlines()
+    assert list(map(json.loads, lines)) == run.predict(PAIRS)
+    metrics = json.loads(output(capsys, "evaluate", run.folder, path))
+    assert metrics == {"accuracy": 1, "mrr": 1, "pair_accuracy": 1, "f1": 1}
+
+
+def test_rank(run, scratch, capsys):
+    (scratch / "queries.txt").write_text("Eilat\nZurich\n")
+    (scratch / "list.csv").write_text("id,name\n7,חיפה\n8,אילת\n", "utf-8")
+    command = "rank", run.folder, "queries.txt", "list.csv", "--top", 1, "--threshold", 0
+    found, absent = map(json.loads, output(capsys, *command).splitlines())
+    assert [(m["candidate"], m["candidate_id"]) for m in found["matches"]] == [("אילת", "8")]
+    assert absent == {"query": "Zurich", "matches": []}
+
+
+def test_explain(run, scratch, capsys):
+    assert "f ↔ פ" in output(capsys, "explain", run.folder, "Haifa", "חיפה", "--out", "why.png")
+    assert (scratch / "why.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("predict . pairs.tsv", "not the folder of a finished run"),
+        ("predict RUN nowhere.tsv", "nowhere.tsv"),
+        ("explain RUN a b --out why.doc", "cannot write why.doc"),
+        ("explain RUN a \u200f", "empty"),
+    ],
+)
+def test_a_mistake_gives_one_line(run, capsys, arguments, message):
+    assert main(arguments.replace("RUN", str(run.folder)).split()) == 1
+    captured = capsys.readouterr()
+    assert (captured.out, captured.err.count("\n")) == ("", 1)
+    assert message in captured.err
+
+
+def test_a_misspelt_key_gives_no_traceback(scratch):
+    result = lclr_command("train", "trainer.epoch=3")
+    assert result.returncode == 1
+    assert "trainer.epoch" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert not list(scratch.iterdir())
+
+
+def test_a_sweep_finishes_its_good_job_and_logs_why_the_others_failed(scratch):
+    result = lclr_command("train", "-m", "data.language=xx,ru,yy", "hydra.sweep.dir=s (é)", *QUICK)
+    assert result.returncode == 1
+    assert "Traceback" not in result.stderr
+    assert "tensorboard --logdir 's (é)/1'" in result.stdout
+    assert lclr.load("s (é)/1").metrics["test"]["accuracy"] > 0.7
+    for job, language in ((0, "xx"), (2, "yy")):
+        assert f"no language '{language}'" in (scratch / f"s (é)/{job}/train.log").read_text(
+            "utf-8"
+        )
+
+
+def test_joblib_gives_the_serial_results_and_leaves_no_process(scratch):
+    job = [*QUICK, "task.negatives=3", "solver=highs", "solver.workers=2"]
+    launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=sweep"]
+    result = lclr_command("train", "-m", "seed=0,1", *launcher, *job)
+    assert result.returncode == 0, result.stderr
+    assert lclr.load("sweep/1").metrics == lclr.train([*job, "seed=1"]).metrics
+    here = [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(scratch)]
+    assert [process.pid for process in here] == [os.getpid()]
+
+
+def test_ctrl_c_stops_training_without_a_traceback():
+    command = [sys.executable, "-m", "lclr_torch", "train", "solver=highs"]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert "training" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().strip() == "lclr: interrupted"
+    assert process.returncode == 130

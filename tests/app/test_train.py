@@ -1,0 +1,154 @@
+"""`lclr.train`, which shares its job with the command line."""
+
+import json
+from importlib.resources import files
+
+import hydra
+import pandas as pd
+import pytest
+import torch
+
+import lclr_torch as lclr
+from lclr_torch.tasks.transliteration.task import Transliteration
+from tests.samples import NAMES, QUICK, write_pairs
+
+pytestmark = pytest.mark.usefixtures("scratch")
+
+
+def options(group):
+    names = (path.name for path in files("lclr_torch.conf").joinpath(group).iterdir())
+    return [f"{group}={name.removesuffix('.yaml')}" for name in sorted(names) if "." in name]
+
+
+@pytest.mark.parametrize("loss", options("loss"))
+def test_lclr_beats_two_stage_on_the_default_data(loss):
+    metrics = lclr.train([loss]).metrics
+    assert metrics["test"]["accuracy"] >= 0.89
+    assert metrics["test"]["mrr"] > metrics["two_stage"]["mrr"]
+    assert metrics["objective"][-1] < metrics["objective"][0]
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        *([option] for option in options("trainer/optimizer") + options("trainer/schedule")),
+        *(pytest.param([option], marks=pytest.mark.corpora) for option in options("experiment")),
+        *([f"data.language={language}"] for language in ("ru", "ar", "ko", "hi")),
+        ["trainer.optimizer._target_=torch.optim.RMSprop", "+trainer.optimizer.alpha=0.9"],
+        ["trainer=two_stage"],
+    ],
+    ids=" ".join,
+)
+def test_every_option_learns_and_reloads(overrides):
+    run = lclr.train([*overrides, *QUICK])
+    assert run.metrics["test"]["accuracy"] >= 0.7
+    assert lclr.load(run.folder).predict(NAMES) == run.predict(NAMES)
+
+
+def test_highs_and_the_kernel_train_alike():
+    tiny = [*QUICK, "task.negatives=3"]
+    kernel = lclr.train(tiny)
+    highs, threaded = (lclr.train([*tiny, "solver=highs", f"solver.workers={n}"]) for n in (1, 2))
+    assert highs.metrics["solves"]["lp"] == kernel.metrics["solves"]["kernel"]
+    assert highs.metrics["objective"] == pytest.approx(kernel.metrics["objective"], rel=0.2)
+    assert highs.metrics == threaded.metrics
+
+
+def test_seed_zero_seeds_and_other_seeds_differ():
+    first, again, other = (lclr.train([*QUICK, f"seed={seed}"]) for seed in (0, 0, 1))
+    assert torch.equal(first.model.scorer.u, again.model.scorer.u)
+    assert not torch.equal(first.model.scorer.u, other.model.scorer.u)
+    assert len({first.folder, again.folder, other.folder}) == 3
+
+
+def test_the_best_epoch_on_dev_is_kept():
+    class Scripted(Transliteration):
+        def evaluate(self, rows, score):
+            evaluation = super().evaluate(rows, score)
+            probes.append(score(NAMES[:1]).item())
+            evaluation.metrics["mrr"] = 1.0 if len(probes) == 3 else 0.5
+            return evaluation
+
+    probes = []
+    run = lclr.train([*QUICK, "trainer.epochs=4"], task=Scripted())
+    assert run.metrics["best_epoch"] == 2
+    assert run.predict(NAMES[:1])[0]["score"] == probes[2] != probes[4]
+
+
+def test_the_folder_holds_what_the_run_came_from(run):
+    provenance = json.loads((run.folder / "provenance.json").read_bytes())
+    assert provenance["versions"]["torch"] == torch.__version__
+    assert provenance["data"]["test"]["rows"] == len(run.predictions["test"])
+    assert "${" not in (run.folder / "config.yaml").read_text()
+    assert json.loads((run.folder / "metrics.json").read_bytes()) == run.metrics
+    assert list(run.metrics["solves"]) == ["kernel", "lp", "branch", "mip", "unproven"]
+
+
+def test_a_finished_run_is_overwritten_only_when_asked():
+    job = [*QUICK, "hydra.run.dir=here"]
+    first = lclr.train(job)
+    with pytest.raises(lclr.LCLRError, match="already holds a run"):
+        lclr.train([*job, "seed=1"])
+    assert lclr.load("here").metrics == first.metrics
+    assert lclr.train([*job, "seed=1", "overwrite=true"]).metrics == lclr.load("here").metrics
+    assert lclr.load("here").metrics != first.metrics
+
+
+def test_own_data_as_files_rows_or_a_frame(scratch):
+    (scratch / "données 数据").mkdir()
+    write_pairs(scratch / "données 数据/train (1), it's.tsv")
+    quick = ["trainer.epochs=1"]
+    from_file = lclr.train([*quick, "data=files", "data.train=données 数据/train (1), it's.tsv"])
+    assert from_file.metrics["test"]["accuracy"] == 1
+    for data in (NAMES, pd.DataFrame(NAMES, columns=["a", "b"])):
+        assert lclr.train(quick, data=data).metrics == from_file.metrics
+
+
+def test_it_works_inside_another_hydra_app():
+    with hydra.initialize(version_base="1.3"):
+        lclr.train(QUICK)
+        assert hydra.compose(overrides=["+mine=1"]).mine == 1
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("trainer.epoch=3", "trainer.epoch"),
+        ("trainer.epochs=many", "trainer.epochs"),
+        ("trainer.C=-1", "trainer.C must be positive"),
+        ("trainer.C=nan", "trainer.C must be positive"),
+        ("trainer.optimizer.lr=-1", "learning rate"),
+        ("+trainer.optimizer.rate=1", "rate"),
+        ("trainer.optimizer._target_=torch.optim.Adom", "Adom"),
+        ("loss=hinj", "squared_hinge"),
+        ("loss=hinge,logistic", "sweep"),
+        ("task.negatives=-1", "task.negatives"),
+        ("task.negatives=0", "needs both"),
+        ("solver.workers=0", "workers"),
+        ("seed=-1", "seed"),
+        ("data.train=x.tsv", "data=files"),
+        ("data=files", "data.train"),
+        ("data=files data.train=nowhere.tsv", "nowhere.tsv"),
+        ("data.train_size=9999", "only"),
+    ],
+)
+def test_a_mistake_is_named_before_any_training(overrides, message, scratch):
+    with pytest.raises(lclr.LCLRError, match=message):
+        lclr.train(overrides.split())
+    assert not list(scratch.rglob("model.json"))
+
+
+@pytest.mark.parametrize("labels", [[-1, -1, -1], [-1, 0, 1]])
+def test_rows_that_glue_left_unlabelled_are_not_trained_or_evaluated_on(run, labels, scratch):
+    rows = [(a, b, label) for (a, b), label in zip(NAMES, labels * 9, strict=False)]
+    path = write_pairs(scratch / "glue.tsv", rows)
+    assert "gold" not in run.predict(path)[0]
+    for use in (run.evaluate, lambda data: lclr.train(data=data)):
+        with pytest.raises(lclr.LCLRError, match=r"glue.tsv, line \d+: .*unlabelled"):
+            use(path)
+
+
+def test_divergence_ends_the_run_with_a_message():
+    wild = ["trainer/optimizer=sgd", "trainer.optimizer.lr=1e30", "trainer.batch_size=32"]
+    with pytest.raises(lclr.LCLRError, match="diverged"):
+        lclr.train([*QUICK, *wild])

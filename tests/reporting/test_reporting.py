@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from lclr_torch.reporting import pictures
+from lclr_torch.reporting.dashboard import Dashboard
+from lclr_torch.reporting.events import Alignment, Epoch
+
+
+def events(folder):
+    return EventAccumulator(str(folder), size_guidance={"images": 0}).Reload()
+
+
+def test_the_dashboard_shows_the_whole_run(run):
+    logged = events(run.folder)
+    objective = [event.value for event in logged.Scalars("train/objective")]
+    assert objective[1:] == pytest.approx(run.metrics["objective"])
+    assert {"train/loss", "dev/mrr", "solver/seconds", "solver/kernel"} < set(
+        logged.Tags()["scalars"]
+    )
+    assert "weights/match" in logged.Tags()["histograms"]
+    assert "_hparams_/session_start_info" in logged.PluginTagToContent("hparams")
+    first, *_, last = logged.Images("alignments/1")
+    assert (first.width, first.height) == (last.width, last.height)
+    assert first.encoded_image_string != last.encoded_image_string
+
+
+def test_logging_never_ends_a_run(tmp_path, caplog):
+    dashboard = Dashboard(tmp_path, {"betas": [0.9, 0.99], "data": {"seed": np.int64(3)}})
+    dashboard.epoch(Epoch(1, 2.0, 0.5, {}, {}, 0.0, {"match": np.full(3, np.nan)}, list))
+    dashboard.finish({"dev": {}, "test": {"accuracy": 0.5}, "two_stage": None})
+    dashboard.close()
+    assert [record.args[0] for record in caplog.records] == ["the weights of match"]
+    assert events(tmp_path).Scalars("result/test_accuracy")[0].value == 0.5
+
+
+def labels(a, b):
+    figure = pictures.draw(Alignment(a, b, np.zeros((len(a), len(b))), [(0, 0)], 1.0))
+    pictures.pixels(figure)
+    return {text.get_text(): text.get_position() for text in figure.axes[0].texts}
+
+
+@pytest.mark.parametrize(("name", "leftwards"), [("דן", True), ("لا", True), ("ян", False)])
+def test_a_name_runs_the_way_of_its_script(name, leftwards):
+    at = labels("xy", name)
+    assert (at[name[1]][0] < at[name[0]][0]) == leftwards
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_glyph_is_a_box_and_no_text_is_maths():
+    assert "$\\oops$" in labels(["$\\oops$", "\U00013000", "\U0010fffd"], "東दิ")

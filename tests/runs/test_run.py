@@ -1,0 +1,101 @@
+import json
+import shutil
+from math import exp
+from xml.etree import ElementTree
+
+import pytest
+
+import lclr_torch as lclr
+from tests.samples import TwoPeaks, two_peaks_rows
+
+PAIRS = [("Haifa", "חיפה"), ("Haifa", "לונדון")]
+
+
+def test_predictions_follow_the_contract(run):
+    yes, no = run.predict(PAIRS)
+    assert (yes["id"], yes["a"], yes["b"]) == ("1", "Haifa", "חיפה")
+    assert (yes["prediction"], no["prediction"]) == (True, False)
+    assert yes["probability"] == pytest.approx(1 / (1 + exp(-yes["score"])))
+    assert ("f", "פ") in [(yes["tokens_a"][i], yes["tokens_b"][j]) for i, j in yes["alignment"]]
+    assert "gold" not in yes
+    assert run.predict([(*PAIRS[1], "no")])[0]["gold"] is False
+
+
+def test_ranking_agrees_with_prediction(run):
+    scores = [record["score"] for record in run.predict(PAIRS)]
+    (ranked,) = run.rank(["Haifa"], ["לונדון", "חיפה"])
+    assert ranked["matches"] == [
+        {"candidate": b, "score": score} for (_, b), score in zip(PAIRS, scores, strict=True)
+    ]
+    assert run.rank("Haifa", ["לונדון", "חיפה"], threshold=0)[0]["matches"] == ranked["matches"][:1]
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_an_explanation_sums_to_the_score(run, pair):
+    explanation = run.explain(*pair)
+    assert explanation.score == run.predict([pair])[0]["score"]
+    assert explanation.table.to_numpy().sum() == pytest.approx(explanation.score, abs=1e-5)
+
+
+def test_a_users_text_stays_text(run, tmp_path):
+    explanation = run.explain("<script>$x$&", "</svg>$\\frac$")
+    page = ElementTree.fromstring(explanation._repr_html_())
+    assert not [element for element in page.iter() if element.tag.endswith("script")]
+    assert any(cell.text.startswith("< ↔") for cell in page.iter("bdo") if cell.text)
+    explanation.save(tmp_path / "picture.svg")
+    assert ElementTree.parse(tmp_path / "picture.svg").getroot().tag.endswith("svg")
+
+
+def test_errors_are_the_rows_that_accuracy_counts_as_wrong(run):
+    errors, rows = run.errors("test"), len(run.predictions["test"])
+    assert 1 - len(errors) / rows == pytest.approx(run.metrics["test"]["accuracy"])
+    assert (errors["rank"] > 1).all()
+
+
+def test_weights_are_named(run):
+    weights = run.weights().set_index(["block", "feature"])["weight"]
+    assert weights["global", "bias"] == run.model.scorer.u[-1].item()
+    assert weights["match", "same sound"] > 0 > weights["match", "unrelated sound"]
+
+
+@pytest.fixture
+def moved(run, tmp_path):
+    return shutil.copytree(run.folder, tmp_path / "moved")
+
+
+def test_a_moved_run_opens_whole(run, moved):
+    loaded = lclr.load(moved)
+    assert loaded.predict(PAIRS) == run.predict(PAIRS)
+    assert loaded.metrics == run.metrics
+    assert loaded.weights().equals(run.weights())
+    assert loaded.errors("test").equals(run.errors("test"))
+    batch = run.task.encode(PAIRS)
+    assert loaded.two_stage(batch).value.equal(run.two_stage(batch).value)
+
+
+@pytest.mark.parametrize("name", ["model.json", "model.safetensors", "metrics.json"])
+def test_a_damaged_run_says_so(moved, name):
+    (moved / name).write_bytes((moved / name).read_bytes()[:100])
+    with pytest.raises(lclr.LCLRError, match="damaged"):
+        lclr.load(moved)
+
+
+def test_a_later_format_is_refused(moved):
+    manifest = json.loads((moved / "model.json").read_bytes())
+    (moved / "model.json").write_text(json.dumps(manifest | {"format_version": 99}))
+    with pytest.raises(lclr.LCLRError, match="format version 99"):
+        lclr.load(moved)
+
+
+def test_a_task_of_ones_own_trains_explains_and_loads_only_when_passed_in(scratch):
+    rows = two_peaks_rows(200)
+    own = lclr.train(
+        ["trainer.batch_size=16", "trainer.optimizer.lr=0.1"], task=TwoPeaks(), data=rows
+    )
+    assert own.metrics["test"]["accuracy"] > 0.85
+    assert own.two_stage is own.metrics["two_stage"] is None
+    assert list(own.explain([3, 9, 0, 1, 2]).table.index[:2]) == ["pick[1]", "pick[4]"]
+    with pytest.raises(lclr.LCLRError, match=r"tests\.samples\.TwoPeaks"):
+        lclr.load(own.folder)
+    xs = [x for x, _ in rows[:5]]
+    assert lclr.load(own.folder, task=TwoPeaks()).predict(xs) == own.predict(xs)

@@ -1,0 +1,46 @@
+"""Small data of our own."""
+
+import subprocess
+import sys
+from itertools import product
+
+import cvxpy as cp
+import numpy as np
+
+import lclr_torch as lclr
+
+QUICK = ["trainer.epochs=1", "data.train_size=30", "data.dev_size=10", "data.test_size=10"]
+
+_SYLLABLES = {"ka": "ка", "lo": "ло", "mi": "ми", "ru": "ру", "ne": "не", "sho": "шо", "da": "да"}
+NAMES = [
+    ((a + b).title(), (_SYLLABLES[a] + _SYLLABLES[b]).title())
+    for a, b in product(_SYLLABLES, repeat=2)
+]
+
+
+def write_pairs(path, pairs=NAMES):
+    path.write_text("".join("\t".join(map(str, pair)) + "\n" for pair in pairs), "utf-8")
+    return path
+
+
+def lclr_command(*arguments, **options):
+    command = [sys.executable, "-m", "lclr_torch", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+
+
+class TwoPeaks(lclr.Task):
+    """Do two of these five numbers, not next to each other, sum to more than 1?"""
+
+    features = {"pick": ["value"]}  # noqa: RUF012
+
+    def __init__(self):
+        pick = cp.Variable(5, boolean=True, name="pick")
+        self.space = lclr.Space.from_cvxpy([pick], [cp.sum(pick) == 2, pick[1:] + pick[:-1] <= 1])
+
+    def example(self, x):
+        return lclr.Example(self.space, {"pick": np.reshape(x, (5, 1))})
+
+
+def two_peaks_rows(count):
+    xs = np.random.default_rng(0).normal(size=(count, 5))
+    return [(x, max(x[i] + x[j] for j in range(5) for i in range(j - 1)) > 1) for x in xs]

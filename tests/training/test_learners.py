@@ -1,0 +1,76 @@
+from functools import partial
+from types import SimpleNamespace
+
+import cvxpy as cp
+import numpy as np
+import pytest
+import torch
+
+import lclr_torch as lclr
+from lclr_torch.data.readers import read_inputs
+from lclr_torch.losses import LOSSES
+from lclr_torch.nn.model import TwoStage
+from lclr_torch.tasks.weights import zero_scorer
+from lclr_torch.training import minibatches
+from lclr_torch.training.learner import standing_of
+from lclr_torch.training.subgradient import Subgradient
+from lclr_torch.training.two_stage import fit_two_stage
+from tests.samples import TwoPeaks, two_peaks_rows
+
+TASK, ROWS, C = TwoPeaks(), two_peaks_rows(40), 0.5
+CVXPY_LOSSES = {
+    "hinge": lambda z: cp.pos(1 + z),
+    "squared_hinge": lambda z: cp.square(cp.pos(1 + z)),
+    "logistic": cp.logistic,
+}
+
+
+def batches():
+    rows, rng = read_inputs(ROWS, labelled=True), np.random.default_rng(0)
+    return minibatches.Minibatches(rows, TASK.encode, batch_size=15, rng=rng)
+
+
+def optimum(loss):
+    """While the one weight is positive every argmax is fixed, so the problem is convex."""
+    phi = np.array([[max(x[i] + x[j] for j in range(5) for i in range(j - 1)), 1] for x, _ in ROWS])
+    y, u = np.array([1 if label else -1 for _, label in ROWS]), cp.Variable(2)
+    losses = CVXPY_LOSSES[loss](-cp.multiply(y, phi @ u))
+    return cp.Problem(cp.Minimize(cp.sum_squares(u) / 2 + C * cp.sum(losses))).solve(cp.CLARABEL)
+
+
+def positive_scorer():
+    scorer = zero_scorer(TASK)
+    scorer.load_state_dict({"u": torch.tensor([0.5, 0.0])})
+    return scorer
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_two_stage_reaches_cvxpys_optimum(loss):
+    model = TwoStage(zero_scorer(TASK), positive_scorer(), lclr.ILPLayer())
+    fit_two_stage(model, batches(), LOSSES[loss], C=C, rng=np.random.default_rng(0))
+    reached = standing_of(model, batches(), LOSSES[loss], C).objective
+    assert reached == pytest.approx(optimum(loss), rel=2e-3)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_subgradient_steps_reach_cvxpys_optimum(loss):
+    standings = []
+    learner = Subgradient(
+        C=C,
+        epochs=40,
+        optimizer=partial(torch.optim.Adam, lr=0.1),
+        schedule=partial(torch.optim.lr_scheduler.CosineAnnealingLR, T_max=40),
+    )
+    observer = SimpleNamespace(step=lambda *_: None, epoch=standings.append)
+    model, rng = lclr.LCLR(positive_scorer()), np.random.default_rng(0)
+    learner.fit(model, batches(), LOSSES[loss], rng=rng, observer=observer)
+    assert standings[-1].objective == pytest.approx(optimum(loss), rel=5e-3)
+
+
+def test_batches_past_the_cache_are_encoded_again(monkeypatch):
+    monkeypatch.setattr(minibatches, "_CACHE_BYTES", 1)
+    data = batches()
+    assert data[0] is data[0]
+    assert data[1] is not data[1]
+    assert data[1].features["pick"].equal(data[1].features["pick"])
+    assert sum(map(len, data)) == len(ROWS)
