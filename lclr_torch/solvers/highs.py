@@ -1,45 +1,89 @@
-"""The engine for any space: one example in, its argmax out."""
+"""The engine for any space: examples in, their argmax out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from lclr_torch.solvers.outcome import Budget, Outcome, Route
-from lclr_torch.solvers.presolve import FEASIBILITY, postsolve, presolve, satisfies
+from lclr_torch.solvers.presolve import FEASIBILITY, Reduced, postsolve, presolve, satisfies
 from lclr_torch.solvers.search import maximise
-from lclr_torch.solvers.tolerance import dwarfs, shortfall
-from lclr_torch.spaces.program import unconstrained
+from lclr_torch.solvers.stacking import solve_stacked
+from lclr_torch.solvers.tolerance import dwarfs, largest_size, shortfall
+from lclr_torch.spaces.program import Program, unconstrained
 from lclr_torch.spaces.space import Space
 
 
-def solve(space: Space, scores: np.ndarray, budget: Budget) -> Outcome:
-    """The best structure, as a boolean vector over the parts. `scores` hold the mask as −inf."""
-    outcome = _solve_once(space, scores, budget)
-    if outcome.x is None or outcome.route is Route.UNPROVEN:
-        return outcome
-    h = outcome.x
-    gap = shortfall(scores, h)
-    if not dwarfs(scores, gap):
-        return outcome
-    # Tolerances follow the largest score, so one such as −1e30 drowns the rest. Settle the
-    # parts that no better structure can change, and solve again at the scale of the others.
-    settled = np.abs(scores) > gap
-    required = unconstrained(len(h))._replace(lower=(settled & h).astype(np.float64))
-    rest = np.where(settled, np.where(h, 0.0, -np.inf), scores)
-    refined = solve(space.within(required), rest, budget)
-    return Outcome(h, Route.UNPROVEN) if refined.x is None else refined
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """One example to solve."""
+
+    space: Space
+    scores: np.ndarray  # with the mask as −inf
+    incumbent: np.ndarray | None = None  # an allowed structure, if one is known
+
+    @cached_property
+    def program(self) -> Program:
+        return self.space.program(self.scores)
+
+    @cached_property
+    def reduced(self) -> Reduced:
+        return presolve(self.program, self.scores)
 
 
-def _solve_once(space: Space, scores: np.ndarray, budget: Budget) -> Outcome:
-    program = space.program(scores)
-    reduced = presolve(program, scores)
-    if not reduced.feasible:
+def solve(instance: Instance, budget: Budget, shortcut: np.ndarray | None = None) -> Outcome:
+    """The best structure, as a boolean vector over the parts.
+
+    Args:
+        shortcut: the optimum of the reduced program, if `shortcuts` has found it.
+    """
+    if not instance.reduced.feasible:
         return Outcome(None, Route.LP)
-    outcome = maximise(reduced.program, reduced.gains, budget)
-    if outcome.x is None:
+    outcome = _search(instance, budget) if shortcut is None else Outcome(shortcut, Route.LP)
+    h = None if outcome.x is None else _structure(instance, outcome.x)
+    if outcome.route is Route.UNPROVEN:
+        known = (found for found in (h, instance.incumbent) if found is not None)
+        best = max(known, key=lambda found: instance.scores[found].sum(), default=None)
+        return Outcome(best, Route.UNPROVEN)
+    if h is None:
         return outcome
-    x = postsolve(program, reduced, outcome.x)
-    if not satisfies(program, x, FEASIBILITY):
-        raise RuntimeError("HiGHS returned a structure that breaks a constraint")
-    h = x[: len(scores)] > 0.5
-    if space.structure is not None:
-        space.structure.complete(h)
+    gap = shortfall(instance.scores, h)
+    if dwarfs(largest_size(instance.scores), gap):
+        return _refine(instance, h, gap, budget)
     return Outcome(h, outcome.route)
+
+
+def shortcuts(instances: Sequence[Instance], budget: Budget) -> list[np.ndarray | None]:
+    """The optimum of each reduced program that one LP over them all can prove."""
+    return solve_stacked([instance.reduced for instance in instances], budget)
+
+
+def _search(instance: Instance, budget: Budget) -> Outcome:
+    reduced, start = instance.reduced, None
+    if instance.incumbent is not None:
+        start = instance.incumbent[reduced.kept].astype(np.float64)
+        # Presolve keeps an optimum, but not every structure.
+        start = start if satisfies(reduced.program, start, FEASIBILITY) else None
+    return maximise(reduced.program, reduced.gains, budget, start)
+
+
+def _structure(instance: Instance, answer: np.ndarray) -> np.ndarray:
+    h, feasible = postsolve(instance.program, instance.reduced, answer, len(instance.scores))
+    if not feasible:
+        raise RuntimeError("HiGHS returned a structure that breaks a constraint")
+    if instance.space.structure is not None:
+        instance.space.structure.complete(h)
+    return h
+
+
+def _refine(instance: Instance, h: np.ndarray, gap: float, budget: Budget) -> Outcome:
+    """Settle the parts that no better structure can change, and solve again for the others.
+
+    Tolerances follow the largest score, so one such as −1e30 has drowned the rest.
+    """
+    settled = np.abs(instance.scores) > gap
+    required = unconstrained(len(h))._replace(lower=(settled & h).astype(np.float64))
+    rest = np.where(settled, np.where(h, 0.0, -np.inf), instance.scores)
+    refined = solve(Instance(instance.space.within(required), rest), budget)
+    return Outcome(h, Route.UNPROVEN) if refined.x is None else refined

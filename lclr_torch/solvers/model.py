@@ -6,6 +6,7 @@ import numpy as np
 from highspy import Highs, HighsModelStatus, HighsStatus, MatrixFormat, ObjSense
 
 from lclr_torch.solvers.outcome import Budget, Outcome, Route
+from lclr_torch.solvers.tolerance import largest_size
 from lclr_torch.spaces.program import Program
 
 _OPTIONS = {
@@ -20,6 +21,8 @@ _OPTIONS = {
     "primal_simplex_bound_perturbation_multiplier": 0.0,
 }
 _DUAL, _PRIMAL = 1, 4
+INTEGRAL = 1e-9  # how near to a whole number a column must be to count as one
+_LARGEST_GAIN = 1e4
 # Every column with a score is bounded, so "unbounded or infeasible" means infeasible.
 _INFEASIBLE = HighsModelStatus.kInfeasible, HighsModelStatus.kUnboundedOrInfeasible
 _STOPPED = HighsModelStatus.kTimeLimit, HighsModelStatus.kInterrupt
@@ -105,6 +108,11 @@ class Model:
 
     def _set(self, option: str, value: float | str) -> None:
         _check(self._highs.setOptionValue(option, value))
+
+
+def scaled(gains: np.ndarray) -> np.ndarray:
+    """HiGHS's tolerances are absolute, so the largest gain is scaled to a size that suits them."""
+    return gains / (largest_size(gains) or 1.0) * _LARGEST_GAIN
 
 
 def rounded(program: Program, x: np.ndarray) -> np.ndarray:

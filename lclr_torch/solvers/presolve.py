@@ -13,8 +13,8 @@ Each step keeps at least one optimum:
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from lclr_torch.spaces.jit import compiled, inlined, internal, lean
 from lclr_torch.spaces.program import Program
 
 _SLACK = 1e-9
@@ -33,7 +33,7 @@ class Reduced(NamedTuple):
     slack: np.ndarray  # for each full row, the entry of its slack, or −1
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def presolve(program: Program, scores: np.ndarray) -> Reduced:
     """Reduce "maximise scores · parts over `program`"."""
     lower, upper = program.lower.copy(), program.upper.copy()
@@ -64,9 +64,11 @@ def presolve(program: Program, scores: np.ndarray) -> Reduced:
     return Reduced(feasible, _compressed(work, kept), gains[kept], kept, lower, slack)
 
 
-@njit(cache=True, nogil=True)
-def postsolve(program: Program, reduced: Reduced, answer: np.ndarray) -> np.ndarray:
-    """Every column of the full program, given the columns of the reduced one."""
+@compiled
+def postsolve(
+    program: Program, reduced: Reduced, answer: np.ndarray, n_parts: int
+) -> tuple[np.ndarray, bool]:
+    """The parts that an answer to the reduced program chooses, and whether every row holds."""
     x = reduced.fixed.copy()
     for k, column in enumerate(reduced.kept):
         x[column] = answer[k]
@@ -74,10 +76,13 @@ def postsolve(program: Program, reduced: Reduced, answer: np.ndarray) -> np.ndar
         if entry >= 0:
             rest = _row_sum(program, row, x)
             x[program.column[entry]] = (program.row_upper[row] - rest) / program.coefficient[entry]
-    return x
+    h = np.empty(n_parts, np.bool_)
+    for part in range(n_parts):
+        h[part] = x[part] > 0.5
+    return h, satisfies(program, x, FEASIBILITY)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def satisfies(program: Program, x: np.ndarray, tolerance: float) -> bool:
     for column in range(len(x)):
         if not program.lower[column] - tolerance <= x[column] <= program.upper[column] + tolerance:
@@ -89,7 +94,7 @@ def satisfies(program: Program, x: np.ndarray, tolerance: float) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _row_sum(program: Program, row: int, x: np.ndarray) -> float:
     total = 0.0
     for entry in range(program.start[row], program.start[row + 1]):
@@ -97,7 +102,7 @@ def _row_sum(program: Program, row: int, x: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True, nogil=True)
+@internal
 def _substitute_slacks(work: Program, gains: np.ndarray) -> np.ndarray:
     appearances = np.zeros(len(gains), np.int64)
     for column in work.column:
@@ -118,7 +123,7 @@ def _substitute_slacks(work: Program, gains: np.ndarray) -> np.ndarray:
     return slack
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _find_slack(work: Program, row: int, appearances: np.ndarray) -> int:
     """In an equality over integers, an entry of ±1 whose column has no other row; else −1."""
     if work.row_lower[row] != work.row_upper[row] or work.row_upper[row] % 1 != 0:
@@ -133,7 +138,7 @@ def _find_slack(work: Program, row: int, appearances: np.ndarray) -> int:
     return found
 
 
-@njit(cache=True, nogil=True)
+@lean
 def _free_idle_sides(work: Program) -> bool:
     """Lift each side of a row that always holds. False if a side never can."""
     for row in range(len(work.row_lower)):
@@ -152,7 +157,7 @@ def _free_idle_sides(work: Program) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True)
+@internal
 def _fix_unlocked(work: Program, gains: np.ndarray) -> bool:
     """Fix the columns that score and rows agree on. True if there were any."""
     may_rise, may_fall = np.ones(len(gains), np.bool_), np.ones(len(gains), np.bool_)
@@ -173,7 +178,7 @@ def _fix_unlocked(work: Program, gains: np.ndarray) -> bool:
     return changed
 
 
-@njit(cache=True, nogil=True)
+@internal
 def _compressed(work: Program, kept: np.ndarray) -> Program:
     renamed = np.full(len(work.lower), -1, np.int32)
     for k, old in enumerate(kept):

@@ -4,26 +4,35 @@ An integral optimum of the LP is its own proof. A few warm re-solves settle most
 less than the MIP solver takes to start.
 """
 
+from functools import cached_property
+from typing import NamedTuple
+
 import numpy as np
 
-from lclr_torch.solvers.model import LPUnfinished, Model, rounded
+from lclr_torch.solvers.model import INTEGRAL, LPUnfinished, Model, rounded, scaled
 from lclr_torch.solvers.outcome import Budget, Outcome, Route
 from lclr_torch.solvers.presolve import FEASIBILITY, satisfies
 from lclr_torch.spaces.program import Program
 
-# HiGHS's tolerances are absolute, so the largest gain is scaled to a size that suits them.
-_LARGEST_GAIN = 1e4
-_GAP = 1e-6  # on that scale, a node that cannot win by more than this is closed
-_INTEGRAL = 1e-9
+_GAP = 1e-6  # on the scale of `scaled`, a node that cannot win by more than this is closed
 _NODE_LIMIT = 200
+_FIX = True
+_POWER = 1
 
 
-def maximise(program: Program, gains: np.ndarray, budget: Budget) -> Outcome:
-    """The point of `program` with the largest gains · x."""
+class _Node(NamedTuple):
+    bound: float
+    lower: np.ndarray
+    upper: np.ndarray
+
+
+def maximise(
+    program: Program, gains: np.ndarray, budget: Budget, incumbent: np.ndarray | None = None
+) -> Outcome:
+    """The point of `program` with the largest gains · x, given a feasible one if any is known."""
     if len(gains) == 0:
         return Outcome(gains, Route.LP)
-    largest = np.abs(gains).max()
-    search = _Search(Model(program, gains / (largest or 1.0) * _LARGEST_GAIN, budget))
+    search = _Search(Model(program, scaled(gains), budget), incumbent)
     try:
         if search.close_all_nodes():
             return Outcome(search.incumbent, Route.LP if search.nodes == 1 else Route.BRANCH)
@@ -35,10 +44,9 @@ def maximise(program: Program, gains: np.ndarray, budget: Budget) -> Outcome:
 class _Search:
     """Depth-first branch and bound."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.incumbent: np.ndarray | None = None
-        self.value = -np.inf
+    def __init__(self, model: Model, incumbent: np.ndarray | None) -> None:
+        self.model, self.incumbent = model, incumbent
+        self.value = -np.inf if incumbent is None else model.gains @ incumbent
         self.nodes = 0
 
     def close_all_nodes(self) -> bool:
@@ -51,9 +59,7 @@ class _Search:
                 open_nodes += self._visit(lower, upper)
         return not open_nodes
 
-    def _visit(
-        self, lower: np.ndarray, upper: np.ndarray
-    ) -> list[tuple[float, np.ndarray, np.ndarray]]:
+    def _visit(self, lower: np.ndarray, upper: np.ndarray) -> list[_Node]:
         """Solve one node's LP and return its children, the one to visit first at the end."""
         self.nodes += 1
         program = self.model.program
@@ -62,12 +68,27 @@ class _Search:
             return []
         point = rounded(program, x)
         distance = np.abs(x - point)
-        column = distance.argmax()
-        if distance[column] <= _INTEGRAL:
+        if distance.max() <= INTEGRAL:
             if not satisfies(program, point, FEASIBILITY):
                 raise LPUnfinished
             self.incumbent, self.value = point, self.model.gains @ point
             return []
+        if self.incumbent is not None and _FIX:
+            lower, upper = self._fixed(lower, upper, point, bound - self.value)
+        column = ((distance > INTEGRAL) * distance * self._influence).argmax()
         down, up = upper.copy(), lower.copy()
         down[column], up[column] = np.floor(x[column]), np.ceil(x[column])
-        return [(bound, lower, down), (bound, up, upper)]
+        return [_Node(bound, lower, down), _Node(bound, up, upper)]
+
+    def _fixed(
+        self, lower: np.ndarray, upper: np.ndarray, point: np.ndarray, lead: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fix each integer column whose first step off its bound would cost the node its lead."""
+        costly = self.model.program.integral & (np.abs(self.model.reduced_costs()) > lead)
+        return np.where(costly, point, lower), np.where(costly, point, upper)
+
+    @cached_property
+    def _influence(self) -> np.ndarray:
+        """A column in many rows settles much when it is branched on."""
+        program = self.model.program
+        return (1.0 + np.bincount(program.column, minlength=len(program.lower))) ** _POWER

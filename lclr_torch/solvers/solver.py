@@ -11,9 +11,12 @@ import numpy as np
 from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.solvers import highs
 from lclr_torch.solvers.kernels.dispatch import run_kernels
+from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, UNSOLVED
 from lclr_torch.solvers.outcome import Budget, Route
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import SpaceBatch
+
+_GROUP = 16  # under `warm_start`, how many examples may share one LP
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,44 +47,55 @@ class Solver:
             scores = np.where(spaces.allowed, scores, -np.inf)
         _check_scores(spaces, scores, ids)
         argmax = Argmax(np.zeros(len(scores), bool), np.full(len(spaces), Route.KERNEL, np.int64))
-        left = np.arange(len(spaces))
+        limit = float(self.time_limit or np.inf)
+        status = np.full(len(spaces), UNSOLVED)
         if self.kernels and len(spaces):
-            left = left[~run_kernels(spaces, scores, argmax.h, self.workers)]
-        if len(left):
-            self._run_highs(spaces, scores, left.tolist(), argmax, ids)
+            status = run_kernels(spaces, scores, argmax.h, workers=self.workers, seconds=limit / 2)
+        if (status != PROVEN).any():
+            unsolved = self._run_highs(spaces, scores, status, argmax, limit)
+            if unsolved:
+                raise _no_structure(ids[min(unsolved)], argmax.routes[min(unsolved)], limit)
         return argmax
 
     def _run_highs(
         self,
         spaces: SpaceBatch,
         scores: np.ndarray,
-        examples: list[int],
+        status: np.ndarray,
         argmax: Argmax,
-        ids: Sequence,
-    ) -> None:
-        offsets, limit = spaces.offsets, self.time_limit or np.inf
-        unsolved = []
+        limit: float,
+    ) -> list[int]:
+        """Fill in `argmax` where nothing is proven. Returns the examples left with no structure."""
+        offsets, unsolved = spaces.offsets.tolist(), []
 
-        def solve_one(example: int, cancelled: Event) -> None:
+        def instance_of(example: int) -> highs.Instance:
             own = slice(offsets[example], offsets[example + 1])
-            budget = Budget(monotonic() + limit, cancelled)
-            outcome = highs.solve(spaces[example], scores[own], budget)
-            argmax.routes[example] = outcome.route
-            if outcome.x is None:
-                unsolved.append(example)
-            else:
-                argmax.h[own] = outcome.x
+            incumbent = argmax.h[own].copy() if status[example] == FOUND else None
+            return highs.Instance(spaces[example], scores[own], incumbent)
 
-        run_jobs(solve_one, examples, self.workers)
-        if not unsolved:
-            return
-        first = min(unsolved)
-        if argmax.routes[first] == Route.UNPROVEN:
-            raise LCLRError(f"example {ids[first]}: no structure found in time_limit={limit} s")
-        raise InfeasibleError(
-            f"example {ids[first]} is infeasible: no structure meets its constraints "
-            "without a forbidden part"
-        )
+        def solve_group(examples: list[int], cancelled: Event) -> None:
+            instances = list(map(instance_of, examples))
+            shortcuts = highs.shortcuts(instances, Budget(monotonic() + limit, cancelled))
+            for example, instance, shortcut in zip(examples, instances, shortcuts, strict=True):
+                outcome = highs.solve(instance, Budget(monotonic() + limit, cancelled), shortcut)
+                argmax.routes[example] = outcome.route
+                if outcome.x is None:
+                    unsolved.append(example)
+                else:
+                    argmax.h[offsets[example] : offsets[example + 1]] = outcome.x
+
+        left, size = np.flatnonzero(status != PROVEN).tolist(), _GROUP if self.warm_start else 1
+        groups = [left[start : start + size] for start in range(0, len(left), size)]
+        run_jobs(solve_group, groups, self.workers)
+        return unsolved
+
+
+def _no_structure(name: object, route: int, limit: float) -> LCLRError:
+    if route == Route.UNPROVEN:
+        return LCLRError(f"example {name}: no structure found in time_limit={limit} s")
+    return InfeasibleError(
+        f"example {name} is infeasible: no structure meets its constraints without a forbidden part"
+    )
 
 
 def _check_scores(spaces: SpaceBatch, scores: np.ndarray, ids: Sequence) -> None:

@@ -1,12 +1,13 @@
 """Telling when a few huge scores may have hidden the differences among the rest."""
 
 import numpy as np
-from numba import njit
+
+from lclr_torch.spaces.jit import compiled
 
 _RANGE = 1e3
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def shortfall(scores: np.ndarray, h: np.ndarray) -> float:
     """How far h falls short of choosing every positive score and no negative one.
 
@@ -19,11 +20,16 @@ def shortfall(scores: np.ndarray, h: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True, nogil=True)
-def dwarfs(scores: np.ndarray, gap: float) -> bool:
-    """Whether some finite score is far larger in size than a shortfall that is not zero."""
+@compiled
+def largest_size(scores: np.ndarray) -> float:
+    """The largest absolute value of a finite score."""
     largest = 0.0
     for score in scores:
-        if score > -np.inf:
-            largest = max(largest, abs(score))
-    return 0 < gap < largest / _RANGE
+        largest = max(largest, abs(score) if score > -np.inf else 0.0)
+    return largest
+
+
+@compiled
+def dwarfs(size: float, gap: float) -> bool:
+    """Whether a score of this size is far larger than a shortfall that is not zero."""
+    return 0 < gap < size / _RANGE

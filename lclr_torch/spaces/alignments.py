@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from lclr_torch.spaces.matchings import Matching, partner_rows, space_of
+from lclr_torch.spaces.matchings import Matching, masked, partner_rows, shared_space
 from lclr_torch.spaces.program import Program, intersect, program_from
 from lclr_torch.spaces.space import Space
 
@@ -26,7 +26,7 @@ def monotone_alignment(n: int, m: int, allowed: ArrayLike | None = None) -> Spac
     Args:
         allowed: (n, m) boolean; False forbids that match.
     """
-    return space_of(MonotoneAlignment(n, m), allowed)
+    return masked(shared_space(MonotoneAlignment(n, m)), allowed)
 
 
 @lru_cache(maxsize=512)

@@ -48,12 +48,11 @@ def matching(n: int, m: int, allowed: ArrayLike | None = None) -> Space:
     Args:
         allowed: (n, m) boolean; False forbids that match.
     """
-    return space_of(Matching(n, m), allowed)
+    return masked(shared_space(Matching(n, m)), allowed)
 
 
-def space_of(structure: Matching, allowed: ArrayLike | None) -> Space:
+def masked(space: Space, allowed: ArrayLike | None) -> Space:
     """The space of a built-in structure, with an optional mask over `match`."""
-    space = _shared_space(structure)
     if allowed is None:
         return space
     mask = np.asarray(allowed)
@@ -68,7 +67,7 @@ def space_of(structure: Matching, allowed: ArrayLike | None) -> Space:
 
 
 @lru_cache(maxsize=4096)
-def _shared_space(structure: Matching) -> Space:
+def shared_space(structure: Matching) -> Space:
     return Space(structure.blocks, structure)
 
 

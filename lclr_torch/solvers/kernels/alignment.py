@@ -13,7 +13,7 @@ So best[n, m] is the optimum, and it is −inf exactly when no alignment is allo
 import numpy as np
 from numba import njit
 
-from lclr_torch.solvers.kernels.interface import Kernel, Problems, pair_blocks
+from lclr_torch.solvers.kernels.interface import PROVEN, Kernel, Problems, pair_blocks
 
 
 @njit(cache=True, nogil=True)
@@ -29,7 +29,7 @@ def _solve(problems: Problems, examples: np.ndarray) -> None:
         _fill(best, match, delete_a, delete_b)
         if np.isfinite(best[n, m]):
             _trace(best, delete_a, delete_b, pair_blocks(problems.h, start, n, m))
-            problems.proven[example] = True
+            problems.status[example] = PROVEN
 
 
 @njit(cache=True, nogil=True, inline="always")

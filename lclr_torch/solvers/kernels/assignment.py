@@ -6,30 +6,48 @@ everywhere, equality on matches, and zero for whatever is unmatched. Their total
 matching from above and equals the value of the one found, which is therefore optimal.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from numba import njit
 
-from lclr_torch.solvers.kernels.interface import Kernel, Problems, pair_blocks
-from lclr_torch.solvers.tolerance import dwarfs, shortfall
+from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, Kernel, Problems, pair_blocks
+from lclr_torch.solvers.tolerance import dwarfs, largest_size, shortfall
+from lclr_torch.spaces.jit import compiled, inlined, internal, lean
 
 
-@njit(cache=True, nogil=True)
+class Assignment(NamedTuple):
+    """Room for the Hungarian method, which any problem that is no larger can reuse."""
+
+    gains: np.ndarray  # (rows, columns), the input
+    partner: np.ndarray  # each row's column or −1, the output
+    owner: np.ndarray  # each column's row or −1
+    profit: np.ndarray
+    price: np.ndarray
+    distance: np.ndarray
+    via: np.ndarray
+    reached: np.ndarray
+
+
+@compiled
 def _solve(problems: Problems, examples: np.ndarray) -> None:
     for example in examples:
         start, stop = problems.offsets[example], problems.offsets[example + 1]
         spec = problems.spec_starts[example]
         n, m = problems.specs[spec], problems.specs[spec + 1]
         scores, h = problems.scores[start:stop], problems.h[start:stop]
-        penalty = forbidden_penalty(scores)
-        partner, _ = assign(net_gains(pair_blocks(scores, 0, n, m), penalty))
-        mark_matching(pair_blocks(h, 0, n, m), partner)
+        room = new_assignment(n, m)
+        _write_net_gains(room.gains, pair_blocks(scores, 0, n, m), _forbidden_penalty(scores))
+        assign(room, n, m)
+        mark_matching(h, room.partner, m)
         # A huge deletion score swallows the match scores that it is subtracted from.
         gap = shortfall(scores, h)
-        problems.proven[example] = gap < np.inf and not dwarfs(scores[n * m :], gap)
+        if gap < np.inf:
+            drowned = dwarfs(largest_size(scores[n * m :]), gap)
+            problems.status[example] = FOUND if drowned else PROVEN
 
 
-@njit(cache=True, nogil=True)
-def forbidden_penalty(scores: np.ndarray) -> float:
+@lean
+def _forbidden_penalty(scores: np.ndarray) -> float:
     """A finite stand-in for a forbidden deletion.
 
     Any value relaxes the problem, so an optimum that makes no forbidden deletion is the true one.
@@ -40,53 +58,45 @@ def forbidden_penalty(scores: np.ndarray) -> float:
     return -100.0 * (largest if largest > 0 else 1.0)
 
 
-@njit(cache=True, nogil=True)
-def net_gains(blocks: tuple[np.ndarray, ...], penalty: float) -> np.ndarray:
+@lean
+def _write_net_gains(gains: np.ndarray, blocks: tuple[np.ndarray, ...], penalty: float) -> None:
     """What each match gains over deleting both of its ends."""
     match, delete_a, delete_b = blocks
-    gains = np.empty(match.shape)
     for i, a in enumerate(delete_a):
         for j, b in enumerate(delete_b):
             saved = (a if a > -np.inf else penalty) + (b if b > -np.inf else penalty)
             gains[i, j] = match[i, j] - saved
-    return gains
 
 
-@njit(cache=True, nogil=True)
-def mark_matching(h: tuple[np.ndarray, ...], partner: np.ndarray) -> None:
-    """Write the matching in which row i has the column partner[i], or −1, into clear blocks."""
-    matched, deleted_a, deleted_b = h
-    deleted_b[:] = True
+@lean
+def mark_matching(h: np.ndarray, partner: np.ndarray, m: int) -> None:
+    """Write `match` and the deletions, given each row's column or −1."""
+    n = len(partner)
+    h[: n * m] = False
+    h[n * m : n * m + n + m] = True
     for i, j in enumerate(partner):
-        deleted_a[i] = j < 0
         if j >= 0:
-            matched[i, j], deleted_b[j] = True, False
+            h[i * m + j] = True
+            h[n * m + i] = h[n * m + n + j] = False
 
 
-@njit(cache=True, nogil=True)
-def assign(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's column in a best matching (−1 for none), and the columns' prices."""
-    n, m = gains.shape
-    partner, owner = np.full(n, -1), np.full(m, -1)
-    profit, price = np.zeros(n), np.zeros(m)
-    distance, via, reached = np.empty(m), np.empty(m, np.int64), np.empty(m, np.bool_)
+@internal
+def new_assignment(n: int, m: int) -> Assignment:
+    partner, owner, via = np.empty(n, np.int64), np.empty(m, np.int64), np.empty(m, np.int64)
+    profit, price, distance = np.empty(n), np.empty(m), np.empty(m)
+    reached = np.empty(m, np.bool_)
+    return Assignment(np.empty((n, m)), partner, owner, profit, price, distance, via, reached)
+
+
+@lean
+def assign(room: Assignment, n: int, m: int) -> None:
+    """Set `room.partner` to a best matching under the leading (n, m) corner of `room.gains`."""
+    _, partner, owner, profit, price, distance, via, reached = room
+    for j in range(m):
+        owner[j], price[j] = -1, 0.0
     for new in range(n):
-        # Dijkstra from the new row. A path ends at a free column, or by deleting a row on it.
-        distance[:], reached[:] = np.inf, False
-        row, depth = new, 0.0
-        length, deleted, end = np.inf, new, -1
-        while True:
-            if depth + profit[row] < length:
-                length, deleted = depth + profit[row], row
-            nearest = _relax(gains, row, depth + profit[row], price, distance, via, reached)
-            if nearest < 0 or distance[nearest] >= length:
-                break
-            if owner[nearest] < 0:
-                length, end = distance[nearest], nearest
-                break
-            reached[nearest] = True
-            row, depth = owner[nearest], distance[nearest]
-
+        partner[new], profit[new] = -1, 0.0
+        length, deleted, end = _shortest_path(room, new, m)
         profit[new] = -length
         for j in range(m):
             if reached[j]:
@@ -97,30 +107,33 @@ def assign(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         while end >= 0:
             row = owner[end] = via[end]
             end, partner[row] = partner[row], end
-    return partner, price
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _relax(
-    gains: np.ndarray,
-    row: int,
-    base: float,
-    price: np.ndarray,
-    distance: np.ndarray,
-    via: np.ndarray,
-    reached: np.ndarray,
-) -> int:
-    """Try `row` as the way to each column not yet reached; return the nearest of them, or −1."""
-    nearest, least = -1, np.inf
-    for j in range(len(price)):
-        if reached[j]:
-            continue
-        through_row = base + price[j] - gains[row, j]
-        if through_row < distance[j]:
-            distance[j], via[j] = through_row, row
-        if distance[j] < least:
-            nearest, least = j, distance[j]
-    return nearest
+@inlined
+def _shortest_path(room: Assignment, new: int, m: int) -> tuple[float, int, int]:
+    """Dijkstra from a new row. A path ends at a free column or, if that is −1, by deleting a row.
+
+    Returns the length, that row and that column.
+    """
+    gains, _, owner, profit, price, distance, via, reached = room
+    for j in range(m):
+        distance[j], reached[j] = np.inf, False
+    row, depth, length, deleted = new, 0.0, np.inf, new
+    while True:
+        base = depth + profit[row]
+        if base < length:
+            length, deleted = base, row
+        nearest, depth = -1, length
+        for j in range(m):
+            if reached[j]:
+                continue
+            if base + price[j] - gains[row, j] < distance[j]:
+                distance[j], via[j] = base + price[j] - gains[row, j], row
+            if distance[j] < depth:
+                nearest, depth = j, distance[j]
+        if nearest < 0 or owner[nearest] < 0:
+            return depth, deleted, nearest
+        reached[nearest], row = True, owner[nearest]
 
 
 KERNEL = Kernel(_solve, parts_per_job=50_000)

@@ -1,42 +1,77 @@
 """Sending each example of a batch to the kernel for its structure."""
 
+from collections.abc import Iterator
+from threading import Event
+
 import numpy as np
 
 from lclr_torch.solvers.kernels import alignment, assignment
-from lclr_torch.solvers.kernels.interface import Kernel, Problems
+from lclr_torch.solvers.kernels.forests import kernel as forests
+from lclr_torch.solvers.kernels.interface import UNSOLVED, Kernel, Problems
 from lclr_torch.solvers.presolve import satisfies
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.alignments import MonotoneAlignment
 from lclr_torch.spaces.batch import SpaceBatch, offsets_of
+from lclr_torch.spaces.graphs import GraphMatching
 from lclr_torch.spaces.matchings import Matching
+from lclr_torch.spaces.program import unconstrained
 from lclr_torch.spaces.space import Space
 
 _KERNELS: dict[type, Kernel] = {
     Matching: assignment.KERNEL,
     MonotoneAlignment: alignment.KERNEL,
+    GraphMatching: forests.KERNEL,
 }
 _NO_SPEC = np.empty(0, np.int64)
+_NO_ROWS = unconstrained(0)
+
+# A kernel, and its arguments after the batch.
+_Job = tuple[Kernel, tuple]
 
 
-def run_kernels(spaces: SpaceBatch, scores: np.ndarray, h: np.ndarray, workers: int) -> np.ndarray:
-    """Write the kernels' answers into h, and return which examples they proved."""
-    kernels = [_kernel_for(space) for space in spaces.distinct]
+def run_kernels(
+    spaces: SpaceBatch, scores: np.ndarray, h: np.ndarray, *, workers: int, seconds: float
+) -> np.ndarray:
+    """Write the kernels' answers into h, and return each example's status."""
     specs = [_NO_SPEC if s.structure is None else s.structure.spec for s in spaces.distinct]
-    spec_starts = offsets_of(np.array([len(spec) for spec in specs]))[spaces.index]
-    proven = np.zeros(len(spaces), bool)
-    problems = Problems(scores, spaces.offsets, np.concatenate(specs), spec_starts, h, proven)
+    starts = offsets_of(np.fromiter(map(len, specs), np.int64, len(specs)))[spaces.index]
+    status, stop = np.zeros(len(spaces), np.int8), np.zeros(1, bool)
+    problems = Problems(
+        scores, spaces.offsets, np.concatenate(specs), starts, h, status, seconds, stop
+    )
 
-    for kernel in _KERNELS.values():
-        chosen = np.array([candidate is kernel for candidate in kernels])
-        if chosen.any():
-            _run(kernel, problems, np.flatnonzero(chosen[spaces.index]), workers)
+    def run(job: _Job, _: Event | None = None) -> None:
+        job[0].solve(problems, *job[1])
 
-    # A kernel ignores added rows. If its optimum happens to satisfy them, it is theirs too.
-    has_rows = np.array([space.added is not None for space in spaces.distinct])
-    for example in np.flatnonzero(has_rows[spaces.index] & proven):
+    with_rows = _having(spaces, [space.added is not None for space in spaces.distinct])
+    jobs = list(_jobs(spaces, with_rows))
+    if len(jobs) == 1 and _is_brief(jobs[0][0], len(scores)):
+        run(jobs[0])
+    else:
+        try:
+            run_jobs(run, jobs, workers)
+        finally:
+            stop[0] = True
+
+    # Where a kernel ignores added rows, an optimum that happens to satisfy them is theirs too.
+    for example in with_rows.tolist():
         own = h[spaces.offsets[example] : spaces.offsets[example + 1]]
-        proven[example] = satisfies(spaces[example].added, own.astype(np.float64), 1e-9)
-    return proven
+        if not satisfies(spaces[example].added, own.astype(np.float64), 1e-9):
+            status[example] = UNSOLVED
+    return status
+
+
+def _jobs(spaces: SpaceBatch, with_rows: np.ndarray) -> Iterator[_Job]:
+    kernels = list(map(_kernel_for, spaces.distinct))
+    for kernel in filter(None, dict.fromkeys(kernels)):
+        examples = _having(spaces, [other is kernel for other in kernels])
+        if not kernel.searches:
+            yield from ((kernel, (share,)) for share in _shares(spaces, examples, kernel))
+            continue
+        plain = np.setdiff1d(examples, with_rows, assume_unique=True)
+        yield from ((kernel, (share, _NO_ROWS)) for share in _shares(spaces, plain, kernel))
+        for alone in np.intersect1d(examples, with_rows, assume_unique=True)[:, None]:
+            yield kernel, (alone, spaces[alone[0]].added)
 
 
 def _kernel_for(space: Space) -> Kernel | None:
@@ -44,10 +79,20 @@ def _kernel_for(space: Space) -> Kernel | None:
     return None if has_auxiliaries else _KERNELS.get(type(space.structure))
 
 
-def _run(kernel: Kernel, problems: Problems, examples: np.ndarray, workers: int) -> None:
-    n_jobs = min(len(problems.scores) // kernel.parts_per_job, len(examples))
-    if n_jobs == 0:
-        kernel.solve(problems, examples)
-    else:
-        jobs = np.array_split(examples, n_jobs)
-        run_jobs(lambda job, _: kernel.solve(problems, job), jobs, workers)
+def _having(spaces: SpaceBatch, by_space: list[bool]) -> np.ndarray:
+    """The examples whose distinct space is marked."""
+    if not any(by_space):
+        return np.arange(0)
+    return (
+        np.arange(len(spaces)) if all(by_space) else np.array(by_space)[spaces.index].nonzero()[0]
+    )
+
+
+def _shares(spaces: SpaceBatch, examples: np.ndarray, kernel: Kernel) -> list[np.ndarray]:
+    size = max(kernel.parts_per_job * len(spaces) // max(int(spaces.offsets[-1]), 1), 1)
+    return [examples[start : start + size] for start in range(0, len(examples), size)]
+
+
+def _is_brief(kernel: Kernel, n_parts: int) -> bool:
+    """Whether the caller may do the work itself, and still answer Ctrl-C in good time."""
+    return not kernel.searches and n_parts <= kernel.parts_per_job

@@ -1,0 +1,159 @@
+"""Linear rows over cells, and a space's own rules translated into them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lclr_torch.solvers.kernels.forests.problem import Problem
+from lclr_torch.spaces.graph_rows import DEPENDENT
+from lclr_torch.spaces.jit import inlined, internal, lean
+from lclr_torch.spaces.program import Program
+
+
+class Rows(NamedTuple):
+    """Σ weight · cell[i, j] ≤ limit for each row, in CSR form. A cell may occur more than once."""
+
+    start: np.ndarray
+    i: np.ndarray
+    j: np.ndarray
+    weight: np.ndarray
+    limit: np.ndarray
+
+
+@internal
+def new_rows(max_rows: int, max_entries: int) -> Rows:
+    i, j = np.empty(max_entries, np.uint32), np.empty(max_entries, np.uint32)
+    return Rows(np.zeros(max_rows + 1, np.int64), i, j, np.empty(max_entries), np.empty(max_rows))
+
+
+@inlined
+def begin(rows: Rows, row: int, limit: float) -> None:
+    """Start writing a row. Any later rows are lost."""
+    rows.start[row + 1], rows.limit[row] = rows.start[row], limit
+
+
+@inlined
+def put(rows: Rows, row: int, i: int, j: int, weight: float) -> None:
+    entry = rows.start[row + 1]
+    rows.i[entry], rows.j[entry], rows.weight[entry] = i, j, weight
+    rows.start[row + 1] += 1
+
+
+@inlined
+def excess(rows: Rows, row: int, point: np.ndarray) -> float:
+    """By how much a (2n, m) table of cells breaks a row."""
+    total = 0.0
+    for entry in range(rows.start[row], rows.start[row + 1]):
+        total += rows.weight[entry] * point[rows.i[entry], rows.j[entry]]
+    return total - rows.limit[row]
+
+
+@inlined
+def coefficient(rows: Rows, row: int, cells: np.ndarray) -> float:
+    """A row's sum over the cells [i, cells[i]]."""
+    total = 0.0
+    for entry in range(rows.start[row], rows.start[row + 1]):
+        total += rows.weight[entry] * (cells[rows.i[entry]] == rows.j[entry])
+    return total
+
+
+@internal
+def rules_of(problem: Problem, scores: np.ndarray, added: Program) -> Rows:
+    """The added rows, the parts that they require, and the deletions that `scores` forbid."""
+    spread = problem.graphs.n + problem.graphs.m  # a deletion turns into no more cells than this
+    n_rows, n_entries = 2 * len(added.row_lower), 0
+    for part in added.column:
+        n_entries += 2 * (spread if _is_deletion(problem, np.int64(part)) else 1)
+    for part in range(len(scores)):
+        n_bounds = _is_required(added, part) + _is_kept(problem, scores, part)
+        n_rows, n_entries = n_rows + n_bounds, n_entries + n_bounds * spread
+    rules = new_rows(n_rows, n_entries)
+    count = _put_bounds(rules, _put_added(rules, problem, added), problem, scores, added)
+    return Rows(rules.start, rules.i, rules.j, rules.weight, rules.limit[:count])
+
+
+@lean
+def _put_added(rules: Rows, problem: Problem, added: Program) -> int:
+    """Write each finite side of each row, scaled to weights of at most 1. Returns their number."""
+    count = 0
+    for row in range(len(added.row_lower)):
+        largest = 0.0
+        for entry in range(added.start[row], added.start[row + 1]):
+            largest = max(largest, abs(added.coefficient[entry]))
+        for sign, limit in ((1.0, added.row_upper[row]), (-1.0, added.row_lower[row])):
+            if sign * limit < np.inf:
+                scale = sign / (largest if largest > 0 else 1.0)
+                begin(rules, count, scale * limit)
+                for entry in range(added.start[row], added.start[row + 1]):
+                    part, weight = np.int64(added.column[entry]), added.coefficient[entry]
+                    _put_part(rules, count, problem, part, scale * weight)
+                count += 1
+    return count
+
+
+@lean
+def _put_bounds(
+    rules: Rows, count: int, problem: Problem, scores: np.ndarray, added: Program
+) -> int:
+    for part in range(len(scores)):
+        if _is_required(added, part):
+            begin(rules, count, -1.0)
+            _put_part(rules, count, problem, part, -1.0)
+            count += 1
+        if _is_kept(problem, scores, part):
+            begin(rules, count, 0.0)
+            _put_part(rules, count, problem, part, 1.0)
+            count += 1
+    return count
+
+
+@lean
+def _put_part(rules: Rows, row: int, problem: Problem, part: int, weight: float) -> None:
+    if _is_deletion(problem, part):  # which is 1 less the matches of what it deletes
+        rules.limit[row] -= weight
+        weight = -weight
+    rows, columns = _cells_of(problem, part)
+    for i in range(*rows):
+        for j in range(*columns):
+            if problem.gains[i, j] > -np.inf:
+                put(rules, row, i, j, weight)
+
+
+@inlined
+def _cells_of(problem: Problem, part: int) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The rectangle of cells that a match is, or that a deletion excludes."""
+    n, m, edges_a, edges_b, edge_match, edge_delete_a, edge_delete_b = problem.graphs
+    if part < n * m:
+        return _only(part // m), _only(part % m)
+    if part < n * m + n:
+        return _only(part - n * m), (0, m)
+    if part < edge_match:
+        return (0, n), _only(part - n * m - n)
+    if part < edge_delete_a:
+        e, f = divmod(part - edge_match, len(edges_b))
+        return _only(n + edges_a[e, DEPENDENT]), _only(edges_b[f, DEPENDENT])
+    if part < edge_delete_b:
+        return _only(n + edges_a[part - edge_delete_a, DEPENDENT]), (0, m)
+    return (n, 2 * n), _only(edges_b[part - edge_delete_b, DEPENDENT])
+
+
+@inlined
+def _only(index: int) -> tuple[int, int]:
+    return index, index + 1
+
+
+@inlined
+def _is_deletion(problem: Problem, part: int) -> bool:
+    graphs = problem.graphs
+    return graphs.n * graphs.m <= part < graphs.edge_match or part >= graphs.edge_delete_a
+
+
+@inlined
+def _is_required(added: Program, part: int) -> bool:
+    return part < len(added.lower) and added.lower[part] > 0
+
+
+@inlined
+def _is_kept(problem: Problem, scores: np.ndarray, part: int) -> bool:
+    """Whether the part is a forbidden deletion."""
+    return scores[part] == -np.inf and _is_deletion(problem, part)
