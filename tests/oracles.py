@@ -59,3 +59,29 @@ def assert_argmax(layer, space, scores, structures):
     assert abs(best.value.item() - top) <= 2 * tolerance
     assert best.optimal.all()
     return best
+
+
+def all_graph_matchings(n, m, edges_a, edges_b):
+    structures = []
+    for pairs in partner_lists(n, m):
+        ends_match = [
+            (k, number)
+            for k, (p, i) in enumerate(edges_a)
+            for number, (q, j) in enumerate(edges_b)
+            if (p, q) in pairs and (i, j) in pairs
+        ]
+        edges = flat_matching(len(edges_a), len(edges_b), ends_match)
+        structures.append(np.concatenate([flat_matching(n, m, pairs), edges]))
+    return np.array(structures)
+
+
+def draw_forest(rng, n, *, roots=0.15):
+    """(head, dependent) pairs, with the nodes and the edges in any order."""
+    name = rng.permutation(n).tolist()
+    edges = [(name[rng.integers(i)], name[i]) for i in range(1, n) if rng.random() >= roots]
+    return [edges[k] for k in rng.permutation(len(edges))]
+
+
+def draw_graph(rng, n):
+    """Any directed graph: it may have cycles, loops and nodes with two heads."""
+    return [edge for edge in product(range(n), repeat=2) if rng.random() < 0.3]

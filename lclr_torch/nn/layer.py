@@ -19,6 +19,7 @@ from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
 
 Scores = Tensor | Mapping[str, Tensor]
+_ROUTES = [route.name.lower() for route in Route]
 
 
 class ILPLayer(nn.Module):
@@ -27,10 +28,11 @@ class ILPLayer(nn.Module):
     Args:
         solver: "auto" tries a compiled kernel first; "highs" sends everything to HiGHS.
         workers: solver threads. The answers do not depend on it.
-        warm_start: let the solver reuse earlier work. Answers stay optimal, but history may then
-            pick among ties.
-        time_limit: seconds that HiGHS may spend on one example. An answer that it has not proven
-            by then is flagged in `Solution.optimal`.
+        warm_start: let HiGHS start from saved bases, and solve small programs together. Answers
+            stay optimal, but history and batch-mates may then pick among ties.
+        time_limit: seconds that HiGHS may spend on one example; a kernel that searches may take
+            about half as long before it. An answer that is not proven by then is flagged in
+            `Solution.optimal`.
 
     Attributes:
         solves: how many examples each route has proven so far, and how many stayed unproven.
@@ -51,7 +53,7 @@ class ILPLayer(nn.Module):
         self._solver = Solver(
             kernels=solver == "auto", workers=workers, warm_start=warm_start, time_limit=time_limit
         )
-        self.solves = {route.name.lower(): 0 for route in Route}
+        self.solves = dict.fromkeys(_ROUTES, 0)
         self.seconds = 0.0
 
     def forward(
@@ -79,8 +81,8 @@ class ILPLayer(nn.Module):
         began = perf_counter()
         argmax = self._solver.solve(batch, flat, ids)
         self.seconds += perf_counter() - began
-        for route, count in zip(Route, np.bincount(argmax.routes).tolist(), strict=False):
-            self.solves[route.name.lower()] += count
+        for route, count in zip(_ROUTES, np.bincount(argmax.routes).tolist(), strict=False):
+            self.solves[route] += count
 
         choice = Choice(argmax.h, batch, shapes)
         value = _Value.apply(choice, _totals(flat, argmax.h, batch.offsets), *tensors)
@@ -107,13 +109,15 @@ class _Value(torch.autograd.Function):
         return None, None, *(grad.reshape(-1, *[1] * (h.ndim - 1)) * h for h in blocks)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"reassoc"})  # a sum in any order vectorises
 def _totals(scores: np.ndarray, h: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     totals = np.zeros(len(offsets) - 1)
     for example in range(len(totals)):
-        total = 0.0
-        for part in range(offsets[example], offsets[example + 1]):
-            total += scores[part] if h[part] else 0.0
+        own = slice(offsets[example], offsets[example + 1])
+        own_scores, own_h, total = scores[own], h[own], 0.0
+        for part in range(len(own_h)):
+            score = own_scores[part]
+            total += score if own_h[part] else 0.0
         totals[example] = total
     return totals
 
@@ -146,12 +150,19 @@ def _read_flat(scores: Tensor, batch: SpaceBatch) -> np.ndarray:
 def _read_padded(scores: Mapping[str, Tensor], batch: SpaceBatch) -> np.ndarray:
     for name, block in scores.items():
         _check_block(name, tuple(block.shape), batch)
-    padded = _float64(torch.cat([block.detach().reshape(-1) for block in scores.values()]))
-    flat, start = np.zeros(batch.offsets[-1]), 0
-    for name, block in scores.items():
-        own = padded[start : (start := start + block.numel())]
-        gather(own.reshape(block.shape), batch.layouts[name], flat)
+    flat = np.zeros(batch.offsets[-1])
+    for name, block in zip(scores, _on_cpu(list(scores.values())), strict=True):
+        gather(block, batch.layouts[name], flat)
     return flat
+
+
+def _on_cpu(blocks: list[Tensor]) -> list[np.ndarray]:
+    """The blocks as float32 or float64 arrays, with at most one transfer from their device."""
+    if not all(block.is_cpu for block in blocks):
+        joined = torch.cat([block.detach().reshape(-1) for block in blocks]).cpu()
+        pieces = joined.split([block.numel() for block in blocks])
+        blocks = [piece.view(block.shape) for piece, block in zip(pieces, blocks, strict=True)]
+    return [(b if b.dtype.itemsize >= 4 else b.detach().float()).numpy(force=True) for b in blocks]
 
 
 def _check_block(name: str, shape: tuple[int, ...], batch: SpaceBatch) -> None:

@@ -1,9 +1,9 @@
 """Moving values between padded blocks and flat order, in compiled code."""
 
 import numpy as np
-from numba import njit
 
 from lclr_torch.spaces.batch import BlockLayout
+from lclr_torch.spaces.jit import compiled, inlined
 
 
 def gather(padded: np.ndarray, layout: BlockLayout, flat: np.ndarray) -> None:
@@ -22,7 +22,7 @@ def _axes(shape: tuple[int, ...]) -> np.ndarray:
     return np.array(shape[1:] or (1,), np.int64)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _copy(
     flat: np.ndarray,
     padded: np.ndarray,
@@ -32,22 +32,23 @@ def _copy(
     to_flat: bool,
 ) -> None:
     """Copy one run along the last axis at a time."""
-    stride = axes.prod()
+    stride = len(padded) // max(len(starts), 1)
     for example, start in enumerate(starts):
         width, runs = shapes[example, -1], 1
         for axis in range(len(axes) - 1):
             runs *= shapes[example, axis]
         for run in range(runs):
-            here = start + run * width
-            there = example * stride + _run_start(run, shapes, example, axes)
-            for k in range(width):
+            # Unsigned, so that the inner loop need not check for indices that wrap around.
+            here = np.uint64(start + run * width)
+            there = np.uint64(example * stride + _run_start(run, shapes, example, axes))
+            for k in range(np.uint64(width)):
                 if to_flat:
                     flat[here + k] = padded[there + k]
                 else:
                     padded[there + k] = flat[here + k]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _run_start(run: int, shapes: np.ndarray, example: int, axes: np.ndarray) -> int:
     position, stride = 0, axes[-1]
     for axis in range(len(axes) - 2, 0, -1):

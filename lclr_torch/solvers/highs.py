@@ -1,46 +1,48 @@
 """The engine for any space: examples in, their argmax out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
+from lclr_torch.solvers.bases import Bases
 from lclr_torch.solvers.outcome import Budget, Outcome, Route
-from lclr_torch.solvers.presolve import FEASIBILITY, Reduced, postsolve, presolve, satisfies
+from lclr_torch.solvers.presolve import FEASIBILITY, postsolve, presolve, satisfies
 from lclr_torch.solvers.search import maximise
-from lclr_torch.solvers.stacking import solve_stacked
 from lclr_torch.solvers.tolerance import dwarfs, largest_size, shortfall
-from lclr_torch.spaces.program import Program, unconstrained
+from lclr_torch.spaces.program import unconstrained
 from lclr_torch.spaces.space import Space
 
 
-@dataclass(frozen=True, eq=False)
 class Instance:
-    """One example to solve."""
+    """One example, presolved.
 
-    space: Space
-    scores: np.ndarray  # with the mask as −inf
-    incumbent: np.ndarray | None = None  # an allowed structure, if one is known
+    Args:
+        scores: with the mask as −inf.
+        incumbent: an allowed structure, if one is known.
+    """
 
-    @cached_property
-    def program(self) -> Program:
-        return self.space.program(self.scores)
+    def __init__(
+        self, space: Space, scores: np.ndarray, incumbent: np.ndarray | None = None
+    ) -> None:
+        self.space, self.scores, self.incumbent = space, scores, incumbent
+        self.program = space.program(scores)
+        self.reduced = presolve(self.program, scores)
 
-    @cached_property
-    def reduced(self) -> Reduced:
-        return presolve(self.program, self.scores)
 
-
-def solve(instance: Instance, budget: Budget, shortcut: np.ndarray | None = None) -> Outcome:
+def solve(
+    instance: Instance,
+    budget: Budget,
+    *,
+    bases: Bases | None = None,
+    shortcut: np.ndarray | None = None,
+) -> Outcome:
     """The best structure, as a boolean vector over the parts.
 
     Args:
-        shortcut: the optimum of the reduced program, if `shortcuts` has found it.
+        bases: where to look for a starting basis, and to leave the final one.
+        shortcut: the optimum of the reduced program, if it is already proven.
     """
     if not instance.reduced.feasible:
         return Outcome(None, Route.LP)
-    outcome = _search(instance, budget) if shortcut is None else Outcome(shortcut, Route.LP)
+    outcome = _search(instance, budget, bases) if shortcut is None else Outcome(shortcut, Route.LP)
     h = None if outcome.x is None else _structure(instance, outcome.x)
     if outcome.route is Route.UNPROVEN:
         known = (found for found in (h, instance.incumbent) if found is not None)
@@ -54,18 +56,13 @@ def solve(instance: Instance, budget: Budget, shortcut: np.ndarray | None = None
     return Outcome(h, outcome.route)
 
 
-def shortcuts(instances: Sequence[Instance], budget: Budget) -> list[np.ndarray | None]:
-    """The optimum of each reduced program that one LP over them all can prove."""
-    return solve_stacked([instance.reduced for instance in instances], budget)
-
-
-def _search(instance: Instance, budget: Budget) -> Outcome:
+def _search(instance: Instance, budget: Budget, bases: Bases | None) -> Outcome:
     reduced, start = instance.reduced, None
     if instance.incumbent is not None:
         start = instance.incumbent[reduced.kept].astype(np.float64)
         # Presolve keeps an optimum, but not every structure.
         start = start if satisfies(reduced.program, start, FEASIBILITY) else None
-    return maximise(reduced.program, reduced.gains, budget, start)
+    return maximise(reduced.program, reduced.gains, budget, start, bases)
 
 
 def _structure(instance: Instance, answer: np.ndarray) -> np.ndarray:

@@ -5,8 +5,10 @@ import threading
 import numpy as np
 from highspy import Highs, HighsModelStatus, HighsStatus, MatrixFormat, ObjSense
 
+from lclr_torch.solvers.bases import Bases, key_of
 from lclr_torch.solvers.outcome import Budget, Outcome, Route
 from lclr_torch.solvers.tolerance import largest_size
+from lclr_torch.spaces.jit import compiled
 from lclr_torch.spaces.program import Program
 
 _OPTIONS = {
@@ -16,11 +18,13 @@ _OPTIONS = {
     "mip_rel_gap": 0.0,
     "mip_abs_gap": 0.0,
     "mip_feasibility_tolerance": 1e-9,
+    "mip_heuristic_run_feasibility_jump": False,  # it takes milliseconds, even on tiny programs
     # On programs this small, the plainest pricing is the fastest.
     "simplex_primal_edge_weight_strategy": 0,
     "primal_simplex_bound_perturbation_multiplier": 0.0,
 }
 _DUAL, _PRIMAL = 1, 4
+_FORM = int(MatrixFormat.kRowwise), int(ObjSense.kMaximize), 0.0  # and no constant term
 INTEGRAL = 1e-9  # how near to a whole number a column must be to count as one
 _LARGEST_GAIN = 1e4
 # Every column with a score is bounded, so "unbounded or infeasible" means infeasible.
@@ -53,6 +57,18 @@ class Model:
             raise LPUnfinished
         self._solution = self._highs.getSolution()
         return np.array(self._solution.col_value)
+
+    def solve_root(self, bases: Bases | None) -> np.ndarray | None:
+        """The first `solve_lp`. With `bases`, it starts from a saved one and saves its own."""
+        if bases is None:
+            return self.solve_lp()
+        key = key_of(self.program)
+        if (basis := bases.get(key)) is not None:
+            _check(self._highs.setBasis(basis))
+        x = self.solve_lp()
+        if x is not None and (basis := self._highs.getBasis()).valid:
+            bases.put(key, basis)
+        return x
 
     def reduced_costs(self) -> np.ndarray:
         """How fast the last LP's value changes as each column leaves its bound."""
@@ -89,16 +105,15 @@ class Model:
             raise RuntimeError(f"HiGHS failed: {highs.modelStatusToString(status)}")
         solution = highs.getSolution()
         found = highs.getInfo().primal_solution_status == 2
-        x = rounded(self.program, np.array(solution.col_value)) if found else incumbent
+        x = rounded(self.program.integral, np.array(solution.col_value))[0] if found else incumbent
         return Outcome(x, Route.UNPROVEN if status in _STOPPED else Route.MIP)
 
     def _load(self, integrality: np.ndarray) -> None:
         program = self.program
         sizes = len(program.lower), len(program.row_lower), len(program.column)
-        form = int(MatrixFormat.kRowwise), int(ObjSense.kMaximize), 0.0
         bounds = program.lower, program.upper, program.row_lower, program.row_upper
         matrix = program.start, program.column, program.coefficient
-        _check(self._highs.passModel(*sizes, *form, self.gains, *bounds, *matrix, integrality))
+        _check(self._highs.passModel(*sizes, *_FORM, self.gains, *bounds, *matrix, integrality))
 
     def _run(self) -> HighsModelStatus:
         # The limit is on a clock that adds up over everything this object has solved.
@@ -115,8 +130,14 @@ def scaled(gains: np.ndarray) -> np.ndarray:
     return gains / (largest_size(gains) or 1.0) * _LARGEST_GAIN
 
 
-def rounded(program: Program, x: np.ndarray) -> np.ndarray:
-    return np.where(program.integral, np.rint(x), x)
+@compiled
+def rounded(integral: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, float]:
+    """x with its integer columns rounded, and the farthest that any of them moved."""
+    point, farthest = np.empty(len(x)), 0.0
+    for column, value in enumerate(x):
+        point[column] = np.rint(value) if integral[column] else value
+        farthest = max(farthest, abs(point[column] - value))
+    return point, farthest
 
 
 def _new_highs() -> Highs:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lclr_torch.solvers.bases import Bases
 from lclr_torch.solvers.model import INTEGRAL, LPUnfinished, Model, rounded, scaled
 from lclr_torch.solvers.outcome import Budget, Outcome, Route
 from lclr_torch.solvers.presolve import FEASIBILITY, satisfies
@@ -16,8 +17,6 @@ from lclr_torch.spaces.program import Program
 
 _GAP = 1e-6  # on the scale of `scaled`, a node that cannot win by more than this is closed
 _NODE_LIMIT = 200
-_FIX = True
-_POWER = 1
 
 
 class _Node(NamedTuple):
@@ -27,18 +26,28 @@ class _Node(NamedTuple):
 
 
 def maximise(
-    program: Program, gains: np.ndarray, budget: Budget, incumbent: np.ndarray | None = None
+    program: Program,
+    gains: np.ndarray,
+    budget: Budget,
+    incumbent: np.ndarray | None,
+    bases: Bases | None,
 ) -> Outcome:
     """The point of `program` with the largest gains · x, given a feasible one if any is known."""
     if len(gains) == 0:
         return Outcome(gains, Route.LP)
     search = _Search(Model(program, scaled(gains), budget), incumbent)
     try:
-        if search.close_all_nodes():
+        if search.close_all_nodes(bases):
             return Outcome(search.incumbent, Route.LP if search.nodes == 1 else Route.BRANCH)
     except LPUnfinished:
         pass
+    if search.incumbent is None and _is_point(program, program.lower):
+        return search.model.solve_mip(program.lower)  # so that a time limit leaves something
     return search.model.solve_mip(search.incumbent)
+
+
+def _is_point(program: Program, x: np.ndarray) -> bool:
+    return bool(np.isfinite(x).all()) and satisfies(program, x, 0.0)
 
 
 class _Search:
@@ -49,32 +58,31 @@ class _Search:
         self.value = -np.inf if incumbent is None else model.gains @ incumbent
         self.nodes = 0
 
-    def close_all_nodes(self) -> bool:
+    def close_all_nodes(self, bases: Bases | None) -> bool:
         program = self.model.program
-        open_nodes = self._visit(program.lower, program.upper)
+        open_nodes = self._visit(self.model.solve_root(bases), program.lower, program.upper)
         while open_nodes and self.nodes < _NODE_LIMIT:
             bound, lower, upper = open_nodes.pop()
             if bound > self.value + _GAP:
                 self.model.set_bounds(lower, upper)
-                open_nodes += self._visit(lower, upper)
+                open_nodes += self._visit(self.model.solve_lp(), lower, upper)
         return not open_nodes
 
-    def _visit(self, lower: np.ndarray, upper: np.ndarray) -> list[_Node]:
-        """Solve one node's LP and return its children, the one to visit first at the end."""
+    def _visit(self, x: np.ndarray | None, lower: np.ndarray, upper: np.ndarray) -> list[_Node]:
+        """Given a node's LP optimum, return its children, the one to visit first at the end."""
         self.nodes += 1
         program = self.model.program
-        x = self.model.solve_lp()
         if x is None or (bound := self.model.gains @ x) <= self.value + _GAP:
             return []
-        point = rounded(program, x)
-        distance = np.abs(x - point)
-        if distance.max() <= INTEGRAL:
+        point, farthest = rounded(program.integral, x)
+        if farthest <= INTEGRAL:
             if not satisfies(program, point, FEASIBILITY):
                 raise LPUnfinished
             self.incumbent, self.value = point, self.model.gains @ point
             return []
-        if self.incumbent is not None and _FIX:
+        if self.incumbent is not None:
             lower, upper = self._fixed(lower, upper, point, bound - self.value)
+        distance = np.abs(x - point)
         column = ((distance > INTEGRAL) * distance * self._influence).argmax()
         down, up = upper.copy(), lower.copy()
         down[column], up[column] = np.floor(x[column]), np.ceil(x[column])
@@ -91,4 +99,4 @@ class _Search:
     def _influence(self) -> np.ndarray:
         """A column in many rows settles much when it is branched on."""
         program = self.model.program
-        return (1.0 + np.bincount(program.column, minlength=len(program.lower))) ** _POWER
+        return 1.0 + np.bincount(program.column, minlength=len(program.lower))

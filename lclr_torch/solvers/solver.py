@@ -1,7 +1,7 @@
 """A batch of scores in, a proven argmax for each example out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from threading import Event
 from time import monotonic
@@ -10,9 +10,11 @@ import numpy as np
 
 from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.solvers import highs
+from lclr_torch.solvers.bases import Bases
 from lclr_torch.solvers.kernels.dispatch import run_kernels
 from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, UNSOLVED
 from lclr_torch.solvers.outcome import Budget, Route
+from lclr_torch.solvers.stacking import solve_stacked
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import SpaceBatch
 
@@ -33,6 +35,7 @@ class Solver:
     workers: int = 1
     warm_start: bool = False
     time_limit: float | None = None
+    _bases: Bases = field(default_factory=Bases, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.workers, Integral) or self.workers < 1:
@@ -46,11 +49,12 @@ class Solver:
         if spaces.allowed is not None:
             scores = np.where(spaces.allowed, scores, -np.inf)
         _check_scores(spaces, scores, ids)
-        argmax = Argmax(np.zeros(len(scores), bool), np.full(len(spaces), Route.KERNEL, np.int64))
+        argmax = Argmax(np.zeros(len(scores), bool), np.full(len(spaces), int(Route.KERNEL)))
         limit = float(self.time_limit or np.inf)
-        status = np.full(len(spaces), UNSOLVED)
         if self.kernels and len(spaces):
             status = run_kernels(spaces, scores, argmax.h, workers=self.workers, seconds=limit / 2)
+        else:
+            status = np.full(len(spaces), UNSOLVED)
         if (status != PROVEN).any():
             unsolved = self._run_highs(spaces, scores, status, argmax, limit)
             if unsolved:
@@ -67,6 +71,7 @@ class Solver:
     ) -> list[int]:
         """Fill in `argmax` where nothing is proven. Returns the examples left with no structure."""
         offsets, unsolved = spaces.offsets.tolist(), []
+        bases = self._bases if self.warm_start else None
 
         def instance_of(example: int) -> highs.Instance:
             own = slice(offsets[example], offsets[example + 1])
@@ -75,16 +80,19 @@ class Solver:
 
         def solve_group(examples: list[int], cancelled: Event) -> None:
             instances = list(map(instance_of, examples))
-            shortcuts = highs.shortcuts(instances, Budget(monotonic() + limit, cancelled))
+            reduced = [instance.reduced for instance in instances]
+            shortcuts = solve_stacked(reduced, Budget(monotonic() + limit, cancelled))
             for example, instance, shortcut in zip(examples, instances, shortcuts, strict=True):
-                outcome = highs.solve(instance, Budget(monotonic() + limit, cancelled), shortcut)
+                budget = Budget(monotonic() + limit, cancelled)
+                outcome = highs.solve(instance, budget, bases=bases, shortcut=shortcut)
                 argmax.routes[example] = outcome.route
                 if outcome.x is None:
                     unsolved.append(example)
                 else:
                     argmax.h[offsets[example] : offsets[example + 1]] = outcome.x
 
-        left, size = np.flatnonzero(status != PROVEN).tolist(), _GROUP if self.warm_start else 1
+        left = np.flatnonzero(status != PROVEN).tolist()
+        size = min(_GROUP, -(-len(left) // self.workers)) if self.warm_start else 1
         groups = [left[start : start + size] for start in range(0, len(left), size)]
         run_jobs(solve_group, groups, self.workers)
         return unsolved

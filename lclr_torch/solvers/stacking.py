@@ -14,7 +14,7 @@ from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.spaces.program import Program
 
 # A pivot costs more in a larger LP, and soon outweighs what stacking saves.
-_MAX_ENTRIES = 400
+_MAX_ENTRIES = 1000
 
 
 def solve_stacked(problems: Sequence[Reduced], budget: Budget) -> list[np.ndarray | None]:
@@ -31,7 +31,7 @@ def solve_stacked(problems: Sequence[Reduced], budget: Budget) -> list[np.ndarra
         return answers
     if x is None:
         return answers
-    point = rounded(program, x)
+    point, _ = rounded(program.integral, x)
     fractions = np.maximum.reduceat(np.abs(x - point), columns[:-1])
     for k, start, stop, fraction in zip(small, columns, columns[1:], fractions, strict=False):
         answers[k] = point[start:stop] if fraction <= INTEGRAL else None

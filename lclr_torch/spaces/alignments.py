@@ -15,7 +15,15 @@ from lclr_torch.spaces.space import Space
 @dataclass(frozen=True)
 class MonotoneAlignment(Matching):
     def program(self, scores: np.ndarray, added: Program | None) -> Program:
-        return _flow_rows(self.n, self.m)
+        rows = _flow_rows(self.n, self.m)
+        if added is not None:
+            return rows
+        # No rule needs a match that gains nothing over deleting its two ends.
+        n, cells = self.n, self.n * self.m
+        deleted = np.add.outer(scores[cells : cells + n], scores[cells + n :])
+        upper = rows.upper.copy()
+        upper[:cells] = scores[:cells] > deleted.ravel()
+        return rows._replace(upper=upper)
 
 
 def monotone_alignment(n: int, m: int, allowed: ArrayLike | None = None) -> Space:
@@ -54,4 +62,7 @@ def _flow_rows(n: int, m: int) -> Program:
     supply = node.ravel() == 0
     is_part = np.arange(n_parts + len(steps)) < n_parts
     flow = program_from(leaving - entering, -np.inf, supply, integral=is_part)
-    return intersect(partners, flow, n_parts)
+    rows = intersect(partners, flow, n_parts)
+    # The flow implies this bound. Without it, presolve can drop the partner rows.
+    rows.lower[n * m : n_parts] = -np.inf
+    return rows

@@ -1,8 +1,9 @@
-"""The spaces of a batch as flat arrays, so that Python works per distinct space, not per example."""
+"""The spaces of a batch as flat arrays, so that Python works only for each distinct space."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -37,9 +38,9 @@ class SpaceBatch(Sequence[Space]):
             return spaces
         spaces = list(spaces)
         numbers = {space: number for number, space in enumerate(dict.fromkeys(spaces))}
-        for space in numbers:
-            if not isinstance(space, Space):
-                raise LCLRError(f"expected a Space for each example, got {type(space).__name__}")
+        for kind in set(map(type, numbers)):
+            if not issubclass(kind, Space):
+                raise LCLRError(f"expected a Space for each example, got {kind.__name__}")
         index = np.fromiter(map(numbers.__getitem__, spaces), np.int64, len(spaces))
         return cls(list(numbers), index)
 
@@ -60,7 +61,7 @@ class SpaceBatch(Sequence[Space]):
     @cached_property
     def allowed(self) -> np.ndarray | None:
         """The masks in flat order, or None if no space has one."""
-        if all(space.allowed is None for space in self.distinct):
+        if not [space for space in self.distinct if space.allowed is not None]:
             return None
         masks = [
             np.ones(space.n_parts, bool) if space.allowed is None else space.allowed
@@ -71,20 +72,22 @@ class SpaceBatch(Sequence[Space]):
     @cached_property
     def layouts(self) -> dict[str, BlockLayout]:
         """Every block that any example has."""
-        names = dict.fromkeys(name for space in self.distinct for name in space.blocks)
-        return {name: self._layout(name) for name in names}
+        places = [space.places for space in self.distinct]
+        return {name: self._layout(name, places) for name in dict.fromkeys(chain(*places))}
 
-    def _layout(self, name: str) -> BlockLayout:
-        found = [space.blocks.get(name) for space in self.distinct]
-        ranks = {len(shape) for shape in found if shape is not None}
-        if len(ranks) > 1:
-            raise LCLRError(f"the block {name!r} has {min(ranks)} axes, but {max(ranks)} elsewhere")
-        rank = ranks.pop()
-        absent = (0,) * max(rank, 1)
-        shapes = np.array([absent if s is None else s or (1,) for s in found], np.int64)
-        starts = np.array([s.slices[name].start if name in s.blocks else 0 for s in self.distinct])
-        largest = tuple(shapes.max(axis=0).tolist())[:rank]
-        return BlockLayout(self.offsets[:-1] + starts[self.index], shapes[self.index], largest)
+    def _layout(self, name: str, places: list[dict[str, bytes]]) -> BlockLayout:
+        rows = [place.get(name, b"") for place in places]
+        widths = set(map(len, rows)) - {0}
+        if len(widths) > 1:
+            ranks = sorted(len(s.blocks[name]) for s in self.distinct if name in s.blocks)
+            raise LCLRError(f"the block {name!r} has {ranks[0]} axes, but {ranks[-1]} elsewhere")
+        absent = bytes(widths.pop())
+        table = np.frombuffer(b"".join([row or absent for row in rows]), np.int64)
+        table = table.reshape(len(rows), -1)  # the start, the size, and then the shape
+        largest = tuple(table.max(axis=0).tolist()[2:])
+        shapes = table[:, 2:] if largest else table[:, 1:]
+        starts = self.offsets[:-1] + table[:, 0].take(self.index)
+        return BlockLayout(starts, shapes.take(self.index, axis=0), largest)
 
 
 def offsets_of(sizes: np.ndarray) -> np.ndarray:

@@ -98,13 +98,16 @@ def graph_rows(spec: np.ndarray, scores: np.ndarray, edges_constrained: bool) ->
     n_rows, n_entries = rows.count
     row_lower = np.full(n_rows, -np.inf)
     row_lower[:n_partner_rows] = 1.0
+    lower = np.zeros(len(scores))
+    # "Only if" implies this bound. Without it, presolve can drop the edges' partner rows.
+    lower[graphs.edge_delete_a :] = -np.inf
     return Program(
         rows.start[: n_rows + 1],
         rows.column[:n_entries],
         rows.coefficient[:n_entries],
         row_lower,
         rows.upper[:n_rows],
-        np.zeros(len(scores)),
+        lower,
         upper,
         np.ones(len(scores), np.bool_),
     )

@@ -104,6 +104,14 @@ class Space:
         return slices
 
     @cached_property
+    def places(self) -> dict[str, bytes]:
+        """Each block's start, size and shape as int64 bytes, which a batch joins in one call."""
+        return {
+            name: np.array([span.start, span.stop - span.start, *shape], np.int64).tobytes()
+            for (name, shape), span in zip(self.blocks.items(), self.slices.values(), strict=True)
+        }
+
+    @cached_property
     def n_parts(self) -> int:
         return sum(map(prod, self.blocks.values()))
 

@@ -45,8 +45,9 @@ def run_kernels(
 
     with_rows = _having(spaces, [space.added is not None for space in spaces.distinct])
     jobs = list(_jobs(spaces, with_rows))
-    if len(jobs) == 1 and _is_brief(jobs[0][0], len(scores)):
-        run(jobs[0])
+    if min(workers, len(jobs)) <= 1 and _are_brief(spaces, jobs):
+        for job in jobs:
+            run(job)
     else:
         try:
             run_jobs(run, jobs, workers)
@@ -62,9 +63,9 @@ def run_kernels(
 
 
 def _jobs(spaces: SpaceBatch, with_rows: np.ndarray) -> Iterator[_Job]:
-    kernels = list(map(_kernel_for, spaces.distinct))
-    for kernel in filter(None, dict.fromkeys(kernels)):
-        examples = _having(spaces, [other is kernel for other in kernels])
+    kinds = [type(s.structure) if s.added is None else _kind_with_rows(s) for s in spaces.distinct]
+    for kind in _KERNELS.keys() & kinds:
+        kernel, examples = _KERNELS[kind], _having(spaces, [other is kind for other in kinds])
         if not kernel.searches:
             yield from ((kernel, (share,)) for share in _shares(spaces, examples, kernel))
             continue
@@ -74,9 +75,10 @@ def _jobs(spaces: SpaceBatch, with_rows: np.ndarray) -> Iterator[_Job]:
             yield kernel, (alone, spaces[alone[0]].added)
 
 
-def _kernel_for(space: Space) -> Kernel | None:
+def _kind_with_rows(space: Space) -> type | None:
+    """No kernel knows what auxiliary variables allow."""
     has_auxiliaries = space.added is not None and len(space.added.lower) > space.n_parts
-    return None if has_auxiliaries else _KERNELS.get(type(space.structure))
+    return None if has_auxiliaries else type(space.structure)
 
 
 def _having(spaces: SpaceBatch, by_space: list[bool]) -> np.ndarray:
@@ -93,6 +95,7 @@ def _shares(spaces: SpaceBatch, examples: np.ndarray, kernel: Kernel) -> list[np
     return [examples[start : start + size] for start in range(0, len(examples), size)]
 
 
-def _is_brief(kernel: Kernel, n_parts: int) -> bool:
+def _are_brief(spaces: SpaceBatch, jobs: list[_Job]) -> bool:
     """Whether the caller may do the work itself, and still answer Ctrl-C in good time."""
-    return not kernel.searches and n_parts <= kernel.parts_per_job
+    largest = max([space.n_parts for space in spaces.distinct])
+    return all(not kernel.searches and largest <= kernel.parts_per_job for kernel, _ in jobs)

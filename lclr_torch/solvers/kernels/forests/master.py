@@ -1,4 +1,4 @@
-"""The LP over fragments: at most one on each of the n + m nodes, and any further rows over cells."""
+"""The LP over fragments: at most one on each of the n + m nodes, and further rows over cells."""
 
 from typing import NamedTuple
 

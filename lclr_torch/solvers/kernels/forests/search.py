@@ -59,6 +59,7 @@ def prove(problem: Problem, rules: Rows, best: Incumbent, work: float, stop: np.
     while True:
         state = _solve_branch(search, branches[depth])
         if state == _GIVEN_UP:
+            _round(search, branches[depth])
             return False
         if state == _CLOSED:
             if depth == 0:
@@ -100,8 +101,7 @@ def _solve_branch(search: _Search, branch: Master) -> int:
         elif status != OPTIMAL:
             return _GIVEN_UP
         else:
-            master.read_point(lp, search.point)
-            rounding.try_rounding(best, problem, search.rules, search.point)
+            _round(search, branch)
             if lowest <= best.value[0] + _GAP:
                 return _CLOSED
             if not _add_cuts(search, branch):
@@ -119,6 +119,12 @@ def _price(search: _Search, branch: Master, ray: int, smoothing: float, lowest: 
         for row in range(n_rows):
             centre[row] = prices[row]
     return bound
+
+
+@inlined
+def _round(search: _Search, branch: Master) -> None:
+    master.read_point(branch.lp, search.point)
+    rounding.try_rounding(search.best, search.problem, search.rules, search.point)
 
 
 @inlined

@@ -1,0 +1,1 @@
+"""The solver benchmark: `python -m experiments.solver_benchmark --help`."""
