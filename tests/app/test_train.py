@@ -21,7 +21,7 @@ def options(group):
 
 
 @pytest.mark.parametrize("loss", options("loss"))
-def test_lclr_beats_two_stage_on_the_default_data(loss):
+def test_lclr_ranks_better_than_two_stage_on_the_default_data(loss):
     metrics = lclr.train([loss]).metrics
     assert metrics["test"]["accuracy"] >= 0.89
     assert metrics["test"]["mrr"] > metrics["two_stage"]["mrr"]
