@@ -32,4 +32,6 @@ def test_a_notebook_runs_and_the_kernel_can_train_again(path, scratch):
     again = "import lclr_torch\nlclr_torch.train(['trainer=two_stage'])"
     notebook.cells.append(nbformat.v4.new_code_cell(again))
     NotebookClient(notebook, timeout=600).execute(cwd=scratch)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
     assert "Run(Transliteration" in notebook.cells[-1].outputs[-1].data["text/plain"]

@@ -1,6 +1,6 @@
 # The time-zone city names that Babel ships, in English and in `language`.
 defaults:
-  - /schema/named_corpus@_here_
+  - /named_corpus_schema@_here_
   - _self_
 
 name: cldr

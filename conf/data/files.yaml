@@ -1,6 +1,6 @@
 # Set data.train. Dev and test rows are split off it unless data.dev and data.test are set.
 defaults:
-  - /schema/files@_here_
+  - /files_schema@_here_
   - _self_
 
 name: files

@@ -1,5 +1,5 @@
 defaults:
-  - /schema/named_corpus@_here_
+  - /named_corpus_schema@_here_
   - _self_
 
 name: wikidata

@@ -1,5 +1,5 @@
 defaults:
-  - /schema/transliteration@_here_
+  - /transliteration_schema@_here_
   - _self_
 
 negatives: 25  # sampled mismatches for each true pair

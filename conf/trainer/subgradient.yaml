@@ -1,5 +1,5 @@
 defaults:
-  - /schema/subgradient@_here_
+  - /subgradient_schema@_here_
   - _self_
   - optimizer: adam
   - schedule: cosine

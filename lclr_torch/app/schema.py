@@ -101,7 +101,7 @@ class Config:
 def register() -> None:
     store = ConfigStore.instance()
     store.store("lclr_schema", Config)
-    store.store("transliteration", TransliterationConfig, group="schema")
-    store.store("named_corpus", NamedCorpusConfig, group="schema")
-    store.store("files", FilesConfig, group="schema")
-    store.store("subgradient", SubgradientConfig, group="schema")
+    store.store("transliteration_schema", TransliterationConfig)
+    store.store("named_corpus_schema", NamedCorpusConfig)
+    store.store("files_schema", FilesConfig)
+    store.store("subgradient_schema", SubgradientConfig)

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +23,13 @@ class Terminal(Reporter):
     def __init__(self, folder: Path, *, bar: bool) -> None:
         self._folder = folder
         console = Console(stderr=True)
+        animated = find_spec("ipywidgets") if console.is_jupyter else console.is_terminal
         self._bar = Progress(
             *Progress.get_default_columns()[:3],
             TimeElapsedColumn(),
             console=console,
             transient=True,
-            disable=not (bar and (console.is_terminal or console.is_jupyter)),
+            disable=not (bar and animated),
         )
         self._task = self._bar.add_task("starting", total=None)
         self._bar.start()

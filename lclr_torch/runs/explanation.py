@@ -22,6 +22,7 @@ from lclr_torch.tasks.task import Task
 from lclr_torch.tasks.weights import BIAS
 
 _FEATURES_SHOWN = 3
+_LEFT = "text-align:left;padding-left:1em"
 _WHOLE = "(whole input)"
 
 
@@ -60,7 +61,7 @@ class Explanation:
         if self._alignment is not None:
             draw(self._alignment).savefig(picture, format="svg")
         # The override keeps "a ↔ b" in that order when b is written right to left.
-        cell = '<td style="text-align:left"><bdo dir="ltr">{}</bdo></td>'
+        cell = f'<td style="{_LEFT}"><bdo dir="ltr">{{}}</bdo></td>'
         rows = "".join(
             f"<tr><td>{adds:+.2f}</td>{cell.format(escape(part))}{cell.format(escape(why))}</tr>"
             for adds, part, why in self._summary()
@@ -70,7 +71,9 @@ class Explanation:
             '<div class="tex2jax_ignore mathjax_ignore" '
             'style="display:flex;flex-wrap:wrap;gap:1em;align-items:start">'
             f"{svg}<table><caption>{self._headline()}</caption>"
-            f"<tr><th>adds</th><th>part</th><th>largest features</th></tr>{rows}</table></div>"
+            f'<tr><th>adds</th><th style="{_LEFT}">part</th>'
+            f'<th style="{_LEFT}">largest features</th></tr>'
+            f"{rows}</table></div>"
         )
 
     def _headline(self) -> str:
