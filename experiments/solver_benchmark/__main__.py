@@ -25,7 +25,7 @@ def main() -> None:
     add("--names", type=Path, help="a Wikidata transliteration file; default: random lengths")
     add("--pairs", type=int, default=300, help="pairs of trees in each workload")
     add("--sample", type=int, default=30, help="how many of them cvxpy and SciPy solve")
-    add("--sizes", type=int, nargs="*", default=_SIZES, help="tokens a side, for the growth curves")
+    add("--sizes", type=int, nargs="+", default=_SIZES, help="tokens a side, for the growth curves")
     add("--plot", type=Path, default=Path("solver_benchmark.png"))
     options = parser.parse_args()
     torch.set_num_threads(1)

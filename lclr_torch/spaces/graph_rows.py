@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.spaces.jit import compiled, lean
+from lclr_torch.spaces.jit import compiled, inlined, internal, lean
 from lclr_torch.spaces.program import Program
 
 HEAD, DEPENDENT = 0, 1
@@ -46,7 +46,7 @@ class _Writer(NamedTuple):
     count: np.ndarray  # the rows and the entries so far
 
 
-@compiled
+@internal
 def graphs_of(spec: np.ndarray) -> Graphs:
     n, m, a, b = spec[0], spec[1], spec[2], spec[3]
     edges = spec[4 : 4 + 2 * (a + b)].reshape(a + b, 2)
@@ -91,8 +91,8 @@ def graph_rows(spec: np.ndarray, scores: np.ndarray, edges_constrained: bool) ->
     )
     _write_partners(rows, upper, 0, n, m)
     _write_partners(rows, upper, graphs.edge_match, a, b)
-    _write_only_if(rows, graphs, live, HEAD)
-    _write_only_if(rows, graphs, live, DEPENDENT)
+    for end in (HEAD, DEPENDENT):
+        _write_only_if(rows, graphs, live, end)
     _write_if(rows, graphs, forced)
 
     n_rows, n_entries = rows.count
@@ -113,7 +113,7 @@ def graph_rows(spec: np.ndarray, scores: np.ndarray, edges_constrained: bool) ->
     )
 
 
-@compiled
+@internal
 def _edge_pairs(
     graphs: Graphs, scores: np.ndarray, constrained: bool, upper: np.ndarray
 ) -> tuple[list, list]:
@@ -136,7 +136,7 @@ def _edge_pairs(
     return live, forced
 
 
-@lean
+@inlined
 def _ends_can_match(graphs: Graphs, e: int, f: int, upper: np.ndarray) -> bool:
     allowed = upper[_ends(graphs, e, f, DEPENDENT)] * upper[_ends(graphs, e, f, HEAD)] > 0
     return allowed & (_is_loop(graphs.edges_a, e) == _is_loop(graphs.edges_b, f))
@@ -154,7 +154,7 @@ def _write_partners(rows: _Writer, upper: np.ndarray, first: int, n: int, m: int
         _end_row(rows, 1.0)
 
 
-@compiled
+@internal
 def _write_only_if(rows: _Writer, graphs: Graphs, pairs: list, end: int) -> None:
     key_a = [e * graphs.m + graphs.edges_b[f, end] for e, f in pairs]
     key_b = [f * graphs.n + graphs.edges_a[e, end] for e, f in pairs]
@@ -169,7 +169,7 @@ def _write_only_if(rows: _Writer, graphs: Graphs, pairs: list, end: int) -> None
             _write_group(rows, graphs, pairs, end, k, next_b)
 
 
-@compiled
+@internal
 def _write_group(
     rows: _Writer, graphs: Graphs, pairs: list, end: int, k: int, following: np.ndarray
 ) -> None:
@@ -180,7 +180,7 @@ def _write_group(
     _end_row(rows, 0.0)
 
 
-@compiled
+@internal
 def _write_if(rows: _Writer, graphs: Graphs, pairs: list) -> None:
     keys = [e * graphs.m + graphs.edges_b[f, HEAD] for e, f in pairs]
     first, following = _grouped(keys, len(graphs.edges_a) * graphs.m)
@@ -198,7 +198,7 @@ def _write_if(rows: _Writer, graphs: Graphs, pairs: list) -> None:
         _end_row(rows, 0.0 if loop else 1.0)
 
 
-@compiled
+@internal
 def _grouped(keys: list, n_keys: int) -> tuple[np.ndarray, np.ndarray]:
     """Linked lists: the first position with each key, and the next with the same key, or −1."""
     first, following = np.full(n_keys, -1), np.empty(len(keys), np.int64)
@@ -207,31 +207,31 @@ def _grouped(keys: list, n_keys: int) -> tuple[np.ndarray, np.ndarray]:
     return first, following
 
 
-@lean
+@inlined
 def _put(rows: _Writer, column: int, coefficient: float) -> None:
     entry = rows.count[1]
     rows.column[entry], rows.coefficient[entry] = column, coefficient
     rows.count[1] += 1
 
 
-@lean
+@inlined
 def _end_row(rows: _Writer, upper: float) -> None:
     rows.upper[rows.count[0]] = upper
     rows.count[0] += 1
     rows.start[rows.count[0]] = rows.count[1]
 
 
-@lean
+@inlined
 def _ends(graphs: Graphs, e: int, f: int, end: int) -> int:
     """The part that matches one end of e to the same end of f."""
     return graphs.edges_a[e, end] * graphs.m + graphs.edges_b[f, end]
 
 
-@lean
+@inlined
 def _pair(graphs: Graphs, e: int, f: int) -> int:
     return graphs.edge_match + e * len(graphs.edges_b) + f
 
 
-@lean
+@inlined
 def _is_loop(edges: np.ndarray, edge: int) -> bool:
     return edges[edge, HEAD] == edges[edge, DEPENDENT]

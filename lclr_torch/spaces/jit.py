@@ -11,6 +11,6 @@ compiled = njit(**_ALWAYS, _nrt=True)
 internal = njit(**_ALWAYS, _nrt=True, no_cpython_wrapper=True)
 
 # A function that allocates nothing can skip reference counting, whose atomic operations on every
-# array in every tuple would cost more than its arithmetic.
+# array in every tuple would cost more than its arithmetic. Small ones are also inlined.
 lean = njit(**_ALWAYS, _nrt=False, no_cpython_wrapper=True)
 inlined = njit(**_ALWAYS, _nrt=False, no_cpython_wrapper=True, forceinline=True)

@@ -46,10 +46,10 @@ def market_split():
     return torch.tensor(weights.sum(axis=0) * 1.0), space
 
 
-def hard_trees():
-    """The largest common forest of two large trees, which takes the kernel minutes."""
+def hard_trees(size=400):
+    """The largest common forest of two large trees, which takes the kernel a long time."""
     rng = np.random.default_rng(0)
-    space = trees(150, rng)
+    space = trees(size, rng)
     scores = np.zeros(space.n_parts)
     scores[space.slices["edge_match"]] = rng.choice(
         [-1, 1, 1.1], space.blocks["edge_match"]
@@ -138,8 +138,8 @@ def test_the_time_limit_is_per_example_and_what_it_stops_is_flagged():
 
 
 def test_a_kernel_that_is_stopped_still_gives_a_flagged_structure():
-    scores, space = hard_trees()
-    best = lclr.ILPLayer(time_limit=0.3)(scores, space)
+    scores, space = hard_trees(150)
+    best = lclr.ILPLayer(time_limit=0.1)(scores, space)
     assert not best.optimal.item()
     assert best.value.item() > 0
     assert (best.h["match"].sum(1) + best.h["delete_b"] == 1).all()

@@ -11,12 +11,12 @@ So best[n, m] is the optimum, and it is −inf exactly when no alignment is allo
 """
 
 import numpy as np
-from numba import njit
 
 from lclr_torch.solvers.kernels.interface import PROVEN, Kernel, Problems, pair_blocks
+from lclr_torch.spaces.jit import compiled, inlined
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _solve(problems: Problems, examples: np.ndarray) -> None:
     table = np.empty(1024)
     for example in examples:
@@ -32,7 +32,7 @@ def _solve(problems: Problems, examples: np.ndarray) -> None:
             problems.status[example] = PROVEN
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _fill(best: np.ndarray, match: np.ndarray, delete_a: np.ndarray, delete_b: np.ndarray) -> None:
     best[0, 0] = 0.0
     for j in range(len(delete_b)):
@@ -44,7 +44,7 @@ def _fill(best: np.ndarray, match: np.ndarray, delete_a: np.ndarray, delete_b: n
             left = best[i + 1, j + 1] = max(from_above, left + delete_b[j])
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _trace(
     best: np.ndarray, delete_a: np.ndarray, delete_b: np.ndarray, h: tuple[np.ndarray, ...]
 ) -> None:

@@ -120,7 +120,7 @@ def _pick_favourites(pricing: Pricing, b: Forest, c: int) -> None:
 
 @lean
 def _match_children(pricing: Pricing, ours: np.ndarray, theirs: np.ndarray, j: int) -> float:
-    siblings, listed, count = pricing.siblings, pricing.favourites.listed, 0
+    siblings, listed, count = pricing.siblings, pricing.favourites.listed, np.int64(0)
     for c in ours:
         listed[count] = c
         count += pricing.choice[c, j] >= 0
