@@ -11,11 +11,15 @@ import torch
 
 from experiments.solver_benchmark import methods, plot, workloads
 from experiments.solver_benchmark.methods import Method, Peer, layer
-from experiments.solver_benchmark.timing import Bench, Timing
+from experiments.solver_benchmark.timing import Bench, Timing, pooled
 
 _STOCK, _TUNED = "highspy MIP", "highspy MIP, tuned"
+_PART = 100  # pairs on which the methods take turns
+_MORE_NAMES = 40  # the kernel aligns this many times as many pairs as the slower methods
 _SIZES = 10, 20, 50, 100, 200
 _TOO_SLOW = 0.7  # a method whose mean is longer, in seconds, skips the larger sizes
+
+_Entry = tuple[str, Method, int]  # a name, a method, and how many pairs of each part it solves
 
 
 def main() -> None:
@@ -24,7 +28,7 @@ def main() -> None:
     add("--trees", type=Path, help="a folder of {positive,mixed,pruned}.jsonl.gz; default: random")
     add("--names", type=Path, help="a Wikidata transliteration file; default: random lengths")
     add("--pairs", type=int, default=300, help="pairs of trees in each workload")
-    add("--sample", type=int, default=30, help="how many of them cvxpy and SciPy solve")
+    add("--sample", type=int, default=10, help="how many in a hundred cvxpy and SciPy solve")
     add("--sizes", type=int, nargs="+", default=_SIZES, help="tokens a side, for the growth curves")
     add("--plot", type=Path, default=Path("solver_benchmark.png"))
     options = parser.parse_args()
@@ -33,9 +37,13 @@ def main() -> None:
     trees = partial(workloads.trees, folder=options.trees, count=options.pairs)
     benches = [Bench(kind, trees(kind)) for kind in ("positive", "mixed", "pruned")]
     benches.append(Bench("positive, at most 5", workloads.at_most(5, benches[0].pairs)))
-    timings = [t for bench in benches for t in _report(_time_trees(bench, options.sample))]
-    names = Bench("names", workloads.names(options.names, 14 * options.pairs))
-    timings += _report(_time_names(names, options.pairs, options.sample))
+    timings = []
+    for bench in benches:
+        peers = _peers(bench, options.sample)
+        timings += _report(t for part in bench.parts(_PART) for t in _time_trees(part, peers))
+    names = Bench("names", workloads.names(options.names, _MORE_NAMES * options.pairs))
+    peers, parts = _peers(names, options.sample), names.parts(_MORE_NAMES * _PART)
+    timings += _report(t for part in parts for t in _time_names(part, peers))
     draws = {
         "random trees": partial(workloads.random_trees, "positive"),
         "alignment": lambda size, rng: workloads.random_alignment(size, size, rng),
@@ -44,26 +52,26 @@ def main() -> None:
     plot.draw(timings, growth, options.plot)
 
 
-def _time_peers(bench: Bench, count: int | None, sample: int) -> Iterator[Timing]:
+def _peers(bench: Bench, sample: int) -> list[_Entry]:
     stock = Peer(methods.with_highspy, {})
     tuned = bench.best_settings(stock)
-    yield bench.singly(_STOCK, stock, count)
-    yield bench.singly(_TUNED, tuned, count)
-    yield bench.singly("cvxpy, tuned", replace(tuned, load=methods.with_cvxpy), sample)
-    yield bench.singly(
-        "scipy.optimize.milp, tuned", replace(tuned, load=methods.with_scipy), sample
-    )
+    return [
+        (_STOCK, stock, _PART),
+        (_TUNED, tuned, _PART),
+        ("cvxpy, tuned", replace(tuned, load=methods.with_cvxpy), sample),
+        ("scipy.optimize.milp, tuned", replace(tuned, load=methods.with_scipy), sample),
+    ]
 
 
 def _time_ours(bench: Bench, name: str, method: Method, count: int | None = None) -> Timing:
     """The mean in one batch; the median and the worst case one pair at a time."""
     in_batch = bench.batched(name, method, len(bench.pairs), count)
-    return replace(bench.singly(name, method, count), mean=in_batch.mean)
+    return replace(in_batch, singles=bench.singly(name, method, count).singles)
 
 
-def _time_trees(bench: Bench, sample: int) -> Iterator[Timing]:
+def _time_trees(bench: Bench, peers: list[_Entry]) -> Iterator[Timing]:
     everything = len(bench.pairs)
-    yield from _time_peers(bench, None, sample)
+    yield from (bench.singly(*peer) for peer in peers)
     yield _time_ours(bench, "auto", layer("auto"))
     yield bench.batched("auto, 2 workers", layer("auto", workers=2), everything)
     yield _time_ours(bench, "highs", layer("highs"))
@@ -71,9 +79,9 @@ def _time_trees(bench: Bench, sample: int) -> Iterator[Timing]:
     yield bench.batched("highs, warm_start", layer("highs", warm_start=True), everything)
 
 
-def _time_names(bench: Bench, count: int, sample: int) -> Iterator[Timing]:
-    everything = len(bench.pairs)
-    yield from _time_peers(bench, count, sample)
+def _time_names(bench: Bench, peers: list[_Entry]) -> Iterator[Timing]:
+    everything, count = len(bench.pairs), len(bench.pairs) // _MORE_NAMES
+    yield from (bench.singly(name, peer, min(cap, count)) for name, peer, cap in peers)
     yield _time_ours(bench, "highs", layer("highs"), count)
     yield bench.batched("highs, warm_start", layer("highs", warm_start=True), everything, count)
     yield _time_ours(bench, "auto", layer("auto"))
@@ -101,13 +109,15 @@ def _grow(name: str, draw: Callable, sizes: Iterable[int]) -> dict[int, list[Tim
 
 def _report(timings: Iterable[Timing]) -> list[Timing]:
     """Print one workload's table."""
-    timings = list(timings)
+    timings = pooled(timings)
     means = {timing.method: timing.mean for timing in timings}
     print(f"\n| {timings[0].workload} | pairs | mean, ms | median | worst | × MIP | × tuned MIP |")
     print("|---|" + "--:|" * 6)
     for timing in timings:
-        seconds = timing.mean, timing.median, timing.worst
-        cells = ["" if s is None else _figure(1e3 * s) for s in seconds]
+        cells = [_figure(1e3 * timing.mean)]
+        cells += [
+            _figure(1e3 * f(timing.singles)) if timing.singles else "" for f in (np.median, max)
+        ]
         cells += [_figure(means[p] / timing.mean) if p in means else "" for p in (_STOCK, _TUNED)]
         note = f" ({timing.timeouts} out of time)" if timing.timeouts else ""
         print(f"| {timing.method}{note} | {timing.pairs} | {' | '.join(cells)} |", flush=True)

@@ -92,7 +92,7 @@ class Peer:
         h, _ = postsolve(program, reduced, np.zeros(len(reduced.gains)), len(scores))
         if len(reduced.gains) == 0:
             return scores[h].sum(), float
-        # Whole node matches make the rest whole, and HiGHS is much faster for not being told so.
+        # Whole node matches make the rest whole, so those need not be declared integer.
         rows = reduced.program._replace(integral=reduced.kept < pair.space.slices["match"].stop)
         return scores[h].sum(), self.load(rows, reduced.gains, _EXACT | self.settings)
 

@@ -1,6 +1,7 @@
 """Timing methods against each other, and checking that they agree."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
@@ -8,8 +9,8 @@ import numpy as np
 from experiments.solver_benchmark.methods import SETTINGS, Call, Method, Peer
 from experiments.solver_benchmark.workloads import Pair
 
-_REPEAT_FOR = 1.0  # seconds; a shorter run is repeated, and the median taken
-_MAX_REPEATS = 15
+_REPEAT_FOR = 0.4  # seconds; a shorter run is repeated, and the median taken
+_MAX_REPEATS = 9
 _PILOT = 6
 
 
@@ -21,9 +22,20 @@ class Timing:
     method: str
     pairs: int
     mean: float
-    median: float | None = None  # of pairs that were solved one at a time
-    worst: float | None = None
+    singles: tuple[float, ...] = ()  # of pairs that were solved one at a time
     timeouts: int = 0
+
+
+def pooled(timings: Iterable[Timing]) -> list[Timing]:
+    """One timing for each method, from those of the parts of a workload."""
+    pool: dict[str, Timing] = {}
+    for new in timings:
+        old = pool.get(new.method, replace(new, pairs=0, singles=(), timeouts=0))
+        pairs = old.pairs + new.pairs
+        mean = (old.mean * old.pairs + new.mean * new.pairs) / pairs
+        singles, timeouts = old.singles + new.singles, old.timeouts + new.timeouts
+        pool[new.method] = Timing(new.workload, new.method, pairs, mean, singles, timeouts)
+    return list(pool.values())
 
 
 class Bench:
@@ -51,8 +63,12 @@ class Bench:
         method(self.pairs[:1])()  # compiles
         calls = [method([pair]) for pair in self.pairs[:count]]
         seconds, timeouts = self._run(name, calls)
-        figures = seconds.mean(), np.median(seconds), seconds.max()
-        return Timing(self.name, name, len(seconds), *figures, timeouts=timeouts)
+        return Timing(self.name, name, len(seconds), seconds.mean(), tuple(seconds), timeouts)
+
+    def parts(self, size: int) -> list["Bench"]:
+        """Methods take turns on these, so that a machine whose speed drifts favours none."""
+        starts = range(0, len(self.pairs), size)
+        return [Bench(self.name, self.pairs[start : start + size]) for start in starts]
 
     def best_settings(self, peer: Peer) -> Peer:
         """The peer with the settings that are fastest on a few pairs from across the workload."""

@@ -151,8 +151,8 @@ def _read_padded(scores: Mapping[str, Tensor], batch: SpaceBatch) -> np.ndarray:
     for name, block in scores.items():
         _check_block(name, tuple(block.shape), batch)
     flat = np.zeros(batch.offsets[-1])
-    for name, block in zip(scores, _on_cpu(list(scores.values())), strict=True):
-        gather(block, batch.layouts[name], flat)
+    for name, array in zip(scores, _on_cpu(list(scores.values())), strict=True):
+        gather(array, batch.layouts[name], flat)
     return flat
 
 

@@ -11,7 +11,7 @@ from lclr_torch.solvers.tolerance import largest_size
 from lclr_torch.spaces.jit import compiled
 from lclr_torch.spaces.program import Program
 
-_OPTIONS = {
+_OPTIONS: dict[str, float | str] = {
     "output_flag": False,
     "threads": 1,
     "presolve": "off",

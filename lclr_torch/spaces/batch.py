@@ -30,7 +30,7 @@ class SpaceBatch(Sequence[Space]):
     """Example k has the space `distinct[index[k]]`."""
 
     distinct: Sequence[Space]
-    index: np.ndarray
+    index: np.ndarray  # type: ignore[assignment]
 
     @classmethod
     def of(cls, spaces: Iterable[Space]) -> "SpaceBatch":

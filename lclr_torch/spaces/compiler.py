@@ -58,7 +58,7 @@ def compile_program(
     return _rows_to_bounds(_scaled_up(program))
 
 
-def _checked(constraints: Iterable[cp.Constraint] | cp.Constraint) -> list[cp.Constraint | bool]:
+def _checked(constraints: Iterable[cp.Constraint] | cp.Constraint) -> list:
     items = constraints if isinstance(constraints, Iterable) else [constraints]
     # A comparison of plain numbers, such as an empty sum ≤ 1, arrives as a truth value.
     checked = [bool(item) if isinstance(item, np.bool_) else item for item in items]

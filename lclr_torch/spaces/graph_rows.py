@@ -43,7 +43,7 @@ class _Writer(NamedTuple):
     column: np.ndarray
     coefficient: np.ndarray
     upper: np.ndarray
-    count: np.ndarray  # the rows and the entries so far
+    tally: np.ndarray  # the rows and the entries so far
 
 
 @internal
@@ -95,7 +95,7 @@ def graph_rows(spec: np.ndarray, scores: np.ndarray, edges_constrained: bool) ->
         _write_only_if(rows, graphs, live, end)
     _write_if(rows, graphs, forced)
 
-    n_rows, n_entries = rows.count
+    n_rows, n_entries = rows.tally
     row_lower = np.full(n_rows, -np.inf)
     row_lower[:n_partner_rows] = 1.0
     lower = np.zeros(len(scores))
@@ -209,16 +209,16 @@ def _grouped(keys: list, n_keys: int) -> tuple[np.ndarray, np.ndarray]:
 
 @inlined
 def _put(rows: _Writer, column: int, coefficient: float) -> None:
-    entry = rows.count[1]
+    entry = rows.tally[1]
     rows.column[entry], rows.coefficient[entry] = column, coefficient
-    rows.count[1] += 1
+    rows.tally[1] += 1
 
 
 @inlined
 def _end_row(rows: _Writer, upper: float) -> None:
-    rows.upper[rows.count[0]] = upper
-    rows.count[0] += 1
-    rows.start[rows.count[0]] = rows.count[1]
+    rows.upper[rows.tally[0]] = upper
+    rows.tally[0] += 1
+    rows.start[rows.tally[0]] = rows.tally[1]
 
 
 @inlined

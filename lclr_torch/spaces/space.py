@@ -59,8 +59,8 @@ class Space:
         """
         from lclr_torch.spaces.compiler import blocks_of, compile_program
 
-        variables = list(variables) if isinstance(variables, list | tuple) else [variables]
-        return cls(blocks_of(variables)).within(compile_program(variables, constraints))
+        listed: list = list(variables) if isinstance(variables, list | tuple) else [variables]
+        return cls(blocks_of(listed)).within(compile_program(listed, constraints))
 
     def where(
         self, rule: Callable[[dict[str, "cp.Variable"]], Iterable["cp.Constraint"]]

@@ -37,7 +37,7 @@ class Kernel:
     searches: bool = False
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(inline="always")
 def pair_blocks(flat: np.ndarray, start: int, n: int, m: int) -> tuple[np.ndarray, ...]:
     """Views of `match` (n, m), `delete_a` and `delete_b` for the example at `start`."""
     a = start + n * m

@@ -15,9 +15,9 @@ _RULES_AT_ONCE = 16
 @lean
 def add_broken_rules(master: Master, rules: Rows, point: np.ndarray) -> None:
     """A few at a time, since mending some of many rules tends to mend the others."""
-    stop = master.lp.count[ROWS] + _RULES_AT_ONCE
+    stop = master.lp.tally[ROWS] + _RULES_AT_ONCE
     for rule, limit in enumerate(rules.limit):
-        row, first, last = master.lp.count[ROWS], rules.start[rule], rules.start[rule + 1]
+        row, first, last = master.lp.tally[ROWS], rules.start[rule], rules.start[rule + 1]
         if row < stop and excess(rules, rule, point) > _BROKEN and has_room(master, last - first):
             begin(master.rows, row, limit)
             for entry in range(first, last):
@@ -53,7 +53,7 @@ def _add_if_broken(
         for j in theirs:
             total += point[i, j] - point[n + i, j]
     if total > 1 + _BROKEN and has_room(master, 1 + 2 * len(ours) * len(theirs)):
-        row = master.lp.count[ROWS]
+        row = master.lp.tally[ROWS]
         begin(master.rows, row, 1.0)
         put(master.rows, row, p, q, 1.0)
         for i in ours:

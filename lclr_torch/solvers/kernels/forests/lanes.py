@@ -7,9 +7,11 @@ around its own vectors would take longer than the arithmetic.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+# Its functions take a typing context first, which their callers do not pass.
+intrinsic: Any = extending.intrinsic
 
 LANES = 8  # every `length` below is a multiple of this
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)

@@ -42,14 +42,14 @@ def new_like(master: Master) -> Master:
 @inlined
 def has_room(master: Master, n_entries: int) -> bool:
     """Whether one more row fits."""
-    row, rows = master.lp.count[ROWS], master.rows
+    row, rows = master.lp.tally[ROWS], master.rows
     return row < len(rows.limit) and rows.start[row] + n_entries <= len(rows.weight)
 
 
 @lean
 def admit_row(master: Master) -> None:
     """Add to the LP the row that has just been written after its last."""
-    lp, row = master.lp, master.lp.count[ROWS]
+    lp, row = master.lp, master.lp.tally[ROWS]
     for column in tableau.columns(lp):
         is_slack = column < len(lp.limit)
         lp.incoming[column] = 0.0 if is_slack else coefficient(master.rows, row, lp.label[column])
@@ -76,7 +76,7 @@ def forbid(master: Master, i: int, j: int) -> None:
 
 @inlined
 def _bound_cell(master: Master, i: int, j: int, weight: float, limit: float) -> None:
-    row = master.lp.count[ROWS]
+    row = master.lp.tally[ROWS]
     begin(master.rows, row, limit)
     put(master.rows, row, i, j, weight)
     admit_row(master)
@@ -85,7 +85,7 @@ def _bound_cell(master: Master, i: int, j: int, weight: float, limit: float) -> 
 @lean
 def read_prices(lp: Tableau, ray: int, prices: np.ndarray) -> None:
     """The LP's duals, moved along the row `ray` unless that is negative. None is below zero."""
-    for row in range(lp.count[ROWS]):
+    for row in range(lp.tally[ROWS]):
         slack = tableau.slack_of(lp, row)
         shift = _FAR * lp.body[slack, ray] if ray >= 0 else 0.0
         prices[row] = max(shift - lp.reduced[slack], 0.0)
@@ -103,15 +103,15 @@ def upper_bound(master: Master, problem: Problem, pricing: Pricing, prices: np.n
             node[j] = gains[i, j] - own - prices_b[j]
         for j in range(m):
             edge[j] = gains[n + i, j]
-    for row in range(n + m, lp.count[ROWS]):
+    for row in range(n + m, lp.tally[ROWS]):
         if prices[row] > 0:
             for entry in range(rows.start[row], rows.start[row + 1]):
                 table[rows.i[entry], rows.j[entry]] -= prices[row] * rows.weight[entry]
     price(pricing, problem.a, problem.b)
-    lp.count[WORK] += 80 * n * m + 4 * rows.start[lp.count[ROWS]]
+    lp.tally[WORK] += 80 * n * m + 4 * rows.start[lp.tally[ROWS]]
 
     bound = 0.0
-    for row in range(lp.count[ROWS]):
+    for row in range(lp.tally[ROWS]):
         prices[row] += pricing.profit[row] if row < n else 0.0
         bound += prices[row] * lp.limit[row]
     return bound
@@ -124,16 +124,16 @@ def add_fragments(master: Master, problem: Problem, pricing: Pricing, unattracti
     Returns whether any was added.
     """
     lp = master.lp
-    tableau.drop_columns(lp, len(problem.a.order) + len(problem.b.order) + lp.count[ROWS])
-    before = lp.count[COLUMNS]
+    tableau.drop_columns(lp, len(problem.a.order) + len(problem.b.order) + lp.tally[ROWS])
+    before = lp.tally[COLUMNS]
     for top, profit in enumerate(pricing.profit):
         if profit > ATTRACTIVE and tableau.span(lp)[1] < len(lp.reduced):
             column = tableau.add_column(lp)
             trace(pricing, problem.a, problem.b, top, lp.label[column])
             _fill_column(master, problem, column)
             if lp.reduced[column] <= ATTRACTIVE and not unattractive:
-                lp.count[COLUMNS] -= 1
-    return lp.count[COLUMNS] > before
+                lp.tally[COLUMNS] -= 1
+    return lp.tally[COLUMNS] > before
 
 
 @inlined
@@ -146,7 +146,7 @@ def _fill_column(master: Master, problem: Problem, column: int) -> None:
             lp.reduced[column] += gains[i, j] + (gains[n + i, j] if cells[n + i] >= 0 else 0.0)
             tableau.add_entry(lp, column, i, 1.0)
             tableau.add_entry(lp, column, n + j, 1.0)
-    for row in range(n + m, lp.count[ROWS]):
+    for row in range(n + m, lp.tally[ROWS]):
         weight = coefficient(rows, row, cells)
         if weight != 0:
             tableau.add_entry(lp, column, row, weight)
@@ -156,7 +156,7 @@ def _fill_column(master: Master, problem: Problem, column: int) -> None:
 def read_point(lp: Tableau, point: np.ndarray) -> None:
     """Write the LP's solution as a (2n, m) table of cells."""
     clear(point)
-    for row in range(lp.count[ROWS]):
+    for row in range(lp.tally[ROWS]):
         if lp.level[row] > _NEGLIGIBLE:
             for i, j in enumerate(lp.label[lp.basis[row]]):
                 if j >= 0:

@@ -64,11 +64,12 @@ def rules_of(problem: Problem, scores: np.ndarray, added: Program) -> Rows:
     n_rows, n_entries = 2 * len(added.row_lower), 0
     for part in added.column:
         n_entries += 2 * (spread if _is_deletion(problem, np.int64(part)) else 1)
-    for part in range(len(scores)):
-        n_bounds = _is_required(added, part) + _is_kept(problem, scores, part)
-        n_rows, n_entries = n_rows + n_bounds, n_entries + n_bounds * spread
+    n_bounds = _count_bounds(problem, scores, added)
+    n_rows, n_entries = n_rows + n_bounds, n_entries + n_bounds * spread
     rules = new_rows(n_rows, n_entries)
-    count = _put_bounds(rules, _put_added(rules, problem, added), problem, scores, added)
+    count = _put_added(rules, problem, added)
+    if n_bounds:
+        count = _put_bounds(rules, count, problem, scores, added)
     return Rows(rules.start, rules.i, rules.j, rules.weight, rules.limit[:count])
 
 
@@ -88,6 +89,16 @@ def _put_added(rules: Rows, problem: Problem, added: Program) -> int:
                     part, weight = np.int64(added.column[entry]), added.coefficient[entry]
                     _put_part(rules, count, problem, part, scale * weight)
                 count += 1
+    return count
+
+
+@lean
+def _count_bounds(problem: Problem, scores: np.ndarray, added: Program) -> int:
+    count = 0
+    for lower in added.lower:
+        count += lower > 0
+    for part in range(problem.graphs.n * problem.graphs.m, len(scores)):
+        count += _is_kept(problem, scores, part)
     return count
 
 

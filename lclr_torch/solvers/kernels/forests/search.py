@@ -110,7 +110,7 @@ def _solve_branch(search: _Search, branch: Master) -> int:
 
 @inlined
 def _price(search: _Search, branch: Master, ray: int, smoothing: float, lowest: float) -> float:
-    prices, centre, n_rows = search.prices, search.centre, branch.lp.count[ROWS]
+    prices, centre, n_rows = search.prices, search.centre, branch.lp.tally[ROWS]
     master.read_prices(branch.lp, ray, prices)
     for row in range(n_rows):
         prices[row] += smoothing * (centre[row] - prices[row])
@@ -132,15 +132,15 @@ def _add_cuts(search: _Search, branch: Master) -> bool:
     # Where every edge match gains, the LP has no wish to break an "if".
     if not (search.problem.has_losing_edges or len(search.rules.limit)):
         return False
-    before = branch.lp.count[ROWS]
+    before = branch.lp.tally[ROWS]
     master.read_point(branch.lp, search.point)
     cuts.add_broken_rules(branch, search.rules, search.point)
     cuts.add_broken_ifs(branch, search.problem, search.point)
-    return branch.lp.count[ROWS] > before
+    return branch.lp.tally[ROWS] > before
 
 
 @inlined
 def _may_go_on(search: _Search, branch: Master) -> bool:
-    search.budget[0] -= branch.lp.count[WORK]
-    branch.lp.count[WORK] = 0
+    search.budget[0] -= branch.lp.tally[WORK]
+    branch.lp.tally[WORK] = 0
     return search.budget[0] > 0 and not search.stop[0]

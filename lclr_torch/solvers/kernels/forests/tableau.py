@@ -11,7 +11,7 @@ import numpy as np
 from lclr_torch.solvers.kernels.forests.lanes import LANES, add_multiple, squared_norm
 from lclr_torch.spaces.jit import inlined, internal, lean
 
-ROWS, COLUMNS, WORK = 0, 1, 2  # positions in Tableau.count
+ROWS, COLUMNS, WORK = 0, 1, 2  # positions in Tableau.tally
 OPTIMAL, STALLED = -1, -2
 ATTRACTIVE = 1e-11  # the least reduced cost that is worth a pivot
 _PIVOT = 1e-7
@@ -31,12 +31,12 @@ class Tableau(NamedTuple):
     basis: np.ndarray  # (rows,) that column
     incoming: np.ndarray  # (columns,) the row to add next; 0 for slacks
     listed: np.ndarray  # (columns,) scratch
-    count: np.ndarray  # rows, columns other than slacks, and the work done, in multiplications
+    tally: np.ndarray  # rows, columns other than slacks, and the work done, in multiplications
 
 
 @internal
 def new_tableau(max_rows: int, max_columns: int, label_width: int) -> Tableau:
-    rows = _padded(max_rows)
+    rows = _padded(max_rows) | LANES  # an odd number of cache lines, or columns evict each other
     return Tableau(
         _aligned(rows + max_columns, rows),
         np.empty(rows + max_columns),
@@ -61,16 +61,16 @@ def _aligned(n: int, m: int) -> np.ndarray:
 @lean
 def start(t: Tableau, n_rows: int) -> None:
     """Begin with rows whose limit is 1, and no columns but their slacks."""
-    t.count[ROWS] = n_rows
+    t.tally[ROWS] = n_rows
     for row in range(n_rows):
         _set_slack(t, row, 1.0)
 
 
 @lean
 def copy_into(target: Tableau, t: Tableau) -> None:
-    for k in range(len(t.count)):
-        target.count[k] = t.count[k]
-    for row in range(t.count[ROWS]):
+    for k in range(len(t.tally)):
+        target.tally[k] = t.tally[k]
+    for row in range(t.tally[ROWS]):
         target.limit[row], target.level[row] = t.limit[row], t.level[row]
         target.basis[row] = t.basis[row]
     for column in columns(t):
@@ -80,7 +80,7 @@ def copy_into(target: Tableau, t: Tableau) -> None:
 @inlined
 def span(t: Tableau) -> tuple[int, int]:
     """The range of the columns in use."""
-    return len(t.limit) - t.count[ROWS], len(t.limit) + t.count[COLUMNS]
+    return len(t.limit) - t.tally[ROWS], len(t.limit) + t.tally[COLUMNS]
 
 
 @inlined
@@ -98,7 +98,7 @@ def slack_of(t: Tableau, row: int) -> int:
 def add_column(t: Tableau) -> int:
     """Append a column of zeros, for `add_entry` to fill."""
     column = span(t)[1]
-    t.count[COLUMNS] += 1
+    t.tally[COLUMNS] += 1
     t.reduced[column] = 0.0
     _clear(t, column)
     return column
@@ -115,8 +115,8 @@ def add_entry(t: Tableau, column: int, row: int, coefficient: float) -> None:
 @lean
 def add_row(t: Tableau, limit: float) -> None:
     """Append the row `incoming` · w ≤ limit."""
-    new, (first, stop) = t.count[ROWS], span(t)
-    t.count[ROWS] += 1
+    new, (first, stop) = t.tally[ROWS], span(t)
+    t.tally[ROWS] += 1
     for column in range(first, stop):
         for row in range(new, _height(t)):
             t.body[column, row] = 0.0
@@ -134,11 +134,11 @@ def add_row(t: Tableau, limit: float) -> None:
 def drop_columns(t: Tableau, keep: int) -> None:
     """Drop the least attractive columns until about `keep` are left."""
     middle = len(t.limit)
-    while t.count[COLUMNS] > keep:
+    while t.tally[COLUMNS] > keep:
         stop = span(t)[1]
         threshold = 0.0
         for column in range(middle, stop):
-            threshold += t.reduced[column] / t.count[COLUMNS]
+            threshold += t.reduced[column] / t.tally[COLUMNS]
         if not threshold < -ATTRACTIVE:
             return
         for column in range(stop - 1, middle - 1, -1):
@@ -152,7 +152,7 @@ def drop_columns(t: Tableau, keep: int) -> None:
 def optimise(t: Tableau) -> int:
     """OPTIMAL, STALLED, or a row that shows the columns at hand to be infeasible."""
     mending = True
-    for _ in range(20 * t.count[ROWS] + 20):
+    for _ in range(20 * t.tally[ROWS] + 20):
         row = _most_infeasible(t) if mending else -1
         mending = row >= 0
         if mending:
@@ -173,7 +173,7 @@ def optimise(t: Tableau) -> int:
 @inlined
 def _most_infeasible(t: Tableau) -> int:
     worst, least = -1, -_FEASIBLE
-    for row in range(t.count[ROWS]):
+    for row in range(t.tally[ROWS]):
         if t.level[row] < least:
             worst, least = row, t.level[row]
     return worst
@@ -210,7 +210,7 @@ def _steepest_column(t: Tableau) -> int:
 @inlined
 def _primal_ratio_test(t: Tableau, column: int) -> int:
     best, fastest = -1, 0.0
-    for row in range(t.count[ROWS]):
+    for row in range(t.tally[ROWS]):
         # How fast the row falls to zero.
         entry = t.body[column, row]
         rate = entry * (entry > _PIVOT) / (abs(t.level[row]) + 1e-15)
@@ -234,11 +234,11 @@ def _pivot(t: Tableau, row: int, entering: int) -> None:
         add_multiple(body, column, -factor, entering, height)
         t.reduced[column] -= factor * gain
     step = t.level[row] * inverse
-    for other in range(t.count[ROWS]):
+    for other in range(t.tally[ROWS]):
         t.level[other] -= step * body[entering, other]
     _clear(t, entering)
     body[entering, row], t.reduced[entering], t.basis[row] = 1.0, 0.0, entering
-    t.count[WORK] += (count + 30) * (height + 30)
+    t.tally[WORK] += (count + 30) * (height + 30)
 
 
 @inlined
@@ -261,10 +261,10 @@ def _set_slack(t: Tableau, row: int, limit: float) -> None:
 
 @inlined
 def _remove_column(t: Tableau, column: int) -> None:
-    t.count[COLUMNS] -= 1
+    t.tally[COLUMNS] -= 1
     last = span(t)[1]
     _copy_column(t, column, t, last)
-    for row in range(t.count[ROWS]):
+    for row in range(t.tally[ROWS]):
         if t.basis[row] == last:
             t.basis[row] = column
 
@@ -281,7 +281,7 @@ def _copy_column(target: Tableau, to: int, t: Tableau, column: int) -> None:
 @inlined
 def _height(t: Tableau) -> int:
     """The rows in use, and enough rows of zeros to fill whole vectors."""
-    return _padded(t.count[ROWS])
+    return _padded(t.tally[ROWS])
 
 
 @inlined
