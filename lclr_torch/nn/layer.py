@@ -27,7 +27,7 @@ class ILPLayer(nn.Module):
 
     Args:
         solver: "auto" tries a compiled kernel first; "highs" sends everything to HiGHS.
-        workers: solver threads. The answers do not depend on it.
+        workers: solver threads. Without `warm_start`, h does not depend on it.
         warm_start: let HiGHS start from saved bases, and solve small programs together. Answers
             stay optimal, but history and batch-mates may then pick among ties.
         time_limit: seconds that HiGHS may spend on one example; a kernel that searches may take

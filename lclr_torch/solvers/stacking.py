@@ -9,7 +9,7 @@ import numpy as np
 
 from lclr_torch.solvers.model import INTEGRAL, LPUnfinished, Model, rounded, scaled
 from lclr_torch.solvers.outcome import Budget
-from lclr_torch.solvers.presolve import Reduced
+from lclr_torch.solvers.presolve import FEASIBILITY, Reduced, satisfies
 from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.spaces.program import Program
 
@@ -34,7 +34,11 @@ def solve_stacked(problems: Sequence[Reduced], budget: Budget) -> list[np.ndarra
     point, _ = rounded(program.integral, x)
     fractions = np.maximum.reduceat(np.abs(x - point), columns[:-1])
     for k, start, stop, fraction in zip(small, columns, columns[1:], fractions, strict=False):
-        answers[k] = point[start:stop] if fraction <= INTEGRAL else None
+        own = point[start:stop]
+        if fraction == 0 or (
+            fraction <= INTEGRAL and satisfies(problems[k].program, own, FEASIBILITY)
+        ):
+            answers[k] = own
     return answers
 
 

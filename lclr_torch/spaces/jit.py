@@ -3,14 +3,20 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from numba import njit
+import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable)
 
+# Casts. numba compiles a function again for each constant and each type of integer that it is
+# given, and checks a signed index for wrapping around.
+signed: Any = np.int64
+unsigned: Any = np.uint32
+
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
-    always: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
-    decorator: Any = njit(**always, no_cfunc_wrapper=True, **options)
+    options.update(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    decorator: Any = numba.njit(**options)
     return decorator
 
 

@@ -85,9 +85,9 @@ def _having(spaces: SpaceBatch, by_space: list[bool]) -> np.ndarray:
     """The examples whose distinct space is marked."""
     if not any(by_space):
         return np.arange(0)
-    return (
-        np.arange(len(spaces)) if all(by_space) else np.array(by_space)[spaces.index].nonzero()[0]
-    )
+    if all(by_space):
+        return np.arange(len(spaces))
+    return np.flatnonzero(np.array(by_space)[spaces.index])
 
 
 def _shares(spaces: SpaceBatch, examples: np.ndarray, kernel: Kernel) -> list[np.ndarray]:

@@ -6,7 +6,7 @@ from lclr_torch.solvers.kernels.forests.master import Master, admit_row, has_roo
 from lclr_torch.solvers.kernels.forests.problem import Problem
 from lclr_torch.solvers.kernels.forests.rows import Rows, begin, excess, put
 from lclr_torch.solvers.kernels.forests.tableau import ROWS
-from lclr_torch.spaces.jit import inlined, lean
+from lclr_torch.spaces.jit import inlined, lean, unsigned
 
 _BROKEN = 1e-4  # well above what the tableau's perturbation can account for
 _RULES_AT_ONCE = 16
@@ -59,5 +59,5 @@ def _add_if_broken(
         for i in ours:
             for j in theirs:
                 put(master.rows, row, i, j, 1.0)
-                put(master.rows, row, np.uint32(n + i), j, -1.0)
+                put(master.rows, row, unsigned(n + i), j, -1.0)
         admit_row(master)

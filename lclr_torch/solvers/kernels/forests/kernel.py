@@ -15,7 +15,7 @@ from lclr_torch.spaces.program import Program
 
 # The budget counts work, not time, so that the answer does not depend on the machine's load.
 _WORK_PER_SECOND = 1e9
-_WORK_PER_NODE_SQUARED = 2e6  # a second or two for a pair of sentences
+_WORK_PER_NODE_SQUARED = 2e6  # a few seconds for a pair of sentences
 
 
 @compiled

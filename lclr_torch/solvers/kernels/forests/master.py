@@ -12,6 +12,7 @@ from lclr_torch.solvers.kernels.forests.tableau import ATTRACTIVE, COLUMNS, ROWS
 from lclr_torch.spaces.jit import inlined, internal, lean
 
 _FAR = 1e4  # how far to follow a ray of prices along which the fragments at hand are infeasible
+_ROUNDING = 1e-14  # a margin for what floating point loses when huge prices cancel
 _NEGLIGIBLE = 1e-5  # a level this low comes from the tableau's perturbation
 
 
@@ -113,7 +114,7 @@ def upper_bound(master: Master, problem: Problem, pricing: Pricing, prices: np.n
     bound = 0.0
     for row in range(lp.tally[ROWS]):
         prices[row] += pricing.profit[row] if row < n else 0.0
-        bound += prices[row] * lp.limit[row]
+        bound += prices[row] * (lp.limit[row] + _ROUNDING)
     return bound
 
 

@@ -18,7 +18,7 @@ import numpy as np
 
 from lclr_torch.solvers.kernels.assignment import Assignment, assign, new_assignment
 from lclr_torch.solvers.kernels.forests.problem import Forest
-from lclr_torch.spaces.jit import inlined, internal, lean
+from lclr_torch.spaces.jit import inlined, internal, lean, signed, unsigned
 
 
 class Favourites(NamedTuple):
@@ -87,7 +87,7 @@ def _add_children(pricing: Pricing, a: Forest, b: Forest, i: int) -> None:
         c = a.order[k]
         _pick_favourites(pricing, b, c)
         for j in b.parents:
-            bit = np.int64(most[j] > 0) << (pricing.choice[c, j] & 63)
+            bit = signed(most[j] > 0) << (pricing.choice[c, j] & 63)
             clash[j] |= wanted[j] & bit
             wanted[j] |= bit
             total[j] += most[j]
@@ -112,7 +112,7 @@ def _pick_favourites(pricing: Pricing, b: Forest, c: int) -> None:
         count += _earned(pricing, c, d) > 0
     for k in range(count):
         d = listed[k]
-        j, earned = np.uint32(b.head[d]), _earned(pricing, c, d)
+        j, earned = unsigned(b.head[d]), _earned(pricing, c, d)
         choice = pricing.choice[c, j]
         pricing.choice[c, j] = choice + (d - choice) * (earned > most[j])
         most[j] = max(most[j], earned)
@@ -120,7 +120,7 @@ def _pick_favourites(pricing: Pricing, b: Forest, c: int) -> None:
 
 @lean
 def _match_children(pricing: Pricing, ours: np.ndarray, theirs: np.ndarray, j: int) -> float:
-    siblings, listed, count = pricing.siblings, pricing.favourites.listed, np.int64(0)
+    siblings, listed, count = pricing.siblings, pricing.favourites.listed, signed(0)
     for c in ours:
         listed[count] = c
         count += pricing.choice[c, j] >= 0
@@ -141,5 +141,5 @@ def _match_children(pricing: Pricing, ours: np.ndarray, theirs: np.ndarray, j: i
 @inlined
 def _earned(pricing: Pricing, c: int, d: int) -> float:
     """What matching c to d adds to a fragment that matches their heads."""
-    edge = np.uint32(len(pricing.top) + c)
+    edge = unsigned(len(pricing.top) + c)
     return pricing.table[c, d] - pricing.profit[c] + pricing.table[edge, d]

@@ -11,7 +11,7 @@ import numpy as np
 
 from lclr_torch.solvers.tolerance import largest_size
 from lclr_torch.spaces.graph_rows import DEPENDENT, HEAD, Graphs
-from lclr_torch.spaces.jit import inlined, internal, lean
+from lclr_torch.spaces.jit import inlined, internal, lean, signed
 
 
 class Forest(NamedTuple):
@@ -57,9 +57,9 @@ def new_forest(n: int, edges: np.ndarray) -> Forest:
         if head[edges[e, DEPENDENT]] >= 0:
             return Forest(head, edge, first, last, order[:0], parents[:0])
         head[edges[e, DEPENDENT]], edge[edges[e, DEPENDENT]] = edges[e, HEAD], e
-    visited, n_parents, count = 0, 0, _enqueue_children(order, np.int64(0), head, np.int64(-1))
+    visited, n_parents, count = 0, 0, _enqueue_children(order, signed(0), head, signed(-1))
     while visited < count:
-        node = parents[n_parents] = np.int64(order[visited])
+        node = parents[n_parents] = signed(order[visited])
         first[node] = count
         last[node] = count = _enqueue_children(order, count, head, node)
         visited, n_parents = visited + 1, n_parents + (first[node] < count)

@@ -6,7 +6,7 @@ import numpy as np
 
 from lclr_torch.solvers.kernels.forests.problem import Problem
 from lclr_torch.spaces.graph_rows import DEPENDENT
-from lclr_torch.spaces.jit import inlined, internal, lean
+from lclr_torch.spaces.jit import inlined, internal, lean, signed
 from lclr_torch.spaces.program import Program
 
 
@@ -63,7 +63,7 @@ def rules_of(problem: Problem, scores: np.ndarray, added: Program) -> Rows:
     spread = problem.graphs.n + problem.graphs.m  # a deletion turns into no more cells than this
     n_rows, n_entries = 2 * len(added.row_lower), 0
     for part in added.column:
-        n_entries += 2 * (spread if _is_deletion(problem, np.int64(part)) else 1)
+        n_entries += 2 * (spread if _is_deletion(problem, signed(part)) else 1)
     n_bounds = _count_bounds(problem, scores, added)
     n_rows, n_entries = n_rows + n_bounds, n_entries + n_bounds * spread
     rules = new_rows(n_rows, n_entries)
@@ -86,7 +86,7 @@ def _put_added(rules: Rows, problem: Problem, added: Program) -> int:
                 scale = sign / (largest if largest > 0 else 1.0)
                 begin(rules, count, scale * limit)
                 for entry in range(added.start[row], added.start[row + 1]):
-                    part, weight = np.int64(added.column[entry]), added.coefficient[entry]
+                    part, weight = signed(added.column[entry]), added.coefficient[entry]
                     _put_part(rules, count, problem, part, scale * weight)
                 count += 1
     return count

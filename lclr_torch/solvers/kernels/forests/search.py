@@ -25,7 +25,7 @@ from lclr_torch.solvers.kernels.forests.problem import Problem
 from lclr_torch.solvers.kernels.forests.rounding import Incumbent
 from lclr_torch.solvers.kernels.forests.rows import Rows
 from lclr_torch.solvers.kernels.forests.tableau import OPTIMAL, ROWS, STALLED, WORK
-from lclr_torch.spaces.jit import inlined, internal, lean
+from lclr_torch.spaces.jit import inlined, internal, lean, signed
 
 _GAP = 1e-9  # in units of the best gain
 _SMOOTHING = 0.4  # the pull of the best prices so far on the LP's, which swing wildly
@@ -69,7 +69,7 @@ def prove(problem: Problem, rules: Rows, best: Incumbent, work: float, stop: np.
             continue
         i, j = cells[depth, 0], cells[depth, 1] = rounding.branching_cell(problem, point)
         too_deep = depth * root.lp.body.nbytes > _MAX_BYTES
-        if i < 0 or too_deep or not master.has_room(branches[depth], np.int64(1)):
+        if i < 0 or too_deep or not master.has_room(branches[depth], signed(1)):
             return False
         depth += 1
         if depth == len(branches):

@@ -31,7 +31,7 @@ class Tableau(NamedTuple):
     basis: np.ndarray  # (rows,) that column
     incoming: np.ndarray  # (columns,) the row to add next; 0 for slacks
     listed: np.ndarray  # (columns,) scratch
-    tally: np.ndarray  # rows, columns other than slacks, and the work done, in multiplications
+    tally: np.ndarray  # rows, columns other than slacks, and roughly the instructions run
 
 
 @internal
@@ -132,11 +132,10 @@ def add_row(t: Tableau, limit: float) -> None:
 
 @lean
 def drop_columns(t: Tableau, keep: int) -> None:
-    """Drop the least attractive columns until about `keep` are left."""
+    """Drop the columns that are less attractive than the mean, until about `keep` are left."""
     middle = len(t.limit)
     while t.tally[COLUMNS] > keep:
-        stop = span(t)[1]
-        threshold = 0.0
+        stop, threshold = span(t)[1], 0.0
         for column in range(middle, stop):
             threshold += t.reduced[column] / t.tally[COLUMNS]
         if not threshold < -ATTRACTIVE:
@@ -211,9 +210,8 @@ def _steepest_column(t: Tableau) -> int:
 def _primal_ratio_test(t: Tableau, column: int) -> int:
     best, fastest = -1, 0.0
     for row in range(t.tally[ROWS]):
-        # How fast the row falls to zero.
         entry = t.body[column, row]
-        rate = entry * (entry > _PIVOT) / (abs(t.level[row]) + 1e-15)
+        rate = entry * (entry > _PIVOT) / (abs(t.level[row]) + 1e-15)  # of falling to zero
         best = row if rate > fastest else best
         fastest = max(fastest, rate)
     return best
@@ -254,8 +252,8 @@ def _set_slack(t: Tableau, row: int, limit: float) -> None:
     for k in range(t.label.shape[1]):
         t.label[slack, k] = -1
     t.body[slack, row], t.reduced[slack], t.basis[row] = 1.0, 0.0, slack
-    # Packing problems are very degenerate. Loosening each row by its own hair prevents cycling.
     t.limit[row] = limit
+    # Packing problems are very degenerate. Loosening each row by its own hair prevents cycling.
     t.level[row] = limit + _PERTURBATION * (1 + row * row * _GOLDEN % 1)
 
 
