@@ -16,6 +16,7 @@ from experiments.solver_benchmark.timing import Bench, Timing, pooled
 _STOCK, _TUNED = "highspy MIP", "highspy MIP, tuned"
 _PART = 100  # pairs on which the methods take turns
 _MORE_NAMES = 40  # the kernel aligns this many times as many pairs as the slower methods
+_WORKLOADS = "positive", "mixed", "pruned", "capped", "names"
 _SIZES = 10, 20, 50, 100, 200
 _TOO_SLOW = 0.7  # a method whose mean is longer, in seconds, skips the larger sizes
 
@@ -27,6 +28,7 @@ def main() -> None:
     add = parser.add_argument
     add("--trees", type=Path, help="a folder of {positive,mixed,pruned}.jsonl.gz; default: random")
     add("--names", type=Path, help="a Wikidata transliteration file; default: random lengths")
+    add("--workloads", nargs="+", choices=_WORKLOADS, default=_WORKLOADS)
     add("--pairs", type=int, default=300, help="pairs of trees in each workload")
     add("--sample", type=int, default=10, help="how many in a hundred cvxpy and SciPy solve")
     add("--sizes", type=int, nargs="+", default=_SIZES, help="tokens a side, for the growth curves")
@@ -34,22 +36,29 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(1)
 
-    trees = partial(workloads.trees, folder=options.trees, count=options.pairs)
-    benches = [Bench(kind, trees(kind)) for kind in ("positive", "mixed", "pruned")]
-    benches.append(Bench("positive, at most 5", workloads.at_most(5, benches[0].pairs)))
-    timings = []
-    for bench in benches:
-        peers = _peers(bench, options.sample)
-        timings += _report(t for part in bench.parts(_PART) for t in _time_trees(part, peers))
-    names = Bench("names", workloads.names(options.names, _MORE_NAMES * options.pairs))
-    peers, parts = _peers(names, options.sample), names.parts(_MORE_NAMES * _PART)
-    timings += _report(t for part in parts for t in _time_names(part, peers))
+    timings = [t for name in options.workloads for t in _report(_time_workload(name, options))]
     draws = {
         "random trees": partial(workloads.random_trees, "positive"),
         "alignment": lambda size, rng: workloads.random_alignment(size, size, rng),
     }
     growth = {name: _grow(name, draw, options.sizes) for name, draw in draws.items()}
     plot.draw(timings, growth, options.plot)
+
+
+def _time_workload(name: str, options: argparse.Namespace) -> Iterator[Timing]:
+    if name == "names":
+        pairs = workloads.names(options.names, _MORE_NAMES * options.pairs)
+    elif name == "capped":
+        pairs = workloads.at_most(5, workloads.trees("positive", options.trees, options.pairs))
+    else:
+        pairs = workloads.trees(name, options.trees, options.pairs)
+    bench = Bench(name, pairs)
+    peers = _peers(bench, options.sample)
+    time_part, size = (
+        (_time_names, _MORE_NAMES * _PART) if name == "names" else (_time_trees, _PART)
+    )
+    for part in bench.parts(size):
+        yield from time_part(part, peers)
 
 
 def _peers(bench: Bench, sample: int) -> list[_Entry]:
@@ -80,7 +89,7 @@ def _time_trees(bench: Bench, peers: list[_Entry]) -> Iterator[Timing]:
 
 
 def _time_names(bench: Bench, peers: list[_Entry]) -> Iterator[Timing]:
-    everything, count = len(bench.pairs), len(bench.pairs) // _MORE_NAMES
+    everything, count = len(bench.pairs), -(-len(bench.pairs) // _MORE_NAMES)
     yield from (bench.singly(name, peer, min(cap, count)) for name, peer, cap in peers)
     yield _time_ours(bench, "highs", layer("highs"), count)
     yield bench.batched("highs, warm_start", layer("highs", warm_start=True), everything, count)

@@ -76,7 +76,7 @@ class _Search:
             return []
         point, farthest = rounded(program.integral, x)
         if farthest <= INTEGRAL:
-            if not satisfies(program, point, FEASIBILITY):
+            if farthest > 0 and not satisfies(program, point, FEASIBILITY):
                 raise LPUnfinished
             self.incumbent, self.value = point, self.model.gains @ point
             return []
