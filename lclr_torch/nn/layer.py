@@ -27,7 +27,7 @@ class ILPLayer(nn.Module):
 
     Args:
         solver: "auto" tries a compiled kernel first; "highs" sends everything to HiGHS.
-        workers: solver threads. The answers do not depend on it.
+        workers: solver threads. Without `warm_start`, h does not depend on it.
         warm_start: let HiGHS start from saved bases, and solve small programs together. Answers
             stay optimal, but history and batch-mates may then pick among ties.
         time_limit: seconds that HiGHS may spend on one example; a kernel that searches may take
@@ -151,8 +151,8 @@ def _read_padded(scores: Mapping[str, Tensor], batch: SpaceBatch) -> np.ndarray:
     for name, block in scores.items():
         _check_block(name, tuple(block.shape), batch)
     flat = np.zeros(batch.offsets[-1])
-    for name, block in zip(scores, _on_cpu(list(scores.values())), strict=True):
-        gather(block, batch.layouts[name], flat)
+    for name, array in zip(scores, _on_cpu(list(scores.values())), strict=True):
+        gather(array, batch.layouts[name], flat)
     return flat
 
 

@@ -25,7 +25,7 @@ from lclr_torch.solvers.kernels.forests.problem import Problem
 from lclr_torch.solvers.kernels.forests.rounding import Incumbent
 from lclr_torch.solvers.kernels.forests.rows import Rows
 from lclr_torch.solvers.kernels.forests.tableau import OPTIMAL, ROWS, STALLED, WORK
-from lclr_torch.spaces.jit import inlined, internal, lean
+from lclr_torch.spaces.jit import inlined, internal, lean, signed
 
 _GAP = 1e-9  # in units of the best gain
 _SMOOTHING = 0.4  # the pull of the best prices so far on the LP's, which swing wildly
@@ -69,7 +69,7 @@ def prove(problem: Problem, rules: Rows, best: Incumbent, work: float, stop: np.
             continue
         i, j = cells[depth, 0], cells[depth, 1] = rounding.branching_cell(problem, point)
         too_deep = depth * root.lp.body.nbytes > _MAX_BYTES
-        if i < 0 or too_deep or not master.has_room(branches[depth], np.int64(1)):
+        if i < 0 or too_deep or not master.has_room(branches[depth], signed(1)):
             return False
         depth += 1
         if depth == len(branches):
@@ -110,7 +110,7 @@ def _solve_branch(search: _Search, branch: Master) -> int:
 
 @inlined
 def _price(search: _Search, branch: Master, ray: int, smoothing: float, lowest: float) -> float:
-    prices, centre, n_rows = search.prices, search.centre, branch.lp.count[ROWS]
+    prices, centre, n_rows = search.prices, search.centre, branch.lp.tally[ROWS]
     master.read_prices(branch.lp, ray, prices)
     for row in range(n_rows):
         prices[row] += smoothing * (centre[row] - prices[row])
@@ -132,15 +132,15 @@ def _add_cuts(search: _Search, branch: Master) -> bool:
     # Where every edge match gains, the LP has no wish to break an "if".
     if not (search.problem.has_losing_edges or len(search.rules.limit)):
         return False
-    before = branch.lp.count[ROWS]
+    before = branch.lp.tally[ROWS]
     master.read_point(branch.lp, search.point)
     cuts.add_broken_rules(branch, search.rules, search.point)
     cuts.add_broken_ifs(branch, search.problem, search.point)
-    return branch.lp.count[ROWS] > before
+    return branch.lp.tally[ROWS] > before
 
 
 @inlined
 def _may_go_on(search: _Search, branch: Master) -> bool:
-    search.budget[0] -= branch.lp.count[WORK]
-    branch.lp.count[WORK] = 0
+    search.budget[0] -= branch.lp.tally[WORK]
+    branch.lp.tally[WORK] = 0
     return search.budget[0] > 0 and not search.stop[0]
