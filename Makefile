@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run test lint
+.PHONY: run test lint resources
 
 run: .venv/installed
 	$(BIN)/lclr train $(ARGS)
@@ -16,6 +16,25 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The English parser and WordNet, from conda-forge and Debian. It needs micromamba and apt-get.
+resources: .venv/installed-text .venv/installed-parser .venv/installed-wordnet
+
+.venv/installed-parser: | .venv/installed
+	micromamba create --quiet --yes --no-deps --prefix "$(CURDIR)/.venv/conda" \
+		--channel conda-forge spacy-model-en_core_web_sm=3.8
+	find .venv/conda -name 'en_core_web_sm*' -prune \
+		-exec cp -R {} "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')" \;
+	rm -r .venv/conda
+	touch $@
+
+.venv/installed-wordnet: | .venv/installed
+	mkdir -p .venv/debian .venv/nltk_data/corpora
+	cd .venv/debian && (apt-get download wordnet-base || (apt-get update && apt-get download wordnet-base))
+	dpkg --extract .venv/debian/*.deb .venv/debian
+	cp -R .venv/debian/usr/share/wordnet .venv/nltk_data/corpora
+	rm -r .venv/debian
+	touch $@
+
 # torch goes in first and alone, so that no other package chooses its build.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -23,6 +42,10 @@ lint: .venv/installed-dev
 	$(PIP) --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed
+.venv/installed-text: .venv/installed
+	$(PIP) --editable '.[text]'
+	touch $@
+
+.venv/installed-dev: .venv/installed-text
 	$(PIP) --editable '.[dev]'
 	touch $@

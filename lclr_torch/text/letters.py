@@ -1,4 +1,4 @@
-"""A name as a sequence of letters, the same for every way of typing it."""
+"""A name or a text, the same for every way of typing it."""
 
 import unicodedata
 from functools import cache
@@ -17,20 +17,31 @@ def spelling(name: str) -> str:
     return " ".join("".join(map(_plain, composed)).split())
 
 
+def tidy(text: str) -> str:
+    """As `spelling`, but with its case and dashes, by which a parser goes."""
+    composed = unicodedata.normalize("NFKC", text.translate(_LOOKALIKES))
+    return " ".join("".join(map(_kept, composed)).split())
+
+
 def visible(token: str) -> str:
     """A token as it is shown on its own."""
     return token.replace(" ", "␣")
 
 
 @cache
-def _plain(character: str) -> str:
+def _kept(character: str) -> str:
     category, name = unicodedata.category(character), unicodedata.name(character, "")
     if character.isspace():
         return " "
     if category in ("Cf", "Cc") or (category == "Mn" and name.startswith(_POINTED_SCRIPTS)):
         return ""
-    if category == "Pd":
-        return "-"
-    if name.startswith("HANGUL SYLLABLE"):
-        return unicodedata.normalize("NFD", character)  # a syllable is two or three letters
     return character
+
+
+@cache
+def _plain(character: str) -> str:
+    if unicodedata.category(character) == "Pd":
+        return "-"
+    if unicodedata.name(character, "").startswith("HANGUL SYLLABLE"):
+        return unicodedata.normalize("NFD", character)  # a syllable is two or three letters
+    return _kept(character)

@@ -1,0 +1,1 @@
+"""Tasks that match two sentences word by word and edge by edge."""

@@ -1,0 +1,105 @@
+"""A vector for each word, from a frozen Hugging Face encoder."""
+
+import io
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.text.resource import Resource, content_of
+
+_TEXTS_PER_PASS = 32
+_WINDOW = 256  # word pieces that are encoded together
+
+
+class Encoder(Resource[np.ndarray]):
+    """A model's name on the hub, or a folder."""
+
+    setting, library = "encoder", "transformers"
+    _compressible = False
+    _kept_in_memory = 2**13
+
+    def vectors(self, texts: Iterable[Sequence[str]]) -> list[np.ndarray]:
+        """For each list of words, (words, d) in float16: the sum over each word's pieces."""
+        return self._fetch([json.dumps(list(words)) for words in texts])
+
+    def prepare(self, texts: Iterable[Sequence[str]]) -> None:
+        self._fill(json.dumps(list(words)) for words in texts)
+
+    def _locate(self) -> tuple[str, str]:
+        if self._commit:
+            return f"{self.name} at {self._commit[:12]}", ""
+        return sha256(content_of(Path(self.name).expanduser()).encode()).hexdigest()[:12], ""
+
+    @cached_property
+    def _commit(self) -> str | None:
+        """Of the hub's model, as it was first downloaded. A folder has none."""
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        if Path(self.name).expanduser().is_dir():
+            return None
+        try:
+            config = try_to_load_from_cache(self.name, "config.json")
+            if not isinstance(config, str):
+                config = hf_hub_download(self.name, "config.json")
+        except Exception as error:  # the hub's errors share no base
+            raise self._unavailable(error) from error
+        return Path(config).parent.name
+
+    @cached_property
+    def _model(self) -> tuple[Any, Any]:
+        from transformers import AutoModel, AutoTokenizer
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()
+        where = str(Path(self.name).expanduser())
+        options = {"trust_remote_code": False, "revision": self._commit or "main"}
+        try:
+            tokenizer = AutoTokenizer.from_pretrained(where, add_prefix_space=True, **options)
+            return tokenizer, AutoModel.from_pretrained(where, dtype="float32", **options).eval()
+        except (OSError, ValueError) as error:
+            raise self._unavailable(error) from error
+
+    def _unavailable(self, error: Exception) -> LCLRError:
+        return LCLRError(
+            f"cannot load the encoder {self.name} ({type(error).__name__}). Run "
+            f"`hf download {self.name}`, or name a folder with task.encoder"
+        )
+
+    def _compute(self, keys: list[str]) -> Iterator[bytes]:
+        texts = list(map(json.loads, keys))
+        for first in range(0, len(texts), _TEXTS_PER_PASS):
+            for vectors in self._encoded(texts[first : first + _TEXTS_PER_PASS]):
+                np.save(file := io.BytesIO(), vectors.astype(np.float16))
+                yield file.getvalue()
+
+    def _encoded(self, texts: list[list[str]]) -> list[np.ndarray]:
+        import torch
+
+        tokenizer, model = self._model
+        pieces = tokenizer(
+            texts,
+            is_split_into_words=True,
+            padding=True,
+            truncation=True,
+            max_length=min(_WINDOW, tokenizer.model_max_length),
+            return_overflowing_tokens=True,
+            return_tensors="pt",
+        )
+        owners = pieces.pop("overflow_to_sample_mapping").tolist()
+        with torch.inference_mode():
+            windows = model(**pieces).last_hidden_state.numpy()
+        sums = [np.zeros((len(words), windows.shape[-1]), np.float32) for words in texts]
+        for number, (owner, window) in enumerate(zip(owners, windows, strict=True)):
+            for word, vector in zip(pieces.word_ids(number), window, strict=True):
+                if word is not None:
+                    sums[owner][word] += vector
+        return sums
+
+    def _decode(self, value: bytes) -> np.ndarray:
+        return np.load(io.BytesIO(value))

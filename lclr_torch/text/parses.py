@@ -1,0 +1,74 @@
+"""A text as a forest of words, and texts that bring their own words or parse."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Parse:
+    """One side of a pair, as a rule sees it. Each attribute is an array with an entry per word.
+
+    Attributes:
+        lemmas: in lower case.
+        tags: universal parts of speech, such as "NOUN"; "" if unknown.
+        heads: the number of each word's head; −1 for the root of each sentence.
+        labels: of the edge from the head, such as "nsubj".
+        entities: the type of the entity that the word is part of, such as "PERSON"; or "".
+    """
+
+    words: np.ndarray
+    lemmas: np.ndarray
+    tags: np.ndarray
+    heads: np.ndarray
+    labels: np.ndarray
+    entities: np.ndarray
+
+    @classmethod
+    def of(cls, **columns: Sequence[Any]) -> "Parse":
+        kinds = {name: np.int64 if name == "heads" else object for name in columns}
+        return cls(**{name: np.array(columns[name], kind) for name, kind in kinds.items()})
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """(edges, 2): the head and the dependent, in the order of the edge blocks of h."""
+        dependents = np.flatnonzero(self.heads >= 0)
+        return np.column_stack([self.heads[dependents], dependents])
+
+    def to_json(self) -> str:
+        return json.dumps({f.name: getattr(self, f.name).tolist() for f in fields(self)})
+
+
+def chain(words: Sequence[str]) -> Parse:
+    """Each word hangs on the one before it."""
+    blank = [""] * len(words)
+    return Parse.of(
+        words=words,
+        lemmas=[word.casefold() for word in words],
+        tags=blank,
+        heads=range(-1, len(words) - 1),
+        labels=blank,
+        entities=blank,
+    )
+
+
+class Tokenised(str):
+    """A text whose words are kept as they are given. It reads as the words with spaces between."""
+
+    words: tuple[str, ...]
+    parse: Parse | None
+
+    def __new__(cls, words: Sequence[str], parse: Parse | None = None) -> "Tokenised":
+        text = super().__new__(cls, " ".join(words))
+        text.words, text.parse = tuple(words), parse
+        return text
+
+    def __getnewargs__(self) -> tuple:
+        return self.words, self.parse

@@ -1,0 +1,49 @@
+"""Words without a model: splitting a text, and what a word's spelling shows."""
+
+import re
+from functools import cache, lru_cache
+from typing import Any
+
+_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBER_WORDS = {word: k for k, word in enumerate(_UNITS.split())} | {
+    word: 10 * k for k, word in enumerate(_TENS.split(), start=2)
+}
+_DIGITS = re.compile(r"(\d[\d,]*(?:\.\d+)?|\.\d+)(?:st|nd|rd|th|s)?")
+NEGATIONS = frozenset(
+    {"no", "not", "n't", "never", "none", "nobody", "nothing", "neither", "nor", "without"}
+    | {"cannot", "deny", "refuse", "fail"}
+)
+MODALS = frozenset(
+    {"can", "could", "may", "might", "must", "shall", "should", "will", "would", "if", "whether"}
+    | {"perhaps", "maybe", "possibly", "probably", "likely", "allegedly", "reportedly"}
+)
+
+
+def split_words(text: str) -> list[str]:
+    """Words, numbers and single marks. In scripts written without spaces, each character."""
+    return _word_pattern().findall(text)
+
+
+@cache
+def _word_pattern() -> Any:
+    import regex
+
+    unspaced = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+    word = rf"[\w--{unspaced}]+"
+    return regex.compile(rf"\d+(?:[.,]\d+)+|{word}(?:'{word})*|(?=\S)\X", regex.VERSION1)
+
+
+@lru_cache(maxsize=2**16)
+def number_value(word: str) -> float:
+    """7 for "7", "7.0", "7th" and "seven"; NaN for a word that is no number."""
+    if digits := _DIGITS.fullmatch(word):
+        return float(digits[1].replace(",", ""))
+    return _NUMBER_WORDS.get(word, float("nan"))
+
+
+@lru_cache(maxsize=2**16)
+def trigrams(word: str) -> frozenset[str]:
+    padded = f" {word} "
+    return frozenset(padded[k : k + 3] for k in range(len(word)))
