@@ -14,16 +14,17 @@ from lclr_torch.errors import LCLRError
 log = logging.getLogger(__name__)
 
 # Header names, in lower case and without spaces or punctuation.
-_ID = ("id", "idx", "index", "key", "pairid", "uid")
+_ID = ("id", "idx", "index", "key", "pairid", "uid", "sentenceid")
 _LABEL = ("label", "labels", "gold", "goldlabel", "class", "quality", "match", "ismatch")
+_VERDICTS = ("isduplicate", "isparaphrase", "entailment")
 _A = ("a", "source", "src", "left", "query", "english", "latin", "premise", "1string")
 _B = ("b", "target", "tgt", "right", "candidate", "transliteration", "hypothesis", "2string")
-_NOUNS = ("text", "name", "word", "string", "sentence", "question")
+_NOUNS = ("text", "name", "word", "string", "question", "sentence")
 
 PAIR_ROLES = {
-    "a": (*_A, *(noun + side for noun in _NOUNS for side in "1a"), *_NOUNS),
-    "b": (*_B, *(noun + side for noun in _NOUNS for side in "2b")),
-    "label": _LABEL,
+    "a": (*_A, *(noun + side for noun in _NOUNS for side in "1a"), *_NOUNS, "t"),
+    "b": (*_B, *(noun + side for noun in _NOUNS for side in "2b"), "answer", "sentence", "h"),
+    "label": (*_LABEL, *_VERDICTS),
     "id": _ID,
 }
 LIST_ROLES = {"text": (*_NOUNS, "names", "query", "queries", "candidate", "candidates"), "id": _ID}
@@ -82,10 +83,11 @@ def _named_columns(
 ) -> dict[str, int] | None:
     """The roles' columns if this line is a header."""
     keys = [header_key(cell) for cell in line.cells]
-    columns = {}
+    columns: dict[str, int] = {}
     for role, names in roles.items():
-        if found := [keys.index(name) for name in names if name in keys]:
-            columns[role] = found[0]
+        found = [keys.index(name) for name in names if name in keys]
+        if free := [column for column in found if column not in columns.values()]:
+            columns[role] = free[0]
     missing = [role for role in required if role not in columns]
     if not missing:
         return columns

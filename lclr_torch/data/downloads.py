@@ -1,15 +1,21 @@
 """Finding a named corpus's files: under $LCLR_DATA, or else from the publisher."""
 
 import os
+import zipfile
 from pathlib import Path
+from typing import NoReturn
 
 from lclr_torch.errors import LCLRError
 
 
+def local_file(relative: str) -> Path | None:
+    root = os.environ.get("LCLR_DATA")
+    return path if root and (path := Path(root, relative).expanduser()).is_file() else None
+
+
 def corpus_file(relative: str, *, url: str, sha256: str) -> Path:
     """The local path of one file. A download is checked against its hash, and cached."""
-    root = os.environ.get("LCLR_DATA")
-    if root and (local := Path(root, relative).expanduser()).is_file():
+    if local := local_file(relative):
         return local
     import pooch
 
@@ -19,6 +25,27 @@ def corpus_file(relative: str, *, url: str, sha256: str) -> Path:
     except (OSError, ValueError) as error:
         cause = "its checksum is wrong" if "hash" in str(error) else type(error).__name__
         raise LCLRError(
-            f"cannot download {url} ({cause}). Fetch it yourself, save it as "
-            f"$LCLR_DATA/{relative}, and set LCLR_DATA (now {root or 'unset'})"
+            f"cannot download {url} ({cause}). Fetch it yourself, {_where_to_save(relative)}"
         ) from error
+
+
+def archived_file(relative: str, *, url: str, sha256: str) -> Path:
+    """The local path of one file, which its publisher offers in a zip archive with this hash."""
+    if local := local_file(relative):
+        return local
+    import pooch
+
+    wanted = Path(relative)
+    path = corpus_file(str(wanted.with_name(url.rpartition("/")[2])), url=url, sha256=sha256)
+    with zipfile.ZipFile(path) as archive:
+        member = next(n for n in archive.namelist() if Path(n).name == wanted.name.lower())
+        return Path(archive.extract(member, pooch.os_cache("lclr-torch")))
+
+
+def unfetchable(relative: str, *, page: str) -> NoReturn:
+    raise LCLRError(f"get {Path(relative).name} from {page}, {_where_to_save(relative)}")
+
+
+def _where_to_save(relative: str) -> str:
+    root = os.environ.get("LCLR_DATA") or "unset"
+    return f"save it as $LCLR_DATA/{relative}, and set LCLR_DATA (now {root})"

@@ -8,14 +8,10 @@ from os import PathLike
 from typing import Any
 
 from lclr_torch.data.columns import LIST_ROLES, PAIR_ROLES, Layout, find_layout, header_key
+from lclr_torch.data.labels import UnknownLabel, read_labels
 from lclr_torch.data.rows import Pair, Row
 from lclr_torch.data.tables import Table, read_table, table_of_objects
 from lclr_torch.errors import LCLRError
-
-_YES = ("1", "yes", "y", "true", "t", "positive", "entailment")
-_NO = ("0", "-1", "no", "n", "false", "f", "negative")
-_NOT_ENTAILED = ("not_entailment", "no_entailment", "unknown", "neutral", "contradiction")
-_LABELS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO + _NOT_ENTAILED, False) | {"": None}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,10 +21,16 @@ class ReadOptions:
     Attributes:
         encoding: needed only for a legacy code page.
         columns: the header names of a, b and, if there is one, the label.
+        positive_label: the label that means yes.
+        trust_numbers: whether 1 means yes when `positive_label` does not say.
+        usual_columns: as `columns`, but a file may lack them.
     """
 
     encoding: str | None = None
     columns: Sequence[str] | None = None
+    positive_label: str | None = None
+    trust_numbers: bool = True
+    usual_columns: Sequence[str] | None = None
 
 
 DEFAULTS = ReadOptions()
@@ -37,8 +39,8 @@ DEFAULTS = ReadOptions()
 def read_pairs(source: Any, options: ReadOptions = DEFAULTS) -> list[Row]:
     """Rows from a path, a DataFrame, or an iterable of dicts or of (a, b) or (a, b, label)."""
     table = read_table(source, encoding=options.encoding) if is_path(source) else _in_memory(source)
-    layout = _pair_layout(table, options.columns, by_position=not (is_path(source) or table.keyed))
-    labels = _labels(table, layout)
+    layout = _pair_layout(table, options, by_position=not (is_path(source) or table.keyed))
+    labels = _labels(table, layout, options)
     rows = []
     for position, (line, label) in enumerate(zip(layout.body, labels, strict=True), start=1):
         pair = Pair(layout.cell(line, "a"), layout.cell(line, "b"))
@@ -48,8 +50,11 @@ def read_pairs(source: Any, options: ReadOptions = DEFAULTS) -> list[Row]:
                 "two texts separated by a tab, comma or semicolon"
             )
         name = layout.cell(line, "id") or str(position)
-        withheld = label is None and "label" in layout.columns
-        rows.append(Row(pair, label, name, table.where(line), withheld))
+        if isinstance(label, bool):
+            rows.append(Row(pair, label, name, table.where(line)))
+        else:
+            why = label if "label" in layout.columns else ""
+            rows.append(Row(pair, None, name, table.where(line), why))
     if is_path(source) and layout.body[0] is table.lines[0]:
         _refuse_unknown_header(rows)
     return rows
@@ -124,9 +129,12 @@ def _plain_item(item: Any) -> dict | list:
     return dict(item) if isinstance(item, Mapping) else list(item)
 
 
-def _pair_layout(table: Table, names: Sequence[str] | None, *, by_position: bool) -> Layout:
+def _pair_layout(table: Table, options: ReadOptions, *, by_position: bool) -> Layout:
     roles: dict[str, Sequence[str]] = {} if by_position else dict(PAIR_ROLES)
-    if names:
+    if not by_position:
+        for role, name in zip(("a", "b", "label"), options.usual_columns or (), strict=False):
+            roles[role] = [header_key(name), *roles[role]]
+    if names := options.columns:
         if len(names) not in (2, 3):
             raise LCLRError(f"columns names a, b and optionally the label, got {list(names)}")
         present = {header_key(cell) for line in table.lines[:10] for cell in line.cells}
@@ -140,27 +148,17 @@ def _pair_layout(table: Table, names: Sequence[str] | None, *, by_position: bool
     return layout
 
 
-def _labels(table: Table, layout: Layout) -> list[bool | None]:
-    words = [_label_word(layout.cell(line, "label")) for line in layout.body]
-    for line, word in zip(layout.body, words, strict=True):
-        if word not in _LABELS:
-            if line is table.lines[0]:
-                raise _unknown_header(table.where(line), line.cells)
-            raise LCLRError(
-                f"{table.where(line)}: unknown label {layout.cell(line, 'label')!r}; "
-                "use 1/0, +1/-1, yes/no or true/false"
-            )
-    # GLUE exports mark unlabelled rows −1. It means "no" only when set against 1 alone.
-    seen = set(words) - {""}
-    unlabelled = "-1" if seen == {"-1"} or "0" in seen else ""
-    return [None if word == unlabelled else _LABELS[word] for word in words]
-
-
-def _label_word(cell: str) -> str:
+def _labels(table: Table, layout: Layout, options: ReadOptions) -> list[bool | str]:
+    cells = [layout.cell(line, "label") for line in layout.body]
     try:
-        return f"{float(cell.replace('−', '-').replace(',', '.')):g}"
-    except ValueError:
-        return cell.casefold().replace(" ", "_")
+        return read_labels(
+            cells, positive=options.positive_label, trust_numbers=options.trust_numbers
+        )
+    except UnknownLabel as error:
+        line = layout.body[error.position]
+        if line is table.lines[0]:
+            raise _unknown_header(table.where(line), line.cells) from None
+        raise LCLRError(f"{table.where(line)}: {error}") from None
 
 
 def _refuse_unknown_header(rows: Sequence[Row]) -> None:

@@ -18,7 +18,8 @@ class Row:
     label: bool | None = None
     id: str = ""
     origin: str = ""  # what errors call it, such as "train.tsv, line 7"
-    withheld: bool = False  # the file marks the label as unknown, rather than having none
+    withheld: str = ""  # why there is no label, if the file has a column for it
+    gold: Any = None  # a known structure
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lclr_torch.data.noise import with_noise
 from lclr_torch.data.rows import Corpus, Pair, Row
 from lclr_torch.errors import LCLRError
 
@@ -26,19 +27,20 @@ def split(
     train_size: int | None = None,
     dev_size: int | None = None,
     test_size: int | None = None,
+    noise: float = 0.0,
 ) -> Splits:
     """Take whichever of dev and test the corpus lacks from its training rows, then sample each."""
     # One stream for each draw, so that no size changes which rows another split gets.
-    rngs = np.random.default_rng(seed).spawn(5)
+    rngs = np.random.default_rng(seed).spawn(8)
     train, dev, test = corpus.train, corpus.dev, corpus.test
     if test is None:
         train, test = _hold_out(train, test_size, rngs[0], "test")
     if dev is None:
         train, dev = _hold_out(train, dev_size, rngs[1], "dev")
     return Splits(
-        _sample(train, train_size, rngs[2], "train"),
-        _sample(dev, dev_size, rngs[3], "dev"),
-        _sample(test, test_size, rngs[4], "test"),
+        with_noise(_sample(train, train_size, rngs[2], "train"), noise, rngs[5]),
+        with_noise(_sample(dev, dev_size, rngs[3], "dev"), noise, rngs[6]),
+        with_noise(_sample(test, test_size, rngs[4], "test"), noise, rngs[7]),
     )
 
 

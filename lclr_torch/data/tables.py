@@ -1,4 +1,4 @@
-"""A file as rows of text cells: delimited text, xlsx or JSON Lines, gzipped or not."""
+"""A file as rows of text cells: delimited text, xlsx, JSON Lines, RTE XML or CoNLL-U."""
 
 import csv
 import gzip
@@ -6,13 +6,16 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
+from lclr_torch.data.conllu import read_conllu
+from lclr_torch.data.rte_xml import read_rte
 from lclr_torch.errors import LCLRError
+from lclr_torch.text.parses import Tokenised
 
 MAX_LINE = 100_000
 _DELIMITERS = "\t;,"
@@ -48,6 +51,11 @@ def read_table(path: str | Path, *, encoding: str | None = None, commas: bool = 
             lines = list(_sheet(path))
         elif suffix in (".jsonl", ".ndjson", ".json"):
             return table_of_objects(str(path), _objects(_text(path, encoding), path))
+        elif suffix == ".xml":
+            with _opened(path) as file:
+                return _table_of_pairs(path, read_rte(file, path, encoding))
+        elif suffix in (".conllu", ".conll"):
+            return _table_of_pairs(path, read_conllu(_text(path, encoding), str(path)))
         else:
             delimiters = _DELIMITERS if commas or suffix == ".csv" else "\t"
             lines = list(_delimited(_text(path, encoding), delimiters, path))
@@ -60,7 +68,7 @@ def read_table(path: str | Path, *, encoding: str | None = None, commas: bool = 
 def _table(name: str, lines: list[Line], *, keyed: bool = False) -> Table:
     kept = []
     for number, cells in lines:
-        cells = [cell.strip().strip("\ufeff") for cell in cells]
+        cells = [c if isinstance(c, Tokenised) else c.strip().strip("\ufeff") for c in cells]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -68,6 +76,15 @@ def _table(name: str, lines: list[Line], *, keyed: bool = False) -> Table:
     if not kept:
         raise LCLRError(f"{name} is empty")
     return Table(name, kept, keyed)
+
+
+def _table_of_pairs(path: Path, pairs: Sequence[tuple]) -> Table:
+    """Each pair is its line, id, a, b and label."""
+    if not pairs:
+        raise LCLRError(f"{path} is empty")
+    header = ["id", "a", "b", "label"][: 4 if any(pair[-1] for pair in pairs) else 3]
+    lines = [Line(line, cells[: len(header)]) for line, *cells in pairs]
+    return Table(str(path), [Line(0, header), *lines], keyed=True)
 
 
 def table_of_objects(name: str, objects: list[tuple[int, Any]]) -> Table:
@@ -86,13 +103,18 @@ def table_of_objects(name: str, objects: list[tuple[int, Any]]) -> Table:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, Tokenised):
+        return value
     return "" if value is None or value != value else str(value)  # only NaN differs from itself
 
 
+def _opened(path: Path) -> Any:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
 def _text(path: Path, encoding: str | None) -> str:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rb") as file:
+        with _opened(path) as file:
             # This names UTF-8, -16 or -32 from a byte-order mark or the first bytes' zeros.
             name = encoding or json.detect_encoding(file.peek(4)[:4])
             text = io.TextIOWrapper(file, name)

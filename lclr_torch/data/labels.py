@@ -1,0 +1,73 @@
+"""What a file's labels mean."""
+
+from collections.abc import Sequence
+
+from lclr_torch.errors import LCLRError
+
+_YES = ("1", "yes", "y", "true", "t", "positive", "entailment", "entails", "paraphrase")
+_NO = ("0", "-1", "no", "n", "false", "f", "negative", "not_paraphrase", "not_duplicate")
+_NOT_ENTAILED = ("not_entailment", "no_entailment", "unknown", "neutral", "contradiction")
+_MEANINGS = dict.fromkeys((*_YES, "duplicate"), True) | dict.fromkeys(_NO + _NOT_ENTAILED, False)
+_BLANK = "its label is empty"
+_MINUS_ONE = "-1 marks a missing label, unless it is set against 1 alone"
+_NUMERIC = (
+    "entailment is 1 in some corpora and 0 in GLUE's exports, so say which: "
+    "data.positive_label=N for train, --positive-label N for the other commands"
+)
+
+
+class UnknownLabel(LCLRError):
+    def __init__(self, position: int, cell: str) -> None:
+        super().__init__(
+            f"unknown label {cell!r}; use 1/0, +1/-1, yes/no or true/false, or name the one of "
+            "two that means yes with data.positive_label"
+        )
+        self.position = position
+
+
+def read_labels(
+    cells: Sequence[str], *, positive: str | None, trust_numbers: bool
+) -> list[bool | str]:
+    """For each cell its meaning, or else why it has none.
+
+    Args:
+        positive: the label that means yes. It rules on labels of its own kind, numbers or words.
+        trust_numbers: whether 1 means yes when `positive` does not say.
+    """
+    words = list(map(_word, cells))
+    seen = dict.fromkeys(words)
+    meanings: dict[str, bool | str] = {word: _MEANINGS[word] for word in seen if word in _MEANINGS}
+    if not trust_numbers:
+        meanings |= dict.fromkeys(filter(_is_number, seen), _NUMERIC)
+    if positive is not None:
+        meanings |= _against(_word(positive), [word for word in seen if word not in ("", "-")])
+    if "0" in seen or seen.keys() - {""} == {"-1"}:
+        meanings["-1"] = _MINUS_ONE
+    meanings |= {"": _BLANK, "-": _BLANK}  # SNLI has a dash where its annotators disagreed
+    for position, word in enumerate(words):
+        if word not in meanings:
+            raise UnknownLabel(position, cells[position])
+    return [meanings[word] for word in words]
+
+
+def _against(positive: str, seen: list[str]) -> dict[str, bool]:
+    if _is_number(positive):
+        alike = [word for word in seen if word in ("-1", "0", "1", "2")]
+    elif positive in _MEANINGS:
+        alike = [word for word in seen if word in _MEANINGS] if positive in seen else []
+    else:  # of the user's own two labels; a third is more likely a slip
+        alike = [word for word in seen if word != positive and word not in _MEANINGS][:1]
+        alike = alike if positive in seen else []
+    return dict.fromkeys(alike, False) | {positive: True}
+
+
+def _word(cell: str) -> str:
+    try:
+        return f"{float(cell.replace('−', '-').replace(',', '.')):g}"
+    except ValueError:
+        word = cell.casefold().replace(" ", "_")
+        return word if word == "-" else word.replace("-", "_")
+
+
+def _is_number(word: str) -> bool:
+    return word.removeprefix("-").isdigit()

@@ -1,0 +1,41 @@
+"""Our own noisy paraphrase setting: clauses from unrelated texts, inserted at random."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lclr_torch.data.rows import Pair, Row
+from lclr_torch.errors import LCLRError
+
+_SHORTEST, _LONGEST = 3, 10  # words of a clause
+
+
+def with_noise(rows: Sequence[Row], level: float, rng: np.random.Generator) -> Sequence[Row]:
+    """Each text gets a Poisson number of clauses from other rows, `level` on average."""
+    if level == 0:
+        return rows
+    if not all(isinstance(row.x, Pair) and type(row.x.a) is str for row in rows):
+        raise LCLRError("data.noise needs pairs of plain texts, without parses of their own")
+    clauses = [[clause for text in row.x for clause in _clauses(text)] for row in rows]
+    donors = [number for number, own in enumerate(clauses) if own]
+    if len(donors) < 2:
+        raise LCLRError(f"data.noise needs two rows with a clause of {_SHORTEST} words or more")
+
+    def noisy(text: str, own: int) -> str:
+        pieces = text.split(", ")
+        for _ in range(rng.poisson(level)):
+            while (donor := donors[rng.integers(len(donors))]) == own:
+                pass
+            clause = clauses[donor][rng.integers(len(clauses[donor]))]
+            pieces.insert(rng.integers(len(pieces)), clause)
+        return ", ".join(pieces)
+
+    return [replace(row, x=Pair(*(noisy(t, k) for t in row.x))) for k, row in enumerate(rows)]
+
+
+def _clauses(text: str) -> list[str]:
+    """The stretches between commas, cut to length."""
+    stretches = [re.sub(r'[\s".?!]+$|"', "", piece).split() for piece in text.split(", ")]
+    return [" ".join(words[:_LONGEST]) for words in stretches if len(words) >= _SHORTEST]
