@@ -71,6 +71,7 @@ class Batch:
         size: (batch,)
         global_features: (batch, g)
         label: (batch,) bool, or None.
+        fixed_scores: (parts,) in flat order, or None: what a scorer adds to the scores it learns.
     """
 
     spaces: SpaceBatch
@@ -81,6 +82,7 @@ class Batch:
     label: Tensor | None = None
     gold: Sequence | None = None
     ids: Sequence | None = None
+    fixed_scores: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.spaces)
@@ -113,6 +115,7 @@ class Batch:
             size=moved(self.size),
             global_features=moved(self.global_features),
             label=moved(self.label),
+            fixed_scores=moved(self.fixed_scores),
         )
 
 

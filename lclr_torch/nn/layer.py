@@ -81,11 +81,13 @@ class ILPLayer(nn.Module):
         began = perf_counter()
         argmax = self._solver.solve(batch, flat, ids)
         self.seconds += perf_counter() - began
-        for route, count in zip(_ROUTES, np.bincount(argmax.routes).tolist(), strict=False):
+        counts = np.bincount(argmax.routes[argmax.found]).tolist()
+        for route, count in zip(_ROUTES, counts, strict=False):
             self.solves[route] += count
 
         choice = Choice(argmax.h, batch, shapes)
-        value = _Value.apply(choice, _totals(flat, argmax.h, batch.offsets), *tensors)
+        totals = np.where(argmax.found, _totals(flat, argmax.h, batch.offsets), -np.inf)
+        value = _Value.apply(choice, totals, *tensors)
         optimal = torch.from_numpy(argmax.routes != Route.UNPROVEN.value).to(value.device)
         return Solution(value, optimal, choice)
 

@@ -19,17 +19,27 @@ class LinearScorer(nn.Module):
     Args:
         blocks: the number of features of each block that is scored.
         global_features: the number of global features.
+        tied: blocks that have no weights of their own, each with the block whose weights it uses.
 
     Attributes:
         u: every weight, zero at first: each block's, the global features', and last the bias.
         slices: where each block's weights lie in u.
     """
 
-    def __init__(self, blocks: Mapping[str, int], *, global_features: int = 0) -> None:
+    def __init__(
+        self,
+        blocks: Mapping[str, int],
+        *,
+        global_features: int = 0,
+        tied: Mapping[str, str] | None = None,
+    ) -> None:
         super().__init__()
         self.slices, start = {}, 0
         for block, width in blocks.items():
             self.slices[block] = slice(start, start := start + width)
+        self.tied = dict(tied or {})
+        if strays := [block for block in self.tied.values() if block not in blocks]:
+            raise LCLRError(f"a block is tied to {strays[0]!r}, which has no weights")
         self.global_slice = slice(start, start + global_features)
         self.u = nn.Parameter(torch.zeros(start + global_features + 1))
 
@@ -42,28 +52,35 @@ class LinearScorer(nn.Module):
         weights = self.u[self.global_slice]
         _check_width("global features", len(weights), batch.global_features)
         offsets = (batch.global_features.to(self.u) * weights).sum(dim=1) + self.u[-1]
-        return batch.flatten(scores).to(self.u), offsets
+        flat = batch.flatten(scores).to(self.u)
+        return flat if batch.fixed_scores is None else flat + batch.fixed_scores.to(flat), offsets
 
     def structure_features(self, batch: Batch, h: Tensor) -> sparse.csr_array:
-        """Φ(x, h) of each example, (batch, len(u)), so that f(x) = Φ(x, h) · u. h is flat."""
+        """Φ(x, h) of each example, (batch, len(u)), for a flat h.
+
+        Φ(x, h) · u is f(x), but for the batch's fixed scores.
+        """
         chosen, scale = h.numpy(force=True), 1 / batch.size.numpy(force=True)
-        columns = []
-        for block, span in self.slices.items():
-            if block not in batch.features:
-                columns.append(sparse.csr_array((len(batch), span.stop - span.start)))
-                continue
+        widths = {block: span.stop - span.start for block, span in self.slices.items()}
+        phi = {block: sparse.csr_array((len(batch), width)) for block, width in widths.items()}
+        for block, matrix in batch.features.items():
             rows = np.flatnonzero(chosen[batch.slots[block]])
             starts = offsets_of(batch.spaces.layouts[block].sizes)
             example = np.searchsorted(starts, rows, side="right") - 1
             sums = sparse.csr_array((scale[example], (example, rows)), (len(batch), starts[-1]))
-            columns.append(sums @ as_sparse(batch.features[block]))
-        columns += [as_sparse(batch.global_features), sparse.csr_array(np.ones((len(batch), 1)))]
-        return sparse.hstack(columns, format="csr")
+            phi[self.owner(block)] += sums @ as_sparse(matrix)
+        whole = as_sparse(batch.global_features), sparse.csr_array(np.ones((len(batch), 1)))
+        return sparse.hstack([*phi.values(), *whole], format="csr")
+
+    def owner(self, block: str) -> str:
+        """The block whose weights score this one."""
+        owner = self.tied.get(block, block)
+        if owner not in self.slices:
+            raise LCLRError(f"the scorer has weights for {list(self.slices)}, not for {block!r}")
+        return owner
 
     def _weights(self, block: str, matrix: Matrix) -> Tensor:
-        if block not in self.slices:
-            raise LCLRError(f"the scorer has weights for {list(self.slices)}, not for {block!r}")
-        weights = self.u[self.slices[block]]
+        weights = self.u[self.slices[self.owner(block)]]
         _check_width(f"features for {block!r}", len(weights), matrix)
         return weights
 

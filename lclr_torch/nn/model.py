@@ -50,8 +50,10 @@ class TwoStage(LCLR[LinearScorer]):
 
     def forward(self, batch: Batch) -> Solution:
         fixed = self.align(batch)
-        scores, offsets = self.scorer(batch)
+        # Fixed scores have shaped h, but the classifier was fitted to the features alone.
+        scores, offsets = self.scorer(replace(batch, fixed_scores=None))
         parts = fixed.flat.nonzero()[:, 0]
         examples = torch.searchsorted(fixed.offsets, parts, right=True) - 1
         totals = scores.new_zeros(len(batch)).index_add(0, examples, scores[parts])
+        totals = totals.masked_fill(fixed.value.isneginf(), -torch.inf)
         return replace(fixed, value=totals / batch.size.to(totals) + offsets)

@@ -7,6 +7,8 @@ from time import monotonic
 
 import numpy as np
 
+from lclr_torch.spaces.batch import SpaceBatch
+
 
 class Route(IntEnum):
     """What proved an answer optimal, if anything did."""
@@ -24,6 +26,20 @@ class Outcome:
 
     x: np.ndarray | None
     route: Route
+
+
+@dataclass(frozen=True, eq=False)
+class Argmax:
+    """The answers for a batch."""
+
+    h: np.ndarray  # bool (parts,), in flat order
+    routes: np.ndarray  # (batch,) values of Route
+    found: np.ndarray  # bool (batch,); False where there is no structure
+
+    @classmethod
+    def blank(cls, spaces: SpaceBatch) -> "Argmax":
+        routes = np.full(len(spaces), int(Route.KERNEL))
+        return cls(np.zeros(spaces.offsets[-1], bool), routes, np.ones(len(spaces), bool))
 
 
 @dataclass(frozen=True)

@@ -13,18 +13,14 @@ from lclr_torch.solvers import highs
 from lclr_torch.solvers.bases import Bases
 from lclr_torch.solvers.kernels.dispatch import run_kernels
 from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, UNSOLVED
-from lclr_torch.solvers.outcome import Budget, Route
+from lclr_torch.solvers.outcome import Argmax, Budget, Route
 from lclr_torch.solvers.stacking import solve_stacked
+from lclr_torch.solvers.variants import best_variants
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.soft import SoftSpace
 
 _GROUP = 16  # under `warm_start`, how many examples may share one LP
-
-
-@dataclass(frozen=True, eq=False)
-class Argmax:
-    h: np.ndarray  # bool (parts,), in flat order
-    routes: np.ndarray  # (batch,) values of Route
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,21 +40,33 @@ class Solver:
             raise LCLRError(f"time_limit must be positive, got {self.time_limit!r}")
 
     def solve(self, spaces: SpaceBatch, scores: np.ndarray, ids: Sequence | None = None) -> Argmax:
-        """Solve float64 scores in flat order, which stay untouched. Errors name `ids[example]`."""
+        """Solve float64 scores in flat order, which stay untouched. Errors name `ids[example]`.
+
+        An example with no structure raises, unless its space says that it is empty.
+        """
         ids = range(len(spaces)) if ids is None else ids
+        _check_scores(spaces, scores, ids)
+        soft = SoftSpace in set(map(type, spaces.distinct))
+        argmax = (
+            best_variants(spaces, scores, self.attempt) if soft else self.attempt(spaces, scores)
+        )
+        for example in np.flatnonzero(~argmax.found).tolist():
+            space = spaces[example]
+            if not isinstance(space, SoftSpace) or space.variants:
+                raise _no_structure(ids[example], argmax.routes[example], self.time_limit)
+        return argmax
+
+    def attempt(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax:
+        """As `solve`, for plain spaces and valid scores. What has no structure is only marked."""
         if spaces.allowed is not None:
             scores = np.where(spaces.allowed, scores, -np.inf)
-        _check_scores(spaces, scores, ids)
-        argmax = Argmax(np.zeros(len(scores), bool), np.full(len(spaces), int(Route.KERNEL)))
-        limit = float(self.time_limit or np.inf)
+        argmax, limit = Argmax.blank(spaces), float(self.time_limit or np.inf)
         if self.kernels and len(spaces):
             status = run_kernels(spaces, scores, argmax.h, workers=self.workers, seconds=limit / 2)
         else:
             status = np.full(len(spaces), UNSOLVED)
         if (status != PROVEN).any():
-            unsolved = self._run_highs(spaces, scores, status, argmax, limit)
-            if unsolved:
-                raise _no_structure(ids[min(unsolved)], argmax.routes[min(unsolved)], limit)
+            self._run_highs(spaces, scores, status, argmax, limit)
         return argmax
 
     def _run_highs(
@@ -68,9 +76,9 @@ class Solver:
         status: np.ndarray,
         argmax: Argmax,
         limit: float,
-    ) -> list[int]:
-        """Fill in `argmax` where nothing is proven. Returns the examples left with no structure."""
-        offsets, unsolved = spaces.offsets.tolist(), []
+    ) -> None:
+        """Fill in `argmax` where nothing is proven."""
+        offsets = spaces.offsets.tolist()
         bases = self._bases if self.warm_start else None
 
         def instance_of(example: int) -> highs.Instance:
@@ -86,19 +94,17 @@ class Solver:
                 budget = Budget(monotonic() + limit, cancelled)
                 outcome = highs.solve(instance, budget, bases=bases, shortcut=shortcut)
                 argmax.routes[example] = outcome.route
-                if outcome.x is None:
-                    unsolved.append(example)
-                else:
-                    argmax.h[offsets[example] : offsets[example + 1]] = outcome.x
+                argmax.found[example] = outcome.x is not None
+                h = False if outcome.x is None else outcome.x
+                argmax.h[offsets[example] : offsets[example + 1]] = h
 
         left = np.flatnonzero(status != PROVEN).tolist()
         size = min(_GROUP, -(-len(left) // self.workers)) if self.warm_start else 1
         groups = [left[start : start + size] for start in range(0, len(left), size)]
         run_jobs(solve_group, groups, self.workers)
-        return unsolved
 
 
-def _no_structure(name: object, route: int, limit: float) -> LCLRError:
+def _no_structure(name: object, route: int, limit: float | None) -> LCLRError:
     if route == Route.UNPROVEN:
         return LCLRError(f"example {name}: no structure found in time_limit={limit} s")
     return InfeasibleError(
@@ -109,7 +115,10 @@ def _no_structure(name: object, route: int, limit: float) -> LCLRError:
 def _check_scores(spaces: SpaceBatch, scores: np.ndarray, ids: Sequence) -> None:
     if scores.max(initial=0.0) < np.inf:  # false for NaN too
         return
-    position = int(np.argmin(scores < np.inf))
+    valid = scores < np.inf if spaces.allowed is None else (scores < np.inf) | ~spaces.allowed
+    if valid.all():
+        return
+    position = int(np.argmin(valid))
     example = int(np.searchsorted(spaces.offsets, position, side="right")) - 1
     block, index = spaces[example].part(position - spaces.offsets[example])
     raise LCLRError(

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
@@ -31,6 +32,7 @@ class Task(ABC):
     Attributes:
         features: for each scored block, the name of each feature column.
         global_features: the names of the features of x as a whole.
+        tied: blocks that use the features and weights of another, such as {"b": "a"}.
         heuristic: hand-set weights, by block and feature name. Two-stage aligns with them, and
             LCLR starts from two-stage. With none, training starts from small seeded weights.
         dev_metric: the metric by which the best epoch is chosen.
@@ -38,6 +40,7 @@ class Task(ABC):
 
     features: Mapping[str, Sequence[str]]
     global_features: Sequence[str] = ()
+    tied: Mapping[str, str] = MappingProxyType({})
     heuristic: Mapping[str, Mapping[str, float]] = MappingProxyType({})
     dev_metric: str = "accuracy"
 
@@ -56,16 +59,22 @@ class Task(ABC):
     def check(self, x: Any) -> None:  # noqa: B027
         """Raise `LCLRError` if x cannot be encoded. It is called on every input before any work."""
 
+    def check_all(self, rows: Sequence[Row]) -> None:
+        """`check` each row, and name the first that fails."""
+        for row in rows:
+            with naming(row):
+                self.check(row.x)
+
+    def feasible(self, xs: Sequence[Any]) -> list[bool]:
+        """Whether each input has a structure. One that has none is a no, and is not trained on."""
+        return [True] * len(xs)
+
     def check_labels(self, rows: Sequence[Row]) -> None:
         """Raise `LCLRError` unless `rows` can be trained or evaluated on."""
         for row in rows:
             if row.label is None:
-                why = (
-                    " (an empty label; or -1, unless it is set against 1 alone)"
-                    if row.withheld
-                    else ""
-                )
-                raise LCLRError(f"{row.origin}: the row is unlabelled{why}")
+                why = row.withheld or "there is no column for labels"
+                raise LCLRError(f"{row.origin}: the row is unlabelled: {why}")
 
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
         """See the training data before anything is encoded, and return the rows to train on."""
@@ -88,6 +97,15 @@ class Task(ABC):
 
     def restore(self, state: Mapping[str, Any]) -> None:  # noqa: B027
         """Take back what `state` returned."""
+
+
+@contextmanager
+def naming(row: Row) -> Iterator[None]:
+    """Put the row's origin before any message about it."""
+    try:
+        yield
+    except LCLRError as error:
+        raise type(error)(f"{row.origin}: {error}") from error
 
 
 def chunks(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:

@@ -19,7 +19,7 @@ def zero_scorer(task: Task) -> LinearScorer:
     if not hasattr(task, "features"):
         raise LCLRError(f"{type(task).__name__} must name its `features`, block by block")
     widths = {block: len(names) for block, names in task.features.items()}
-    return LinearScorer(widths, global_features=len(task.global_features))
+    return LinearScorer(widths, global_features=len(task.global_features), tied=task.tied)
 
 
 @torch.no_grad()
