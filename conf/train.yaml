@@ -1,8 +1,8 @@
 defaults:
   - lclr_schema
   - _self_
+  - data: cldr  # before the task, which may choose another
   - task: transliteration
-  - data: cldr
   - model: linear
   - trainer: subgradient
   - loss: hinge

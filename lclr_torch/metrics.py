@@ -26,3 +26,15 @@ def ranking_metrics(ranks: Iterable[int]) -> Metrics:
     """Accuracy at 1 and mean reciprocal rank."""
     rank = np.fromiter(ranks, np.int64)
     return {"accuracy": float(np.mean(rank == 1)), "mrr": float(np.mean(1 / rank))}
+
+
+def retrieval_metrics(lists: Iterable[tuple[np.ndarray, np.ndarray]]) -> Metrics:
+    """Mean average precision and mean reciprocal rank of (scores, labels), each with a yes.
+
+    A yes loses every tie with a no.
+    """
+    ranks = [1 + np.flatnonzero(yes[np.lexsort((yes, -scores))]) for scores, yes in lists]
+    return {
+        "map": float(np.mean([np.mean(np.arange(1, len(own) + 1) / own) for own in ranks])),
+        "mrr": float(np.mean([1 / own[0] for own in ranks])),
+    }

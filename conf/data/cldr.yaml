@@ -1,6 +1,6 @@
 # The time-zone city names that Babel ships, in English and in `language`.
 defaults:
-  - /named_corpus_schema@_here_
+  - /names_schema@_here_
   - _self_
 
 name: cldr

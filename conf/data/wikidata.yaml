@@ -1,5 +1,5 @@
 defaults:
-  - /named_corpus_schema@_here_
+  - /names_schema@_here_
   - _self_
 
 name: wikidata

@@ -1,6 +1,16 @@
+# @package _global_
 defaults:
-  - /transliteration_schema@_here_
+  - /transliteration_schema@task
   - _self_
 
-negatives: 25  # sampled mismatches for each true pair
-hard_share: 0.6  # the share of them that are chosen for sounding like the pair
+task:
+  negatives: 25  # sampled mismatches for each true pair
+  hard_share: 0.6  # the share of them that are chosen for sounding like the pair
+
+# The trainer's defaults for this task, chosen by experiments/transliteration/tune.py.
+tuned:
+  batch_size: 256
+  C:
+    hinge: {two_stage: 1, subgradient: 1}
+    squared_hinge: {two_stage: 1, subgradient: 3}
+    logistic: {two_stage: 100, subgradient: 100}

@@ -57,6 +57,13 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, does: str) -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=does, description=does)
         subparser.add_argument("run", metavar="RUN", help="the folder of a run")
+        subparser.add_argument(
+            "--allow",
+            action="append",
+            default=[],
+            metavar="PATH",
+            help="import this rule or task of your own, which the run names; may be repeated",
+        )
         return subparser
 
     evaluate = command("evaluate", "print the metrics on a file of pairs, as JSON")
@@ -65,10 +72,11 @@ def _parser() -> argparse.ArgumentParser:
     explain = command("explain", "show a pair's alignment, and what each part adds to its score")
 
     for reader in (evaluate, predict):
-        reader.add_argument("file", metavar="FILE", help="CSV, TSV, xlsx or JSON Lines")
+        reader.add_argument("file", metavar="FILE", help="CSV, TSV, xlsx, JSON Lines, XML, CoNLL-U")
         reader.add_argument(
             "--columns", nargs="+", metavar="NAME", help="the header names of a, b and the label"
         )
+        reader.add_argument("--positive-label", metavar="LABEL", help="the label that means yes")
     for side in ("queries", "candidates"):
         rank.add_argument(side, metavar=side.upper(), help="a text per line, or a table with ids")
     rank.add_argument("--top", type=int, default=5, metavar="K", help="matches per query (5)")

@@ -3,42 +3,49 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import replace
 
-from lclr_torch.data.readers import ReadOptions, read_pairs, read_texts
+from lclr_torch.data.readers import ReadOptions, read_texts
 from lclr_torch.data.rows import Row
 from lclr_torch.runs.inference import checked
-from lclr_torch.runs.run import predictor_of
+from lclr_torch.runs.run import Run, predictor_of, read_rows
 from lclr_torch.runs.storage import json_line, load
 
 
 def _evaluate(options: Namespace) -> None:
-    run = load(options.run)
-    rows = checked(run.task, _pairs(options), labelled=True)
+    run = _run(options)
+    rows = checked(run.task, _pairs(run, options), labelled=True)
     sys.stdout.write(json_line(predictor_of(run).evaluate(rows).metrics))
 
 
 def _predict(options: Namespace) -> None:
-    run = load(options.run)
-    rows = checked(run.task, _pairs(options))
+    run = _run(options)
+    rows = checked(run.task, _pairs(run, options))
     sys.stdout.writelines(map(json_line, predictor_of(run).predict(rows)))
 
 
 def _rank(options: Namespace) -> None:
-    predictor, reading = predictor_of(load(options.run)), ReadOptions(encoding=options.encoding)
+    predictor, reading = predictor_of(_run(options)), ReadOptions(encoding=options.encoding)
     queries, candidates = (read_texts(f, reading) for f in (options.queries, options.candidates))
     ranked = predictor.rank(queries, candidates, top=options.top, threshold=options.threshold)
     sys.stdout.writelines(map(json_line, ranked))
 
 
 def _explain(options: Namespace) -> None:
-    explanation = load(options.run).explain(options.a, options.b)
+    explanation = _run(options).explain(options.a, options.b)
     if options.out:
         explanation.save(options.out)
     print(explanation)
 
 
-def _pairs(options: Namespace) -> list[Row]:
-    return read_pairs(options.file, ReadOptions(encoding=options.encoding, columns=options.columns))
+def _run(options: Namespace) -> Run:
+    return load(options.run, allow=options.allow)
+
+
+def _pairs(run: Run, options: Namespace) -> list[Row]:
+    given = {key: getattr(options, key) for key in ("encoding", "columns", "positive_label")}
+    reading = replace(run.reading, **{key: value for key, value in given.items() if value})
+    return read_rows(run.task, options.file, reading)
 
 
 COMMANDS: dict[str, Callable[[Namespace], None]] = {

@@ -2,20 +2,22 @@
 
 import logging
 import platform
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import asdict, fields
-from importlib.metadata import version
+from dataclasses import asdict, fields, replace
+from functools import partial
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, cast
 
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
-from lclr_torch.app.schema import Config, DataConfig, FilesConfig, NamedCorpusConfig
+from lclr_torch.app.schema import Config, DataConfig, FilesConfig, NamesConfig
 from lclr_torch.data.cldr import cldr
 from lclr_torch.data.readers import ReadOptions
 from lclr_torch.data.rows import Corpus
+from lclr_torch.data.sentence_corpora import msrp, paws, rte, wikiqa
 from lclr_torch.data.splits import Splits, split
 from lclr_torch.data.wikidata import wikidata
 from lclr_torch.errors import LCLRError
@@ -27,11 +29,19 @@ from lclr_torch.reporting.terminal import Terminal
 from lclr_torch.runs.fitting import Plan, check_splits, fit
 from lclr_torch.runs.run import Run, read_rows
 from lclr_torch.runs.storage import MANIFEST, digest, save, write_json
+from lclr_torch.tasks.imports import path_of
 from lclr_torch.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
-_CORPORA = {"cldr": cldr, "wikidata": wikidata}
+_NAMES = {"cldr": cldr, "wikidata": wikidata}
+_SENTENCES: dict[str, Callable[[], Corpus]] = {
+    "msrp": msrp,
+    "rte2": partial(rte, 2),
+    "rte3": partial(rte, 3),
+    "paws": paws,
+    "wikiqa": wikiqa,
+}
 _LIBRARIES = (
     "lclr-torch",
     "torch",
@@ -43,6 +53,9 @@ _LIBRARIES = (
     "scikit-learn",
     "babel",
     "anyascii",
+    "spacy",
+    "nltk",
+    "transformers",
 )
 
 
@@ -60,7 +73,7 @@ def run_job(
     if task is None:
         task = instantiate(composed.task, _convert_="all")
     else:
-        settings["task"] = {"_target_": f"{type(task).__module__}.{type(task).__qualname__}"}
+        settings["task"] = {"_target_": path_of(type(task))}
     if data is not None:
         settings["data"] = {f.name: settings["data"][f.name] for f in fields(DataConfig)}
         settings["data"]["name"] = "given in Python"
@@ -75,6 +88,9 @@ def run_job(
     ):
         reporters = Reporters(dashboard, terminal)
         run = fit(task, splits, plan, layer, reporters)
+        run.reading = ReadOptions(
+            usual_columns=settings["data"].get("columns"), positive_label=config.data.positive_label
+        )
         save(run, folder, solver=solver)
         reporters.finish(run.metrics)
     return run
@@ -103,20 +119,22 @@ def _splits(config: DataConfig, task: Task, given: Any) -> Splits:
             raise LCLRError("data=files needs data.train=FILE")
         paths = {name: getattr(config, name) for name in ("train", "dev", "test")}
         corpus = _own_corpus(task, paths, config)
-    elif isinstance(config, NamedCorpusConfig) and config.name in _CORPORA:
-        corpus = _CORPORA[config.name](config.language)
+    elif isinstance(config, NamesConfig) and config.name in _NAMES:
+        corpus = _NAMES[config.name](config.language)
+    elif config.name in _SENTENCES:
+        corpus = _SENTENCES[config.name]()
     else:
         raise LCLRError(f"there is no corpus named {config.name!r}; choose one with data=NAME")
     sizes = {key: getattr(config, key) for key in ("train_size", "dev_size", "test_size")}
-    return split(corpus, seed=config.seed, **sizes)
+    return split(corpus, seed=config.seed, noise=config.noise, **sizes)
 
 
 def _own_corpus(task: Task, sources: Mapping[str, Any], config: DataConfig) -> Corpus:
     if "train" not in sources or sources.keys() - {"train", "dev", "test"}:
         raise LCLRError(f"data needs the key train, and may have dev and test; got {list(sources)}")
-    options = ReadOptions()
+    options = ReadOptions(positive_label=config.positive_label)
     if isinstance(config, FilesConfig):
-        options = ReadOptions(encoding=config.encoding, columns=config.columns)
+        options = replace(options, encoding=config.encoding, columns=config.columns)
     present = {name: source for name, source in sources.items() if source is not None}
     return Corpus(**{k: read_rows(task, v, options, labelled=True) for k, v in present.items()})
 
@@ -130,7 +148,9 @@ def _open_folder(folder: Path, settings: Mapping[str, Any], splits: Splits) -> N
     OmegaConf.save(OmegaConf.create(dict(settings)), folder / "config.yaml")
     provenance = {
         "python": platform.python_version(),
-        "versions": {name: version(name) for name in _LIBRARIES},
+        "versions": {
+            name: each.version for name in _LIBRARIES for each in distributions(name=name)
+        },
         "data": {
             name: {"rows": len(rows), "sha256": digest((row.x, row.label) for row in rows)}
             for name, rows in vars(splits).items()

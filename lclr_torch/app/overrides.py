@@ -12,7 +12,8 @@ from lclr_torch.errors import LCLRError
 
 CONFIG_MODULE, CONFIG_NAME = "lclr_torch.conf", "train"
 _FILE_KEYS = ("data.train", "data.dev", "data.test")
-_PATH_KEYS = (*_FILE_KEYS, "hydra.run.dir", "hydra.sweep.dir")
+_RESOURCE_KEYS = ("task.parser", "task.wordnet", "task.encoder")
+_PATH_KEYS = (*_FILE_KEYS, *_RESOURCE_KEYS, "hydra.run.dir", "hydra.sweep.dir")
 
 
 def with_quoted_paths(arguments: Sequence[str], *, sweep: bool) -> list[str]:

@@ -1,13 +1,15 @@
 """The config's types and the limits on its values. The defaults are in conf/."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
-from omegaconf import MISSING
+from omegaconf import II, MISSING
 
 from lclr_torch.errors import LCLRError
+
+_MOST_NOISE = 10
 
 
 def _require(holds: bool, key: str, what: str, value: Any) -> None:
@@ -23,22 +25,37 @@ class TransliterationConfig:
 
 
 @dataclass
+class SentenceTaskConfig:
+    _target_: str = MISSING
+    graph: str = "tree"
+    parser: str = "en_core_web_sm"
+    wordnet: str | None = "auto"
+    encoder: str | None = "auto"
+    edges: bool = True
+    constraints: list[Any] = field(default_factory=list)
+    on_infeasible: str = "error"
+
+
+@dataclass
 class DataConfig:
     name: str = MISSING
     seed: int = 0
     train_size: int | None = None
     dev_size: int | None = None
     test_size: int | None = None
+    noise: float = 0.0
+    positive_label: str | None = None
 
     def __post_init__(self) -> None:
         _require(self.seed >= 0, "data.seed", "at least 0", self.seed)
+        _require(0 <= self.noise <= _MOST_NOISE, "data.noise", f"0 to {_MOST_NOISE}", self.noise)
         for key in ("train_size", "dev_size", "test_size"):
             size = getattr(self, key)
             _require(size is None or size > 0, f"data.{key}", "positive", size)
 
 
 @dataclass
-class NamedCorpusConfig(DataConfig):
+class NamesConfig(DataConfig):
     language: str = MISSING
 
 
@@ -60,7 +77,7 @@ class TrainerConfig:
     C: float = 1.0
     two_stage_C: float = 1.0
     epochs: int = 1
-    batch_size: int = 256
+    batch_size: int = II("tuned.batch_size")
 
     def __post_init__(self) -> None:
         for key in ("C", "two_stage_C", "epochs", "batch_size"):
@@ -90,6 +107,7 @@ class Config:
     trainer: TrainerConfig = MISSING
     loss: Any = MISSING
     solver: SolverConfig = MISSING
+    tuned: Any = MISSING
     seed: int = 0
     progress: bool = True
     overwrite: bool = False
@@ -102,6 +120,8 @@ def register() -> None:
     store = ConfigStore.instance()
     store.store("lclr_schema", Config)
     store.store("transliteration_schema", TransliterationConfig)
-    store.store("named_corpus_schema", NamedCorpusConfig)
+    store.store("sentence_task_schema", SentenceTaskConfig)
+    store.store("corpus_schema", DataConfig)
+    store.store("names_schema", NamesConfig)
     store.store("files_schema", FilesConfig)
     store.store("subgradient_schema", SubgradientConfig)

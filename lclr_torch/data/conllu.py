@@ -15,7 +15,7 @@ _COMMENT = re.compile(r"#\s*(side|label|pair_id)\s*=(.*)", re.IGNORECASE)
 _ENTITY = re.compile(r"(?:^|\|)(?:ner|ne)=(?:[BIESLU]-)?([^|]+)", re.IGNORECASE)
 
 
-class ParsedPair(NamedTuple):
+class Entry(NamedTuple):
     line: int
     id: str
     a: Tokenised
@@ -30,7 +30,7 @@ class _Sentence:
     words: list[list[str]] = field(default_factory=list)
 
 
-def read_conllu(text: str, name: str) -> list[ParsedPair]:
+def read_conllu(text: str, name: str) -> list[Entry]:
     sentences = list(_sentences(text, name))
     texts = [[sentence] for sentence in sentences]
     if any("side" in sentence.comments for sentence in sentences):
@@ -41,7 +41,7 @@ def read_conllu(text: str, name: str) -> list[ParsedPair]:
     if len(texts) % 2:
         raise LCLRError(f"{name}, line {texts[-1][0].line}: this text a has no b after it")
     return [
-        ParsedPair(
+        Entry(
             a[0].line,
             _said("pair_id", a + b, name),
             _joined(a),

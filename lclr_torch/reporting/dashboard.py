@@ -14,7 +14,7 @@ from lclr_torch.reporting.pictures import draw, pixels
 
 log = logging.getLogger(__name__)
 
-_NOT_HYPERPARAMETERS = ("_partial_", "default_C", "learner", "overwrite", "progress")
+_NOT_HYPERPARAMETERS = ("_partial_", "default_C", "learner", "overwrite", "progress", "tuned")
 
 
 class Dashboard(Reporter):

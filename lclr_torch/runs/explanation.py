@@ -14,16 +14,16 @@ from lclr_torch.data.rows import Pair
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.linear import LinearScorer, as_sparse
-from lclr_torch.nn.model import LCLR
+from lclr_torch.nn.model import LCLR, TwoStage
 from lclr_torch.reporting.events import Alignment
 from lclr_torch.reporting.pictures import draw
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Task
 from lclr_torch.tasks.weights import BIAS
 
-_FEATURES_SHOWN = 3
+_PARTS_SHOWN, _FEATURES_SHOWN = 30, 3
 _LEFT = "text-align:left;padding-left:1em"
-_WHOLE = "(whole input)"
+_WHOLE, _FIXED = "(whole input)", "fixed penalty"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,8 +53,10 @@ class Explanation:
             raise LCLRError(f"cannot write {path}: {error}") from error
 
     def __repr__(self) -> str:
-        lines = [f"{adds:+7.2f}  {part:13}  {why}" for adds, part, why in self._summary()]
-        return "\n".join([self._headline(), f"   adds  {'part':13}  largest features", *lines])
+        summary = self._summary()
+        width = max(len(part) for _, part, _ in summary)
+        lines = [f"{adds:+7.2f}  {part:{width}}  {why}" for adds, part, why in summary]
+        return "\n".join([self._headline(), f"   adds  {'part':{width}}  largest features", *lines])
 
     def _repr_html_(self) -> str:
         picture = io.StringIO()
@@ -80,11 +82,15 @@ class Explanation:
         return f"{'yes' if self.prediction else 'no'}: f(x) = {self.score:+.3f}"
 
     def _summary(self) -> list[tuple[float, str, str]]:
-        summary = []
-        for part, terms in self.table.iterrows():
+        """A line for each part. Of many, those that add least share one line."""
+        summary, adds = [], self.table.sum(axis=1).to_numpy()
+        shown = np.isin(np.arange(len(adds)), np.argsort(-np.abs(adds))[:_PARTS_SHOWN])
+        for part, terms in self.table[shown].iterrows():
             largest = terms[terms != 0].sort_values(key=abs, ascending=False)[:_FEATURES_SHOWN]
             why = ", ".join(f"{feature} ({term:+.2f})" for feature, term in largest.items())
             summary.append((terms.sum(), str(part), why))
+        if not shown.all():
+            summary.append((adds[~shown].sum(), f"({np.sum(~shown)} smaller parts)", ""))
         return summary
 
 
@@ -97,9 +103,13 @@ def explain(task: Task, model: LCLR, x: Any) -> Explanation:
         block, index = batch.spaces[0].part(position)
         names.append(task.part_name(x, block, index))
         terms.append(_part_terms(task, model.scorer, batch, block, position))
+        if batch.fixed_scores is not None and not isinstance(model, TwoStage):
+            terms[-1][_FIXED] = (batch.fixed_scores[position] / batch.size).item()
     u = model.scorer.u.double()
     whole = [*(batch.global_features[0] * u[model.scorer.global_slice]).tolist(), u[-1].item()]
     terms.append(dict(zip([*task.global_features, BIAS], whole, strict=True)))
+    if best.value.isneginf():
+        names, terms = [], [{"no structure meets the constraints": -np.inf}]
     table = pd.DataFrame(terms, index=pd.Index([*names, _WHOLE], name="part")).fillna(0.0)
     alignment = alignment_of(task, model, x) if isinstance(task, PairTask) else None
     return Explanation(best.value.item(), table, alignment)
@@ -121,7 +131,8 @@ def _part_terms(
 ) -> dict[str, float]:
     if block not in batch.features:
         return {}
+    owner = scorer.owner(block)
     row = as_sparse(batch.features[block])[[position - batch.spaces[0].slices[block].start]]
-    weights = scorer.u[scorer.slices[block]].double().numpy(force=True)
+    weights = scorer.u[scorer.slices[owner]].double().numpy(force=True)
     terms = row.data * weights[row.indices] / batch.size.item()
-    return {task.features[block][k]: term for k, term in zip(row.indices, terms, strict=True)}
+    return {task.features[owner][k]: term for k, term in zip(row.indices, terms, strict=True)}

@@ -1,9 +1,11 @@
 """From data to a run: two-stage first, then the learner, keeping its best epoch on dev data."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import torch
@@ -16,7 +18,7 @@ from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.model import LCLR, TwoStage
 from lclr_torch.reporting.events import Alignment, Epoch, Reporter
 from lclr_torch.runs.explanation import alignment_of
-from lclr_torch.runs.inference import Predictor, checked
+from lclr_torch.runs.inference import Predictor
 from lclr_torch.runs.run import Run, predictor_of
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Task
@@ -24,6 +26,8 @@ from lclr_torch.tasks.weights import GLOBAL, heuristic_scorer, zero_scorer
 from lclr_torch.training.learner import Learner, Standing, standing_of
 from lclr_torch.training.minibatches import Minibatches
 from lclr_torch.training.two_stage import fit_two_stage
+
+log = logging.getLogger(__name__)
 
 _START_SCALE = 0.01
 _PICTURED_PAIRS = 3
@@ -42,7 +46,8 @@ class Plan:
 
 def check_splits(task: Task, splits: Splits) -> None:
     for rows in (splits.train, splits.dev, splits.test):
-        checked(task, rows, labelled=True)
+        task.check_labels(rows)
+    task.check_all([*splits.train, *splits.dev, *splits.test])
 
 
 @contextmanager
@@ -60,7 +65,7 @@ def _one_torch_thread() -> Iterator[None]:
 def fit(task: Task, splits: Splits, plan: Plan, layer: ILPLayer, reporter: Reporter) -> Run:
     rng, loss = np.random.default_rng(plan.seed), LOSSES[plan.loss]
     reporter.progress("features")
-    rows = _with_both_labels(task.prepare(splits.train, rng), splits.train)
+    rows = _with_both_labels(_feasible(task, task.prepare(splits.train, rng)), splits.train)
     data = Minibatches(rows, task.encode, batch_size=plan.batch_size, rng=rng)
 
     model, two_stage = LCLR(zero_scorer(task), layer), None
@@ -91,8 +96,22 @@ def fit(task: Task, splits: Splits, plan: Plan, layer: ILPLayer, reporter: Repor
         "best_epoch": watch.best_epoch if plan.learner else None,
         "objective": watch.objectives,
         "solves": dict(layer.solves),
+        "infeasible": {
+            name: task.feasible([row.x for row in rows]).count(False)
+            for name, rows in vars(splits).items()
+        },
     }
     return run
+
+
+def _feasible(task: Task, rows: Sequence[Row]) -> Sequence[Row]:
+    """A row with no structure is a no whatever the weights, so it has nothing to teach."""
+    kept = list(compress(rows, task.feasible([row.x for row in rows])))
+    if not kept:
+        raise LCLRError("the constraints leave no training row a structure")
+    if len(kept) < len(rows):
+        log.info("%d training rows have no structure, and are left out", len(rows) - len(kept))
+    return kept
 
 
 def _with_both_labels(rows: Sequence[Row], given: Sequence[Row]) -> Sequence[Row]:
@@ -168,5 +187,8 @@ def _pictured(task: Task, model: LCLR, dev: Sequence[Row]) -> Callable[[], list[
     if not isinstance(task, PairTask):
         return list
     pairs = [row.x for row in dev[:: max(len(dev) // _PICTURED_PAIRS, 1)][:_PICTURED_PAIRS]]
-    pairs.append(Pair(pairs[0].a, pairs[-1].b))
+    mismatch = Pair(pairs[0].a, pairs[-1].b)
+    with suppress(LCLRError):  # it is no row of the data, and may be past a limit
+        task.check(mismatch)
+        pairs += compress([mismatch], task.feasible([mismatch]))
     return lambda: [alignment_of(task, model, pair) for pair in pairs]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,9 @@ Record = dict[str, Any]
 
 def checked(task: Task, rows: Sequence[Row], *, labelled: bool = False) -> Sequence[Row]:
     """`rows`, once the task has accepted every one."""
-    for row in rows:
-        try:
-            task.check(row.x)
-        except LCLRError as error:
-            raise LCLRError(f"{row.origin}: {error}") from error
     if labelled:
         task.check_labels(rows)
+    task.check_all(rows)
     return rows
 
 
@@ -64,13 +61,13 @@ class Predictor:
             raise LCLRError(f"ranking needs a task about two texts, not {type(self.task).__name__}")
         if top < 1 or not candidates or threshold != threshold:
             raise LCLRError("ranking needs a candidate, top ≥ 1, and a threshold that is not NaN")
-        checked(self.task, [replace(row, x=Pair(row.x, row.x)) for row in (*queries, *candidates)])
+        self.task.check_texts([*queries, *candidates])
         rows = score_rows([row.x for row in queries], [row.x for row in candidates], self.score)
         for query, scores in zip(queries, rows, strict=True):
             matches = [
                 _named("candidate", candidates[k]) | {"score": float(scores[k])}
                 for k in np.argsort(-scores, kind="stable")[:top]
-                if threshold is None or float(scores[k]) >= threshold
+                if scores[k] > -inf and (threshold is None or float(scores[k]) >= threshold)
             ]
             yield _named("query", query) | {"matches": matches}
 
@@ -79,7 +76,7 @@ class Predictor:
         record: Record = {"id": row.id}
         if isinstance(row.x, Pair):
             record |= row.x._asdict()
-        record |= {"score": score, "prediction": score >= 0}
+        record |= {"score": score if score > -inf else None, "prediction": score >= 0}
         if self.probabilities:
             record["probability"] = float(expit(score))
         if row.label is not None:

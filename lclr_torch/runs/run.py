@@ -1,7 +1,7 @@
 """A trained model with its task."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +38,7 @@ class Run:
         two_stage: the baseline that it started from; None if the task has no heuristic.
         metrics: the contents of metrics.json.
         folder: where the run is saved.
+        reading: how its training files were read; other files are read likewise.
     """
 
     task: Task
@@ -47,15 +48,17 @@ class Run:
     metrics: dict[str, Any]
     predictions: dict[str, list[Record]]  # for "dev" and "test"
     folder: Path | None = None
+    reading: ReadOptions = DEFAULTS
 
     def predict(self, pairs: Any) -> list[Record]:
         """A dict for each of `pairs`: a list of (a, b), a DataFrame or the path of a file."""
-        return list(predictor_of(self).predict(checked(self.task, read_rows(self.task, pairs))))
+        rows = read_rows(self.task, pairs, self.reading)
+        return list(predictor_of(self).predict(checked(self.task, rows)))
 
     def evaluate(self, pairs: Any) -> Metrics:
         """The task's metrics on labelled `pairs`, in any form that `predict` takes."""
-        rows = checked(self.task, read_rows(self.task, pairs, labelled=True), labelled=True)
-        return predictor_of(self).evaluate(rows).metrics
+        rows = read_rows(self.task, pairs, self.reading, labelled=True)
+        return predictor_of(self).evaluate(checked(self.task, rows, labelled=True)).metrics
 
     def rank(
         self,
@@ -115,5 +118,5 @@ def read_rows(
 ) -> list[Row]:
     """Files and DataFrames hold pairs of texts. A list holds whatever the task takes."""
     if isinstance(task, PairTask) or is_path(source) or is_frame(source):
-        return read_pairs(source, options)
+        return read_pairs(source, replace(options, trust_numbers=task.numbered_labels))
     return read_inputs(source, labelled=labelled)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from safetensors import SafetensorError
@@ -11,20 +12,26 @@ from safetensors.torch import load as tensors_from_bytes
 from safetensors.torch import save as tensors_to_bytes
 from torch import Tensor
 
+from lclr_torch.data.readers import ReadOptions
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer
 from lclr_torch.nn.model import LCLR, TwoStage
 from lclr_torch.runs.run import Run
+from lclr_torch.tasks.imports import Allowed, granted, path_of
 from lclr_torch.tasks.task import Task
-from lclr_torch.tasks.transliteration.task import Transliteration
 from lclr_torch.tasks.weights import weight_names, zero_scorer
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
 _WEIGHTS = "model.safetensors"
 _PREDICTIONS = {"test": "predictions.jsonl", "dev": "dev_predictions.jsonl"}
-_BUILT_IN: dict[str, type[Task]] = {"transliteration": Transliteration}
+_BUILT_IN = {
+    "transliteration": "lclr_torch.tasks.transliteration.task.Transliteration",
+    "paraphrase": "lclr_torch.tasks.sentences.paraphrase.Paraphrase",
+    "rte": "lclr_torch.tasks.sentences.entailment.Entailment",
+    "answer_selection": "lclr_torch.tasks.sentences.answer_selection.AnswerSelection",
+}
 
 
 def save(run: Run, folder: Path, *, solver: dict[str, Any]) -> None:
@@ -46,6 +53,7 @@ def save(run: Run, folder: Path, *, solver: dict[str, Any]) -> None:
         "task": _task_name(run.task),
         "loss": run.loss,
         "solver": solver,
+        "reading": {key: getattr(run.reading, key) for key in ("usual_columns", "positive_label")},
         "features_sha256": digest(weight_names(run.task)),
         "task_state": run.task.state(),
     }
@@ -53,29 +61,30 @@ def save(run: Run, folder: Path, *, solver: dict[str, Any]) -> None:
     run.folder = folder
 
 
-def load(path: str | Path, *, task: Task | None = None) -> Run:
-    """Open a saved run. No code in or named by the folder is run.
+def load(path: str | Path, *, task: Task | None = None, allow: Allowed = ()) -> Run:
+    """Open a saved run. No code in the folder is run, and none that it names unless allowed.
 
     Args:
         task: for a run of your own task, an instance of it.
+        allow: your own rules or task class, as objects or as import paths that may be imported.
     """
     folder = Path(path).expanduser()
     if not (folder / MANIFEST).is_file():
         raise LCLRError(f"{folder} is not the folder of a finished run: it has no {MANIFEST}")
     try:
-        return _read(folder, task)
+        return _read(folder, task, [allow] if isinstance(allow, str) else list(allow))
     except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
         raise LCLRError(f"the run in {folder} is damaged: {error!r}") from error
 
 
-def _read(folder: Path, task: Task | None) -> Run:
+def _read(folder: Path, task: Task | None, allowed: Allowed) -> Run:
     manifest = json.loads((folder / MANIFEST).read_bytes())
     if manifest["format_version"] != FORMAT_VERSION:
         raise LCLRError(
             f"{folder} has format version {manifest['format_version']}, and this release reads "
             f"version {FORMAT_VERSION}; upgrade lclr-torch"
         )
-    task = _restored(task, manifest)
+    task = _restored(task, manifest, allowed)
     weights = tensors_from_bytes((folder / _WEIGHTS).read_bytes())
     scorers = {name.removesuffix(".u"): _scorer(task, u) for name, u in weights.items()}
     layer, two_stage = ILPLayer(**manifest["solver"]), None
@@ -87,17 +96,15 @@ def _read(folder: Path, task: Task | None) -> Run:
         for split, name in _PREDICTIONS.items()
     }
     metrics = json.loads((folder / "metrics.json").read_bytes())
-    return Run(task, model, two_stage, manifest["loss"], metrics, predictions, folder)
+    reading = ReadOptions(**manifest["reading"])
+    return Run(task, model, two_stage, manifest["loss"], metrics, predictions, folder, reading)
 
 
-def _restored(task: Task | None, manifest: dict[str, Any]) -> Task:
+def _restored(task: Task | None, manifest: dict[str, Any], allowed: Allowed) -> Task:
     name = manifest["task"]
-    if task is None and name not in _BUILT_IN:
-        raise LCLRError(
-            f"this run was trained with the task {name}, which is never imported unasked; "
-            "pass an instance of it: lclr.load(path, task=...)"
-        )
-    task = _BUILT_IN[name]() if task is None else task
+    if task is None:
+        task = (resolve_name(_BUILT_IN[name]) if name in _BUILT_IN else granted(name, allowed))()
+    task.allowed = allowed
     task.restore(manifest["task_state"])
     if digest(weight_names(task)) != manifest["features_sha256"]:
         raise LCLRError(f"{type(task).__name__} lacks the features that {name} had in this run")
@@ -113,9 +120,8 @@ def _scorer(task: Task, u: Tensor) -> LinearScorer:
 
 
 def _task_name(task: Task) -> str:
-    own = type(task)
-    built_in = (name for name, kind in _BUILT_IN.items() if kind is own)
-    return next(built_in, f"{own.__module__}.{own.__qualname__}")
+    path = path_of(type(task))
+    return next((name for name, built_in in _BUILT_IN.items() if built_in == path), path)
 
 
 def digest(values: Iterable) -> str:

@@ -18,7 +18,7 @@ from lclr_torch.solvers.stacking import solve_stacked
 from lclr_torch.solvers.variants import best_variants
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.soft import SoftSpace
+from lclr_torch.spaces.soft import SoftSpace, is_empty
 
 _GROUP = 16  # under `warm_start`, how many examples may share one LP
 
@@ -51,8 +51,7 @@ class Solver:
             best_variants(spaces, scores, self.attempt) if soft else self.attempt(spaces, scores)
         )
         for example in np.flatnonzero(~argmax.found).tolist():
-            space = spaces[example]
-            if not isinstance(space, SoftSpace) or space.variants:
+            if not is_empty(spaces[example]):
                 raise _no_structure(ids[example], argmax.routes[example], self.time_limit)
         return argmax
 

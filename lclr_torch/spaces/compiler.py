@@ -41,7 +41,7 @@ def compile_program(
     numbered = cp.hstack([*entries, cp.Variable(1)])
     n_parts = numbered.size - 1
     objective = cp.Minimize(np.arange(1, n_parts + 2) @ numbered)
-    data = _problem_data(cp.Problem(objective, _checked(constraints)))
+    data = _problem_data(cp.Problem(objective, checked_constraints(constraints)))
 
     number = data["c"]
     parts = np.argsort(number)[len(number) - n_parts - 1 : -1]
@@ -58,7 +58,7 @@ def compile_program(
     return _rows_to_bounds(_scaled_up(program))
 
 
-def _checked(constraints: Iterable[cp.Constraint] | cp.Constraint) -> list:
+def checked_constraints(constraints: Iterable[cp.Constraint] | cp.Constraint) -> list:
     items = constraints if isinstance(constraints, Iterable) else [constraints]
     # A comparison of plain numbers, such as an empty sum ≤ 1, arrives as a truth value.
     checked = [bool(item) if isinstance(item, np.bool_) else item for item in items]

@@ -35,3 +35,7 @@ class SoftSpace(Space):
 
     def within(self, program: Program) -> Space:
         raise LCLRError("a space with soft rules takes no further constraint; add it as a rule")
+
+
+def is_empty(space: Space) -> bool:
+    return isinstance(space, SoftSpace) and not space.variants

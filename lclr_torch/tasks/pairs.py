@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lclr_torch.data.rows import Pair
-from lclr_torch.tasks.task import Score, Task
+from lclr_torch.data.rows import Pair, Row
+from lclr_torch.tasks.task import Score, Task, naming
 from lclr_torch.text.letters import visible
 
 _QUERIES_PER_TILE = 32
@@ -21,6 +21,12 @@ class PairTask(Task):
     def check(self, x: Pair) -> None:
         self.tokens(x.a)
         self.tokens(x.b)
+
+    def check_texts(self, rows: Sequence[Row]) -> None:
+        """As `check_all`, for rows that each hold one text."""
+        for row in rows:
+            with naming(row):
+                self.tokens(row.x)
 
     def part_name(self, x: Pair, block: str, index: tuple[int, ...]) -> str:
         a, b = (list(map(visible, self.tokens(text))) for text in x)

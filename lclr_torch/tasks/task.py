@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.metrics import Metrics, decision_metrics
 from lclr_torch.nn.examples import Batch, Example, collate
+from lclr_torch.tasks.imports import Allowed
 
 Score = Callable[[Sequence[Any]], np.ndarray]
+Item = TypeVar("Item")
 _ROWS_PER_BATCH = 256
 
 
@@ -36,6 +38,8 @@ class Task(ABC):
         heuristic: hand-set weights, by block and feature name. Two-stage aligns with them, and
             LCLR starts from two-stage. With none, training starts from small seeded weights.
         dev_metric: the metric by which the best epoch is chosen.
+        numbered_labels: whether a file's label 1 can be trusted to mean yes.
+        allowed: set before `restore`: the users' code that the caller of `load` has allowed.
     """
 
     features: Mapping[str, Sequence[str]]
@@ -43,6 +47,8 @@ class Task(ABC):
     tied: Mapping[str, str] = MappingProxyType({})
     heuristic: Mapping[str, Mapping[str, float]] = MappingProxyType({})
     dev_metric: str = "accuracy"
+    numbered_labels: bool = True
+    allowed: Allowed = ()
 
     @abstractmethod
     def example(self, x: Any) -> Example:
@@ -108,6 +114,6 @@ def naming(row: Row) -> Iterator[None]:
         raise type(error)(f"{row.origin}: {error}") from error
 
 
-def chunks(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
+def chunks(rows: Sequence[Item]) -> Iterator[Sequence[Item]]:
     """`rows` in order, few enough at a time to encode together."""
     return (rows[k : k + _ROWS_PER_BATCH] for k in range(0, len(rows), _ROWS_PER_BATCH))

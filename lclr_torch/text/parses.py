@@ -4,7 +4,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from textwrap import shorten
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,6 +45,14 @@ class Parse:
 
     def to_json(self) -> str:
         return json.dumps({f.name: getattr(self, f.name).tolist() for f in fields(self)})
+
+
+class ParsedPair(NamedTuple):
+    a: Parse
+    b: Parse
+
+    def __repr__(self) -> str:
+        return repr(tuple(shorten(" ".join(text.words), 50, placeholder="…") for text in self))
 
 
 def chain(words: Sequence[str]) -> Parse:

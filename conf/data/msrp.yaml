@@ -1,0 +1,5 @@
+defaults:
+  - /corpus_schema@_here_
+  - _self_
+
+name: msrp

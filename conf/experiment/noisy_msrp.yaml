@@ -1,0 +1,8 @@
+# @package _global_
+# Our own noisy paraphrase setting: clauses from unrelated pairs are inserted into every text.
+defaults:
+  - override /task: paraphrase
+
+data:
+  seed: ${seed}
+  noise: 1.0

@@ -1,0 +1,16 @@
+# @package _global_
+defaults:
+  - /sentence_task_schema@task
+  - _self_
+  - override /data: wikiqa
+
+task:
+  _target_: lclr_torch.tasks.sentences.answer_selection.AnswerSelection
+
+# The trainer's defaults for this task, chosen by experiments/sentences/tune.py.
+tuned:
+  batch_size: 64
+  C:
+    hinge: {two_stage: 1, subgradient: 1}
+    squared_hinge: {two_stage: 1, subgradient: 1}
+    logistic: {two_stage: 3, subgradient: 3}

@@ -1,0 +1,189 @@
+"""What paraphrase, entailment and answer selection share: matching two graphs of words."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+
+from lclr_torch.data.rows import Pair, Row
+from lclr_torch.errors import InfeasibleError, LCLRError
+from lclr_torch.nn.examples import Batch, Example
+from lclr_torch.spaces import graph_matching, matching
+from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.soft import WAIVE, is_empty
+from lclr_torch.spaces.space import Space
+from lclr_torch.tasks.imports import granted, imported
+from lclr_torch.tasks.pairs import PairTask
+from lclr_torch.tasks.sentences import limits, pair_features
+from lclr_torch.tasks.sentences.columns import Feature, matrix_of, names_of
+from lclr_torch.tasks.sentences.comparison import Comparison
+from lclr_torch.tasks.sentences.constraints import Constraints
+from lclr_torch.tasks.sentences.edge_features import Edges
+from lclr_torch.tasks.sentences.heuristic import heuristic_for
+from lclr_torch.tasks.sentences.node_features import Nodes
+from lclr_torch.tasks.sentences.vocabulary import Vocabulary
+from lclr_torch.tasks.task import chunks, naming
+from lclr_torch.text.annotator import AUTO, Annotator
+from lclr_torch.text.parses import ParsedPair, chain
+
+_NO_STRUCTURE = (
+    "task.constraints leave the pair no structure. Loosen the rule, give it a penalty, or count "
+    "such pairs as a no with task.on_infeasible=negative"
+)
+
+
+class SentenceTask(PairTask):
+    """A subclass says which sides must be covered. docs/sentences.md describes the options.
+
+    Attributes:
+        covered: "a", "b" or "ab": the sides whose deletions are scored, and whose mean length is
+            the size. With both, the score is symmetric.
+    """
+
+    covered: ClassVar[str]
+
+    def __init__(
+        self,
+        *,
+        graph: str = "tree",
+        parser: str = "en_core_web_sm",
+        wordnet: str | None = AUTO,
+        encoder: str | None = AUTO,
+        edges: bool = True,
+        constraints: Sequence[Any] = (),
+        on_infeasible: str = "error",
+    ) -> None:
+        if on_infeasible not in ("error", "negative"):
+            raise LCLRError(f"task.on_infeasible must be error or negative, got {on_infeasible!r}")
+        self._annotator = Annotator(graph=graph, parser=parser, wordnet=wordnet, encoder=encoder)
+        self._options = {"edges": edges, "constraints": constraints, "on_infeasible": on_infeasible}
+        self._constraints = Constraints(constraints, imported)
+
+    def whole_features(self, pairs: Comparison) -> Iterator[Feature]:
+        yield from pair_features.overlap(pairs)
+        yield from pair_features.mismatches(pairs)
+
+    def tokens(self, text: str) -> list[str]:
+        limits.checked_length(text)
+        return self._annotator.parses([text])[0].words.tolist()
+
+    def check(self, x: Pair) -> None:
+        limits.check_size(x)
+
+    def check_all(self, rows: Sequence[Row]) -> None:
+        super().check_all(rows)
+        self._annotator.prepare(list({text for row in rows for text in row.x}))
+        if self._options["on_infeasible"] == "error":
+            feasible = self.feasible([row.x for row in rows])
+            if lost := [row for row, ok in zip(rows, feasible, strict=True) if not ok]:
+                raise InfeasibleError(
+                    f"{lost[0].origin} (the first of {len(lost)} in {len(rows)}): {_NO_STRUCTURE}"
+                )
+
+    def check_texts(self, rows: Sequence[Row]) -> None:
+        for row in rows:
+            with naming(row):
+                limits.checked_length(row.x)
+        self._annotator.prepare([row.x for row in rows])
+
+    def feasible(self, xs: Sequence[Pair]) -> list[bool]:
+        if not self._constraints.hard:
+            return super().feasible(xs)
+        return [not is_empty(s) for some in chunks(xs) for s in self._spaces(self._parsed(some))]
+
+    def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
+        texts = list(dict.fromkeys(text for row in rows for text in row.x))
+        self._use(Vocabulary.of(self._annotator.parses(texts)))
+        return rows
+
+    def example(self, x: Pair) -> Example:
+        batch = self.encode([x])
+        size, whole = batch.size.item(), batch.global_features[0]
+        return Example(batch.spaces[0], batch.features, size=size, global_features=whole)
+
+    def encode(self, xs: Sequence[Pair]) -> Batch:
+        parsed = self._parsed(xs)
+        spaces, pairs = SpaceBatch.of(self._spaces(parsed)), self._compared(parsed)
+        if self._options["on_infeasible"] == "error":
+            for pair in (p for p, space in zip(parsed, spaces, strict=True) if is_empty(space)):
+                raise InfeasibleError(f"{pair}: {_NO_STRUCTURE}")
+        features = {}
+        for kind in self._kinds(pairs):
+            features[f"{kind.prefix}match"] = matrix_of(kind.match())
+            deletions = matrix_of(kind.delete())
+            for side in self.covered:
+                features[f"{kind.prefix}delete_{side}"] = deletions[kind.grid.sides[side]]
+        lengths = dict(zip("ab", pairs.words.counts.reshape(2, -1), strict=True))
+        whole = np.column_stack([feature.value for feature in self.whole_features(pairs)])
+        batch = Batch(
+            spaces,
+            features,
+            size=torch.from_numpy(np.mean([lengths[side] for side in self.covered], axis=0)),
+            global_features=torch.from_numpy(whole.astype(np.float32)),
+        )
+        return self._constraints.priced(batch)
+
+    def part_name(self, x: Pair, block: str, index: tuple[int, ...]) -> str:
+        if block == WAIVE:
+            return f"waive {self._constraints.soft[index[0]].name}"
+        if not block.startswith("edge"):
+            return super().part_name(x, block, index)
+        a, b = (
+            ["→".join(text.words[edge]) for edge in text.edges] for text in self._parsed([x])[0]
+        )
+        if block == "edge_match":
+            return f"{a[index[0]]} ↔ {b[index[1]]}"
+        return f"{a[index[0]]} ↔ ∅" if block == "edge_delete_a" else f"∅ ↔ {b[index[0]]}"
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "annotator": self._annotator.settings,
+            "versions": {each.setting: each.version for each in self._annotator.resources},
+            "options": self._options,
+            "vocabulary": asdict(self._vocabulary),
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._annotator, self._options = Annotator(**state["annotator"]), state["options"]
+        for resource in self._annotator.resources:
+            resource.version = state["versions"][resource.setting]
+        find = partial(granted, allowed=self.allowed)
+        self._constraints = Constraints(self._options["constraints"], find)
+        self._use(Vocabulary(**state["vocabulary"]))
+
+    def _use(self, vocabulary: Vocabulary) -> None:
+        """Learn the features' names from a pair of one word each."""
+        self._vocabulary = vocabulary
+        pairs = self._compared([ParsedPair(chain(["a"]), chain(["a"]))])
+        features, tied = {}, {}
+        for kind in self._kinds(pairs):
+            first, *others = (f"{kind.prefix}delete_{side}" for side in self.covered)
+            features[f"{kind.prefix}match"] = names_of(kind.match())
+            features[first] = names_of(kind.delete())
+            tied |= dict.fromkeys(others, first)
+        self.features, self.tied = features | self._constraints.features, tied
+        self.global_features = names_of(self.whole_features(pairs))
+        self.heuristic = heuristic_for(self.features)
+
+    def _kinds(self, pairs: Comparison) -> list[Nodes | Edges]:
+        return [Nodes(pairs), Edges(pairs)] if self._options["edges"] else [Nodes(pairs)]
+
+    def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
+        for x in xs:
+            self.check(x)
+        parses = self._annotator.parses([text for x in xs for text in x])
+        return list(map(ParsedPair, parses[::2], parses[1::2]))
+
+    def _compared(self, parsed: Sequence[ParsedPair]) -> Comparison:
+        parses = [pair.a for pair in parsed] + [pair.b for pair in parsed]
+        return Comparison(parses, self._vocabulary, self._annotator, symmetric=self.covered == "ab")
+
+    def _spaces(self, parsed: Sequence[ParsedPair]) -> Sequence[Space]:
+        if self._options["edges"]:
+            bases = [graph_matching(len(a), len(b), a.edges, b.edges) for a, b in parsed]
+        else:
+            bases = [matching(len(a), len(b)) for a, b in parsed]
+        return self._constraints.spaces(bases, parsed)
