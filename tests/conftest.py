@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -30,6 +31,16 @@ def scratch(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LCLR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("corpora") and "LCLR_DATA" not in os.environ:
         pytest.skip("set LCLR_DATA to the folder of the public corpora")
+    required = os.environ.get("LCLR_TEST_RESOURCES") == "required"
+    if item.get_closest_marker("resources") and not (required or find_spec("en_core_web_sm")):
+        pytest.skip("run `make resources` for the English parser and WordNet")

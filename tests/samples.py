@@ -6,8 +6,11 @@ from itertools import product
 
 import cvxpy as cp
 import numpy as np
+import torch
 
 import lclr_torch as lclr
+from lclr_torch.data.rows import Pair, Row
+from lclr_torch.tasks.weights import zero_scorer
 
 QUICK = ["trainer.epochs=1", "data.train_size=30", "data.dev_size=10", "data.test_size=10"]
 
@@ -44,3 +47,31 @@ class TwoPeaks(lclr.Task):
 def two_peaks_rows(count):
     xs = np.random.default_rng(0).normal(size=(count, 5))
     return [(x, max(x[i] + x[j] for j in range(5) for i in range(j - 1)) > 1) for x in xs]
+
+
+_PEOPLE = ["Anna", "Boris", "Carla", "David", "Elena", "Frank"]
+_DEEDS = {"met": "saw", "phoned": "called", "helped": "assisted", "thanked": "praised"}
+_PLACES = ["Paris", "Oslo", "Lima", "Cairo"]
+
+
+def sentence_rows(count):
+    """b says what a says, or the two people trade roles. Word overlap cannot tell which."""
+    rng, rows = np.random.default_rng(0), []
+    for number in range(count):
+        (one, other), deed = rng.choice(_PEOPLE, 2, replace=False), rng.choice(list(_DEEDS))
+        place, days, label = rng.choice(_PLACES), rng.integers(2, 9), number % 2 == 0
+        a = f"{one} {deed} {other} in {place} {days} days ago."
+        one, other = (one, other) if label else (other, one)
+        rows.append((a, f"In {place}, {one} {rng.choice([deed, _DEEDS[deed]])} {other}.", label))
+    return rows
+
+
+def prepared(task, rows):
+    task.prepare([Row(Pair(a, b), label) for a, b, label in rows], np.random.default_rng(0))
+    return task
+
+
+def random_model(task, seed=0, solver="auto"):
+    model = lclr.LCLR(zero_scorer(task), lclr.ILPLayer(solver)).requires_grad_(False)
+    model.scorer.u.normal_(generator=torch.Generator().manual_seed(seed))
+    return model

@@ -1,6 +1,7 @@
 """An alignment as a grid: a runs down the side, b along the top, and chosen matches are boxed."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
@@ -11,26 +12,53 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from lclr_torch.reporting.events import Alignment
 from lclr_torch.text.letters import visible
 
-_CELL_INCHES = 0.28
 _DEFAULT_FONT = "DejaVu Sans"
-# Margins around a grid, in cells.
-_LEFT, _RIGHT, _TOP, _BOTTOM = 1.5, 0.7, 2.6, 0.4
-_NARROWEST = 5
+_LETTER_POINTS, _WORD_POINTS = 12, 9
+_CELL = 1.68  # in units of the font's size
+# Room around a grid and its labels, in cells.
+_GAP, _HEADLINE, _MARGIN = 0.25, 1.5, 0.4
+_NARROWEST = 7
+_LONGEST_LABEL = 20
 _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
 def draw(alignment: Alignment) -> Figure:
-    """Blue matches raise the score and red ones lower it."""
+    """Blue matches raise the score and red ones lower it. Deleted tokens are grey."""
     n, m = alignment.gains.shape
-    right, bottom = max(m, _NARROWEST) + _RIGHT, n + _BOTTOM
-    figure = Figure(((_LEFT + right) * _CELL_INCHES, (_TOP + bottom) * _CELL_INCHES))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-_LEFT, right), ylim=(bottom, -_TOP))
-    axes.set_axis_off()
-    _draw_grid(axes, alignment)
+    words = max(map(len, [*alignment.tokens_a, *alignment.tokens_b])) > 1
+    points = _WORD_POINTS if words else _LETTER_POINTS
+    figure = Figure()
+    axes = figure.add_axes((0, 0, 1, 1), frame_on=False, xticks=[], yticks=[])
+    x = np.arange(m)[:: -1 if _right_to_left(alignment.tokens_b) else 1]
+    _draw_cells(axes, alignment, x)
+
+    matched_a, matched_b = ({link[side] for link in alignment.links} for side in (0, 1))
+    beside = {"ha": "right", "va": "center_baseline"}
+    upright = {"ha": "center", "va": "baseline"}
+    turned = {"ha": "left", "va": "center_baseline", "rotation": 90, "rotation_mode": "anchor"}
+    rows = [
+        _label(axes, (-_GAP, i + 0.5), token, points, i in matched_a, beside)
+        for i, token in enumerate(alignment.tokens_a)
+    ]
+    columns = [
+        _label(axes, (x[j] + 0.5, -_GAP), token, points, j in matched_b, turned if words else upright)
+        for j, token in enumerate(alignment.tokens_b)
+    ]
+
+    inches, renderer = _CELL * points / 72, FigureCanvasAgg(figure).get_renderer()
+    left = max(label.get_window_extent(renderer).width for label in rows) / figure.dpi / inches
+    top = max(label.get_window_extent(renderer).height for label in columns) / figure.dpi / inches
+    verdict = "yes" if alignment.score >= 0 else "no"
+    axes.text(0, -top - _HEADLINE / 2, f"{verdict}: f(x) = {alignment.score:+.2f}", fontsize=10)
+    xlim = -left - _GAP - _MARGIN, max(m, _NARROWEST) + _MARGIN
+    ylim = n + _MARGIN, -top - _HEADLINE - _MARGIN
+    axes.set(xlim=xlim, ylim=ylim)
+    figure.set_size_inches(np.ptp(xlim) * inches, np.ptp(ylim) * inches)
     return figure
 
 
@@ -41,11 +69,8 @@ def pixels(figure: Figure) -> np.ndarray:
     return np.asarray(canvas.buffer_rgba())[..., :3]
 
 
-def _draw_grid(axes: Axes, alignment: Alignment) -> None:
+def _draw_cells(axes: Axes, alignment: Alignment, x: np.ndarray) -> None:
     n, m = alignment.gains.shape
-    x = np.arange(m)
-    if _right_to_left(alignment.tokens_b):
-        x = x[::-1]
     gains = np.ma.masked_invalid(alignment.gains).ravel()
     limit = np.abs(gains.filled(0)).max(initial=1e-9)
     cells = [_SQUARE + np.array([x[j], i]) for i in range(n) for j in range(m)]
@@ -54,34 +79,29 @@ def _draw_grid(axes: Axes, alignment: Alignment) -> None:
     axes.add_collection(grid, autolim=False)
     axes.add_collection(PolyCollection(chosen, fc="none", ec="black", lw=1.8), autolim=False)
 
-    for i, token in enumerate(alignment.tokens_a):
-        _write(axes, -0.6, i + 0.5, token, any(i == link[0] for link in alignment.links))
-    for j, token in enumerate(alignment.tokens_b):
-        _write(axes, x[j] + 0.5, -0.6, token, any(j == link[1] for link in alignment.links))
-    verdict = "yes" if alignment.score >= 0 else "no"
-    axes.text(0, -1.6, f"{verdict}: f(x) = {alignment.score:+.2f}", fontsize=10)
 
-
-def _write(axes: Axes, x: float, y: float, token: str, matched: bool) -> None:
-    """Deleted tokens are grey. One that no installed font can draw is romanised, in italics."""
-    text = visible(token)
+def _label(
+    axes: Axes, at: tuple[float, float], token: str, points: int, matched: bool, placing: dict
+) -> Text:
+    """A token that no installed font can draw is romanised, in italics."""
+    text = visible(token if len(token) <= _LONGEST_LABEL else token[: _LONGEST_LABEL - 1] + "…")
     font = _font_with(text)
-    axes.text(
-        x,
-        y,
+    return axes.text(
+        *at,
         text if font else anyascii(text) or "?",
         family=font or _DEFAULT_FONT,
         style="normal" if font else "italic",
-        fontsize=12 if font else 8,
-        color="black" if matched else "0.62",
-        ha="center",
-        va="center_baseline",
+        fontsize=points if font else 8,
+        color="black" if matched else "0.55",
         parse_math=False,
+        **placing,
     )
 
 
 def _right_to_left(tokens: Sequence[str]) -> bool:
-    return any(unicodedata.bidirectional(token[0]) in ("R", "AL") for token in tokens)
+    """By most of the letters: a Hebrew name does not turn an English sentence around."""
+    directions = Counter(map(unicodedata.bidirectional, "".join(tokens)))
+    return directions["R"] + directions["AL"] > directions["L"]
 
 
 @cache
