@@ -5,12 +5,13 @@ from zlib import crc32
 
 from lclr_torch.spaces.soft import WAIVE
 
+# Unlike words may match, at the small score that their context gives. Were they never matched,
+# two-stage would leave their weights at zero, and LCLR would start by matching them at random.
 _WEIGHTS = {
     "match": {
         "same lemma": 1.0,
         "same form": 0.1,
         "alike": 0.6,
-        "unlike": -0.6,
         "hypernym": 0.3,
         "hypernym or hyponym": 0.3,
         "cosine in context": 0.5,
