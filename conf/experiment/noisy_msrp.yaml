@@ -4,5 +4,4 @@ defaults:
   - override /task: paraphrase
 
 data:
-  seed: ${seed}
   noise: 1.0

@@ -17,6 +17,7 @@ _STOCK, _TUNED = "highspy MIP", "highspy MIP, tuned"
 _PART = 100  # pairs on which the methods take turns
 _MORE_NAMES = 40  # the kernel aligns this many times as many pairs as the slower methods
 _WORKLOADS = "positive", "mixed", "pruned", "capped", "names"
+_STAGES = "early", "late"
 _SIZES = 10, 20, 50, 100, 200
 _TOO_SLOW = 0.7  # a method whose mean is longer, in seconds, skips the larger sizes
 
@@ -28,7 +29,8 @@ def main() -> None:
     add = parser.add_argument
     add("--trees", type=Path, help="a folder of {positive,mixed,pruned}.jsonl.gz; default: random")
     add("--names", type=Path, help="a Wikidata transliteration file; default: random lengths")
-    add("--workloads", nargs="+", choices=_WORKLOADS, default=_WORKLOADS)
+    add("--run", type=Path, help="a run of a sentence task, for the workloads early and late")
+    add("--workloads", nargs="+", choices=_WORKLOADS + _STAGES, help="default: all")
     add("--pairs", type=int, default=300, help="pairs of trees in each workload")
     add("--sample", type=int, default=10, help="how many in a hundred cvxpy and SciPy solve")
     add("--sizes", type=int, nargs="+", default=_SIZES, help="tokens a side, for the growth curves")
@@ -36,7 +38,10 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(1)
 
-    timings = [t for name in options.workloads for t in _report(_time_workload(name, options))]
+    chosen = options.workloads or _WORKLOADS + (_STAGES if options.run else ())
+    if not options.run and set(chosen) & set(_STAGES):
+        parser.error("early and late need --run")
+    timings = [t for name in chosen for t in _report(_time_workload(name, options))]
     draws = {
         "random trees": partial(workloads.random_trees, "positive"),
         "alignment": lambda size, rng: workloads.random_alignment(size, size, rng),
@@ -48,6 +53,8 @@ def main() -> None:
 def _time_workload(name: str, options: argparse.Namespace) -> Iterator[Timing]:
     if name == "names":
         pairs = workloads.names(options.names, _MORE_NAMES * options.pairs)
+    elif name in _STAGES:
+        pairs = workloads.training(options.run, name, options.pairs)
     elif name == "capped":
         pairs = workloads.at_most(5, workloads.trees("positive", options.trees, options.pairs))
     else:

@@ -67,6 +67,15 @@ def _random_heads(size: int, rng: np.random.Generator) -> np.ndarray:
     return heads
 
 
+def training(folder: Path, stage: str, count: int) -> list[Pair]:
+    """A saved run's dev pairs, under the weights that it started from (`early`) or kept (`late`)."""
+    run = lclr.load(folder)
+    batch = run.task.encode([(row["a"], row["b"]) for row in run.predictions["dev"][:count]])
+    scorer = run.two_stage.scorer if stage == "early" else run.model.scorer
+    scores = np.split(scorer(batch)[0].double().numpy(force=True), batch.spaces.offsets[1:-1])
+    return list(map(Pair, batch.spaces, scores))
+
+
 def at_most(matches: int, pairs: list[Pair]) -> list[Pair]:
     def rule(h: dict[str, cp.Variable]) -> list[cp.Constraint]:
         return [cp.sum(h["match"]) <= matches]

@@ -1,11 +1,11 @@
 """Choose C for each loss and learner on Wikidata's Hebrew dev file. No test row is scored.
 
-python experiments/transliteration/tune.py
+python -m experiments.transliteration.tune
 """
 
 import numpy as np
-from score import metrics_of
 
+from experiments.jobs import run_of
 from lclr_torch.data.splits import split
 from lclr_torch.data.wikidata import wikidata
 
@@ -26,7 +26,7 @@ def dev_figures(overrides, samples):
         train, dev = ([row.x for row in rows] for rows in (sample.train, sample.dev))
         # With one name to choose the epoch by, the last epoch is kept and the dev figure is fair.
         data = {"train": train, "dev": train[:1], "test": dev}
-        scored = metrics_of(overrides, data)["test"]
+        scored = run_of(overrides, data).metrics["test"]
         figures.append([scored["accuracy"], scored["mrr"]])
     return 100 * np.mean(figures, axis=0)
 

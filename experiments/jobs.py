@@ -1,0 +1,34 @@
+"""What the experiments share: quiet jobs, and figures over seeds."""
+
+import io
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from omegaconf import OmegaConf
+
+import lclr_torch as lclr
+from lclr_torch.app.api import _composed
+from lclr_torch.app.job import _splits
+from lclr_torch.data.splits import Splits
+from lclr_torch.runs.run import Run
+
+SEEDS = range(5)
+
+
+def run_of(overrides: Sequence[str], data: Any = None) -> Run:
+    """One job, which prints nothing and leaves nothing behind."""
+    with TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
+        return lclr.train([*overrides, f"hydra.run.dir={folder}", "progress=false"], data=data)
+
+
+def splits_of(overrides: Sequence[str], task: lclr.Task) -> Splits:
+    """The rows that such a job trains and tests on."""
+    return _splits(OmegaConf.to_object(_composed(list(overrides)).data), task, None)
+
+
+def spread(figures: Sequence[float]) -> str:
+    """Mean ± standard deviation, in percent."""
+    return f"{100 * np.mean(figures):.1f} ± {100 * np.std(figures, ddof=1):.1f}"
