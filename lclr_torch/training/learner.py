@@ -48,7 +48,11 @@ class Learner(Protocol):
 @torch.no_grad()
 def standing_of(model: LCLR, data: Minibatches, loss: Loss, C: float) -> Standing:
     """The true objective, by fresh inference on every example."""
-    losses = torch.cat([loss(model(batch).value, batch.label) for batch in data]).double()
+    losses = torch.cat([loss(model(batch).value, batch.label) for batch in data])
+    return standing_from(model, losses.double(), C)
+
+
+def standing_from(model: LCLR, losses: torch.Tensor, C: float) -> Standing:
     total = finite(objective(model, losses, C=C, n_examples=len(losses)))
     return Standing(total.item(), losses.mean().item())
 

@@ -1,0 +1,55 @@
+"""Joint learning with indirect supervision: a few gold structures, and many yes/no labels."""
+
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+import torch
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.losses import Loss, hinge, logistic
+from lclr_torch.nn.model import LCLR
+from lclr_torch.training.alternating import Alternating, working_set
+from lclr_torch.training.gold import GoldTerms
+from lclr_torch.training.learner import Observer
+from lclr_torch.training.minibatches import Minibatches
+from lclr_torch.training.terms import Terms, label_terms
+from lclr_torch.unsupported import UnsupportedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Indirect(Alternating):
+    """JLIS (Chang, Srikumar, Goldwasser and Roth, ICML 2010), minimised as `Alternating` does it.
+
+    The objective gains gold_C · Σ ℓ(slack) over the examples with gold. It starts from the gold
+    alone, and not from two-stage, so with C = 0 the labels play no part.
+    """
+
+    gold_C: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < self.gold_C < inf:
+            raise LCLRError(f"trainer.gold_C must be positive and finite, got {self.gold_C}")
+
+    @torch.no_grad()
+    def fit(
+        self,
+        model: LCLR,
+        data: Minibatches,
+        loss: Loss,
+        *,
+        rng: np.random.Generator,
+        observer: Observer,
+    ) -> None:
+        known = data.with_gold()
+        if not known.n_examples:
+            raise UnsupportedError("trainer=indirect needs gold structures, and no example has one")
+        # A slack is never negative, so the logistic loss would not vanish on a right answer.
+        gold_loss = hinge if loss is logistic else loss
+        terms: list[Terms] = [GoldTerms(known, self.gold_C, gold_loss, model.layer)]
+        model.scorer.u.zero_()
+        if self.C > 0:
+            self.convex_step(model, terms, working_set(model, terms), rng)
+            terms += label_terms(data, self.C, loss)
+        self.minimise(model, terms, rng, observer)
