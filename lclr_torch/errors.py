@@ -9,5 +9,9 @@ class InfeasibleError(LCLRError):
     """An example has no allowed structure."""
 
 
+class UnsupportedError(LCLRError):
+    """Settings that are each valid, and cannot work together."""
+
+
 class JobFailed(Exception):
     """A job of the command line failed, and has already logged why."""

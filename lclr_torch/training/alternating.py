@@ -6,15 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy import sparse
 
-from lclr_torch.errors import LCLRError
 from lclr_torch.losses import Loss
 from lclr_torch.nn.model import LCLR
-from lclr_torch.training.learner import Observer, Standing, finite
+from lclr_torch.training.learner import Observer, check_share, finite
 from lclr_torch.training.minibatches import Minibatches
-from lclr_torch.training.terms import Terms, joined, label_terms
-from lclr_torch.training.working_set import Rivals, WorkingSet
+from lclr_torch.training.terms import Terms, anchors_of, label_terms, rivals_of, working_set
+from lclr_torch.training.working_set import WorkingSet
 
 log = logging.getLogger(__name__)
 
@@ -41,10 +39,8 @@ class Alternating:
     min_drop: float
 
     def __post_init__(self) -> None:
-        if not 0 < self.tolerance < 1:
-            raise LCLRError(f"trainer.tolerance must be between 0 and 1, got {self.tolerance}")
-        if not 0 <= self.min_drop < 1:
-            raise LCLRError(f"trainer.min_drop must be from 0 to under 1, got {self.min_drop}")
+        check_share("trainer.tolerance", self.tolerance)
+        check_share("trainer.min_drop", self.min_drop)
 
     def fit(
         self,
@@ -62,17 +58,16 @@ class Alternating:
         self, model: LCLR, terms: Sequence[Terms], rng: np.random.Generator, observer: Observer
     ) -> None:
         working = working_set(model, terms)
-        previous = working.bounds(_weights(model)).objective
+        previous = working.standing(model.scorer.u).objective
         for done in range(1, self.epochs + 1):
             self.convex_step(model, terms, working, rng)
-            working.anchors = _anchors(model, terms)
-            # Anchors and rivals are now both fresh, so this is the true objective.
-            objective, _, losses = working.bounds(_weights(model))
+            working.anchors = anchors_of(model, terms)
+            standing = working.standing(model.scorer.u)
             observer.step(done, self.epochs)
-            observer.epoch(Standing(objective, float(losses.mean())))
-            if previous - objective <= self.min_drop * previous:
+            observer.epoch(standing)
+            if previous - standing.objective <= self.min_drop * previous:
                 break
-            previous = objective
+            previous = standing.objective
 
     def convex_step(
         self, model: LCLR, terms: Sequence[Terms], working: WorkingSet, rng: np.random.Generator
@@ -82,31 +77,10 @@ class Alternating:
         for _ in range(_MOST_CUTS):
             u = working.solve(max(_AHEAD * gap, self.tolerance / 2), rng)
             finite(model.scorer.u.copy_(torch.from_numpy(u)))
-            working.add(_rivals(model, terms), u)
-            bounds = working.bounds()
-            if (gap := bounds.gap / max(bounds.objective, 1e-300)) <= self.tolerance:
+            working.add(rivals_of(model, terms), u)
+            if (gap := working.gap()) <= self.tolerance:
                 return
         log.warning(
             "a convex step stopped at a gap of %.2g; lower trainer.C or raise trainer.tolerance",
             gap,
         )
-
-
-def working_set(model: LCLR, terms: Sequence[Terms]) -> WorkingSet:
-    """Each term with the anchor and the rival that the model now gives it."""
-    counts = [some.data.n_examples for some in terms]
-    C = np.repeat([float(some.C) for some in terms], counts)
-    loss = np.repeat([some.dual_loss for some in terms], counts)
-    return WorkingSet(C, loss, _anchors(model, terms), _rivals(model, terms))
-
-
-def _anchors(model: LCLR, terms: Sequence[Terms]) -> sparse.csr_array:
-    return sparse.vstack([some.anchors(model) for some in terms], format="csr")
-
-
-def _rivals(model: LCLR, terms: Sequence[Terms]) -> Rivals:
-    return joined(some.rivals(model) for some in terms)
-
-
-def _weights(model: LCLR) -> np.ndarray:
-    return model.scorer.u.double().numpy(force=True)

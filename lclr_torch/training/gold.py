@@ -8,11 +8,11 @@ distance from h to the gold over the blocks that it covers, less the least that 
 The first maximum is the rival, and the second the anchor. Both are solved by the model's layer.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
@@ -22,45 +22,44 @@ from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.model import LCLR
 from lclr_torch.spaces.space import Space
 from lclr_torch.training.minibatches import Minibatches
-from lclr_torch.training.terms import Terms, joined
-from lclr_torch.training.working_set import Rivals
+from lclr_torch.training.structures import Structures, joined, structures_of, totals
+from lclr_torch.training.terms import Terms
 
 
+@dataclass(frozen=True)
 class GoldTerms(Terms):
-    def __init__(self, data: Minibatches, C: float, loss: Loss, layer: ILPLayer) -> None:
-        super().__init__(data, C, loss)
-        self._costs = [
-            torch.cat(list(map(_cost, batch.spaces, batch.gold or (), batch.ids or ())))
-            for batch in data
-        ]
-        self._least_costs = [
-            -layer(-cost, batch.spaces, ids=batch.ids).value.numpy()
-            for batch, cost in zip(data, self._costs, strict=True)
-        ]
+    costs: Sequence[Tensor]  # for each batch: what choosing each part adds to the distance
+    least_costs: Sequence[np.ndarray]
 
-    def anchors(self, model: LCLR) -> sparse.csr_array:
-        features = []
-        for batch, cost in zip(self.data, self._costs, strict=True):
+    @classmethod
+    def of(cls, data: Minibatches, C: float, loss: Loss, layer: ILPLayer) -> "GoldTerms":
+        costs, least = [], []
+        for batch in data:
+            costs.append(torch.cat([*map(_cost, batch.spaces, batch.gold or (), batch.ids or ())]))
+            least.append(-layer(-costs[-1], batch.spaces, ids=batch.ids).value.numpy())
+        return cls(data, C, loss, costs, least)
+
+    def anchors(self, model: LCLR) -> Structures:
+        found = []
+        for batch, cost in zip(self.data, self.costs, strict=True):
             scores = model.scorer(batch)[0].double()
             # Scaled until they cannot make up for one wrong part, the scores only break ties.
-            reach = 2 * _totals(batch, scores.abs()) + 1
+            reach = 2 * totals(batch, scores.abs()) + 1
             scores /= torch.from_numpy(np.repeat(reach, np.diff(batch.spaces.offsets)))
             nearest = model.layer(scores - cost, batch.spaces, ids=batch.ids)
-            features.append(model.scorer.structure_features(batch, nearest.flat))
-        return sparse.vstack(features, format="csr")
+            found.append(structures_of(model, batch, nearest))
+        return joined(found)
 
-    def rivals(self, model: LCLR) -> Rivals:
+    def rivals(self, model: LCLR) -> Structures:
         found = []
-        for batch, cost, least in zip(self.data, self._costs, self._least_costs, strict=True):
+        for batch, cost, least in zip(self.data, self.costs, self.least_costs, strict=True):
             rival = model.layer(model.scorer(batch)[0] + cost, batch.spaces, ids=batch.ids)
-            margin = (_totals(batch, cost * rival.flat) - least) / batch.size.numpy()
-            features = model.scorer.structure_features(batch, rival.flat)
-            found.append(Rivals(features, margin, rival.optimal.numpy()))
+            distance = totals(batch, cost * rival.flat) - least
+            found.append(structures_of(model, batch, rival).plus(distance / batch.size.numpy()))
         return joined(found)
 
 
 def _cost(space: Space, gold: object, name: object) -> Tensor:
-    """What choosing each part adds to the distance from the gold."""
     if not isinstance(gold, Mapping) or not gold:
         raise LCLRError(f"example {name}: gold must map one or more blocks to 0/1 arrays")
     cost = np.zeros(space.n_parts)
@@ -75,8 +74,3 @@ def _cost(space: Space, gold: object, name: object) -> Tensor:
             )
         cost[space.slices[block]] = np.where(parts.ravel(), -1, 1)
     return torch.from_numpy(cost)
-
-
-def _totals(batch: Batch, flat: Tensor) -> np.ndarray:
-    example = np.repeat(np.arange(len(batch)), np.diff(batch.spaces.offsets))
-    return np.bincount(example, flat.numpy(), len(batch))

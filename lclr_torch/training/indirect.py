@@ -6,15 +6,14 @@ from math import inf
 import numpy as np
 import torch
 
-from lclr_torch.errors import LCLRError
+from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.losses import Loss, hinge, logistic
 from lclr_torch.nn.model import LCLR
-from lclr_torch.training.alternating import Alternating, working_set
+from lclr_torch.training.alternating import Alternating
 from lclr_torch.training.gold import GoldTerms
 from lclr_torch.training.learner import Observer
 from lclr_torch.training.minibatches import Minibatches
-from lclr_torch.training.terms import Terms, label_terms
-from lclr_torch.unsupported import UnsupportedError
+from lclr_torch.training.terms import Terms, label_terms, working_set
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +46,7 @@ class Indirect(Alternating):
             raise UnsupportedError("trainer=indirect needs gold structures, and no example has one")
         # A slack is never negative, so the logistic loss would not vanish on a right answer.
         gold_loss = hinge if loss is logistic else loss
-        terms: list[Terms] = [GoldTerms(known, self.gold_C, gold_loss, model.layer)]
+        terms: list[Terms] = [GoldTerms.of(known, self.gold_C, gold_loss, model.layer)]
         model.scorer.u.zero_()
         if self.C > 0:
             self.convex_step(model, terms, working_set(model, terms), rng)

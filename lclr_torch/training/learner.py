@@ -49,12 +49,13 @@ class Learner(Protocol):
 def standing_of(model: LCLR, data: Minibatches, loss: Loss, C: float) -> Standing:
     """The true objective, by fresh inference on every example."""
     losses = torch.cat([loss(model(batch).value, batch.label) for batch in data])
-    return standing_from(model, losses.double(), C)
-
-
-def standing_from(model: LCLR, losses: torch.Tensor, C: float) -> Standing:
-    total = finite(objective(model, losses, C=C, n_examples=len(losses)))
+    total = finite(objective(model, losses.double(), C=C, n_examples=len(losses)))
     return Standing(total.item(), losses.mean().item())
+
+
+def check_share(key: str, value: float) -> None:
+    if not 0 < value < 1:
+        raise LCLRError(f"{key} must be between 0 and 1, got {value}")
 
 
 def finite(value: torch.Tensor) -> torch.Tensor:

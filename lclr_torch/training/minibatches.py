@@ -55,7 +55,7 @@ class Minibatches:
         batch = replace(
             batch,
             label=None if None in labels else torch.tensor(labels),
-            gold=[getattr(row, "gold", None) or own for row, own in carried],
+            gold=[own if row.gold is None else row.gold for row, own in carried],
             ids=[f"({row.origin})" for row in rows],
         )
         if self._cached_bytes < _CACHE_BYTES:

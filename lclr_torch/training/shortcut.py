@@ -7,22 +7,29 @@ import torch
 
 from lclr_torch.losses import Loss
 from lclr_torch.nn.model import LCLR
-from lclr_torch.training.learner import Observer, standing_from
+from lclr_torch.training.learner import Observer, check_share
 from lclr_torch.training.minibatches import Minibatches
-from lclr_torch.training.terms import best_structures
-from lclr_torch.training.two_stage import fit_classifier
+from lclr_torch.training.terms import label_terms, working_set
 
 
 @dataclass(frozen=True, kw_only=True)
 class Shortcut:
     """This does not minimise the objective, and may raise it.
 
-    A negative is only pushed down on the one structure that it had, so the next inference finds it
-    another. It stops after `epochs` rounds, or when no structure changes.
+    It is `Alternating` with one structure for each negative. That structure is pushed down, and the
+    next inference finds the negative another.
+
+    Attributes:
+        epochs: the most rounds. It stops sooner if no structure changes.
+        tolerance: the duality gap that ends a fit, as a share of its objective.
     """
 
     C: float
     epochs: int
+    tolerance: float
+
+    def __post_init__(self) -> None:
+        check_share("trainer.tolerance", self.tolerance)
 
     @torch.no_grad()
     def fit(
@@ -34,13 +41,13 @@ class Shortcut:
         rng: np.random.Generator,
         observer: Observer,
     ) -> None:
-        phi, labels = best_structures(model, data).features, data.labels
+        terms = label_terms(data, self.C, loss)
+        fixed = working_set(model, terms)
         for done in range(1, self.epochs + 1):
-            u = fit_classifier(phi, labels, loss, C=self.C, rng=rng)
-            model.scorer.u.copy_(torch.from_numpy(u))
-            previous, phi = phi, best_structures(model, data).features
-            losses = loss(torch.from_numpy(phi @ u), torch.from_numpy(labels))
+            model.scorer.u.copy_(torch.from_numpy(fixed.solve(self.tolerance, rng)))
+            previous, fixed = fixed, working_set(model, terms)
+            fixed.alpha = previous.alpha  # a warm start, which changes only the time taken
             observer.step(done, self.epochs)
-            observer.epoch(standing_from(model, losses, self.C))
-            if (phi != previous).nnz == 0:
+            observer.epoch(fixed.standing(model.scorer.u))
+            if fixed.holds_the_same_as(previous):
                 break

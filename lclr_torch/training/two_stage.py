@@ -24,22 +24,19 @@ def fit_two_stage(
     model: TwoStage, data: Minibatches, loss: Loss, *, C: float, rng: np.random.Generator
 ) -> None:
     """Set the weights of `model.scorer` to the minimum of the objective with every h fixed."""
-    fixed = [model.scorer.structure_features(batch, model.align(batch).flat) for batch in data]
-    u = fit_classifier(sparse.vstack(fixed, format="csr"), data.labels, loss, C=C, rng=rng)
-    model.scorer.u.copy_(torch.from_numpy(u))
-
-
-def fit_classifier(
-    phi: sparse.csr_array, labels: np.ndarray, loss: Loss, *, C: float, rng: np.random.Generator
-) -> np.ndarray:
-    """The u that minimises the objective when each example has the one row of `phi`."""
+    features, labels = [], []
+    for batch in data:
+        features.append(model.scorer.structure_features(batch, model.align(batch).flat))
+        labels.append(np.asarray(batch.label))
+    phi = sparse.vstack(features, format="csr")
     phi.indices, phi.indptr = sparse.safely_cast_index_arrays(phi)  # liblinear counts in int32
+
     classifier = _classifier(loss, C, seed=int(rng.integers(2**31)))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        classifier.fit(phi, labels)
+        classifier.fit(phi, np.concatenate(labels))
     if np.max(classifier.n_iter_) >= _MAX_PASSES:
-        log.warning("the linear classifier stopped short of its optimum; a C below %g helps", C)
-    return classifier.coef_[0]
+        log.warning("two-stage stopped short of its optimum; a lower trainer.two_stage_C helps")
+    model.scorer.u.copy_(torch.from_numpy(classifier.coef_[0]))
 
 
 def _classifier(loss: Loss, C: float, seed: int) -> Any:

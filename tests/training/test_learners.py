@@ -16,13 +16,9 @@ from lclr_torch.training.learner import standing_of
 from lclr_torch.training.subgradient import Subgradient
 from lclr_torch.training.two_stage import fit_two_stage
 from tests.samples import TwoPeaks, two_peaks_rows
+from tests.training.problems import CVXPY_LOSSES
 
 TASK, ROWS, C = TwoPeaks(), two_peaks_rows(40), 0.5
-CVXPY_LOSSES = {
-    "hinge": lambda z: cp.pos(1 + z),
-    "squared_hinge": lambda z: cp.square(cp.pos(1 + z)),
-    "logistic": cp.logistic,
-}
 
 
 def batches():

@@ -15,12 +15,12 @@ from math import exp
 
 import numpy as np
 
+from lclr_torch.errors import UnsupportedError
 from lclr_torch.solvers.kernels.interface import pair_blocks
 from lclr_torch.spaces.alignments import MonotoneAlignment
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.jit import compiled, inlined
 from lclr_torch.spaces.space import Space
-from lclr_torch.unsupported import UnsupportedError
 
 NO_SUM = (
     "model=sum adds up all of an example's structures, which is tractable for a monotone alignment "
