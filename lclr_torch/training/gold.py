@@ -17,7 +17,6 @@ from torch import Tensor
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.losses import Loss
-from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.model import LCLR
 from lclr_torch.spaces.space import Space

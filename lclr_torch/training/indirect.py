@@ -21,10 +21,14 @@ class Indirect(Alternating):
     """JLIS (Chang, Srikumar, Goldwasser and Roth, ICML 2010), minimised as `Alternating` does it.
 
     The objective gains gold_C · Σ ℓ(slack) over the examples with gold. It starts from the gold
-    alone, and not from two-stage, so with C = 0 the labels play no part.
+    alone, and not from two-stage.
+
+    Attributes:
+        labels: False leaves the yes/no labels out, and so trains a plain structural SVM.
     """
 
     gold_C: float
+    labels: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -48,7 +52,7 @@ class Indirect(Alternating):
         gold_loss = hinge if loss is logistic else loss
         terms: list[Terms] = [GoldTerms.of(known, self.gold_C, gold_loss, model.layer)]
         model.scorer.u.zero_()
-        if self.C > 0:
+        if self.labels:
             self.convex_step(model, terms, working_set(model, terms), rng)
             terms += label_terms(data, self.C, loss)
         self.minimise(model, terms, rng, observer)

@@ -52,9 +52,9 @@ def test_gold_alone_is_a_structural_svm(loss, seed):
     gold = [with_gold(rng, row, "whole") for row in draw_rows(rng, 8, fixed=seed % 2)]
     least, best = minimum(lambda u: 2 * gold_losses(gold, loss, u, np.zeros(N_WEIGHTS)))
     data = batches_of(draw_rows(rng), gold_only=gold)
-    reported, u = rounds(Indirect(C=0, gold_C=2, epochs=9, **EXACT), draw_model(rng), data, loss)[
-        -1
-    ]
+    reported, u = rounds(
+        Indirect(C=1, labels=False, gold_C=2, epochs=9, **EXACT), draw_model(rng), data, loss
+    )[-1]
     assert u == pytest.approx(best, abs=1e-4)
     assert reported == pytest.approx(least, rel=1e-6)
 

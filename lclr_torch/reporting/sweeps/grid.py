@@ -1,0 +1,193 @@
+"""Jobs sorted into rows and columns, and within each cell the settings that do best on dev data."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import TypeVar
+
+import numpy as np
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.reporting.sweeps.jobs import Job, Status, is_about_data
+
+Labels = tuple[str, ...]
+Key = TypeVar("Key", bound=Hashable)
+_LEARNER = ("trainer", "model")
+_BASELINES = ("two_stage",)
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]\d+)?")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The jobs of one row and one column.
+
+    Attributes:
+        runs: one for each seed, with the settings that were picked. Empty if no job finished.
+        picked: those settings, as key=value, where the cell had a choice.
+        choices: how many settings were compared.
+        left_out: the jobs that could not be counted, each with the reason.
+    """
+
+    jobs: Sequence[Job]
+    runs: Sequence[Job] = ()
+    picked: str = ""
+    choices: int = 0
+    left_out: Sequence[tuple[Job, str]] = ()
+
+    def figures(self, metric: str) -> np.ndarray:
+        """The test figure of each seed."""
+        tests = (run.metrics["test"] for run in self.runs)
+        return np.array([test[metric] for test in tests if metric in test])
+
+    def count(self, status: Status) -> int:
+        return sum(job.status is status for job in self.jobs)
+
+
+@dataclass(frozen=True)
+class Grid:
+    row_keys: Labels
+    column_keys: Labels
+    cells: dict[tuple[Labels, Labels], Cell]
+    shown: Sequence[str] | None = None  # the metrics; None for all
+
+    @property
+    def rows(self) -> list[Labels]:
+        return sorted({row for row, _ in self.cells}, key=_order)
+
+    @property
+    def columns(self) -> list[Labels]:
+        return sorted({column for _, column in self.cells}, key=_order)
+
+    def in_order(self) -> list[tuple[Labels, Labels, Cell]]:
+        places = [(row, column) for column in self.columns for row in self.rows]
+        return [(*place, self.cells[place]) for place in places if place in self.cells]
+
+    def metrics(self, column: Labels) -> list[str]:
+        runs = [run for (_, at), cell in self.cells.items() if at == column for run in cell.runs]
+        measured = dict.fromkeys(chain(*(run.metrics["test"] for run in runs)))
+        return [metric for metric in self.shown or measured if metric in measured]
+
+    def title(self, row: Labels = (), column: Labels = ()) -> str:
+        """A group is named by its option alone, and any other setting as key=value."""
+        pairs = [
+            *zip(self.row_keys, row, strict=False),
+            *zip(self.column_keys, column, strict=False),
+        ]
+        return " ".join(f"{key}={value}" if "." in key else value for key, value in pairs if value)
+
+
+def arrange(
+    jobs: Sequence[Job],
+    *,
+    rows: Sequence[str] | None = None,
+    columns: Sequence[str] = (),
+    select: str | None = None,
+    metrics: Sequence[str] | None = None,
+) -> Grid:
+    """Whatever varies, and makes no row or column, is picked by the dev metric `select`.
+
+    Learners and data are never picked among: they get rows and columns of their own. Without
+    `rows`, so does everything but the trainer's own keys.
+    """
+    keys = _keys(jobs)
+    for key in [*(rows or ()), *columns]:
+        if key not in keys:
+            varying = ", ".join(_separating(jobs, [], keys)) or "none"
+            raise LCLRError(f"these runs have no setting {key!r}; those that vary are: {varying}")
+    if both := set(rows or ()) & set(columns):
+        raise LCLRError(f"{both.pop()} cannot make both the rows and the columns")
+    measured = dict.fromkeys(chain(*(job.metrics.get("test", ()) for job in jobs)))
+    if measured and (unknown := [metric for metric in metrics or () if metric not in measured]):
+        raise LCLRError(f"these runs have no metric {unknown[0]!r}; they have {list(measured)}")
+
+    apart = [k for k in keys if k in _LEARNER or not (rows or k.startswith("trainer."))]
+    rows = list(rows or ([] if "trainer" in columns else ["trainer"]))
+    about_data = list(filter(is_about_data, keys))
+    columns = [*columns, *_separating(jobs, [*rows, *columns], about_data, across=_LEARNER)]
+    rows += _separating(jobs, [*rows, *columns], apart)
+    placed = _grouped(jobs, lambda job: (job.values(rows), job.values(columns)))
+    cells = {place: _cell(own, select) for place, own in placed.items()}
+    return Grid(tuple(rows), tuple(columns), cells, metrics)
+
+
+def _cell(jobs: Sequence[Job], select: str | None) -> Cell:
+    left_out = [
+        (job, f"{job.status}: {job.cause}" if job.cause else str(job.status))
+        for job in jobs
+        if job.status is not Status.FINISHED
+    ]
+    finished = [job for job in jobs if job.status is Status.FINISHED]
+    if not finished:
+        return Cell(jobs, left_out=left_out)
+    keys, candidates = _separating(finished, [], _keys(finished)), []
+    for _, alike in sorted(_grouped(finished, lambda job: _order(job.values(keys))).items()):
+        newest = {job.seeds: job for job in alike}
+        left_out += [
+            (job, "a newer run repeats it") for job in alike if job is not newest[job.seeds]
+        ]
+        candidates.append(list(newest.values()))
+    # A mean over fewer seeds is luckier, and may be over other dev sets.
+    most = max(map(len, candidates))
+    left_out += [
+        (job, f"its settings finished with fewer than {most} seeds")
+        for runs in candidates
+        for job in runs
+        if len(runs) < most
+    ]
+    complete = [runs for runs in candidates if len(runs) == most]
+    best = max(complete, key=lambda runs: _dev_figure(runs, select))
+    picked = " ".join(f"{k}={v or 'null'}" for k, v in zip(keys, best[0].values(keys), strict=True))
+    return Cell(jobs, best, picked, len(complete), left_out)
+
+
+def _dev_figure(runs: Sequence[Job], select: str | None) -> float:
+    dev = runs[0].metrics["dev"]
+    metric = select or runs[0].metrics.get("dev_metric") or next(iter(dev))
+    if metric not in dev:
+        raise LCLRError(
+            f"--select takes a dev metric, and {runs[0].folder} has {list(dev)}, not {metric!r}"
+        )
+    mean = np.mean([run.metrics["dev"].get(metric, np.nan) for run in runs])
+    return float(np.nan_to_num(mean, nan=-np.inf))
+
+
+def _keys(jobs: Sequence[Job]) -> list[str]:
+    """Groups first: once they are placed, the keys that follow from them no longer vary."""
+    keys = dict.fromkeys(chain(*(job.settings for job in jobs)))
+    return sorted(keys, key=lambda key: (key.count("."), key not in _LEARNER))
+
+
+def _separating(
+    jobs: Sequence[Job], placed: Sequence[str], keys: Iterable[str], *, across: Labels = ()
+) -> list[str]:
+    """Each of `keys` that tells apart two jobs which `placed` and the keys before it do not.
+
+    Args:
+        across: keys of `placed` that are overlooked.
+    """
+    fixed, added = [key for key in placed if key not in across], list[str]()
+
+    def groups(*more: str) -> int:
+        return len({job.values([*fixed, *added, *more]) for job in jobs})
+
+    for key in keys:
+        if groups(key) > groups():
+            added.append(key)
+    return added
+
+
+def _grouped(jobs: Iterable[Job], key: Callable[[Job], Key]) -> dict[Key, list[Job]]:
+    groups = defaultdict(list)
+    for job in jobs:
+        groups[key(job)].append(job)
+    return groups
+
+
+def _order(labels: Labels) -> tuple:
+    """The baseline first, and numbers by their size."""
+    return tuple(
+        (label not in _BASELINES, float(label) if _NUMBER.fullmatch(label) else np.inf, label)
+        for label in labels
+    )

@@ -1,0 +1,127 @@
+"""A grid or a comparison as a table: one for people, and one for programs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lclr_torch.reporting.sweeps.bootstrap import CONFIDENCE, RESAMPLES, Difference
+from lclr_torch.reporting.sweeps.grid import Cell, Grid
+from lclr_torch.reporting.sweeps.jobs import Status
+
+_NOTHING = "–"
+_SETBACKS = (Status.FAILED, Status.UNFINISHED, Status.UNSUPPORTED)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Plain text, which each format escapes in its own way.
+
+    Attributes:
+        labels: the headings of the leading columns.
+        figures: those of the rest, each with the group that it belongs to.
+    """
+
+    labels: Sequence[str]
+    figures: Sequence[tuple[str, str]]
+    rows: Sequence[Sequence[str]]
+    caption: str
+    notes: Sequence[str] = ()
+
+
+def grid_table(grid: Grid) -> Table:
+    shown = [(column, metric) for column in grid.columns for metric in grid.metrics(column) or [""]]
+    firsts = dict(reversed(shown))
+    rows = [
+        [label or _NOTHING for label in row]
+        + [_entry(grid.cells.get((row, at)), name, first=name == firsts[at]) for at, name in shown]
+        for row in grid.rows
+    ]
+    seeds = sorted({len(cell.runs) for cell in grid.cells.values() if cell.runs}, reverse=True)
+    caption = "Test figures in percent."
+    if seeds and seeds[0] > 1:
+        caption += f" Mean ± standard deviation over {seeds[0]} seeds."
+    notes = [
+        f"{grid.title(row, column)}: {'; '.join(remarks)}"
+        for row, column, cell in grid.in_order()
+        if (remarks := _remarks(cell, seeds[0] if seeds else 0))
+    ]
+    notes += [f"{job.folder}: {why}" for *_, cell in grid.in_order() for job, why in cell.left_out]
+    figures = [(grid.title(column=column), metric) for column, metric in shown]
+    return Table(grid.row_keys, figures, rows, caption, notes)
+
+
+def grid_records(grid: Grid) -> list[dict[str, Any]]:
+    """One for each cell and metric, with the figures as fractions."""
+    records = []
+    for row, column, cell in grid.in_order():
+        labels = dict(zip((*grid.row_keys, *grid.column_keys), (*row, *column), strict=True))
+        setbacks = {str(status): cell.count(status) for status in _SETBACKS}
+        for metric in grid.metrics(column) or [""]:
+            figures = cell.figures(metric)
+            summary = {
+                "metric": metric,
+                "mean": figures.mean() if len(figures) else None,
+                "std": figures.std(ddof=1) if len(figures) > 1 else None,
+                "seeds": len(figures),
+                "picked": cell.picked,
+            }
+            records.append(labels | summary | setbacks)
+    return records
+
+
+def difference_table(differences: Sequence[Difference], first: str, second: str) -> Table:
+    placed = any(each.where for each in differences)
+    rows = [
+        [
+            *[each.where] * placed,
+            each.metric,
+            f"{100 * each.first:.1f}",
+            f"{100 * each.second:.1f}",
+            f"{100 * (each.second - each.first):+z.1f}",
+            " to ".join(f"{100 * end:+z.1f}" for end in each.interval or ()) or _NOTHING,
+        ]
+        for each in differences
+    ]
+    figures = [("", name) for name in (first, second, "difference", f"{CONFIDENCE:.0%} interval")]
+    caption = f"Test figures in percent. Paired bootstrap over test items, {RESAMPLES:,} resamples."
+    whole = dict.fromkeys(each.metric for each in differences if each.interval is None)
+    notes = [f"{metric} cannot be taken apart into test items" for metric in whole]
+    return Table([*["where"] * placed, "metric"], figures, rows, caption, notes)
+
+
+def difference_records(differences: Sequence[Difference]) -> list[dict[str, Any]]:
+    return [
+        {"where": each.where, "metric": each.metric, "first": each.first, "second": each.second}
+        | {"difference": each.second - each.first}
+        | dict(zip(("low", "high"), each.interval or (None, None), strict=True))
+        for each in differences
+    ]
+
+
+def mean_and_spread(figures: np.ndarray) -> str:
+    mean = f"{100 * figures.mean():.1f}"
+    return f"{mean} ± {100 * figures.std(ddof=1):.1f}" if len(figures) > 1 else mean
+
+
+def setbacks(cell: Cell) -> str:
+    if not cell.runs and len({job.status for job in cell.jobs}) == 1:
+        return str(cell.jobs[0].status)
+    return ", ".join(f"{cell.count(status)} {status}" for status in _SETBACKS if cell.count(status))
+
+
+def _entry(cell: Cell | None, metric: str, *, first: bool) -> str:
+    if cell is None:
+        return _NOTHING
+    figures, lost = cell.figures(metric), setbacks(cell) if first else ""
+    if not len(figures):
+        return lost or _NOTHING
+    return f"{mean_and_spread(figures)} ({lost})" if lost else mean_and_spread(figures)
+
+
+def _remarks(cell: Cell, usual_seeds: int) -> list[str]:
+    remarks = [f"{cell.picked}, the best of {cell.choices} on dev"] if cell.picked else []
+    if 0 < len(cell.runs) < usual_seeds:
+        remarks.append(f"{len(cell.runs)} seed{'s' * (len(cell.runs) > 1)}")
+    return remarks
