@@ -3,9 +3,10 @@ defaults:
   - _self_
   - data: cldr  # before the task, which may choose another
   - task: transliteration
+  - alignments: null
+  - loss: hinge  # before the model, which may choose another
   - model: linear
   - trainer: subgradient
-  - loss: hinge
   - solver: auto
   - experiment: null
   - override hydra/job_logging: lclr

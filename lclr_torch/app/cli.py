@@ -6,6 +6,8 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from lclr_torch.app.startup import quick_imports
 from lclr_torch.errors import JobFailed, LCLRError
@@ -39,6 +41,11 @@ def _dispatch(arguments: list[str]) -> None:
         launch(arguments[1:])
         return
     options = _parser().parse_args(arguments)
+    if options.command == "report":  # which needs no torch
+        from lclr_torch.app.report import report
+
+        report(options)
+        return
     with quick_imports():
         from lclr_torch.app.commands import COMMANDS
 
@@ -77,6 +84,10 @@ def _parser() -> argparse.ArgumentParser:
             "--columns", nargs="+", metavar="NAME", help="the header names of a, b and the label"
         )
         reader.add_argument("--positive-label", metavar="LABEL", help="the label that means yes")
+    evaluate.add_argument(
+        "--alignments", action="store_true", help="FILE has gold links: score the alignments"
+    )
+    evaluate.add_argument("--possible", action="store_true", help="possible links are gold too")
     for side in ("queries", "candidates"):
         rank.add_argument(side, metavar=side.upper(), help="a text per line, or a table with ids")
     rank.add_argument("--top", type=int, default=5, metavar="K", help="matches per query (5)")
@@ -86,4 +97,41 @@ def _parser() -> argparse.ArgumentParser:
     explain.add_argument("a", metavar="A")
     explain.add_argument("b", metavar="B")
     explain.add_argument("--out", metavar="PICTURE", help="also draw it, as .svg, .png or .pdf")
+    does = "print the runs under a folder as one table, with mean and spread over seeds"
+    _add_report_options(commands.add_parser("report", help=does, description=does))
     return parser
+
+
+def _add_report_options(report: argparse.ArgumentParser) -> None:
+    def add_list(flag: str, metavar: str, does: str) -> None:
+        report.add_argument(flag, nargs="+", action=_Listed, metavar=metavar, help=does)
+
+    report.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="a sweep or a run")
+    add_list("--rows", "KEY", "the settings that make the rows, such as trainer loss")
+    add_list("--cols", "KEY", "the settings that make the columns, such as task or trainer.C")
+    report.add_argument(
+        "--select",
+        metavar="METRIC",
+        help="the dev metric that picks all other settings (by default each run's own)",
+    )
+    add_list("--metrics", "METRIC", "the test metrics to show (by default all)")
+    formats = "terminal", "markdown", "csv", "latex"
+    report.add_argument("--format", type=str.lower, choices=formats, default=formats[0])
+    report.add_argument(
+        "--compare",
+        nargs=2,
+        metavar=("FIRST", "SECOND"),
+        help="print the difference of two learners, with a paired bootstrap interval",
+    )
+    report.add_argument("--plot", type=Path, metavar="PICTURE", help="draw the test figures")
+    report.add_argument(
+        "--curves", type=Path, metavar="PICTURE", help="draw the objective against time"
+    )
+
+
+class _Listed(argparse.Action):
+    """Takes `a b` and `a,b` alike."""
+
+    def __call__(self, parser: Any, options: Any, values: Any, flag: str | None = None) -> None:
+        items = [*(getattr(options, self.dest) or ()), *",".join(values).split(",")]
+        setattr(options, self.dest, list(dict.fromkeys(filter(None, items))))

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from lclr_torch.data.readers import ReadOptions, read_texts
 from lclr_torch.data.rows import Row
+from lclr_torch.errors import LCLRError
 from lclr_torch.runs.inference import checked
 from lclr_torch.runs.run import Run, predictor_of, read_rows
 from lclr_torch.runs.storage import json_line, load
@@ -14,8 +15,17 @@ from lclr_torch.runs.storage import json_line, load
 
 def _evaluate(options: Namespace) -> None:
     run = _run(options)
-    rows = checked(run.task, _pairs(run, options), labelled=True)
-    sys.stdout.write(json_line(predictor_of(run).evaluate(rows).metrics))
+    if options.alignments:
+        if options.columns or options.positive_label:
+            raise LCLRError("--alignments takes neither --columns nor --positive-label")
+        reading = {"possible": options.possible, "encoding": options.encoding}
+        metrics = run.evaluate_alignments(options.file, **reading)
+    elif options.possible:
+        raise LCLRError("--possible needs --alignments")
+    else:
+        rows = checked(run.task, _pairs(run, options), labelled=True)
+        metrics = predictor_of(run).evaluate(rows).metrics
+    sys.stdout.write(json_line(metrics))
 
 
 def _predict(options: Namespace) -> None:

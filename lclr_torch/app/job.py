@@ -1,19 +1,20 @@
 """One training job: a composed config becomes plain objects, and they become a saved run."""
 
 import logging
-import platform
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import asdict, fields, replace
 from functools import partial
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, cast
 
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
-from lclr_torch.app.schema import Config, DataConfig, FilesConfig, NamesConfig
+from lclr_torch.app.folder import open_folder, recorded
+from lclr_torch.app.gold import gold_splits, without_test_pairs
+from lclr_torch.app.plan import plan_of
+from lclr_torch.app.schema import SIZES, Config, DataConfig, FilesConfig, NamesConfig
 from lclr_torch.data.cldr import cldr
 from lclr_torch.data.readers import ReadOptions
 from lclr_torch.data.rows import Corpus
@@ -21,14 +22,14 @@ from lclr_torch.data.sentence_corpora import msrp, paws, rte, wikiqa
 from lclr_torch.data.splits import Splits, split
 from lclr_torch.data.wikidata import wikidata
 from lclr_torch.errors import LCLRError
-from lclr_torch.losses import LOSSES
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.reporting.dashboard import Dashboard
 from lclr_torch.reporting.events import Reporters
+from lclr_torch.reporting.history import History
 from lclr_torch.reporting.terminal import Terminal
-from lclr_torch.runs.fitting import Plan, check_splits, fit
+from lclr_torch.runs.fitting import check_splits, fit
 from lclr_torch.runs.run import Run, read_rows
-from lclr_torch.runs.storage import MANIFEST, digest, save, write_json
+from lclr_torch.runs.storage import MANIFEST, save
 from lclr_torch.tasks.imports import path_of
 from lclr_torch.tasks.task import Task
 
@@ -42,71 +43,50 @@ _SENTENCES: dict[str, Callable[[], Corpus]] = {
     "paws": paws,
     "wikiqa": wikiqa,
 }
-_LIBRARIES = (
-    "lclr-torch",
-    "torch",
-    "numpy",
-    "scipy",
-    "numba",
-    "highspy",
-    "cvxpy",
-    "scikit-learn",
-    "babel",
-    "anyascii",
-    "spacy",
-    "nltk",
-    "transformers",
-)
 
 
 def run_job(
     composed: DictConfig, folder: Path, *, task: Task | None = None, data: Any = None
 ) -> Run:
     """Check everything that can be checked, then train into `folder`."""
-    config = cast(Config, OmegaConf.to_object(composed))
     settings = cast(dict, OmegaConf.to_container(composed, resolve=True))
-    if (folder / MANIFEST).exists() and not config.overwrite:
-        raise LCLRError(f"{folder} already holds a run; choose another, or add overwrite=true")
-    solver = asdict(config.solver)
-    solver["solver"] = solver.pop("name")
-    layer, plan = ILPLayer(**solver), _plan(config)
-    if task is None:
-        task = instantiate(composed.task, _convert_="all")
-    else:
+    if task is not None:
         settings["task"] = {"_target_": path_of(type(task))}
     if data is not None:
         settings["data"] = {f.name: settings["data"][f.name] for f in fields(DataConfig)}
         settings["data"]["name"] = "given in Python"
+    if (folder / MANIFEST).exists() and not composed.overwrite:
+        raise LCLRError(f"{folder} already holds a run; choose another, or add overwrite=true")
+    with recorded(folder, settings):
+        config = cast(Config, OmegaConf.to_object(composed))
+        if task is None:
+            task = instantiate(composed.task, _convert_="all")
+        return _train(config, settings, folder, task, data)
+
+
+def _train(config: Config, settings: dict, folder: Path, task: Task, data: Any) -> Run:
+    solver = asdict(config.solver)
+    solver["solver"] = solver.pop("name")
+    layer, plan = ILPLayer(**solver), plan_of(config, task)
     splits = _splits(config.data, task, data)
+    aligned = gold_splits(config.alignments, task, seed=config.data.seed)
+    splits = without_test_pairs(splits, aligned)
     check_splits(task, splits)
 
-    _open_folder(folder, settings, splits)
+    open_folder(folder, settings, splits, aligned)
     log.info("%d training, %d dev and %d test rows", *map(len, vars(splits).values()))
     with (
         closing(Dashboard(folder, settings)) as dashboard,
-        closing(Terminal(folder, bar=config.progress)) as terminal,
+        closing(Terminal(folder, plan.title, bar=config.progress)) as terminal,
     ):
-        reporters = Reporters(dashboard, terminal)
-        run = fit(task, splits, plan, layer, reporters)
+        reporters = Reporters(dashboard, History(folder), terminal)
+        run = fit(task, splits, aligned, plan, layer, reporters)
         run.reading = ReadOptions(
             usual_columns=settings["data"].get("columns"), positive_label=config.data.positive_label
         )
         save(run, folder, solver=solver)
         reporters.finish(run.metrics)
     return run
-
-
-def _plan(config: Config) -> Plan:
-    if config.loss["name"] not in LOSSES or config.model["name"] != "linear":
-        raise LCLRError("choose the loss and the model by group, as in loss=logistic model=linear")
-    trainer = config.trainer
-    return Plan(
-        learner=instantiate(trainer.learner, _convert_="all"),
-        loss=config.loss["name"],
-        two_stage_C=trainer.two_stage_C,
-        batch_size=trainer.batch_size,
-        seed=config.seed,
-    )
 
 
 def _splits(config: DataConfig, task: Task, given: Any) -> Splits:
@@ -125,7 +105,7 @@ def _splits(config: DataConfig, task: Task, given: Any) -> Splits:
         corpus = _SENTENCES[config.name]()
     else:
         raise LCLRError(f"there is no corpus named {config.name!r}; choose one with data=NAME")
-    sizes = {key: getattr(config, key) for key in ("train_size", "dev_size", "test_size")}
+    sizes = {key: getattr(config, key) for key in SIZES}
     return split(corpus, seed=config.seed, noise=config.noise, **sizes)
 
 
@@ -137,23 +117,3 @@ def _own_corpus(task: Task, sources: Mapping[str, Any], config: DataConfig) -> C
         options = replace(options, encoding=config.encoding, columns=config.columns)
     present = {name: source for name, source in sources.items() if source is not None}
     return Corpus(**{k: read_rows(task, v, options, labelled=True) for k, v in present.items()})
-
-
-def _open_folder(folder: Path, settings: Mapping[str, Any], splits: Splits) -> None:
-    """Clear what an earlier run left, and record what this one starts from."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if (folder / "provenance.json").exists():
-        for stale in (folder / MANIFEST, *folder.glob("events.out.tfevents.*")):
-            stale.unlink(missing_ok=True)
-    OmegaConf.save(OmegaConf.create(dict(settings)), folder / "config.yaml")
-    provenance = {
-        "python": platform.python_version(),
-        "versions": {
-            name: each.version for name in _LIBRARIES for each in distributions(name=name)
-        },
-        "data": {
-            name: {"rows": len(rows), "sha256": digest((row.x, row.label) for row in rows)}
-            for name, rows in vars(splits).items()
-        },
-    }
-    write_json(folder / "provenance.json", provenance, indent=2)

@@ -42,4 +42,4 @@ def _job(config: DictConfig) -> float:
     except Exception as error:
         log.exception("the job failed")
         raise JobFailed from error
-    return run.metrics["dev"][run.task.dev_metric]
+    return run.metrics["dev"][run.metrics["dev_metric"]]

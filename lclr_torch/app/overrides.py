@@ -11,7 +11,9 @@ from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBase
 from lclr_torch.errors import LCLRError
 
 CONFIG_MODULE, CONFIG_NAME = "lclr_torch.conf", "train"
-_FILE_KEYS = ("data.train", "data.dev", "data.test")
+_FILE_KEYS = [
+    f"{group}.{split}" for group in ("data", "alignments") for split in ("train", "dev", "test")
+]
 _RESOURCE_KEYS = ("task.parser", "task.wordnet", "task.encoder")
 _PATH_KEYS = (*_FILE_KEYS, *_RESOURCE_KEYS, "hydra.run.dir", "hydra.sweep.dir")
 
@@ -55,7 +57,9 @@ def _message(error: Exception) -> str:
     if isinstance(cause, ConfigAttributeError | ConfigKeyError):
         # Hydra would advise adding the key with +, which only hides the mistake.
         key = str(cause.full_key)
-        hint = "it needs data=files" if key in _FILE_KEYS else "`lclr train --help` lists them"
+        hint = "`lclr train --help` lists them"
+        if key in _FILE_KEYS:
+            hint = f"it needs {key.partition('.')[0]}=files"
         return f"there is no key {key} in this config; {hint}"
     if isinstance(error, OmegaConfBaseException):
         return f"{error.full_key}: {str(error).splitlines()[0]}"

@@ -9,6 +9,7 @@ from omegaconf import II, MISSING
 
 from lclr_torch.errors import LCLRError
 
+SIZES = ("train_size", "dev_size", "test_size")
 _MOST_NOISE = 10
 
 
@@ -36,6 +37,12 @@ class SentenceTaskConfig:
     on_infeasible: str = "error"
 
 
+def _require_sizes(config: Any, group: str) -> None:
+    for key in SIZES:
+        size = getattr(config, key)
+        _require(size is None or size > 0, f"{group}.{key}", "positive", size)
+
+
 @dataclass
 class DataConfig:
     name: str = MISSING
@@ -49,9 +56,7 @@ class DataConfig:
     def __post_init__(self) -> None:
         _require(self.seed >= 0, "data.seed", "at least 0", self.seed)
         _require(0 <= self.noise <= _MOST_NOISE, "data.noise", f"0 to {_MOST_NOISE}", self.noise)
-        for key in ("train_size", "dev_size", "test_size"):
-            size = getattr(self, key)
-            _require(size is None or size > 0, f"data.{key}", "positive", size)
+        _require_sizes(self, "data")
 
 
 @dataclass
@@ -66,6 +71,26 @@ class FilesConfig(DataConfig):
     test: str | None = None
     encoding: str | None = None
     columns: list[str] | None = None
+
+
+@dataclass
+class AlignmentsConfig:
+    name: str = MISSING
+    train_size: int | None = None
+    dev_size: int | None = None
+    test_size: int | None = None
+    possible: bool = False
+
+    def __post_init__(self) -> None:
+        _require_sizes(self, "alignments")
+
+
+@dataclass
+class AlignmentFilesConfig(AlignmentsConfig):
+    train: str | None = None
+    dev: str | None = None
+    test: str | None = None
+    encoding: str | None = None
 
 
 @dataclass
@@ -92,6 +117,23 @@ class SubgradientConfig(TrainerConfig):
 
 
 @dataclass
+class ShortcutConfig(TrainerConfig):
+    tolerance: float = MISSING
+
+
+@dataclass
+class AlternatingConfig(TrainerConfig):
+    tolerance: float = MISSING
+    min_drop: float = MISSING
+
+
+@dataclass
+class IndirectConfig(AlternatingConfig):
+    gold_C: float = MISSING
+    labels: bool = True
+
+
+@dataclass
 class SolverConfig:
     name: str = MISSING
     workers: int = 1
@@ -103,6 +145,7 @@ class SolverConfig:
 class Config:
     task: Any = MISSING
     data: DataConfig = MISSING
+    alignments: AlignmentsConfig | None = None
     model: Any = MISSING
     trainer: TrainerConfig = MISSING
     loss: Any = MISSING
@@ -125,3 +168,8 @@ def register() -> None:
     store.store("names_schema", NamesConfig)
     store.store("files_schema", FilesConfig)
     store.store("subgradient_schema", SubgradientConfig)
+    store.store("shortcut_schema", ShortcutConfig)
+    store.store("alternating_schema", AlternatingConfig)
+    store.store("indirect_schema", IndirectConfig)
+    store.store("alignments_schema", AlignmentsConfig)
+    store.store("alignment_files_schema", AlignmentFilesConfig)

@@ -28,19 +28,24 @@ def split(
     dev_size: int | None = None,
     test_size: int | None = None,
     noise: float = 0.0,
+    group: str = "data",
 ) -> Splits:
-    """Take whichever of dev and test the corpus lacks from its training rows, then sample each."""
+    """Take whichever of dev and test the corpus lacks from its training rows, then sample each.
+
+    Args:
+        group: the config group whose keys an error names.
+    """
     # One stream for each draw, so that no size changes which rows another split gets.
     rngs = np.random.default_rng(seed).spawn(8)
     train, dev, test = corpus.train, corpus.dev, corpus.test
     if test is None:
-        train, test = _hold_out(train, test_size, rngs[0], "test")
+        train, test = _hold_out(train, test_size, rngs[0], f"{group}.test")
     if dev is None:
-        train, dev = _hold_out(train, dev_size, rngs[1], "dev")
+        train, dev = _hold_out(train, dev_size, rngs[1], f"{group}.dev")
     return Splits(
-        with_noise(_sample(train, train_size, rngs[2], "train"), noise, rngs[5]),
-        with_noise(_sample(dev, dev_size, rngs[3], "dev"), noise, rngs[6]),
-        with_noise(_sample(test, test_size, rngs[4], "test"), noise, rngs[7]),
+        with_noise(_sample(train, train_size, rngs[2], f"{group}.train"), noise, rngs[5]),
+        with_noise(_sample(dev, dev_size, rngs[3], f"{group}.dev"), noise, rngs[6]),
+        with_noise(_sample(test, test_size, rngs[4], f"{group}.test"), noise, rngs[7]),
     )
 
 
@@ -58,8 +63,7 @@ def _hold_out(
             held.update(members[group])
     if len(held) == len(rows):
         raise LCLRError(
-            f"too few training rows ({len(rows)}) to split {wanted} off as {name} data; "
-            f"give more, or give data.{name}"
+            f"too few training rows ({len(rows)}) to split {wanted} off; give more, or give {name}"
         )
     return [row for k, row in enumerate(rows) if k not in held], [rows[k] for k in sorted(held)]
 
@@ -70,5 +74,5 @@ def _sample(
     if size is None:
         return rows
     if size > len(rows):
-        raise LCLRError(f"data.{name}_size is {size}, but there are only {len(rows)} {name} rows")
+        raise LCLRError(f"{name}_size is {size}, but there are only {len(rows)} such rows")
     return [rows[k] for k in np.sort(rng.permutation(len(rows))[:size])]

@@ -25,6 +25,7 @@ class Epoch:
     """The state after an epoch. Number 0 is the start."""
 
     number: int
+    seconds: float  # of training so far, without what is only done to report on it
     objective: float
     loss: float
     dev: Metrics

@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 
 
 class Terminal(Reporter):
-    def __init__(self, folder: Path, *, bar: bool) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, learner: str, *, bar: bool) -> None:
+        self._folder, self._learner = folder, learner
         console = Console(stderr=True)
         animated = find_spec("ipywidgets") if console.is_jupyter else console.is_terminal
         self._bar = Progress(
@@ -44,7 +44,7 @@ class Terminal(Reporter):
     def finish(self, metrics: Mapping[str, Any]) -> None:
         self.close()
         console = Console(markup=False, highlight=False, emoji=False)
-        console.print(_closing_table(metrics))
+        console.print(_closing_table(metrics, self._learner))
         solves = ", ".join(f"{n:,} {route}" for route, n in metrics["solves"].items() if n)
         folder = shlex.quote(str(self._folder))
         console.print(f"ILPs solved: {solves}")
@@ -56,16 +56,16 @@ class Terminal(Reporter):
             self._bar.stop()
 
 
-def _closing_table(metrics: Mapping[str, Any]) -> Table:
+def _closing_table(metrics: Mapping[str, Any], learner: str) -> Table:
     table = Table("test set", box=box.SIMPLE_HEAD)
     for name in metrics["test"]:
-        table.add_column(name, justify="right")
+        table.add_column(name.replace("alignment_", "alignment\n"), justify="right")
     rows = {"two-stage": metrics["two_stage"]}
     if metrics["best_epoch"] is not None:
-        rows[f"LCLR, epoch {metrics['best_epoch']}"] = metrics["test"]
-    for learner, figures in rows.items():
+        rows[f"{learner}, epoch {metrics['best_epoch']}"] = metrics["test"]
+    for title, figures in rows.items():
         if figures:
-            table.add_row(learner, *(f"{value:.1%}" for value in figures.values()))
+            table.add_row(title, *(f"{value:.1%}" for value in figures.values()))
     return table
 
 

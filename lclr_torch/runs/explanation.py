@@ -1,7 +1,7 @@
 """Why an input got its score: what each chosen part adds, feature by feature."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.linear import LinearScorer, as_sparse
 from lclr_torch.nn.model import LCLR, TwoStage
+from lclr_torch.nn.summed import SumModel, log_sum
 from lclr_torch.reporting.events import Alignment
 from lclr_torch.reporting.pictures import draw
 from lclr_torch.tasks.pairs import PairTask
@@ -96,7 +97,7 @@ class Explanation:
 
 @torch.no_grad()
 def explain(task: Task, model: LCLR, x: Any) -> Explanation:
-    batch = task.encode([x])
+    batch = _batch_of(task, model, x)
     best = model(batch)
     names, terms = [], []
     for position in best.flat.nonzero()[:, 0].tolist():
@@ -108,6 +109,8 @@ def explain(task: Task, model: LCLR, x: Any) -> Explanation:
     u = model.scorer.u.double()
     whole = [*(batch.global_features[0] * u[model.scorer.global_slice]).tolist(), u[-1].item()]
     terms.append(dict(zip([*task.global_features, BIAS], whole, strict=True)))
+    if isinstance(model, SumModel):
+        terms[-1] |= _sum_terms(model, batch, best.flat)
     if best.value.isneginf():
         names, terms = [], [{"no structure meets the constraints": -np.inf}]
     table = pd.DataFrame(terms, index=pd.Index([*names, _WHOLE], name="part")).fillna(0.0)
@@ -117,13 +120,28 @@ def explain(task: Task, model: LCLR, x: Any) -> Explanation:
 
 @torch.no_grad()
 def alignment_of(task: PairTask, model: LCLR, x: Pair) -> Alignment:
-    batch = task.encode([x])
+    batch = _batch_of(task, model, x)
     best, space = model(batch), batch.spaces[0]
     scores = (model.scorer(batch)[0] / batch.size).numpy(force=True)
     match, a, b = (scores[space.slices[block]] for block in ("match", "delete_a", "delete_b"))
     gains = match.reshape(len(a), len(b)) - np.add.outer(a, b)
     links = [(i, j) for i, j in best.h["match"][0].nonzero().tolist()]
     return Alignment(task.tokens(x.a), task.tokens(x.b), gains, links, best.value.item())
+
+
+def _batch_of(task: Task, model: LCLR, x: Any) -> Batch:
+    """The sum model does not divide by the size."""
+    batch = task.encode([x])
+    return replace(batch, size=torch.ones(1)) if isinstance(model, SumModel) else batch
+
+
+def _sum_terms(model: SumModel, batch: Batch, h: torch.Tensor) -> dict[str, float]:
+    """What the log odds hold besides the likeliest structure of the label yes."""
+    yes, (no, offset) = model.scorer(batch)[0], model.against(batch)
+    return {
+        "all other structures": (log_sum(yes, batch.spaces) - yes[h > 0].double().sum()).item(),
+        "the label no": -(log_sum(no, batch.spaces) + offset).item(),
+    }
 
 
 def _part_terms(

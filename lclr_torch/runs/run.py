@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lclr_torch.data.alignments import read_alignments
 from lclr_torch.data.readers import (
     DEFAULTS,
     ReadOptions,
@@ -18,6 +19,8 @@ from lclr_torch.data.rows import Pair, Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.metrics import Metrics
 from lclr_torch.nn.model import LCLR, TwoStage
+from lclr_torch.nn.summed import SumModel
+from lclr_torch.runs.alignments import as_structures, compare_alignments
 from lclr_torch.runs.inference import Predictor, Record, checked
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Task
@@ -46,7 +49,7 @@ class Run:
     two_stage: TwoStage | None
     loss: str
     metrics: dict[str, Any]
-    predictions: dict[str, list[Record]]  # for "dev" and "test"
+    predictions: dict[str, list[Record]]  # for "dev", "test" and any test "alignments"
     folder: Path | None = None
     reading: ReadOptions = DEFAULTS
 
@@ -59,6 +62,17 @@ class Run:
         """The task's metrics on labelled `pairs`, in any form that `predict` takes."""
         rows = read_rows(self.task, pairs, self.reading, labelled=True)
         return predictor_of(self).evaluate(checked(self.task, rows, labelled=True)).metrics
+
+    def evaluate_alignments(
+        self, path: str | Path, *, possible: bool = False, encoding: str | None = None
+    ) -> Metrics:
+        """Precision, recall and F1 of the model's links against the gold ones in a file.
+
+        Args:
+            possible: count the links that are only possible as gold too.
+        """
+        rows = read_alignments(path, possible=possible, encoding=encoding)
+        return compare_alignments(predictor_of(self), as_structures(self.task, rows)).metrics
 
     def rank(
         self,
@@ -91,6 +105,8 @@ class Run:
 
         table = pd.DataFrame(weight_names(self.task), columns=["block", "feature"])
         table["weight"] = self.model.scorer.u.numpy(force=True)
+        if isinstance(self.model, SumModel):
+            table["against"] = self.model.against.u.numpy(force=True)
         if self.two_stage is not None:
             table["two_stage"] = self.two_stage.scorer.u.numpy(force=True)
         return table.sort_values("weight", key=abs, ascending=False, ignore_index=True)
@@ -99,7 +115,7 @@ class Run:
         """The rows of "dev" or "test" that the model got wrong."""
         import pandas as pd
 
-        if split not in self.predictions:
+        if split not in ("dev", "test"):
             raise LCLRError(f"the split must be 'dev' or 'test', got {split!r}")
         table = pd.DataFrame(self.predictions[split])
         return table[~table.pop("correct")].reset_index(drop=True)

@@ -17,6 +17,7 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer
 from lclr_torch.nn.model import LCLR, TwoStage
+from lclr_torch.nn.summed import SumModel
 from lclr_torch.runs.run import Run
 from lclr_torch.tasks.imports import Allowed, granted, path_of
 from lclr_torch.tasks.task import Task
@@ -25,7 +26,11 @@ from lclr_torch.tasks.weights import weight_names, zero_scorer
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
 _WEIGHTS = "model.safetensors"
-_PREDICTIONS = {"test": "predictions.jsonl", "dev": "dev_predictions.jsonl"}
+_PREDICTIONS = {
+    "test": "predictions.jsonl",
+    "dev": "dev_predictions.jsonl",
+    "alignments": "alignment_predictions.jsonl",
+}
 _BUILT_IN = {
     "transliteration": "lclr_torch.tasks.transliteration.task.Transliteration",
     "paraphrase": "lclr_torch.tasks.sentences.paraphrase.Paraphrase",
@@ -41,13 +46,18 @@ def save(run: Run, folder: Path, *, solver: dict[str, Any]) -> None:
         solver: the arguments of the run's `ILPLayer`.
     """
     scorers = {} if run.model is run.two_stage else {"model": run.model.scorer}
+    if isinstance(run.model, SumModel):
+        scorers["against"] = run.model.against
     if run.two_stage is not None:
         scorers |= {"two_stage": run.two_stage.scorer, "heuristic": run.two_stage.heuristic}
     weights = {f"{name}.u": scorer.u.detach().cpu() for name, scorer in scorers.items()}
     (folder / _WEIGHTS).write_bytes(tensors_to_bytes(weights))
     write_json(folder / "metrics.json", run.metrics, indent=2)
     for split, name in _PREDICTIONS.items():
-        (folder / name).write_text("".join(map(json_line, run.predictions[split])), "utf-8")
+        if split in run.predictions:
+            (folder / name).write_text("".join(map(json_line, run.predictions[split])), "utf-8")
+        else:
+            (folder / name).unlink(missing_ok=True)
     manifest = {
         "format_version": FORMAT_VERSION,
         "task": _task_name(run.task),
@@ -91,9 +101,12 @@ def _read(folder: Path, task: Task | None, allowed: Allowed) -> Run:
     if "two_stage" in scorers:
         two_stage = TwoStage(scorers["two_stage"], scorers["heuristic"], layer)
     model = two_stage if two_stage and "model" not in scorers else LCLR(scorers["model"], layer)
+    if "against" in scorers:
+        model = SumModel(scorers["model"], scorers["against"], layer)
     predictions = {
         split: list(map(json.loads, (folder / name).read_bytes().splitlines()))
         for split, name in _PREDICTIONS.items()
+        if split != "alignments" or (folder / name).exists()
     }
     metrics = json.loads((folder / "metrics.json").read_bytes())
     reading = ReadOptions(**manifest["reading"])

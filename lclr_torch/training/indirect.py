@@ -15,6 +15,11 @@ from lclr_torch.training.learner import Observer
 from lclr_torch.training.minibatches import Minibatches
 from lclr_torch.training.terms import Terms, label_terms, working_set
 
+NO_GOLD = (
+    "trainer=indirect needs gold structures, and no example has one. Give alignments=edinburgh, "
+    "or alignments=files alignments.train=FILE, or have your task's examples carry `gold`"
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Indirect(Alternating):
@@ -47,7 +52,7 @@ class Indirect(Alternating):
     ) -> None:
         known = data.with_gold()
         if not known.n_examples:
-            raise UnsupportedError("trainer=indirect needs gold structures, and no example has one")
+            raise UnsupportedError(NO_GOLD)
         # A slack is never negative, so the logistic loss would not vanish on a right answer.
         gold_loss = hinge if loss is logistic else loss
         terms: list[Terms] = [GoldTerms.of(known, self.gold_C, gold_loss, model.layer)]

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.reporting.history import HISTORY_FILE
 from lclr_torch.reporting.sweeps.formats import printable
 from lclr_torch.reporting.sweeps.grid import Grid, Labels
 from lclr_torch.reporting.sweeps.jobs import Job
@@ -67,7 +68,7 @@ def plot_curves(grid: Grid, path: Path) -> None:
     legend = {}
     for axes, (title, runs) in zip(panels, alike.items(), strict=True):
         for row, run in runs:
-            history, k = run.lines("history.jsonl"), grid.rows.index(row)
+            history, k = run.lines(HISTORY_FILE), grid.rows.index(row)
             points = ([epoch[name] for epoch in history] for name in ("seconds", "objective"))
             style = {"color": _COLOURS[k % len(_COLOURS)], "marker": _MARKERS[k % len(_MARKERS)]}
             [legend[printable(grid.title(row))]] = axes.plot(*points, **style, ms=3, lw=1.2)

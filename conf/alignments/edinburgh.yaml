@@ -1,0 +1,6 @@
+defaults:
+  - /alignments_schema@_here_
+  - _self_
+
+name: edinburgh
+dev_size: 100

@@ -1,0 +1,6 @@
+defaults:
+  - /alignments_schema@_here_
+  - _self_
+
+name: msr_rte2
+dev_size: 100

@@ -1,0 +1,58 @@
+"""The group `alignments`: gold alignments to train on, to choose by and to test against."""
+
+import logging
+from dataclasses import replace
+
+from lclr_torch.app.schema import SIZES, AlignmentFilesConfig, AlignmentsConfig
+from lclr_torch.data.alignments import alignment_corpus, read_alignments, unseen
+from lclr_torch.data.rows import Corpus, Row
+from lclr_torch.data.splits import Splits, split
+from lclr_torch.errors import LCLRError
+from lclr_torch.runs.alignments import as_structures
+from lclr_torch.tasks.task import Task
+
+log = logging.getLogger(__name__)
+
+
+def gold_splits(config: AlignmentsConfig | None, task: Task, *, seed: int) -> Splits:
+    """Any of the three may be empty."""
+    if config is None:
+        return Splits([], [], [])
+    if isinstance(config, AlignmentFilesConfig):
+        corpus = _own_corpus(config)
+    else:
+        corpus = alignment_corpus(config.name, possible=config.possible)
+    sizes = {key: getattr(config, key) for key in SIZES}
+    links = split(corpus, seed=seed, group="alignments", **sizes)
+    return Splits(*(as_structures(task, rows) for rows in vars(links).values()))
+
+
+def without_test_pairs(splits: Splits, aligned: Splits) -> Splits:
+    """Alignment corpora are drawn from yes/no corpora, so their test pairs are in ours."""
+    if not aligned.test:
+        return splits
+    train, dev = unseen(splits.train, aligned.test), unseen(splits.dev, aligned.test)
+    if not train or not dev:
+        raise LCLRError(
+            f"every {'dev' if train else 'training'} row shares a text with the test alignments, "
+            "and such rows are left out; give other data or other alignments.test"
+        )
+    if count := len(splits.train) + len(splits.dev) - len(train) - len(dev):
+        log.info("left out %d yes/no rows that share a text with the test alignments", count)
+    return replace(splits, train=train, dev=dev)
+
+
+def _own_corpus(config: AlignmentFilesConfig) -> Corpus:
+    def read(path: str | None) -> list[Row]:
+        if path is None:
+            return []
+        return read_alignments(path, possible=config.possible, encoding=config.encoding)
+
+    if not (config.train or config.test):
+        raise LCLRError("alignments=files needs alignments.train=FILE or alignments.test=FILE")
+    # Gold is scarce, so none is split off the training file unless a size asks for it.
+    return Corpus(
+        read(config.train),
+        None if config.dev_size and not config.dev else read(config.dev),
+        None if config.test_size and not config.test else read(config.test),
+    )
