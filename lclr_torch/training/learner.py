@@ -48,9 +48,14 @@ class Learner(Protocol):
 @torch.no_grad()
 def standing_of(model: LCLR, data: Minibatches, loss: Loss, C: float) -> Standing:
     """The true objective, by fresh inference on every example."""
-    losses = torch.cat([loss(model(batch).value, batch.label) for batch in data]).double()
-    total = finite(objective(model, losses, C=C, n_examples=len(losses)))
+    losses = torch.cat([loss(model(batch).value, batch.label) for batch in data])
+    total = finite(objective(model, losses.double(), C=C, n_examples=len(losses)))
     return Standing(total.item(), losses.mean().item())
+
+
+def check_share(key: str, value: float) -> None:
+    if not 0 < value < 1:
+        raise LCLRError(f"{key} must be between 0 and 1, got {value}")
 
 
 def finite(value: torch.Tensor) -> torch.Tensor:
