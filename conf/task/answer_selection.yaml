@@ -10,6 +10,7 @@ task:
 # The trainer's defaults for this task, chosen by experiments/sentences/tune.py.
 tuned:
   batch_size: 64
+  epochs: 4
   C:
     hinge: {two_stage: 1, subgradient: 1}
     squared_hinge: {two_stage: 1, subgradient: 1}

@@ -10,7 +10,8 @@ task:
 # The trainer's defaults for this task, chosen by experiments/sentences/tune.py.
 tuned:
   batch_size: 64
+  epochs: 4
   C:
-    hinge: {two_stage: 1, subgradient: 1}
+    hinge: {two_stage: 3, subgradient: 3}
     squared_hinge: {two_stage: 1, subgradient: 1}
     logistic: {two_stage: 3, subgradient: 3}

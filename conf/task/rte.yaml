@@ -9,8 +9,9 @@ task:
 
 # The trainer's defaults for this task, chosen by experiments/sentences/tune.py.
 tuned:
-  batch_size: 64
+  batch_size: 32
+  epochs: 4
   C:
-    hinge: {two_stage: 1, subgradient: 1}
-    squared_hinge: {two_stage: 1, subgradient: 1}
+    hinge: {two_stage: 0.3, subgradient: 0.3}
+    squared_hinge: {two_stage: 0.1, subgradient: 0.1}
     logistic: {two_stage: 3, subgradient: 3}

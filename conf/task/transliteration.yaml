@@ -10,6 +10,7 @@ task:
 # The trainer's defaults for this task, chosen by experiments/transliteration/tune.py.
 tuned:
   batch_size: 256
+  epochs: 10
   C:
     hinge: {two_stage: 1, subgradient: 1}
     squared_hinge: {two_stage: 1, subgradient: 3}

@@ -7,7 +7,7 @@ defaults:
 name: subgradient
 C: ${loss.default_C.subgradient}
 two_stage_C: ${loss.default_C.two_stage}
-epochs: 10
+epochs: ${tuned.epochs}
 learner:
   _target_: lclr_torch.training.subgradient.Subgradient
   C: ${..C}

@@ -17,7 +17,7 @@ from lclr_torch.text.words import split_words
 
 
 def overlap_scores(splits: Splits) -> np.ndarray:
-    """Logistic regression on the share of each text's words that the other has, plain and by IDF."""
+    """Logistic regression on the share of each text's words in the other, plain and by IDF."""
     words = TfidfVectorizer(tokenizer=split_words, token_pattern=None, binary=True, norm=None)
     words.fit(text for rows in vars(splits).values() for row in rows for text in row.x)
 
@@ -36,7 +36,9 @@ def main(overrides: list[str]) -> None:
     runs = [run_of([*overrides, f"seed={seed}"]) for seed in SEEDS]
     task, splits = runs[0].task, splits_of(overrides, runs[0].task)
     for metric, overlap in task.metrics(splits.test, overlap_scores(splits)).items():
-        cells = [spread([run.metrics[key][metric] for run in runs]) for key in ("two_stage", "test")]
+        cells = [
+            spread([run.metrics[key][metric] for run in runs]) for key in ("two_stage", "test")
+        ]
         print(f"| {' '.join(overrides)} | {metric} | {100 * overlap:.1f} | {' | '.join(cells)} |")
     print("solves:", runs[0].metrics["solves"], "infeasible:", runs[0].metrics["infeasible"])
 

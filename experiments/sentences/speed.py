@@ -69,6 +69,8 @@ def measure(rule: object) -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    print("| rule | pairs | compile, s | cached | features | epoch | 2 workers | peak GB | solves |")
+    print(
+        "| rule | pairs | compile, s | cached | features | epoch | 2 workers | peak GB | solves |"
+    )
     for each in RULES:
         measure(each)

@@ -68,7 +68,7 @@ def _random_heads(size: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def training(folder: Path, stage: str, count: int) -> list[Pair]:
-    """A saved run's dev pairs, under the weights that it started from (`early`) or kept (`late`)."""
+    """A saved run's dev pairs, under the weights it started from (`early`) or kept (`late`)."""
     run = lclr.load(folder)
     batch = run.task.encode([(row["a"], row["b"]) for row in run.predictions["dev"][:count]])
     scorer = run.two_stage.scorer if stage == "early" else run.model.scorer

@@ -1,11 +1,13 @@
 """`lclr.train`: the command line's job, from Python."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_module
 from hydra.core.global_hydra import GlobalHydra
+from hydra.types import RunMode
 from omegaconf import DictConfig, open_dict
 
 from lclr_torch.app import schema
@@ -32,6 +34,8 @@ def train(overrides: Sequence[str] = (), *, task: Task | None = None, data: Any 
         raise LCLRError(f"task must be an instance of a subclass of lclr.Task, got {task!r}")
     with plain_errors():
         config = _composed(with_quoted_paths(overrides, sweep=False))
+        if config.hydra.mode is RunMode.MULTIRUN:
+            raise LCLRError(f"that is a sweep; run it as: lclr train {shlex.join(overrides)}")
         folder = Path(config.hydra.run.dir)
         with open_dict(config):
             del config["hydra"]

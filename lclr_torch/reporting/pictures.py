@@ -46,7 +46,9 @@ def draw(alignment: Alignment) -> Figure:
         for i, token in enumerate(alignment.tokens_a)
     ]
     columns = [
-        _label(axes, (x[j] + 0.5, -_GAP), token, points, j in matched_b, turned if words else upright)
+        _label(
+            axes, (x[j] + 0.5, -_GAP), token, points, j in matched_b, turned if words else upright
+        )
         for j, token in enumerate(alignment.tokens_b)
     ]
 

@@ -19,13 +19,15 @@ def fingerprint(variables: Iterable[cp.Variable], constraints: Iterable[Any]) ->
 
     def facts(node: Any) -> Iterator[Any]:
         yield type(node).__module__, type(node).__name__
+        children: list[Any]
         if isinstance(node, cp.Variable):
             yield numbers.setdefault(node.id, len(numbers)), node.shape
             children = [item for item in node.attributes.items() if item[1] is not False]
         elif isinstance(node, Leaf):
             children = [node.value]
         elif isinstance(node, cp.Expression):
-            children = [*node.args, node.get_data()]
+            atom: Any = node
+            children = [*atom.args, atom.get_data()]
         elif isinstance(node, cp.Constraint):
             children = list(node.args)
         elif isinstance(node, list | tuple):

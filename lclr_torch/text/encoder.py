@@ -58,7 +58,7 @@ class Encoder(Resource[np.ndarray]):
 
         logging.disable_progress_bar()
         where = str(Path(self.name).expanduser())
-        options = {"trust_remote_code": False, "revision": self._commit or "main"}
+        options: dict[str, Any] = {"trust_remote_code": False, "revision": self._commit or "main"}
         try:
             tokenizer = AutoTokenizer.from_pretrained(where, add_prefix_space=True, **options)
             return tokenizer, AutoModel.from_pretrained(where, dtype="float32", **options).eval()

@@ -13,7 +13,11 @@ from lclr_torch.training.minibatches import Minibatches
 from lclr_torch.training.structures import Structures, best_structures, joined
 from lclr_torch.training.working_set import WorkingSet
 
-_DUAL_LOSSES = {hinge: dual.HINGE, squared_hinge: dual.SQUARED_HINGE, logistic: dual.LOGISTIC}
+_DUAL_LOSSES: dict[Loss, int] = {
+    hinge: dual.HINGE,
+    squared_hinge: dual.SQUARED_HINGE,
+    logistic: dual.LOGISTIC,
+}
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,10 @@ def test_soft_rules_cost_their_penalties(solver):
 
 
 def test_a_pair_with_no_structure_is_named_or_is_a_no():
-    rule, rows = {"rule": "max_deletions", "most": 0}, [Row(Pair(A, A)), Row(Pair(A, B), origin="x")]
+    rule, rows = (
+        {"rule": "max_deletions", "most": 0},
+        [Row(Pair(A, A)), Row(Pair(A, B), origin="x")],
+    )
     with pytest.raises(lclr.InfeasibleError, match=r"x \(the first of 1 in 2\).*on_infeasible"):
         task_with(rule).check_all(rows)
     task = task_with(rule, on_infeasible="negative")

@@ -69,7 +69,7 @@ def paired_interval(test_sets: Sequence[Sequence[Sequence[np.ndarray]]]) -> tupl
     runs = np.array([list(map(len, learners)) for learners in test_sets])
     weights = [np.repeat([-1, 1] / runs.sum(axis=0), counts) for counts in runs]
 
-    def difference(*drawn: np.ndarray, axis: int) -> np.ndarray:
+    def difference(*drawn: np.ndarray, axis: int) -> np.ndarray | int:
         return sum(
             weight @ ratio(stack[:, items].sum(axis=-2))
             for weight, stack, items in zip(weights, stacks, drawn, strict=True)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -22,7 +23,7 @@ _PANELS_PER_LINE = 4
 _TITLE_WIDTH = 36
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 _MARKERS = "osD^vP"
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -70,8 +71,9 @@ def plot_curves(grid: Grid, path: Path) -> None:
         for row, run in runs:
             history, k = run.lines(HISTORY_FILE), grid.rows.index(row)
             points = ([epoch[name] for epoch in history] for name in ("seconds", "objective"))
-            style = {"color": _COLOURS[k % len(_COLOURS)], "marker": _MARKERS[k % len(_MARKERS)]}
-            [legend[printable(grid.title(row))]] = axes.plot(*points, **style, ms=3, lw=1.2)
+            colour, marker = _COLOURS[k % len(_COLOURS)], _MARKERS[k % len(_MARKERS)]
+            [line] = axes.plot(*points, color=colour, marker=marker, ms=3, lw=1.2)
+            legend[printable(grid.title(row))] = line
         axes.set(xlabel="seconds of training", ylabel="objective", yscale="log")
         axes.set_title(fill(printable(title), _TITLE_WIDTH + 14))
         axes.yaxis.set_major_formatter(LogFormatter())

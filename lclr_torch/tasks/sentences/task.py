@@ -158,7 +158,7 @@ class SentenceTask(PairTask):
         """Learn the features' names from a pair of one word each."""
         self._vocabulary = vocabulary
         pairs = self._compared([ParsedPair(chain(["a"]), chain(["a"]))])
-        features, tied = {}, {}
+        features, tied = {}, dict[str, str]()
         for kind in self._kinds(pairs):
             first, *others = (f"{kind.prefix}delete_{side}" for side in self.covered)
             features[f"{kind.prefix}match"] = names_of(kind.match())

@@ -1,0 +1,18 @@
+# @package _global_
+# A sweep: 10, 50 and all gold alignments, with MSRP's yes/no labels and without.
+defaults:
+  - override /task: paraphrase
+  - override /alignments: edinburgh
+  - override /loss: squared_hinge
+  - override /trainer: indirect
+
+data:
+  seed: ${seed}
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      alignments.train_size: 10,50,null
+      trainer.labels: false,true
+      seed: 0,1,2

@@ -1,0 +1,19 @@
+# @package _global_
+# A sweep: 10, 50 and all gold alignments, with RTE-2's yes/no labels and without.
+defaults:
+  - override /task: rte
+  - override /data: rte2
+  - override /alignments: msr_rte2
+  - override /loss: squared_hinge
+  - override /trainer: indirect
+
+data:
+  seed: ${seed}
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      alignments.train_size: 10,50,null
+      trainer.labels: false,true
+      seed: 0,1,2

@@ -1,0 +1,11 @@
+# @package _global_
+# A sweep: the paper's three tasks, under every loss and the learners that it compares.
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      task: transliteration,paraphrase,rte
+      trainer: two_stage,subgradient,alternating
+      loss: hinge,squared_hinge,logistic
+      trainer.C: 0.1,0.3,1,3,10
+      seed: 0,1,2
