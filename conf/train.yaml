@@ -1,7 +1,7 @@
 defaults:
   - lclr_schema
   - _self_
-  - data: cldr  # before the task, which may choose another
+  - data: task  # before the task, which may choose another
   - task: transliteration
   - alignments: null
   - loss: hinge  # before the model, which may choose another
@@ -11,6 +11,17 @@ defaults:
   - experiment: null
   - override hydra/job_logging: lclr
   - override hydra/help: lclr
+
+# The trainer's defaults, unless the task or the model has its own. They were chosen on names, by
+# experiments/transliteration/tune.py.
+tuned:
+  batch_size: 256
+  epochs: 10
+  lr: 0.02
+  C:
+    hinge: {two_stage: 1, subgradient: 1}
+    squared_hinge: {two_stage: 1, subgradient: 3}
+    logistic: {two_stage: 100, subgradient: 100}
 
 hydra:
   job:

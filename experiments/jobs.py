@@ -11,7 +11,7 @@ from omegaconf import OmegaConf
 
 import lclr_torch as lclr
 from lclr_torch.app.api import _composed
-from lclr_torch.app.job import _splits
+from lclr_torch.app.corpora import data_splits
 from lclr_torch.data.splits import Splits
 from lclr_torch.runs.run import Run
 
@@ -26,7 +26,7 @@ def run_of(overrides: Sequence[str], data: Any = None) -> Run:
 
 def splits_of(overrides: Sequence[str], task: lclr.Task) -> Splits:
     """The rows that such a job trains and tests on."""
-    return _splits(OmegaConf.to_object(_composed(list(overrides)).data), task, None)
+    return data_splits(OmegaConf.to_object(_composed(list(overrides)).data), task, None)
 
 
 def spread(figures: Sequence[float]) -> str:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from lclr_torch.errors import InfeasibleError, LCLRError
     from lclr_torch.losses import objective
     from lclr_torch.nn.examples import Batch, Example, collate
+    from lclr_torch.nn.gradients import InterpolatedILP, PerturbedILP
     from lclr_torch.nn.layer import ILPLayer
     from lclr_torch.nn.linear import LinearScorer
     from lclr_torch.nn.model import LCLR
@@ -27,8 +28,10 @@ __all__ = [
     "Example",
     "ILPLayer",
     "InfeasibleError",
+    "InterpolatedILP",
     "LCLRError",
     "LinearScorer",
+    "PerturbedILP",
     "Solution",
     "Space",
     "Task",
@@ -46,8 +49,10 @@ _HOMES = {
     "Example": "nn.examples",
     "ILPLayer": "nn.layer",
     "InfeasibleError": "errors",
+    "InterpolatedILP": "nn.gradients",
     "LCLRError": "errors",
     "LinearScorer": "nn.linear",
+    "PerturbedILP": "nn.gradients",
     "Solution": "nn.solution",
     "Space": "spaces.space",
     "Task": "tasks.task",

@@ -49,8 +49,13 @@ def objective(model: nn.Module, losses: Tensor, *, C: float, n_examples: int) ->
             f"expected one loss for each of at most {n_examples} examples, "
             f"got the shape {tuple(losses.shape)}"
         )
-    squared_norm = sum(u.square().sum() for u in model.parameters() if u.requires_grad)
-    return len(losses) / n_examples * squared_norm / 2 + C * losses.sum()
+    return len(losses) / n_examples * regulariser(model) + C * losses.sum()
+
+
+def regulariser(model: nn.Module) -> Tensor:
+    """½‖u‖², over the trainable parameters."""
+    squares = (u.square().sum() for u in model.parameters() if u.requires_grad)
+    return sum(squares, torch.zeros(())) / 2
 
 
 def _margin(value: Tensor, label: Tensor) -> Tensor:

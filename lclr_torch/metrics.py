@@ -22,6 +22,13 @@ def gold_rank(scores: np.ndarray, gold: list[int]) -> int:
     return 1 + int(np.count_nonzero(~(np.delete(scores, gold) < scores[gold].max())))
 
 
+def top_positions(scores: np.ndarray, count: int) -> np.ndarray:
+    """Of the `count` highest scores, best first. A tie goes to the earlier."""
+    cut = max(len(scores) - count, 0)
+    high = np.flatnonzero(scores >= np.partition(scores, cut)[cut])
+    return high[np.argsort(-scores[high], kind="stable")[:count]]
+
+
 def ranking_metrics(ranks: Iterable[int]) -> Metrics:
     """Accuracy at 1 and mean reciprocal rank."""
     rank = np.fromiter(ranks, np.int64)

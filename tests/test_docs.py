@@ -15,7 +15,7 @@ def python_of(page):
     return "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
 
 
-@pytest.mark.parametrize("page", filter(python_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(python_of, PAGES)), ids=lambda page: page.name)
 def test_a_pages_python_runs(page, scratch):
     exec(compile(python_of(page), page.name, "exec"), {"__name__": "page"})
 

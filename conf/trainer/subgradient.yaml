@@ -2,7 +2,7 @@ defaults:
   - /subgradient_schema@_here_
   - _self_
   - optimizer: adam
-  - schedule: cosine
+  - schedule: null  # cosine, or warm_up for an encoder
 
 name: subgradient
 C: ${loss.default_C.subgradient}

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hydra import compose, initialize_config_module
 from hydra.core.global_hydra import GlobalHydra
@@ -13,6 +13,7 @@ from omegaconf import DictConfig, open_dict
 from lclr_torch.app import schema
 from lclr_torch.app.job import run_job
 from lclr_torch.app.overrides import CONFIG_MODULE, CONFIG_NAME, plain_errors, with_quoted_paths
+from lclr_torch.app.resume import with_remembered
 from lclr_torch.errors import LCLRError
 from lclr_torch.runs.run import Run
 from lclr_torch.tasks.task import Task
@@ -20,6 +21,8 @@ from lclr_torch.tasks.task import Task
 
 def train(overrides: Sequence[str] = (), *, task: Task | None = None, data: Any = None) -> Run:
     """Train, save and return a run, as `lclr train` does.
+
+    Under `torchrun`, every rank calls this, and all but rank 0 get None.
 
     Args:
         overrides: as on the command line, such as ["loss=logistic", "trainer.C=1"].
@@ -33,13 +36,15 @@ def train(overrides: Sequence[str] = (), *, task: Task | None = None, data: Any 
     if task is not None and not isinstance(task, Task):
         raise LCLRError(f"task must be an instance of a subclass of lclr.Task, got {task!r}")
     with plain_errors():
-        config = _composed(with_quoted_paths(overrides, sweep=False))
+        own_data = data is None and task is not None and type(task).data is not Task.data
+        typed = with_quoted_paths(with_remembered(overrides), sweep=False)
+        config = _composed(["data=task"] * own_data + typed)
         if config.hydra.mode is RunMode.MULTIRUN:
             raise LCLRError(f"that is a sweep; run it as: lclr train {shlex.join(overrides)}")
         folder = Path(config.hydra.run.dir)
         with open_dict(config):
             del config["hydra"]
-        return run_job(config, folder, task=task, data=data)
+        return cast(Run, run_job(config, folder, typed, task=task, data=data))
 
 
 def _composed(overrides: list[str]) -> DictConfig:

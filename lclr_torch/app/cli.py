@@ -11,6 +11,7 @@ from typing import Any
 
 from lclr_torch.app.startup import quick_imports
 from lclr_torch.errors import JobFailed, LCLRError
+from lclr_torch.signals import Terminated
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,9 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (LCLRError, OSError) as error:
         print(f"lclr: error: {error}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("lclr: interrupted", file=sys.stderr)
-        return 130
+        return 143 if isinstance(stop, Terminated) else 130
     return 0
 
 
@@ -71,14 +72,16 @@ def _parser() -> argparse.ArgumentParser:
             metavar="PATH",
             help="import this rule or task of your own, which the run names; may be repeated",
         )
+        subparser.add_argument("--device", default="cpu", help="for an encoder, such as cuda")
         return subparser
 
     evaluate = command("evaluate", "print the metrics on a file of pairs, as JSON")
     predict = command("predict", "print each pair's score and alignment, as JSON Lines")
     rank = command("rank", "print each query's best candidates, as JSON Lines")
+    calibrate = command("calibrate", "set the threshold at which rank has a given precision")
     explain = command("explain", "show a pair's alignment, and what each part adds to its score")
 
-    for reader in (evaluate, predict):
+    for reader in (evaluate, predict, calibrate):
         reader.add_argument("file", metavar="FILE", help="CSV, TSV, xlsx, JSON Lines, XML, CoNLL-U")
         reader.add_argument(
             "--columns", nargs="+", metavar="NAME", help="the header names of a, b and the label"
@@ -91,12 +94,36 @@ def _parser() -> argparse.ArgumentParser:
     for side in ("queries", "candidates"):
         rank.add_argument(side, metavar=side.upper(), help="a text per line, or a table with ids")
     rank.add_argument("--top", type=int, default=5, metavar="K", help="matches per query (5)")
-    rank.add_argument("--threshold", type=float, metavar="T", help="leave out scores below T")
-    for reader in (evaluate, predict, rank):
+    rank.add_argument(
+        "--threshold",
+        type=float,
+        metavar="T",
+        help="leave out scores below T (by default the calibrated threshold, if there is one)",
+    )
+    calibrate.add_argument(
+        "--precision", type=float, required=True, metavar="P", help="such as 0.95"
+    )
+    calibrate.add_argument(
+        "--list", metavar="LIST", help="the real list (by default the second texts of FILE)"
+    )
+    calibrate.add_argument(
+        "--share", type=float, metavar="S", help="of the real queries, how many have a match"
+    )
+    for reader in (evaluate, predict, rank, calibrate):
         reader.add_argument("--encoding", help="for files in a legacy code page, such as cp1255")
     explain.add_argument("a", metavar="A")
     explain.add_argument("b", metavar="B")
     explain.add_argument("--out", metavar="PICTURE", help="also draw it, as .svg, .png or .pdf")
+    explain.add_argument("--top", type=int, default=1, metavar="K", help="the K best alignments")
+    for flag in ("force", "forbid"):
+        explain.add_argument(
+            f"--{flag}",
+            nargs=2,
+            action="append",
+            default=[],
+            metavar=("OF_A", "OF_B"),
+            help=f"{flag} the match of two tokens, or positions such as @0; may be repeated",
+        )
     does = "print the runs under a folder as one table, with mean and spread over seeds"
     _add_report_options(commands.add_parser("report", help=does, description=does))
     return parser

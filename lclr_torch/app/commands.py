@@ -1,16 +1,16 @@
 """The commands that use a saved run. Their output streams to stdout."""
 
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
 
-from lclr_torch.data.readers import ReadOptions, read_texts
-from lclr_torch.data.rows import Row
+from lclr_torch.data.readers import ReadOptions
 from lclr_torch.errors import LCLRError
-from lclr_torch.runs.inference import checked
-from lclr_torch.runs.run import Run, predictor_of, read_rows
-from lclr_torch.runs.storage import json_line, load
+from lclr_torch.files import json_line
+from lclr_torch.runs.run import Run, evaluation, predictions, rankings, recalibrate
+from lclr_torch.runs.storage import load
 
 
 def _evaluate(options: Namespace) -> None:
@@ -23,44 +23,55 @@ def _evaluate(options: Namespace) -> None:
     elif options.possible:
         raise LCLRError("--possible needs --alignments")
     else:
-        rows = checked(run.task, _pairs(run, options), labelled=True)
-        metrics = predictor_of(run).evaluate(rows).metrics
+        metrics = evaluation(run, options.file, _reading(run, options))
     sys.stdout.write(json_line(metrics))
 
 
 def _predict(options: Namespace) -> None:
     run = _run(options)
-    rows = checked(run.task, _pairs(run, options))
-    sys.stdout.writelines(map(json_line, predictor_of(run).predict(rows)))
+    sys.stdout.writelines(map(json_line, predictions(run, options.file, _reading(run, options))))
 
 
 def _rank(options: Namespace) -> None:
-    predictor, reading = predictor_of(_run(options)), ReadOptions(encoding=options.encoding)
-    queries, candidates = (read_texts(f, reading) for f in (options.queries, options.candidates))
-    ranked = predictor.rank(queries, candidates, top=options.top, threshold=options.threshold)
+    sides, reading = (options.queries, options.candidates), ReadOptions(encoding=options.encoding)
+    ranked = rankings(_run(options), *sides, reading, top=options.top, threshold=options.threshold)
     sys.stdout.writelines(map(json_line, ranked))
 
 
+def _calibrate(options: Namespace) -> None:
+    run, aims = _run(options), {"precision": options.precision, "share": options.share}
+    found = recalibrate(run, options.file, options.list, _reading(run, options), **aims)
+    sys.stdout.write(json_line(found))
+
+
 def _explain(options: Namespace) -> None:
-    explanation = _run(options).explain(options.a, options.b)
+    force, forbid = (
+        [tuple(map(_token_or_position, match)) for match in matches]
+        for matches in (options.force, options.forbid)
+    )
+    found = _run(options).k_best(options.a, options.b, k=options.top, force=force, forbid=forbid)
     if options.out:
-        explanation.save(options.out)
-    print(explanation)
+        found[0].save(options.out)
+    print(*found, sep="\n\n")
+
+
+def _token_or_position(end: str) -> str | int:
+    return int(end[1:]) if re.fullmatch(r"@[0-9]+", end) else end
 
 
 def _run(options: Namespace) -> Run:
-    return load(options.run, allow=options.allow)
+    return load(options.run, allow=options.allow, device=options.device)
 
 
-def _pairs(run: Run, options: Namespace) -> list[Row]:
+def _reading(run: Run, options: Namespace) -> ReadOptions:
     given = {key: getattr(options, key) for key in ("encoding", "columns", "positive_label")}
-    reading = replace(run.reading, **{key: value for key, value in given.items() if value})
-    return read_rows(run.task, options.file, reading)
+    return replace(run.reading, **{key: value for key, value in given.items() if value})
 
 
 COMMANDS: dict[str, Callable[[Namespace], None]] = {
     "evaluate": _evaluate,
     "predict": _predict,
     "rank": _rank,
+    "calibrate": _calibrate,
     "explain": _explain,
 }

@@ -1,20 +1,29 @@
-"""What a job writes besides its run: what it starts from, and why it did not finish."""
+"""A job's folder before it holds a run: whether it is free, and what the job starts from."""
 
+import json
 import platform
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+import yaml
 from omegaconf import OmegaConf
 
 from lclr_torch.app.overrides import plain_errors
+from lclr_torch.app.resume import remember
 from lclr_torch.data.splits import Splits
 from lclr_torch.errors import LCLRError, UnsupportedError
-from lclr_torch.reporting.sweeps.jobs import STATUS_FILE, Status
-from lclr_torch.runs.storage import MANIFEST, digest, write_json
+from lclr_torch.files import write_atomically, write_json
+from lclr_torch.reporting.history import HISTORY_FILE
+from lclr_torch.reporting.sweeps.jobs import STATUS_FILE, Status, flattened
+from lclr_torch.runs.calibration import CALIBRATION_FILE
+from lclr_torch.runs.checkpoints import Checkpoints
+from lclr_torch.runs.storage import MANIFEST, digest
 
+_CONFIG, _PROVENANCE = "config.yaml", "provenance.json"
 _LIBRARIES = (
     "lclr-torch",
     "torch",
@@ -32,48 +41,99 @@ _LIBRARIES = (
 )
 
 
-@contextmanager
-def recorded(folder: Path, settings: Mapping[str, Any]) -> Iterator[None]:
-    """Keep a status in the folder until the job finishes, so that `lclr report` can show it."""
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+    settings: Mapping[str, Any]
+    overrides: Sequence[str]
 
-    def record(status: Status, cause: str = "") -> None:
+    def claim(self) -> bool:
+        """Refuse to lose earlier work unasked. True if the run to resume is finished already."""
+        if not self._holds_work:
+            return False
+        finished = (self.path / MANIFEST).exists()
+        if self._resumes:
+            self._check_settings()
+            return finished
+        if self.settings["overwrite"]:
+            return False
+        if finished:
+            raise LCLRError(
+                f"{self.path} already holds a run; choose another, or add overwrite=true"
+            )
+        raise LCLRError(
+            f"{self.path} holds an unfinished run; go on with resume={self.path}, or start again "
+            "with overwrite=true"
+        )
+
+    @contextmanager
+    def recorded(self) -> Iterator[None]:
+        """Keep a status here until the job finishes, so that `lclr report` can show it."""
+        self._record(Status.UNFINISHED)
+        try:
+            with plain_errors():
+                yield
+        except Exception as error:
+            status = Status.UNSUPPORTED if isinstance(error, UnsupportedError) else Status.FAILED
+            cause = str(error) if isinstance(error, LCLRError | OSError) else repr(error)
+            with suppress(LCLRError):  # a full disk must not hide the first error
+                self._record(status, cause)
+            raise
+        (self.path / STATUS_FILE).unlink(missing_ok=True)
+
+    def open(self, splits: Splits, aligned: Splits) -> None:
+        """Record what the job starts from. Unless it resumes, clear what an earlier one left."""
+        data = _hashes(splits, aligned)
+        if self._holds_work and self._resumes:
+            if self._read(_PROVENANCE).get("data") != data:
+                raise LCLRError(f"the data has changed since {self.path} was started")
+            return
+        if (self.path / _PROVENANCE).exists():
+            Checkpoints(self.path).remove()
+            stale = (self.path / name for name in (MANIFEST, CALIBRATION_FILE, HISTORY_FILE))
+            for file in (*stale, *self.path.glob("events.out.tfevents.*")):
+                file.unlink(missing_ok=True)
+        remember(self.path, self.overrides)
+        self._record(Status.UNFINISHED)
+        versions = {name: each.version for name in _LIBRARIES for each in distributions(name=name)}
+        provenance = {"python": platform.python_version(), "versions": versions, "data": data}
+        write_json(self.path / _PROVENANCE, provenance, indent=2)
+
+    @property
+    def _holds_work(self) -> bool:
+        return (self.path / MANIFEST).exists() or Checkpoints(self.path).exist()
+
+    @property
+    def _resumes(self) -> bool:
+        return self.settings["resume"] is not None
+
+    def _record(self, status: Status, cause: str = "") -> None:
         # A job that is refused neither makes a folder nor touches the run that it would replace.
-        if folder.is_dir() and not (folder / MANIFEST).exists():
-            _write_config(folder, settings)
-            write_json(folder / STATUS_FILE, {"status": status, "cause": cause})
+        if self.path.is_dir() and (self._resumes or not self._holds_work):
+            config = OmegaConf.to_yaml(OmegaConf.create(dict(self.settings)))
+            write_atomically(self.path / _CONFIG, config.encode())
+            write_json(self.path / STATUS_FILE, {"status": status, "cause": cause})
 
-    record(Status.UNFINISHED)
-    try:
-        with plain_errors():
-            yield
-    except Exception as error:
-        status = Status.UNSUPPORTED if isinstance(error, UnsupportedError) else Status.FAILED
-        with suppress(OSError):  # a full disk must not hide the first error
-            record(status, str(error) if isinstance(error, LCLRError | OSError) else repr(error))
-        raise
-    (folder / STATUS_FILE).unlink(missing_ok=True)
+    def _check_settings(self) -> None:
+        before, now = (dict(flattened(each)) for each in (self._read(_CONFIG), self.settings))
+        for key in sorted((before.keys() | now.keys()) - {"device"}):
+            if before.get(key) != now.get(key):
+                raise LCLRError(
+                    f"{self.path} was started with {key}={before.get(key, 'null')}, and cannot go "
+                    f"on with {now.get(key, 'null')}"
+                )
+
+    def _read(self, name: str) -> dict[str, Any]:
+        parse = json.loads if name.endswith(".json") else yaml.safe_load
+        try:
+            return dict(parse((self.path / name).read_bytes()))
+        except (ValueError, TypeError, yaml.YAMLError) as error:
+            raise LCLRError(f"{self.path / name} is damaged: {error}") from error
 
 
-def open_folder(folder: Path, settings: Mapping[str, Any], splits: Splits, aligned: Splits) -> None:
-    """Clear what an earlier run left, and record what this one starts from."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if (folder / "provenance.json").exists():
-        for stale in (folder / MANIFEST, *folder.glob("events.out.tfevents.*")):
-            stale.unlink(missing_ok=True)
-    _write_config(folder, settings)
+def _hashes(splits: Splits, aligned: Splits) -> dict[str, dict[str, Any]]:
     contents = {name: [(row.x, row.label) for row in rows] for name, rows in vars(splits).items()}
     for name, rows in vars(aligned).items():
         if rows:
             contents[f"alignment_{name}"] = [(row.x, row.gold["match"].tolist()) for row in rows]
-    provenance = {
-        "python": platform.python_version(),
-        "versions": {
-            name: each.version for name in _LIBRARIES for each in distributions(name=name)
-        },
-        "data": {name: {"rows": len(own), "sha256": digest(own)} for name, own in contents.items()},
-    }
-    write_json(folder / "provenance.json", provenance, indent=2)
-
-
-def _write_config(folder: Path, settings: Mapping[str, Any]) -> None:
-    OmegaConf.save(OmegaConf.create(dict(settings)), folder / "config.yaml")
+    return {name: {"rows": len(own), "sha256": digest(own)} for name, own in contents.items()}

@@ -14,7 +14,7 @@ CONFIG_MODULE, CONFIG_NAME = "lclr_torch.conf", "train"
 _FILE_KEYS = [
     f"{group}.{split}" for group in ("data", "alignments") for split in ("train", "dev", "test")
 ]
-_RESOURCE_KEYS = ("task.parser", "task.wordnet", "task.encoder")
+_RESOURCE_KEYS = ("task.parser", "task.wordnet", "task.encoder", "model.encoder")
 _PATH_KEYS = (*_FILE_KEYS, *_RESOURCE_KEYS, "hydra.run.dir", "hydra.sweep.dir")
 
 
@@ -30,7 +30,15 @@ def _quoted(argument: str, sweep: bool) -> str:
     if sweep and _parses(argument):
         return argument
     paths = value.split(",") if sweep else [value]
-    return f"{key}=" + ",".join(QuotedString(path, Quote.single).with_quotes() for path in paths)
+    return f"{key}=" + ",".join(map(quoted, paths))
+
+
+def quoted(path: str) -> str:
+    return QuotedString(path, Quote.single).with_quotes()
+
+
+def is_sweep(arguments: Sequence[str]) -> bool:
+    return bool({"-m", "--multirun"} & set(arguments))
 
 
 def _parses(argument: str) -> bool:

@@ -5,7 +5,7 @@ from math import inf
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
-from omegaconf import II, MISSING
+from omegaconf import MISSING
 
 from lclr_torch.errors import LCLRError
 
@@ -23,6 +23,8 @@ class TransliterationConfig:
     _target_: str = "lclr_torch.tasks.transliteration.task.Transliteration"
     negatives: int = MISSING
     hard_share: float = MISSING
+    mined: int = MISSING
+    any_order: bool = MISSING
 
 
 @dataclass
@@ -102,18 +104,20 @@ class TrainerConfig:
     C: float = 1.0
     two_stage_C: float = 1.0
     epochs: int = 1
-    batch_size: int = II("tuned.batch_size")
+    batch_size: int | None = None
 
     def __post_init__(self) -> None:
         for key in ("C", "two_stage_C", "epochs", "batch_size"):
             value = getattr(self, key)
-            _require(0 < value < inf, f"trainer.{key}", "positive and finite", value)
+            _require(
+                value is None or 0 < value < inf, f"trainer.{key}", "positive and finite", value
+            )
 
 
 @dataclass
 class SubgradientConfig(TrainerConfig):
     optimizer: Any = MISSING
-    schedule: Any = MISSING
+    schedule: Any = None
 
 
 @dataclass
@@ -134,6 +138,28 @@ class IndirectConfig(AlternatingConfig):
 
 
 @dataclass
+class ModelConfig:
+    name: str = MISSING
+
+
+@dataclass
+class NetworkConfig(ModelConfig):
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    frozen: bool = False
+    head_speed: float = 20.0
+
+
+@dataclass
+class TransformerConfig(NetworkConfig):
+    joint: bool = True
+
+
+@dataclass
+class ClassifierConfig(NetworkConfig):
+    pooling: str = "mean"
+
+
+@dataclass
 class SolverConfig:
     name: str = MISSING
     workers: int = 1
@@ -146,7 +172,7 @@ class Config:
     task: Any = MISSING
     data: DataConfig = MISSING
     alignments: AlignmentsConfig | None = None
-    model: Any = MISSING
+    model: ModelConfig = MISSING
     trainer: TrainerConfig = MISSING
     loss: Any = MISSING
     solver: SolverConfig = MISSING
@@ -154,9 +180,16 @@ class Config:
     seed: int = 0
     progress: bool = True
     overwrite: bool = False
+    resume: str | None = None
+    checkpoint_seconds: float = 300.0
+    device: str = "cpu"
+    precision: str = "float32"
 
     def __post_init__(self) -> None:
         _require(self.seed >= 0, "seed", "at least 0", self.seed)
+        seconds = self.checkpoint_seconds
+        _require(seconds >= 0, "checkpoint_seconds", "at least 0", seconds)
+        _require(self.resume in (None, "auto"), "in a config file, resume", "auto", self.resume)
 
 
 def register() -> None:
@@ -167,6 +200,8 @@ def register() -> None:
     store.store("corpus_schema", DataConfig)
     store.store("names_schema", NamesConfig)
     store.store("files_schema", FilesConfig)
+    store.store("transformer_schema", TransformerConfig)
+    store.store("classifier_schema", ClassifierConfig)
     store.store("subgradient_schema", SubgradientConfig)
     store.store("shortcut_schema", ShortcutConfig)
     store.store("alternating_schema", AlternatingConfig)

@@ -2,12 +2,14 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import islice
 
 from babel import Locale
 
+from lclr_torch.data.rows import Stream
 from lclr_torch.data.tables import Line, Table
 from lclr_torch.errors import LCLRError
 
@@ -28,13 +30,14 @@ PAIR_ROLES = {
     "id": _ID,
 }
 LIST_ROLES = {"text": (*_NOUNS, "names", "query", "queries", "candidate", "candidates"), "id": _ID}
-_LINES_BEFORE_HEADER = 10
+LINES_BEFORE_HEADER = 10
 
 
 @dataclass(frozen=True)
 class Layout:
     columns: dict[str, int]  # by role
-    body: list[Line]
+    body: Iterable[Line]
+    headed: bool
 
     def cell(self, line: Line, role: str) -> str:
         column = self.columns.get(role, len(line.cells))
@@ -54,24 +57,23 @@ def find_layout(
         roles: for each role, the header names that mean it, best first.
         unheaded: the roles of a file with no header, for each number of columns allowed.
     """
-    for position, line in enumerate(table.lines[:_LINES_BEFORE_HEADER]):
+    opening = table.opening(LINES_BEFORE_HEADER)
+    for position, line in enumerate(opening):
         columns = _named_columns(line, roles, required)
-        if columns is None or any(_filled(above) > 1 for above in table.lines[:position]):
+        if columns is None or any(_filled(above) > 1 for above in opening[:position]):
             continue
-        for title in table.lines[:position]:
+        for title in opening[:position]:
             log.info("%s: read as a title above the header", table.where(title))
         if not table.keyed:
             log.info("%s: read as the header", table.where(line))
-        body = table.lines[position + 1 :]
-        if not body:
+        body = Stream(partial(_below, table, position, line))
+        if not _width(table, body, len(line.cells), "the header has"):
             raise LCLRError(f"{table.name} has a header but no rows")
-        _check_width(table, body, len(line.cells), "the header has")
-        return Layout(columns, [row for row in body if not _repeats(row, line)])
+        return Layout(columns, body, headed=True)
 
-    _check_width(table, table.lines, max(map(len, unheaded)), "a file with no known header has")
-    width = max(len(line.cells) for line in table.lines)
+    width = _width(table, table.lines, max(map(len, unheaded)), "a file with no known header has")
     order = next(order for order in unheaded if len(order) >= width)
-    return Layout({role: column for column, role in enumerate(order)}, table.lines)
+    return Layout({role: column for column, role in enumerate(order)}, table.lines, headed=False)
 
 
 def header_key(name: str) -> str:
@@ -117,16 +119,20 @@ def _filled(line: Line) -> int:
     return sum(map(bool, line.cells))
 
 
-def _repeats(line: Line, header: Line) -> bool:
+def _below(table: Table, position: int, header: Line) -> Iterator[Line]:
     """Files that were joined end to end have their header again."""
-    return len(header.cells) > 1 and line.cells == header.cells
+    lines = islice(table.lines, position + 1, None)
+    return (line for line in lines if len(header.cells) == 1 or line.cells != header.cells)
 
 
-def _check_width(table: Table, lines: Sequence[Line], most: int, rule: str) -> None:
+def _width(table: Table, lines: Iterable[Line], most: int, rule: str) -> int:
+    width = 0
     for line in lines:
-        if len(line.cells) > most:
+        width = max(width, len(line.cells))
+        if width > most:
             raise LCLRError(
                 f"{table.where(line)}: {len(line.cells)} columns, but {rule} at most {most}. "
                 "Quote a text that holds the delimiter, or head the columns with known names "
                 "(a, b, label and id for pairs; id and text for lists)"
             )
+    return width

@@ -1,8 +1,10 @@
 """What every reader and corpus produces."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
+
+Item = TypeVar("Item")
 
 
 class Pair(NamedTuple):
@@ -20,6 +22,16 @@ class Row:
     origin: str = ""  # what errors call it, such as "train.tsv, line 7"
     withheld: str = ""  # why there is no label, if the file has a column for it
     gold: Any = None  # a known structure
+
+
+@dataclass(frozen=True)
+class Stream(Generic[Item]):
+    """Items that are read afresh for each pass over them, so that none is kept."""
+
+    start: Callable[[], Iterator[Item]]
+
+    def __iter__(self) -> Iterator[Item]:
+        return self.start()
 
 
 @dataclass(frozen=True)

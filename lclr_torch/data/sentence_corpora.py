@@ -24,7 +24,7 @@ def msrp() -> Corpus:
     train, test = (
         [
             replace(row, id="_".join(line.cells[1:3]))
-            for row, line in zip(read_pairs(path), read_table(path).lines[1:], strict=True)
+            for row, line in zip(read_pairs(path), list(read_table(path).lines)[1:], strict=True)
         ]
         for path in paths
     )

@@ -1,28 +1,27 @@
 """A file as rows of text cells: delimited text, xlsx, JSON Lines, RTE XML or CoNLL-U."""
 
-import csv
 import gzip
 import io
 import json
-import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
 from lclr_torch.data.conllu import read_conllu
+from lclr_torch.data.delimited import DELIMITERS, split_lines
+from lclr_torch.data.rows import Stream
 from lclr_torch.data.rte_xml import read_rte
 from lclr_torch.errors import LCLRError
 from lclr_torch.text.parses import Tokenised
 
 MAX_LINE = 100_000
-_DELIMITERS = "\t;,"
-_SNIFFED_LINES = 200
-# Fields as a spreadsheet writes them: wholly quoted, with inner quotes doubled, or free of quotes.
-_TIDY_FIELD = r'(?:"(?:[^"]|"")*+"|[^"\t\n]*+)'
-_TIDY_TSV = re.compile(rf"{_TIDY_FIELD}(?:[\t\n]{_TIDY_FIELD})*+")
+_JSON_LINES = ".jsonl", ".ndjson", ".json"
 
 
 class Line(NamedTuple):
@@ -35,8 +34,11 @@ class Table:
     """The lines that are not blank, each cell stripped, and empty cells at the end dropped."""
 
     name: str
-    lines: list[Line]
+    lines: Iterable[Line]  # as often as needed; a text file is read again each time
     keyed: bool = False  # the first line is certain to be a header
+
+    def opening(self, length: int) -> list[Line]:
+        return list(islice(self.lines, length))
 
     def where(self, line: Line) -> str:
         return f"{self.name}, line {line.number}"
@@ -45,37 +47,47 @@ class Table:
 def read_table(path: str | Path, *, encoding: str | None = None, commas: bool = True) -> Table:
     """Read by the file's extension. With `commas=False` only a .csv file splits at , or ;."""
     path = Path(path).expanduser()
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    try:
-        if suffix == ".xlsx":
-            lines = list(_sheet(path))
-        elif suffix in (".jsonl", ".ndjson", ".json"):
-            return table_of_objects(str(path), _objects(_text(path, encoding), path))
-        elif suffix == ".xml":
-            with _opened(path) as file:
-                return _table_of_pairs(path, read_rte(file, path, encoding))
-        elif suffix in (".conllu", ".conll"):
-            return _table_of_pairs(path, read_conllu(_text(path, encoding), str(path)))
-        else:
-            delimiters = _DELIMITERS if commas or suffix == ".csv" else "\t"
-            lines = list(_delimited(_text(path, encoding), delimiters, path))
-    except (OSError, EOFError, zlib.error, BadZipFile) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise LCLRError(f"{path}: cannot read the file: {cause}") from error
-    return _table(str(path), lines)
+    suffix = _suffix(path)
+    if suffix == ".xlsx":
+        with _reading(path):
+            return _table(str(path), list(_sheet(path)))
+    if suffix == ".xml":
+        with _reading(path), _opened(path) as file:
+            return _table_of_pairs(path, read_rte(file, path, encoding))
+    stream = Stream(partial(_text_lines, path, encoding))
+    lines = stream if path.is_file() else list(stream)  # a pipe can be read only once
+    if suffix in _JSON_LINES:
+        return table_of_objects(str(path), Stream(partial(_objects, lines, path, numbers=str)))
+    if suffix in (".conllu", ".conll"):
+        return _table_of_pairs(path, read_conllu("".join(lines), str(path)))
+    delimiters = DELIMITERS if commas or suffix == ".csv" else "\t"
+    return _table(str(path), split_lines(lines, delimiters, path))
 
 
-def _table(name: str, lines: list[Line], *, keyed: bool = False) -> Table:
-    kept = []
-    for number, cells in lines:
-        cells = [c if isinstance(c, Tokenised) else c.strip().strip("\ufeff") for c in cells]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            kept.append(Line(number, cells))
-    if not kept:
+def read_objects(path: str | Path, *, encoding: str | None) -> list[tuple[int, Any]]:
+    """The numbered values of a JSON Lines file. A file of another kind gives none."""
+    path = Path(path).expanduser()
+    if _suffix(path) not in _JSON_LINES:
+        return []
+    return list(_objects(_text_lines(path, encoding), path, numbers=None))
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _table(name: str, records: Iterable[tuple[int, list[str]]], *, keyed: bool = False) -> Table:
+    def filled() -> Iterator[Line]:
+        for number, cells in records:
+            cells = [c if isinstance(c, Tokenised) else c.strip().strip("\ufeff") for c in cells]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield Line(number, cells)
+
+    if not any(filled()):
         raise LCLRError(f"{name} is empty")
-    return Table(name, kept, keyed)
+    return Table(name, Stream(filled), keyed)
 
 
 def _table_of_pairs(path: Path, pairs: Sequence[tuple]) -> Table:
@@ -87,19 +99,23 @@ def _table_of_pairs(path: Path, pairs: Sequence[tuple]) -> Table:
     return Table(str(path), [Line(0, header), *lines], keyed=True)
 
 
-def table_of_objects(name: str, objects: list[tuple[int, Any]]) -> Table:
+def table_of_objects(name: str, objects: Iterable[tuple[int, Any]]) -> Table:
     """Numbered dicts or sequences as a table. The dicts' keys become a header."""
     keys = dict.fromkeys(key for _, item in objects if isinstance(item, dict) for key in item)
-    lines = [Line(objects[0][0], list(map(str, keys)))] if keys else []
-    for number, item in objects:
-        if isinstance(item, dict):
-            values = [item.get(key) for key in keys]
-        else:
-            values = item if isinstance(item, list) else [item]
-            if any(isinstance(value, dict | list | tuple) for value in values):
-                raise LCLRError(f"{name}, line {number}: expected one row, got a list of them")
-        lines.append(Line(number, list(map(_cell, values))))
-    return _table(name, lines, keyed=bool(keys))
+
+    def records() -> Iterator[tuple[int, list[str]]]:
+        for position, (number, item) in enumerate(objects):
+            if keys and not position:
+                yield number, list(map(str, keys))
+            if isinstance(item, dict):
+                values = [item.get(key) for key in keys]
+            else:
+                values = item if isinstance(item, list) else [item]
+                if any(isinstance(value, dict | list | tuple) for value in values):
+                    raise LCLRError(f"{name}, line {number}: expected one row, got a list of them")
+            yield number, list(map(_cell, values))
+
+    return _table(name, Stream(records), keyed=bool(keys))
 
 
 def _cell(value: Any) -> str:
@@ -112,20 +128,24 @@ def _opened(path: Path) -> Any:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
-def _text(path: Path, encoding: str | None) -> str:
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with _opened(path) as file:
+        yield
+    except (OSError, EOFError, zlib.error, BadZipFile) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise LCLRError(f"{path}: cannot read the file: {cause}") from error
+
+
+def _text_lines(path: Path, encoding: str | None) -> Iterator[str]:
+    try:
+        with _reading(path), _opened(path) as file:
             # This names UTF-8, -16 or -32 from a byte-order mark or the first bytes' zeros.
-            name = encoding or json.detect_encoding(file.peek(4)[:4])
-            text = io.TextIOWrapper(file, name)
-            lines: list[str] = []
-            while line := text.readline(MAX_LINE + 1):
+            text = io.TextIOWrapper(file, encoding or json.detect_encoding(file.peek(4)[:4]))
+            for number, line in enumerate(iter(partial(text.readline, MAX_LINE + 1), ""), start=1):
                 if len(line) > MAX_LINE:
-                    raise LCLRError(
-                        f"{path}, line {len(lines) + 1}: longer than {MAX_LINE:,} characters"
-                    )
-                lines.append(line)
-            return "".join(lines)
+                    raise LCLRError(f"{path}, line {number}: longer than {MAX_LINE:,} characters")
+                yield line
     except UnicodeError as error:
         raise LCLRError(
             f"{path} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding: "
@@ -135,47 +155,17 @@ def _text(path: Path, encoding: str | None) -> str:
         raise LCLRError(f"there is no encoding named {encoding!r}") from error
 
 
-def _delimited(text: str, delimiters: str, path: Path) -> Iterator[Line]:
-    if hint := re.match(r"sep=(.)\n", text):  # Excel's own way to name the delimiter
-        delimiter, text = hint[1], text[hint.end() - 1 :]
-    else:
-        delimiter = _delimiter(text, delimiters)
-    # In tab-separated corpora a quote is often just a character, and would merge rows.
-    literal = delimiter == "\t" and not _TIDY_TSV.fullmatch(text)
-    reader = csv.reader(
-        io.StringIO(text),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
-        skipinitialspace=delimiter != "\t",
-        strict=True,
-    )
-    number = 1
-    try:
-        for cells in reader:
-            yield Line(number, cells)
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise LCLRError(f"{path}, line {number}: broken quoting ({error})") from error
-
-
-def _delimiter(text: str, delimiters: str) -> str:
-    """The first delimiter that at least half of the opening lines have; else the commonest."""
-    lines = [line for line in text.split("\n", _SNIFFED_LINES)[:_SNIFFED_LINES] if line.strip()]
-    unquoted = [re.sub(r'(?<![^\t;,])"[^"\t]*"', "", line) for line in lines]
-    return max(delimiters, key=lambda d: min(sum(d in line for line in unquoted), len(lines) / 2))
-
-
-def _objects(text: str, path: Path) -> list[tuple[int, Any]]:
-    objects = []
-    for number, line in enumerate(text.split("\n"), start=1):
+def _objects(
+    lines: Iterable[str], path: Path, *, numbers: type | None
+) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(lines, start=1):
         try:
             if line.strip():
-                objects.append((number, json.loads(line, parse_int=str, parse_float=str)))
+                yield number, json.loads(line, parse_int=numbers, parse_float=numbers)
         except json.JSONDecodeError as error:
             raise LCLRError(
                 f"{path}, line {number}: expected one JSON value on each line ({error.msg})"
             ) from error
-    return objects
 
 
 def _sheet(path: Path) -> Iterator[Line]:

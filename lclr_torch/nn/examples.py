@@ -14,6 +14,7 @@ from torch import Tensor
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.batch import SpaceBatch, offsets_of
 from lclr_torch.spaces.space import Space
+from lclr_torch.text.parses import ParsedPair
 
 Matrix: TypeAlias = Tensor | sparse.csr_array
 
@@ -72,6 +73,7 @@ class Batch:
         global_features: (batch, g)
         label: (batch,) bool, or None.
         fixed_scores: (parts,) in flat order, or None: what a scorer adds to the scores it learns.
+        parses: for pairs of sentences, each side's words and edges.
     """
 
     spaces: SpaceBatch
@@ -83,6 +85,7 @@ class Batch:
     gold: Sequence | None = None
     ids: Sequence | None = None
     fixed_scores: Tensor | None = None
+    parses: Sequence[ParsedPair] = ()
 
     def __len__(self) -> int:
         return len(self.spaces)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from numbers import Integral
 from time import perf_counter
 from typing import Any
 
@@ -16,6 +17,7 @@ from lclr_torch.nn.solution import Choice, Solution
 from lclr_torch.solvers.outcome import Route
 from lclr_torch.solvers.solver import Solver
 from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.narrowing import without
 from lclr_torch.spaces.space import Space
 
 Scores = Tensor | Mapping[str, Tensor]
@@ -50,7 +52,7 @@ class ILPLayer(nn.Module):
         super().__init__()
         if solver not in ("auto", "highs"):
             raise LCLRError(f"solver must be 'auto' or 'highs', got {solver!r}")
-        self._solver = Solver(
+        self.solver = Solver(
             kernels=solver == "auto", workers=workers, warm_start=warm_start, time_limit=time_limit
         )
         self.solves = dict.fromkeys(_ROUTES, 0)
@@ -68,18 +70,34 @@ class ILPLayer(nn.Module):
             spaces: one for each example, or one for all.
             ids: what errors call the examples; by default their positions.
         """
-        tensors = _tensors_of(scores)
-        if isinstance(spaces, Space):
-            spaces = [spaces] * _batch_size(scores, spaces)
-        batch = SpaceBatch.of(spaces)
+        return self._solve(scores, spaces_for(scores, spaces), ids, strict=True)
+
+    def k_best(self, scores: Scores, spaces: Sequence[Space] | Space, k: int) -> list[Solution]:
+        """The k best structures of each example, best first, for k batches of solves.
+
+        Where an example has no more, the value is −inf and h is zero.
+        """
+        if not isinstance(k, Integral) or k < 1:
+            raise LCLRError(f"k must be a whole number from 1, got {k!r}")
+        batch = spaces_for(scores, spaces)
+        found = [self._solve(scores, batch, None, strict=True)]
+        while len(found) < k:
+            chosen = np.split(found[-1].flat.bool().numpy(force=True), batch.offsets[1:-1])
+            batch = SpaceBatch.of(map(without, batch, chosen))
+            found.append(self._solve(scores, batch, None, strict=False))
+        return found
+
+    def _solve(
+        self, scores: Scores, batch: SpaceBatch, ids: Sequence | None, *, strict: bool
+    ) -> Solution:
         if isinstance(scores, Tensor):
-            flat, shapes = _read_flat(scores, batch), {}
+            tensors, flat, shapes = [scores], _float64(scores), {}
         else:
-            flat = _read_padded(scores, batch)
+            tensors, flat = list(scores.values()), _read_padded(scores, batch)
             shapes = {name: tuple(block.shape) for name, block in scores.items()}
 
         began = perf_counter()
-        argmax = self._solver.solve(batch, flat, ids)
+        argmax = self.solver.solve(batch, flat, ids, strict=strict)
         self.seconds += perf_counter() - began
         counts = np.bincount(argmax.routes[argmax.found]).tolist()
         for route, count in zip(_ROUTES, counts, strict=False):
@@ -124,7 +142,23 @@ def _totals(scores: np.ndarray, h: np.ndarray, offsets: np.ndarray) -> np.ndarra
     return totals
 
 
-def _tensors_of(scores: Scores) -> list[Tensor]:
+def spaces_for(scores: Scores, spaces: Sequence[Space] | Space) -> SpaceBatch:
+    """A space for each example, once it is clear that the scores fit them."""
+    _check_tensors(scores)
+    if isinstance(spaces, Space):
+        spaces = [spaces] * _batch_size(scores, spaces)
+    batch = SpaceBatch.of(spaces)
+    if not isinstance(scores, Tensor):
+        for name, block in scores.items():
+            _check_block(name, tuple(block.shape), batch)
+    elif scores.shape != (batch.offsets[-1],):
+        raise LCLRError(
+            f"expected flat scores of shape ({batch.offsets[-1]},), got {tuple(scores.shape)}"
+        )
+    return batch
+
+
+def _check_tensors(scores: Scores) -> None:
     tensors = list(scores.values()) if isinstance(scores, Mapping) else [scores]
     if not tensors:
         raise LCLRError("scores must hold at least one block")
@@ -132,7 +166,6 @@ def _tensors_of(scores: Scores) -> list[Tensor]:
         if not isinstance(tensor, Tensor) or not tensor.is_floating_point():
             got = tensor.dtype if isinstance(tensor, Tensor) else type(tensor).__name__
             raise LCLRError(f"scores must be floating-point tensors, got {got}")
-    return tensors
 
 
 def _batch_size(scores: Scores, space: Space) -> int:
@@ -141,17 +174,7 @@ def _batch_size(scores: Scores, space: Space) -> int:
     return len(torch.atleast_1d(next(iter(scores.values()))))
 
 
-def _read_flat(scores: Tensor, batch: SpaceBatch) -> np.ndarray:
-    if scores.shape != (batch.offsets[-1],):
-        raise LCLRError(
-            f"expected flat scores of shape ({batch.offsets[-1]},), got {tuple(scores.shape)}"
-        )
-    return _float64(scores)
-
-
 def _read_padded(scores: Mapping[str, Tensor], batch: SpaceBatch) -> np.ndarray:
-    for name, block in scores.items():
-        _check_block(name, tuple(block.shape), batch)
     flat = np.zeros(batch.offsets[-1])
     for name, array in zip(scores, _on_cpu(list(scores.values())), strict=True):
         gather(array, batch.layouts[name], flat)

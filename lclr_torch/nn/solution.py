@@ -1,6 +1,6 @@
 """What the layer returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,10 @@ import torch
 from torch import Tensor
 
 from lclr_torch.nn.padding import pad
+from lclr_torch.sketches import CHOSEN, sketch
 from lclr_torch.spaces.batch import SpaceBatch
+
+_SHOWN = 4  # examples
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,7 @@ class Choice:
         return _tensor(pad(self.chosen, layout, shape), like)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Solution:
     """The best structure of each example in a batch, and its score.
 
@@ -39,7 +42,7 @@ class Solution:
 
     value: Tensor
     optimal: Tensor
-    _choice: Choice = field(repr=False)
+    _choice: Choice
 
     @cached_property
     def h(self) -> dict[str, Tensor]:
@@ -55,6 +58,24 @@ class Solution:
     def offsets(self) -> Tensor:
         """(batch + 1,): example k is `flat[offsets[k] : offsets[k + 1]]`."""
         return torch.tensor(self._choice.spaces.offsets, device=self.value.device)
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{value:.4g}" for value in self.value[:_SHOWN].tolist())
+        values += f", … {len(self.value)} in all" * (len(self.value) > _SHOWN)
+        chosen = ", ".join(f"{name}: {int(h.count_nonzero())}" for name, h in self.h.items())
+        unproven = int((~self.optimal).sum())
+        proof = f"{unproven} unproven" if unproven else "proven"
+        return f"Solution(value=[{values}], {proof}, chosen parts: {{{chosen}}})"
+
+    def _repr_html_(self) -> str:
+        spaces, pictures = self._choice.spaces, []
+        for k, space in enumerate(spaces[:_SHOWN]):
+            caption = f"example {k} of {len(spaces)}: value {self.value[k].item():.4g}"
+            h = self._choice.chosen[spaces.offsets[k] : spaces.offsets[k + 1]]
+            pictures.append(
+                sketch(caption + ", unproven" * (not self.optimal[k]), space.split(h), CHOSEN)
+            )
+        return "".join(pictures)
 
 
 def _tensor(bits: np.ndarray, like: Tensor) -> Tensor:

@@ -11,10 +11,9 @@ from torch.utils.tensorboard import SummaryWriter
 
 from lclr_torch.reporting.events import Epoch, Reporter
 from lclr_torch.reporting.pictures import draw, pixels
+from lclr_torch.reporting.sweeps.jobs import NOT_SETTINGS
 
 log = logging.getLogger(__name__)
-
-_NOT_HYPERPARAMETERS = ("_partial_", "default_C", "learner", "overwrite", "progress", "tuned")
 
 
 class Dashboard(Reporter):
@@ -70,7 +69,7 @@ def _is_pictured(epoch: int) -> bool:
 def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Dotted keys, with values of the few types that TensorBoard takes."""
     for key, value in settings.items():
-        if value is None or key in _NOT_HYPERPARAMETERS:
+        if value is None or key in NOT_SETTINGS:
             continue
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{key}.")

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from lclr_torch.files import json_line, write_atomically
 from lclr_torch.reporting.events import Epoch, Reporter
 
 HISTORY_FILE = "history.jsonl"
@@ -11,9 +12,10 @@ HISTORY_FILE = "history.jsonl"
 class History(Reporter):
     def __init__(self, folder: Path) -> None:
         self._path = folder / HISTORY_FILE
-        self._path.write_text("")
+        lines = self._path.read_text().splitlines(keepends=True) if self._path.exists() else []
+        self._lines = {json.loads(line)["epoch"]: line for line in lines}  # of a resumed run
 
     def epoch(self, epoch: Epoch) -> None:
         figures = {key: getattr(epoch, key) for key in ("seconds", "objective", "loss", "dev")}
-        with self._path.open("a") as lines:
-            print(json.dumps({"epoch": epoch.number} | figures, default=float), file=lines)
+        self._lines[epoch.number] = json_line({"epoch": epoch.number} | figures)
+        write_atomically(self._path, "".join(self._lines.values()).encode())

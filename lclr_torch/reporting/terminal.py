@@ -47,7 +47,7 @@ class Terminal(Reporter):
         console.print(_closing_table(metrics, self._learner))
         solves = ", ".join(f"{n:,} {route}" for route, n in metrics["solves"].items() if n)
         folder = shlex.quote(str(self._folder))
-        console.print(f"ILPs solved: {solves}")
+        console.print(f"ILPs solved: {solves or 'none'}")
         console.print(f"Saved in {folder}. To see the curves and alignments:", soft_wrap=True)
         console.print(f"  {_tensorboard()} --logdir {folder}", soft_wrap=True)
 

@@ -9,7 +9,7 @@ import numpy as np
 from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.metrics import Metrics
-from lclr_torch.runs.inference import Predictor, Record, checked
+from lclr_torch.runs.inference import Predictor, Record
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Task
 
@@ -28,7 +28,8 @@ def as_structures(task: Task, rows: Sequence[Row]) -> list[Row]:
     if not isinstance(task, PairTask):
         raise UnsupportedError(f"alignments need a task about two texts, not {type(task).__name__}")
     converted = []
-    for row in checked(task, rows):
+    task.check_all(rows)
+    for row in rows:
         n, m = (len(task.tokens(text)) for text in row.x)
         match = np.zeros((n, m), bool)
         for i, j in row.gold:
@@ -45,7 +46,7 @@ def as_structures(task: Task, rows: Sequence[Row]) -> list[Row]:
 def compare_alignments(predictor: Predictor, rows: Sequence[Row]) -> Agreement:
     """Precision, recall and F1 over the links of all `rows` together. No rows give no figures."""
     records, hits, found, wanted = [], 0, 0, 0
-    for row, record in zip(rows, predictor.predict(rows), strict=True):
+    for row, record in zip(rows, predictor.predict(rows, as_written=True), strict=True):
         gold = row.gold["match"]
         hits += sum(bool(gold[i, j]) for i, j in record["alignment"])
         found += len(record["alignment"])

@@ -1,27 +1,33 @@
 """A trained model with its task."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lclr_torch.data.alignments import read_alignments
+from lclr_torch.data.inputs import named_inputs, read_inputs
 from lclr_torch.data.readers import (
     DEFAULTS,
     ReadOptions,
     is_frame,
     is_path,
-    read_inputs,
     read_pairs,
     read_texts,
+    stream_pairs,
+    stream_texts,
 )
 from lclr_torch.data.rows import Pair, Row
 from lclr_torch.errors import LCLRError
+from lclr_torch.files import write_json
 from lclr_torch.metrics import Metrics
 from lclr_torch.nn.model import LCLR, TwoStage
 from lclr_torch.nn.summed import SumModel
 from lclr_torch.runs.alignments import as_structures, compare_alignments
-from lclr_torch.runs.inference import Predictor, Record, checked
+from lclr_torch.runs.calibration import CALIBRATION_FILE, Calibration, calibrate, threshold_for
+from lclr_torch.runs.inference import Predictor, Record, check_rows
+from lclr_torch.runs.networks import Network
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Task
 from lclr_torch.tasks.weights import weight_names
@@ -30,6 +36,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from lclr_torch.runs.explanation import Explanation
+    from lclr_torch.runs.questions import Parts
 
 
 @dataclass(eq=False, repr=False)
@@ -42,6 +49,8 @@ class Run:
         metrics: the contents of metrics.json.
         folder: where the run is saved.
         reading: how its training files were read; other files are read likewise.
+        network: the settings of a model with an encoder.
+        calibration: what `calibrate` last found.
     """
 
     task: Task
@@ -52,16 +61,16 @@ class Run:
     predictions: dict[str, list[Record]]  # for "dev", "test" and any test "alignments"
     folder: Path | None = None
     reading: ReadOptions = DEFAULTS
+    network: Network | None = None
+    calibration: Calibration | None = None
 
     def predict(self, pairs: Any) -> list[Record]:
         """A dict for each of `pairs`: a list of (a, b), a DataFrame or the path of a file."""
-        rows = read_rows(self.task, pairs, self.reading)
-        return list(predictor_of(self).predict(checked(self.task, rows)))
+        return list(predictions(self, pairs, self.reading))
 
     def evaluate(self, pairs: Any) -> Metrics:
         """The task's metrics on labelled `pairs`, in any form that `predict` takes."""
-        rows = read_rows(self.task, pairs, self.reading, labelled=True)
-        return predictor_of(self).evaluate(checked(self.task, rows, labelled=True)).metrics
+        return evaluation(self, pairs, self.reading)
 
     def evaluate_alignments(
         self, path: str | Path, *, possible: bool = False, encoding: str | None = None
@@ -84,25 +93,60 @@ class Run:
     ) -> list[Record]:
         """For each query, its `top` candidates, best first, that score at least `threshold`.
 
-        Each side is a list of texts, one text, or the `Path` of a file.
+        Each side is a list of texts, one text, or the `Path` of a file. The threshold is by default
+        that of `calibrate`, if it has been called.
         """
-        sides = (read_texts([s] if isinstance(s, str) else s) for s in (queries, candidates))
-        return list(predictor_of(self).rank(*sides, top=top, threshold=threshold))
+        sides = [[side] if isinstance(side, str) else side for side in (queries, candidates)]
+        return list(rankings(self, sides[0], sides[1], DEFAULTS, top=top, threshold=threshold))
 
-    def explain(self, a: Any, b: str | None = None) -> "Explanation":
-        """Why the pair (a, b) scores as it does. For a task over another type, pass x alone."""
-        from lclr_torch.runs.explanation import explain
+    def calibrate(
+        self,
+        pairs: Any,
+        precision: float,
+        *,
+        candidates: Sequence[str] | Path | None = None,
+        share: float | None = None,
+    ) -> Calibration:
+        """Set and save the lowest threshold at which queries' best matches have this precision.
 
+        Args:
+            pairs: each query with its right match, or with "" if it has none.
+            candidates: the list; by default the second texts of `pairs`.
+            share: of the real queries, how many have a match; by default as in `pairs`.
+        """
+        return recalibrate(self, pairs, candidates, self.reading, precision=precision, share=share)
+
+    def explain(
+        self, a: Any, b: str | None = None, *, force: "Parts" = (), forbid: "Parts" = ()
+    ) -> "Explanation":
+        """Why the pair (a, b) scores as it does. For a task over another type, pass x alone.
+
+        Args:
+            force, forbid: what if these matches had to be made, or could not be? A match is a token
+                of a and one of b, or their positions. For other tasks a part is (block, *index).
+        """
+        return self.k_best(a, b, k=1, force=force, forbid=forbid)[0]
+
+    def k_best(
+        self, a: Any, b: str | None = None, *, k: int, force: "Parts" = (), forbid: "Parts" = ()
+    ) -> list["Explanation"]:
+        """As `explain`, for each of the k best structures, or all that there are."""
+        from lclr_torch.runs.questions import explanations
+
+        if k < 1:
+            raise LCLRError(f"the number of structures must be at least 1, got {k}")
         x = a if b is None else Pair(a, b)
         if isinstance(self.task, PairTask):
             x = read_pairs([x])[0].x
-        self.task.check(x)
-        return explain(self.task, self.model, x)
+        check_rows(self.task, [Row(x, origin="the input")])
+        return list(islice(explanations(self.task, self.model, x, force=force, forbid=forbid), k))
 
     def weights(self) -> "pd.DataFrame":
         """Each feature's block, name and weight, the largest in size first."""
         import pandas as pd
 
+        if self.network is not None:
+            raise LCLRError("a network has no named features; `explain` shows what each part adds")
         table = pd.DataFrame(weight_names(self.task), columns=["block", "feature"])
         table["weight"] = self.model.scorer.u.numpy(force=True)
         if isinstance(self.model, SumModel):
@@ -129,10 +173,62 @@ def predictor_of(run: Run) -> Predictor:
     return Predictor(run.task, run.model, probabilities=run.loss == "logistic")
 
 
-def read_rows(
+def predictions(run: Run, source: Any, options: ReadOptions) -> Iterator[Record]:
+    rows = rows_of(run.task, source, options)
+    check_rows(run.task, rows)
+    return predictor_of(run).predict(rows)
+
+
+def evaluation(run: Run, source: Any, options: ReadOptions) -> Metrics:
+    rows = list(rows_of(run.task, source, options, labelled=True))
+    run.task.check_labels(rows)
+    check_rows(run.task, rows)
+    return predictor_of(run).evaluate(rows).metrics
+
+
+def rankings(
+    run: Run,
+    queries: Any,
+    candidates: Any,
+    options: ReadOptions,
+    *,
+    top: int,
+    threshold: float | None,
+) -> Iterator[Record]:
+    asked, listed = stream_texts(queries, options), read_texts(candidates, options)
+    if threshold is None and run.calibration:
+        threshold = threshold_for(run.calibration, len(listed))
+    return predictor_of(run).rank(asked, listed, top=top, threshold=threshold)
+
+
+def recalibrate(
+    run: Run,
+    pairs: Any,
+    candidates: Any,
+    options: ReadOptions,
+    *,
+    precision: float,
+    share: float | None,
+) -> Calibration:
+    rows = list(rows_of(run.task, pairs, replace(options, needs_b=False)))
+    listed = None if candidates is None else read_texts(candidates, options)
+    found = calibrate(predictor_of(run), rows, listed, precision=precision, share=share)
+    if run.folder is not None:
+        write_json(run.folder / CALIBRATION_FILE, found, indent=2)
+    run.calibration = found
+    return found
+
+
+def rows_of(
     task: Task, source: Any, options: ReadOptions = DEFAULTS, *, labelled: bool = False
-) -> list[Row]:
-    """Files and DataFrames hold pairs of texts. A list holds whatever the task takes."""
-    if isinstance(task, PairTask) or is_path(source) or is_frame(source):
-        return read_pairs(source, replace(options, trust_numbers=task.numbered_labels))
-    return read_inputs(source, labelled=labelled)
+) -> Iterable[Row]:
+    """Files and DataFrames hold pairs of texts, or for other tasks `x` and `label`.
+
+    A list holds whatever the task takes.
+    """
+    if not isinstance(task, PairTask):
+        if not (is_path(source) or is_frame(source)):
+            return read_inputs(source, labelled=labelled)
+        if rows := named_inputs(source, options):
+            return rows
+    return stream_pairs(source, replace(options, trust_numbers=task.numbered_labels))

@@ -1,7 +1,9 @@
 """A run's folder: safetensors and JSON, no pickle. docs/runs.md describes the format."""
 
 import json
+import re
 from collections.abc import Iterable
+from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,14 +12,17 @@ from typing import Any
 from safetensors import SafetensorError
 from safetensors.torch import load as tensors_from_bytes
 from safetensors.torch import save as tensors_to_bytes
-from torch import Tensor
+from torch import Tensor, contiguous_format, nn
 
 from lclr_torch.data.readers import ReadOptions
 from lclr_torch.errors import LCLRError
+from lclr_torch.files import json_line, write_atomically, write_json
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer
 from lclr_torch.nn.model import LCLR, TwoStage
 from lclr_torch.nn.summed import SumModel
+from lclr_torch.runs.calibration import CALIBRATION_FILE
+from lclr_torch.runs.networks import Network, device_named, save_encoder
 from lclr_torch.runs.run import Run
 from lclr_torch.tasks.imports import Allowed, granted, path_of
 from lclr_torch.tasks.task import Task
@@ -45,22 +50,22 @@ def save(run: Run, folder: Path, *, solver: dict[str, Any]) -> None:
     Args:
         solver: the arguments of the run's `ILPLayer`.
     """
-    scorers = {} if run.model is run.two_stage else {"model": run.model.scorer}
-    if isinstance(run.model, SumModel):
-        scorers["against"] = run.model.against
-    if run.two_stage is not None:
-        scorers |= {"two_stage": run.two_stage.scorer, "heuristic": run.two_stage.heuristic}
-    weights = {f"{name}.u": scorer.u.detach().cpu() for name, scorer in scorers.items()}
-    (folder / _WEIGHTS).write_bytes(tensors_to_bytes(weights))
+    write_atomically(folder / _WEIGHTS, tensors_to_bytes(_weights_of(run)))
+    if run.network is not None:
+        save_encoder(run.model, folder)
     write_json(folder / "metrics.json", run.metrics, indent=2)
     for split, name in _PREDICTIONS.items():
         if split in run.predictions:
-            (folder / name).write_text("".join(map(json_line, run.predictions[split])), "utf-8")
+            write_atomically(
+                folder / name, "".join(map(json_line, run.predictions[split])).encode()
+            )
         else:
             (folder / name).unlink(missing_ok=True)
     manifest = {
         "format_version": FORMAT_VERSION,
         "task": _task_name(run.task),
+        "task_arguments": _arguments_of(run.task),
+        "network": run.network and asdict(run.network),
         "loss": run.loss,
         "solver": solver,
         "reading": {key: getattr(run.reading, key) for key in ("usual_columns", "positive_label")},
@@ -71,20 +76,26 @@ def save(run: Run, folder: Path, *, solver: dict[str, Any]) -> None:
     run.folder = folder
 
 
-def load(path: str | Path, *, task: Task | None = None, allow: Allowed = ()) -> Run:
+def load(
+    path: str | Path, *, task: Task | None = None, allow: Allowed = (), device: str = "cpu"
+) -> Run:
     """Open a saved run. No code in the folder is run, and none that it names unless allowed.
 
     Args:
         task: for a run of your own task, an instance of it.
         allow: your own rules or task class, as objects or as import paths that may be imported.
+        device: where a model with an encoder runs.
     """
     folder = Path(path).expanduser()
     if not (folder / MANIFEST).is_file():
         raise LCLRError(f"{folder} is not the folder of a finished run: it has no {MANIFEST}")
     try:
-        return _read(folder, task, [allow] if isinstance(allow, str) else list(allow))
-    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+        run = _read(folder, task, [allow] if isinstance(allow, str) else list(allow))
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise LCLRError(f"the run in {folder} is damaged: {error!r}") from error
+    if run.network is not None:
+        run.model.to(device_named(device))
+    return run
 
 
 def _read(folder: Path, task: Task | None, allowed: Allowed) -> Run:
@@ -96,13 +107,13 @@ def _read(folder: Path, task: Task | None, allowed: Allowed) -> Run:
         )
     task = _restored(task, manifest, allowed)
     weights = tensors_from_bytes((folder / _WEIGHTS).read_bytes())
-    scorers = {name.removesuffix(".u"): _scorer(task, u) for name, u in weights.items()}
-    layer, two_stage = ILPLayer(**manifest["solver"]), None
-    if "two_stage" in scorers:
-        two_stage = TwoStage(scorers["two_stage"], scorers["heuristic"], layer)
-    model = two_stage if two_stage and "model" not in scorers else LCLR(scorers["model"], layer)
-    if "against" in scorers:
-        model = SumModel(scorers["model"], scorers["against"], layer)
+    layer, network = ILPLayer(**manifest["solver"]), None
+    if manifest["network"] is None:
+        model, two_stage = _linear_models(task, weights, layer)
+    else:
+        network = Network(**manifest["network"])
+        model, two_stage = network.restored(task, layer, folder), None
+        nn.ModuleDict({"model": model.scorer}).load_state_dict(weights)
     predictions = {
         split: list(map(json.loads, (folder / name).read_bytes().splitlines()))
         for split, name in _PREDICTIONS.items()
@@ -110,18 +121,67 @@ def _read(folder: Path, task: Task | None, allowed: Allowed) -> Run:
     }
     metrics = json.loads((folder / "metrics.json").read_bytes())
     reading = ReadOptions(**manifest["reading"])
-    return Run(task, model, two_stage, manifest["loss"], metrics, predictions, folder, reading)
+    run = Run(
+        task, model, two_stage, manifest["loss"], metrics, predictions, folder, reading, network
+    )
+    if (folder / CALIBRATION_FILE).exists():
+        run.calibration = json.loads((folder / CALIBRATION_FILE).read_bytes())
+    return run
 
 
 def _restored(task: Task | None, manifest: dict[str, Any], allowed: Allowed) -> Task:
     name = manifest["task"]
     if task is None:
-        task = (resolve_name(_BUILT_IN[name]) if name in _BUILT_IN else granted(name, allowed))()
+        task = resolve_name(_BUILT_IN[name])() if name in _BUILT_IN else _own(manifest, allowed)
     task.allowed = allowed
     task.restore(manifest["task_state"])
     if digest(weight_names(task)) != manifest["features_sha256"]:
         raise LCLRError(f"{type(task).__name__} lacks the features that {name} had in this run")
     return task
+
+
+def _own(manifest: dict[str, Any], allowed: Allowed) -> Task:
+    kind = granted(manifest["task"], allowed)
+    if manifest["task_arguments"] is None:
+        raise LCLRError(
+            f"the arguments of {manifest['task']} were not JSON values, and so were not saved; "
+            "open the run with lclr.load(path, task=YOUR_TASK)"
+        )
+    args, kwargs = manifest["task_arguments"]
+    return kind(*args, **kwargs)
+
+
+def _arguments_of(task: Task) -> Any:
+    """A built-in task keeps what it needs in its state."""
+    try:
+        return None if _task_name(task) in _BUILT_IN else json.loads(json.dumps(task._arguments))
+    except (TypeError, ValueError):
+        return None
+
+
+def _weights_of(run: Run) -> dict[str, Tensor]:
+    scorers = {} if run.model is run.two_stage else {"model": run.model.scorer}
+    if isinstance(run.model, SumModel):
+        scorers["against"] = run.model.against
+    if run.two_stage is not None:
+        scorers |= {"two_stage": run.two_stage.scorer, "heuristic": run.two_stage.heuristic}
+    # Copies, since safetensors refuses weights that an encoder has tied.
+    weights = nn.ModuleDict(scorers).state_dict().items()
+    return {name: own.cpu().clone(memory_format=contiguous_format) for name, own in weights}
+
+
+def _linear_models(
+    task: Task, weights: dict[str, Tensor], layer: ILPLayer
+) -> tuple[LCLR, TwoStage | None]:
+    scorers = {name.removesuffix(".u"): _scorer(task, u) for name, u in weights.items()}
+    two_stage = None
+    if "two_stage" in scorers:
+        two_stage = TwoStage(scorers["two_stage"], scorers["heuristic"], layer)
+        if "model" not in scorers:
+            return two_stage, two_stage
+    if "against" in scorers:
+        return SumModel(scorers["model"], scorers["against"], layer), two_stage
+    return LCLR(scorers["model"], layer), two_stage
 
 
 def _scorer(task: Task, u: Tensor) -> LinearScorer:
@@ -138,12 +198,13 @@ def _task_name(task: Task) -> str:
 
 
 def digest(values: Iterable) -> str:
-    return sha256(json.dumps(list(values), default=repr).encode()).hexdigest()
+    return sha256(json.dumps(list(values), default=_content).encode()).hexdigest()
 
 
-def json_line(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=float) + "\n"
-
-
-def write_json(path: Path, value: Any, *, indent: int | None = None) -> None:
-    path.write_text(json.dumps(value, indent=indent, default=float) + "\n", "utf-8")
+def _content(value: Any) -> Any:
+    """Of an input that JSON lacks. A repr may cut an array short, or hold an address."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    return getattr(value, "__dict__", None) or re.sub(r" at 0x\w+", "", repr(value))

@@ -39,10 +39,17 @@ class Solver:
         if self.time_limit is not None and not self.time_limit > 0:
             raise LCLRError(f"time_limit must be positive, got {self.time_limit!r}")
 
-    def solve(self, spaces: SpaceBatch, scores: np.ndarray, ids: Sequence | None = None) -> Argmax:
+    def solve(
+        self,
+        spaces: SpaceBatch,
+        scores: np.ndarray,
+        ids: Sequence | None = None,
+        *,
+        strict: bool = True,
+    ) -> Argmax:
         """Solve float64 scores in flat order, which stay untouched. Errors name `ids[example]`.
 
-        An example with no structure raises, unless its space says that it is empty.
+        If `strict`, an example with no structure raises, unless its space says that it is empty.
         """
         ids = range(len(spaces)) if ids is None else ids
         _check_scores(spaces, scores, ids)
@@ -51,7 +58,7 @@ class Solver:
             best_variants(spaces, scores, self.attempt) if soft else self.attempt(spaces, scores)
         )
         for example in np.flatnonzero(~argmax.found).tolist():
-            if not is_empty(spaces[example]):
+            if strict and not is_empty(spaces[example]):
                 raise _no_structure(ids[example], argmax.routes[example], self.time_limit)
         return argmax
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
+from lclr_torch.sketches import OPEN, sketch
 from lclr_torch.spaces.program import Program, intersect, unconstrained
 
 if TYPE_CHECKING:
@@ -119,6 +120,14 @@ class Space:
         """The block, and the index within it, of the part at a flat position."""
         name, span = next(item for item in self.slices.items() if position < item[1].stop)
         return name, tuple(map(int, np.unravel_index(position - span.start, self.blocks[name])))
+
+    def split(self, flat: np.ndarray) -> dict[str, np.ndarray]:
+        """A vector over the parts, block by block."""
+        return {name: flat[self.slices[name]].reshape(shape) for name, shape in self.blocks.items()}
+
+    def _repr_html_(self) -> str:
+        allowed = np.ones(self.n_parts, bool) if self.allowed is None else self.allowed
+        return sketch(repr(self), self.split(allowed), OPEN)
 
     def __repr__(self) -> str:
         facts = [f"{name}: {shape}" for name, shape in self.blocks.items()]

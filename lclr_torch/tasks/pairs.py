@@ -1,13 +1,13 @@
 """Tasks about two texts, whose block `match` aligns their tokens."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.tasks.task import Score, Task, naming
-from lclr_torch.text.letters import visible
+from lclr_torch.tasks.task import Score, Task, chunks, naming
+from lclr_torch.text.letters import tidy, visible
 
 _QUERIES_PER_TILE = 32
 _CELLS_PER_TILE = 200_000
@@ -17,6 +17,10 @@ class PairTask(Task):
     @abstractmethod
     def tokens(self, text: str) -> Sequence[str]:
         """What is aligned. Raises `LCLRError` for a text that the task cannot take."""
+
+    def identity(self, text: str) -> str:
+        """Equal for two ways of writing the same text."""
+        return tidy(text)
 
     def check(self, x: Pair) -> None:
         self.tokens(x.a)
@@ -28,27 +32,28 @@ class PairTask(Task):
             with naming(row):
                 self.tokens(row.x)
 
+    def check_sides(self, a: Sequence[Row], b: Sequence[Row]) -> None:
+        """As `check_fit`, for queries and candidates."""
+
     def part_name(self, x: Pair, block: str, index: tuple[int, ...]) -> str:
         a, b = (list(map(visible, self.tokens(text))) for text in x)
         if block == "match":
             return f"{a[index[0]]} ↔ {b[index[1]]}"
         return f"{a[index[0]]} ↔ ∅" if block == "delete_a" else f"∅ ↔ {b[index[0]]}"
 
+    def score_rows(
+        self, queries: Iterable[str], candidates: Sequence[str], score: Score
+    ) -> Iterator[np.ndarray]:
+        """For each query, the score of every candidate.
 
-def score_rows(
-    queries: Sequence[str], candidates: Sequence[str], score: Score
-) -> Iterator[np.ndarray]:
-    """For each query, the score of every candidate.
-
-    The pairs are encoded a tile at a time, so memory does not grow with queries × candidates.
-    """
-    characters = np.cumsum([len(candidate) for candidate in candidates])
-    for first in range(0, len(queries), _QUERIES_PER_TILE):
-        some = queries[first : first + _QUERIES_PER_TILE]
-        tile_of = characters * sum(map(len, some)) // _CELLS_PER_TILE
-        starts = np.unique(tile_of, return_index=True)[1].tolist()
-        tiles = []
-        for start, stop in zip(starts, [*starts[1:], None], strict=True):
-            others = candidates[start:stop]
-            tiles.append(score([Pair(a, b) for a in some for b in others]).reshape(len(some), -1))
-        yield from np.hstack(tiles)
+        The pairs are encoded a tile at a time, so memory does not grow with queries × candidates.
+        """
+        characters = np.cumsum([len(candidate) for candidate in candidates])
+        for some in chunks(queries, _QUERIES_PER_TILE):
+            tile_of = characters * sum(map(len, some)) // _CELLS_PER_TILE
+            starts = np.unique(tile_of, return_index=True)[1].tolist()
+            tiles = []
+            for start, stop in zip(starts, [*starts[1:], None], strict=True):
+                pairs = [Pair(a, b) for a in some for b in candidates[start:stop]]
+                tiles.append(score(pairs).reshape(len(some), -1))
+            yield from np.hstack(tiles)

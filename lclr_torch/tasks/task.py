@@ -1,29 +1,60 @@
 """The one interface behind built-in and users' tasks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from types import MappingProxyType
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
+import torch
 
 from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.metrics import Metrics, decision_metrics
 from lclr_torch.nn.examples import Batch, Example, collate
+from lclr_torch.nn.model import LCLR
+from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.tasks.imports import Allowed
 
-Score = Callable[[Sequence[Any]], np.ndarray]
 Item = TypeVar("Item")
 _ROWS_PER_BATCH = 256
+_READINGS_PER_BATCH = 4096
 
 
 @dataclass(frozen=True)
 class Evaluation:
     metrics: Metrics
     verdicts: list[dict[str, Any]]  # for each row: `correct`, and whatever else explains that
+
+
+@dataclass(frozen=True)
+class Score:
+    """f(x) under one model. An input that has several readings gets the score of the best."""
+
+    task: "Task"
+    model: LCLR
+
+    def __call__(self, xs: Sequence[Any]) -> np.ndarray:
+        readings = list(map(self.task.readings, xs))
+        starts = offsets_of(np.array(list(map(len, readings))))
+        return np.maximum.reduceat(self._of_all(readings), starts[:-1])
+
+    def best_readings(self, xs: Sequence[Any]) -> list[Any]:
+        """A tie goes to the earlier one."""
+        readings = list(map(self.task.readings, xs))
+        scores = iter(self._of_all([own for own in readings if len(own) > 1]))
+        return [
+            own[int(np.argmax([*islice(scores, len(own))])) if own[1:] else 0] for own in readings
+        ]
+
+    @torch.no_grad()
+    def _of_all(self, readings: list[Sequence[Any]]) -> np.ndarray:
+        batches = chunks((x for own in readings for x in own), _READINGS_PER_BATCH)
+        scores = [self.model(self.task.encode(xs)).value.numpy(force=True) for xs in batches]
+        return np.concatenate(scores or [[]])
 
 
 class Task(ABC):
@@ -39,6 +70,7 @@ class Task(ABC):
             LCLR starts from two-stage. With none, training starts from small seeded weights.
         dev_metric: the metric by which the best epoch is chosen.
         numbered_labels: whether a file's label 1 can be trusted to mean yes.
+        mines: whether `mine` is to be called.
         allowed: set before `restore`: the users' code that the caller of `load` has allowed.
     """
 
@@ -48,11 +80,29 @@ class Task(ABC):
     heuristic: Mapping[str, Mapping[str, float]] = MappingProxyType({})
     dev_metric: str = "accuracy"
     numbered_labels: bool = True
+    mines: bool = False
     allowed: Allowed = ()
+    _arguments: tuple[tuple, dict[str, Any]]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """A saved run keeps the arguments, to build its task again."""
+        task = super().__new__(cls)
+        task._arguments = args, kwargs
+        return task
 
     @abstractmethod
     def example(self, x: Any) -> Example:
         """The space and the features of x."""
+
+    def data(self) -> Any:
+        """The task's own data, for `data=task`, in any form that `lclr.train(data=...)` takes."""
+        raise LCLRError(
+            f"{type(self).__name__} has no data() of its own; write one, or choose data=files"
+        )
+
+    def readings(self, x: Any) -> Sequence[Any]:
+        """The ways to take x, itself first. A prediction uses the best; training uses x."""
+        return (x,)
 
     def encode(self, xs: Sequence[Any]) -> Batch:
         """Many inputs at once. Override this to build a batch faster than one by one."""
@@ -71,6 +121,9 @@ class Task(ABC):
             with naming(row):
                 self.check(row.x)
 
+    def check_fit(self, rows: Sequence[Row]) -> None:  # noqa: B027
+        """Raise `LCLRError` if `rows` as a whole are unlike the data that `prepare` saw."""
+
     def feasible(self, xs: Sequence[Any]) -> list[bool]:
         """Whether each input has a structure. One that has none is a no, and is not trained on."""
         return [True] * len(xs)
@@ -84,6 +137,10 @@ class Task(ABC):
 
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
         """See the training data before anything is encoded, and return the rows to train on."""
+        return rows
+
+    def mine(self, rows: Sequence[Row], score: Score, rng: np.random.Generator) -> Sequence[Row]:
+        """Before each epoch: the rows from `prepare`, with harder negatives in place of some."""
         return rows
 
     def metrics(self, rows: Sequence[Row], scores: np.ndarray) -> Metrics:
@@ -114,6 +171,8 @@ def naming(row: Row) -> Iterator[None]:
         raise type(error)(f"{row.origin}: {error}") from error
 
 
-def chunks(rows: Sequence[Item]) -> Iterator[Sequence[Item]]:
+def chunks(rows: Iterable[Item], size: int = _ROWS_PER_BATCH) -> Iterator[list[Item]]:
     """`rows` in order, few enough at a time to encode together."""
-    return (rows[k : k + _ROWS_PER_BATCH] for k in range(0, len(rows), _ROWS_PER_BATCH))
+    left = iter(rows)
+    while some := list(islice(left, size)):
+        yield some

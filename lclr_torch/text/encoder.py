@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lclr_torch.errors import LCLRError
+from lclr_torch.text.pretrained import pretrained, unavailable
 from lclr_torch.text.resource import Resource, content_of
 
 _TEXTS_PER_PASS = 32
@@ -48,28 +48,12 @@ class Encoder(Resource[np.ndarray]):
             if not isinstance(config, str):
                 config = hf_hub_download(self.name, "config.json")
         except Exception as error:  # the hub's errors share no base
-            raise self._unavailable(error) from error
+            raise unavailable(self.name, "task.encoder", error) from error
         return Path(config).parent.name
 
     @cached_property
     def _model(self) -> tuple[Any, Any]:
-        from transformers import AutoModel, AutoTokenizer
-        from transformers.utils import logging
-
-        logging.disable_progress_bar()
-        where = str(Path(self.name).expanduser())
-        options: dict[str, Any] = {"trust_remote_code": False, "revision": self._commit or "main"}
-        try:
-            tokenizer = AutoTokenizer.from_pretrained(where, add_prefix_space=True, **options)
-            return tokenizer, AutoModel.from_pretrained(where, dtype="float32", **options).eval()
-        except (OSError, ValueError) as error:
-            raise self._unavailable(error) from error
-
-    def _unavailable(self, error: Exception) -> LCLRError:
-        return LCLRError(
-            f"cannot load the encoder {self.name} ({type(error).__name__}). Run "
-            f"`hf download {self.name}`, or name a folder with task.encoder"
-        )
+        return pretrained(self.name, key="task.encoder", revision=self._commit or "main")
 
     def _compute(self, keys: list[str]) -> Iterator[bytes]:
         texts = list(map(json.loads, keys))

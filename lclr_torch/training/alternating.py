@@ -57,17 +57,27 @@ class Alternating:
     def minimise(
         self, model: LCLR, terms: Sequence[Terms], rng: np.random.Generator, observer: Observer
     ) -> None:
-        working = working_set(model, terms)
+        working, done, settled = working_set(model, terms), 0, False
         previous = working.standing(model.scorer.u).objective
-        for done in range(1, self.epochs + 1):
+        if saved := observer.resumed:
+            working.restore(saved["working"])
+            done, settled, previous = saved["done"], saved["settled"], saved["objective"]
+        while done < self.epochs and not settled:
             self.convex_step(model, terms, working, rng)
             working.anchors = anchors_of(model, terms)
-            standing = working.standing(model.scorer.u)
-            observer.step(done, self.epochs)
-            observer.epoch(standing)
-            if previous - standing.objective <= self.min_drop * previous:
-                break
+            standing, done = working.standing(model.scorer.u), done + 1
+            settled = previous - standing.objective <= self.min_drop * previous
             previous = standing.objective
+            observer.step(done, self.epochs)
+            observer.epoch(done, standing)
+            observer.save(
+                {
+                    "working": working.state(),
+                    "done": done,
+                    "settled": settled,
+                    "objective": previous,
+                }
+            )
 
     def convex_step(
         self, model: LCLR, terms: Sequence[Terms], working: WorkingSet, rng: np.random.Generator

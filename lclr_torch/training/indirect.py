@@ -56,8 +56,10 @@ class Indirect(Alternating):
         # A slack is never negative, so the logistic loss would not vanish on a right answer.
         gold_loss = hinge if loss is logistic else loss
         terms: list[Terms] = [GoldTerms.of(known, self.gold_C, gold_loss, model.layer)]
-        model.scorer.u.zero_()
+        if not observer.resumed:
+            model.scorer.u.zero_()
+            if self.labels:
+                self.convex_step(model, terms, working_set(model, terms), rng)
         if self.labels:
-            self.convex_step(model, terms, working_set(model, terms), rng)
             terms += label_terms(data, self.C, loss)
         self.minimise(model, terms, rng, observer)

@@ -1,15 +1,17 @@
 """What all learners share."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.losses import Loss, objective
+from lclr_torch.losses import Loss, regulariser
 from lclr_torch.nn.model import LCLR
 from lclr_torch.training.minibatches import Minibatches
+
+State = dict[str, Any]  # numbers, texts, arrays and tensors, in lists and dicts
 
 
 @dataclass(frozen=True)
@@ -20,12 +22,28 @@ class Standing:
     loss: float  # the mean over examples
 
 
-class Observer(Protocol):
-    """A learner reports here, and knows nothing of dev data or TensorBoard."""
+class Observer:
+    """A learner reports here, and knows nothing of dev data, TensorBoard or files.
 
-    def step(self, done: int, total: int) -> None: ...
+    Attributes:
+        resumed: what the learner last gave to `save`, if it is to go on from there. The model's
+            weights and the random generator are then as they were.
+    """
 
-    def epoch(self, standing: Standing) -> None: ...
+    resumed: State | None = None
+
+    def step(self, done: int, total: int) -> None:
+        pass
+
+    def epoch(self, number: int, standing: Standing) -> None:
+        """After a resume, the last number may come again."""
+
+    def is_due(self) -> bool:
+        """Whether to `save` now, although the epoch is not over."""
+        return False
+
+    def save(self, state: State) -> None:
+        pass
 
 
 class Learner(Protocol):
@@ -48,9 +66,12 @@ class Learner(Protocol):
 @torch.no_grad()
 def standing_of(model: LCLR, data: Minibatches, loss: Loss, C: float) -> Standing:
     """The true objective, by fresh inference on every example."""
-    losses = torch.cat([loss(model(batch).value, batch.label) for batch in data])
-    total = finite(objective(model, losses.double(), C=C, n_examples=len(losses)))
-    return Standing(total.item(), losses.mean().item())
+    own = sum(
+        loss(model(batch).value, batch.label)[: len(data.own(number))].double().sum().item()
+        for number, batch in enumerate(data)
+    )
+    total = data.team.total(own)
+    return Standing(finite(regulariser(model).double() + C * total).item(), total / data.n_examples)
 
 
 def check_share(key: str, value: float) -> None:

@@ -42,12 +42,14 @@ class Shortcut:
         observer: Observer,
     ) -> None:
         terms = label_terms(data, self.C, loss)
-        fixed = working_set(model, terms)
-        for done in range(1, self.epochs + 1):
+        fixed, done, settled = working_set(model, terms), 0, False
+        if saved := observer.resumed:
+            fixed.alpha, done, settled = saved["alpha"], saved["done"], saved["settled"]
+        while done < self.epochs and not settled:
             model.scorer.u.copy_(torch.from_numpy(fixed.solve(self.tolerance, rng)))
-            previous, fixed = fixed, working_set(model, terms)
+            previous, fixed, done = fixed, working_set(model, terms), done + 1
             fixed.alpha = previous.alpha  # a warm start, which changes only the time taken
+            settled = fixed.holds_the_same_as(previous)
             observer.step(done, self.epochs)
-            observer.epoch(fixed.standing(model.scorer.u))
-            if fixed.holds_the_same_as(previous):
-                break
+            observer.epoch(done, fixed.standing(model.scorer.u))
+            observer.save({"alpha": fixed.alpha, "done": done, "settled": settled})

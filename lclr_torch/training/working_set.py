@@ -11,9 +11,10 @@ from torch import Tensor
 
 from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.training.dual import Dual, descend, measure
-from lclr_torch.training.learner import Standing
+from lclr_torch.training.learner import Standing, State
 from lclr_torch.training.structures import Structures
 
+_PER_RIVAL = "constant", "term", "alpha", "idle"
 _PASSES_PER_CHECK = 8
 _MOST_CHECKS = 250
 _SETTLED = 1e-3  # a term whose gap is under this share of the mean sits out until the next check
@@ -81,6 +82,17 @@ class WorkingSet:
         dual = self._dual()._replace(u=u.double().numpy(force=True))
         losses = measure(dual)[0]
         return Standing(_objective(dual, losses), float(losses.mean()))
+
+    def state(self) -> State:
+        """The rivals and their duals. The anchors follow from the weights."""
+        rivals = self.features.data, self.features.indices, self.features.indptr
+        return {"features": rivals} | {name: getattr(self, name) for name in _PER_RIVAL}
+
+    def restore(self, state: State) -> None:
+        shape = len(state["term"]), self.features.shape[1]
+        self.features = sparse.csr_array(state["features"], shape)
+        for name in _PER_RIVAL:
+            setattr(self, name, state[name])
 
     def holds_the_same_as(self, other: "WorkingSet") -> bool:
         pairs = (self.features, other.features), (self.anchors.features, other.anchors.features)

@@ -32,10 +32,11 @@ def test_lclr_ranks_better_than_two_stage_on_the_default_data(loss):
     "overrides",
     [
         *([option] for option in options("trainer/optimizer") + options("trainer/schedule")),
-        *(pytest.param([option], marks=pytest.mark.corpora) for option in options("experiment")),
         *([f"data.language={language}"] for language in ("ru", "ar", "ko", "hi")),
         ["trainer.optimizer._target_=torch.optim.RMSprop", "+trainer.optimizer.alpha=0.9"],
-        ["trainer=two_stage"],
+        *([f"trainer={name}"] for name in ("two_stage", "alternating", "shortcut")),
+        ["model=sum"],
+        ["task.mined=5"],
     ],
     ids=" ".join,
 )

@@ -167,7 +167,7 @@ def test_warm_start_keeps_the_optima_as_scores_drift(count):
     for drift in (0, 0, 0.001, 0.1, 2):
         scores = torch.as_tensor(scores) + drift * torch.tensor(rng.normal(size=len(scores)))
         assert torch.equal(warm(scores, spaces).flat, cold(scores, spaces).flat)
-    assert len(warm._solver._bases) > len(cold._solver._bases) == 0
+    assert len(warm.solver._bases) > len(cold._solver._bases) == 0
 
 
 def test_saved_bases_are_bounded(monkeypatch):
@@ -175,7 +175,7 @@ def test_saved_bases_are_bounded(monkeypatch):
     rng, layer = np.random.default_rng(0), lclr.ILPLayer("highs", warm_start=True)
     for size in range(5, 25):
         layer(torch.tensor(rng.random(size)), knapsack(size, rng))
-    assert 0 < len(layer._solver._bases) < 5
+    assert 0 < len(layer.solver._bases) < 5
 
 
 def through_torch_save(thing):
@@ -193,7 +193,7 @@ def through_torch_save(thing):
 def test_used_layers_and_spaces_can_be_copied(solver, clone):
     (scores, spaces), layer = tied_batch(), lclr.ILPLayer(solver, warm_start=True, workers=2)
     expected = layer(torch.cat(scores), spaces)
-    assert len(layer._solver._bases)
+    assert len(layer.solver._bases)
     layer, spaces = clone((layer, spaces))
     assert torch.equal(layer(torch.cat(scores), spaces).value, expected.value)
 

@@ -7,7 +7,6 @@ import pytest
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.tasks.pairs import score_rows
 from lclr_torch.tasks.transliteration.task import Transliteration
 from lclr_torch.tasks.transliteration.views import VIEWS
 from tests.samples import NAMES
@@ -73,7 +72,7 @@ def test_evaluation_ranks_distinct_candidates_and_accepts_any_right_spelling():
 
 def test_tiles_cover_every_pair_in_order():
     queries, candidates = [f"{k:030}" for k in range(70)], [f"{k:09}" for k in range(300)]
-    rows = score_rows(
+    rows = Transliteration().score_rows(
         queries, candidates, lambda xs: np.array([1000 * int(a) + int(b) for a, b in xs])
     )
     assert np.array_equal(list(rows), np.add.outer(1000 * np.arange(70), np.arange(300)))
@@ -83,7 +82,7 @@ def test_ranking_memory_does_not_grow_with_queries_times_candidates():
     def peak(count):
         names = [f"{k:010}" for k in range(count)]
         tracemalloc.start()
-        for _ in score_rows(names, names, lambda xs: np.zeros(len(xs))):
+        for _ in Transliteration().score_rows(names, names, lambda xs: np.zeros(len(xs))):
             pass
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()

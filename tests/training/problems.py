@@ -1,7 +1,6 @@
 """Small random training problems, with every structure listed for cvxpy."""
 
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 
 import cvxpy as cp
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 import lclr_torch as lclr
 from lclr_torch.data.rows import Row
 from lclr_torch.losses import LOSSES
+from lclr_torch.training.learner import Observer
 from lclr_torch.training.minibatches import Minibatches
 from tests.oracles import all_matchings
 
@@ -98,9 +98,7 @@ def minimum(losses_of):
 def rounds(learner, model, data, loss):
     """Train, and return each round's reported objective and its weights."""
     seen = []
-    observer = SimpleNamespace(
-        step=lambda *_: None,
-        epoch=lambda standing: seen.append((standing.objective, weights(model))),
-    )
+    observer = Observer()
+    observer.epoch = lambda _, standing: seen.append((standing.objective, weights(model)))
     learner.fit(model, data, LOSSES[loss], rng=np.random.default_rng(0), observer=observer)
     return seen

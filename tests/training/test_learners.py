@@ -1,5 +1,4 @@
 from functools import partial
-from types import SimpleNamespace
 
 import cvxpy as cp
 import numpy as np
@@ -7,12 +6,12 @@ import pytest
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.data.readers import read_inputs
+from lclr_torch.data.inputs import read_inputs
 from lclr_torch.losses import LOSSES
 from lclr_torch.nn.model import TwoStage
 from lclr_torch.tasks.weights import zero_scorer
 from lclr_torch.training import minibatches
-from lclr_torch.training.learner import standing_of
+from lclr_torch.training.learner import Observer, standing_of
 from lclr_torch.training.subgradient import Subgradient
 from lclr_torch.training.two_stage import fit_two_stage
 from tests.samples import TwoPeaks, two_peaks_rows
@@ -57,7 +56,8 @@ def test_subgradient_steps_reach_cvxpys_optimum(loss):
         optimizer=partial(torch.optim.Adam, lr=0.1),
         schedule=partial(torch.optim.lr_scheduler.CosineAnnealingLR, T_max=40),
     )
-    observer = SimpleNamespace(step=lambda *_: None, epoch=standings.append)
+    observer = Observer()
+    observer.epoch = lambda _, standing: standings.append(standing)
     model, rng = lclr.LCLR(positive_scorer()), np.random.default_rng(0)
     learner.fit(model, batches(), LOSSES[loss], rng=rng, observer=observer)
     assert standings[-1].objective == pytest.approx(optimum(loss), rel=5e-3)

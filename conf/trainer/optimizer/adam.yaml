@@ -1,3 +1,3 @@
 _target_: torch.optim.Adam
 _partial_: true
-lr: 0.02
+lr: ${tuned.lr}

@@ -15,7 +15,8 @@ from lclr_torch.errors import LCLRError
 STATUS_FILE = "status.json"
 _SEEDS = ("seed", "data.seed")
 # These change no result, or only repeat another key.
-_IGNORED = ("progress", "overwrite", "workers", "learner", "default_C", "tuned", "_partial_")
+_OPERATIONAL = "progress", "overwrite", "resume", "checkpoint_seconds"
+NOT_SETTINGS = (*_OPERATIONAL, "learner", "default_C", "tuned", "_partial_")
 
 
 class Status(StrEnum):
@@ -75,7 +76,7 @@ def find_jobs(roots: Iterable[Path]) -> list[Job]:
 def _read(folder: Path) -> Job:
     job = Job(folder, Status.UNFINISHED)
     try:
-        settings = dict(_flattened(yaml.safe_load((folder / "config.yaml").read_bytes())))
+        settings = dict(flattened(yaml.safe_load((folder / "config.yaml").read_bytes())))
         seeds = tuple(settings.pop(key, "") for key in _SEEDS)
         job = replace(job, settings=settings, seeds=seeds)
         if (folder / "model.json").exists():
@@ -96,13 +97,13 @@ def _json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def _flattened(config: Mapping[str, Any], group: str = "") -> Iterator[tuple[str, str]]:
+def flattened(config: Mapping[str, Any], group: str = "") -> Iterator[tuple[str, str]]:
     for key, value in config.items():
-        if key in _IGNORED or value is None or value == []:
+        if key in (*NOT_SETTINGS, "workers") or value is None or value == []:
             continue
         dotted = f"{group}.{key}" if group else key
         if isinstance(value, Mapping):
-            yield from _flattened(value, dotted)
+            yield from flattened(value, dotted)
         elif key == "name" or (key == "_target_" and "name" not in config):
             yield group, str(value).rpartition(".")[2]
         elif key != "_target_":

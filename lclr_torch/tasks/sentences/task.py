@@ -59,8 +59,23 @@ class SentenceTask(PairTask):
         if on_infeasible not in ("error", "negative"):
             raise LCLRError(f"task.on_infeasible must be error or negative, got {on_infeasible!r}")
         self._annotator = Annotator(graph=graph, parser=parser, wordnet=wordnet, encoder=encoder)
-        self._options = {"edges": edges, "constraints": constraints, "on_infeasible": on_infeasible}
+        self._options: dict[str, Any] = {
+            "edges": edges,
+            "constraints": constraints,
+            "on_infeasible": on_infeasible,
+            "features": True,
+        }
         self._constraints = Constraints(constraints, imported)
+
+    @property
+    def has_edges(self) -> bool:
+        return bool(self._options["edges"])
+
+    def drop_features(self) -> None:
+        """For a model that reads the words itself, and needs neither WordNet nor the encoder."""
+        self._options["features"] = False
+        settings: dict[str, Any] = self._annotator.settings | {"wordnet": None, "encoder": None}
+        self._annotator = Annotator(**settings)
 
     def whole_features(self, pairs: Comparison) -> Iterator[Feature]:
         yield from pair_features.overlap(pairs)
@@ -106,23 +121,18 @@ class SentenceTask(PairTask):
 
     def encode(self, xs: Sequence[Pair]) -> Batch:
         parsed = self._parsed(xs)
-        spaces, pairs = SpaceBatch.of(self._spaces(parsed)), self._compared(parsed)
+        spaces = SpaceBatch.of(self._spaces(parsed))
         if self._options["on_infeasible"] == "error":
             for pair in (p for p, space in zip(parsed, spaces, strict=True) if is_empty(space)):
                 raise InfeasibleError(f"{pair}: {_NO_STRUCTURE}")
-        features = {}
-        for kind in self._kinds(pairs):
-            features[f"{kind.prefix}match"] = matrix_of(kind.match())
-            deletions = matrix_of(kind.delete())
-            for side in self.covered:
-                features[f"{kind.prefix}delete_{side}"] = deletions[kind.grid.sides[side]]
-        lengths = dict(zip("ab", pairs.words.counts.reshape(2, -1), strict=True))
-        whole = np.column_stack([feature.value for feature in self.whole_features(pairs)])
+        lengths = [[len(getattr(pair, side)) for side in self.covered] for pair in parsed]
+        features, whole = self._features_of(parsed)
         batch = Batch(
             spaces,
             features,
-            size=torch.from_numpy(np.mean([lengths[side] for side in self.covered], axis=0)),
+            size=torch.from_numpy(np.mean(lengths, axis=1)),
             global_features=torch.from_numpy(whole.astype(np.float32)),
+            parses=parsed,
         )
         return self._constraints.priced(batch)
 
@@ -156,7 +166,9 @@ class SentenceTask(PairTask):
 
     def _use(self, vocabulary: Vocabulary) -> None:
         """Learn the features' names from a pair of one word each."""
-        self._vocabulary = vocabulary
+        self._vocabulary, self.features = vocabulary, self._constraints.features
+        if not self._options["features"]:
+            return
         pairs = self._compared([ParsedPair(chain(["a"]), chain(["a"]))])
         features, tied = {}, dict[str, str]()
         for kind in self._kinds(pairs):
@@ -168,8 +180,20 @@ class SentenceTask(PairTask):
         self.global_features = names_of(self.whole_features(pairs))
         self.heuristic = heuristic_for(self.features)
 
+    def _features_of(self, parsed: Sequence[ParsedPair]) -> tuple[dict[str, Any], np.ndarray]:
+        """Each block's, and those of the pairs as wholes."""
+        if not self._options["features"]:
+            return {}, np.zeros((len(parsed), 0))
+        pairs, features = self._compared(parsed), {}
+        for kind in self._kinds(pairs):
+            features[f"{kind.prefix}match"] = matrix_of(kind.match())
+            deletions = matrix_of(kind.delete())
+            for side in self.covered:
+                features[f"{kind.prefix}delete_{side}"] = deletions[kind.grid.sides[side]]
+        return features, np.column_stack([feature.value for feature in self.whole_features(pairs)])
+
     def _kinds(self, pairs: Comparison) -> list[Nodes | Edges]:
-        return [Nodes(pairs), Edges(pairs)] if self._options["edges"] else [Nodes(pairs)]
+        return [Nodes(pairs), Edges(pairs)] if self.has_edges else [Nodes(pairs)]
 
     def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
         for x in xs:
@@ -182,7 +206,7 @@ class SentenceTask(PairTask):
         return Comparison(parses, self._vocabulary, self._annotator, symmetric=self.covered == "ab")
 
     def _spaces(self, parsed: Sequence[ParsedPair]) -> Sequence[Space]:
-        if self._options["edges"]:
+        if self.has_edges:
             bases = [graph_matching(len(a), len(b), a.edges, b.edges) for a, b in parsed]
         else:
             bases = [matching(len(a), len(b)) for a, b in parsed]

@@ -1,7 +1,7 @@
 """The sparse features of every letter pair in a batch, by table look-up in compiled code."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ from lclr_torch.tasks.transliteration.templates import Entry
 from lclr_torch.tasks.transliteration.views import VIEWS
 from lclr_torch.text.letters import spelling
 
-_CACHED_NAMES = 100_000
+_CACHED_NAMES = 2**13
+_NAMES_TO_TELL_A_SCRIPT = 200
 
 
 class Letters(NamedTuple):
@@ -36,10 +37,17 @@ class Alphabet:
         for view, key in keys:
             numbers[view].setdefault(key, len(numbers[view]) + 1)
         self.numbers = dict(numbers)
+        self.capacity = _CACHED_NAMES
         self._cache: dict[str, np.ndarray] = {}
 
     def column(self, view: str) -> int:
         return list(self.numbers).index(view)
+
+    def familiarity(self, names: Sequence[str]) -> float:
+        """The share of their letters that this side had in training."""
+        some = names[:: len(names) // _NAMES_TO_TELL_A_SCRIPT + 1]
+        letters = [letter for name in some for letter in spelling(name) if letter.isalpha()]
+        return sum(letter in self.numbers["letter"] for letter in letters) / max(len(letters), 1)
 
     def letters(self, names: Sequence[str]) -> Letters:
         number = {name: k for k, name in enumerate(dict.fromkeys(names))}
@@ -50,7 +58,7 @@ class Alphabet:
 
     def _keys(self, name: str) -> np.ndarray:
         if name not in self._cache:
-            if len(self._cache) >= _CACHED_NAMES:
+            if len(self._cache) >= self.capacity:
                 self._cache.clear()
             letters = spelling(name)
             by_view = [
@@ -82,6 +90,13 @@ class FeatureTable:
                 for ((view_a, view_b), table), start in zip(tables.items(), starts, strict=False)
             ]
         )
+
+    def weighted(self, weights: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
+        """Each pair of views, as columns of `Letters.keys`, with the weight of each two keys."""
+        cells = np.append(weights, weights.dtype.type(0))[self._cells]
+        tables = np.split(cells, self._layout[1:, 2])
+        for (view_a, view_b, _, width), table in zip(self._layout.tolist(), tables, strict=True):
+            yield view_a, view_b, table.reshape(-1, width)
 
     def features(self, a: Letters, b: Letters) -> sparse.csr_array:
         """A row for each letter of a with each letter of b, example by example."""

@@ -1,15 +1,17 @@
 """Mismatches to train on. Random ones are too easy to teach much, so some sound alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from lclr_torch.data.rows import Pair
+from lclr_torch.metrics import top_positions
+from lclr_torch.tasks.task import chunks
 from lclr_torch.text.sounds import VOWELS, sound
 
-_NAMES_PER_POOL = 256
+_NAMES_PER_POOL, _NAMES_PER_MINED_POOL = 256, 2048
 _POOL = 2000  # candidates searched for each name, so that the work grows linearly with the data
 
 
@@ -40,6 +42,22 @@ def mismatches(
             wrong = nearest[~np.isin(nearest, gold[a])]
             chosen = [*wrong[:n_hard], *rng.permutation(wrong[n_hard:])[: count - n_hard]]
             yield from (Pair(a, candidates[k]) for k in chosen)
+
+
+def hardest(
+    candidates: Sequence[str],
+    gold: Mapping[str, list[int]],
+    rank: Callable[[Sequence[str], Sequence[str]], Iterable[np.ndarray]],
+    *,
+    count: int,
+    rng: np.random.Generator,
+) -> Iterator[tuple[str, list[str]]]:
+    """Each first name, with the `count` wrong candidates of a random pool that rank highest."""
+    for names in chunks(gold, _NAMES_PER_MINED_POOL):
+        pool = rng.permutation(len(candidates))[: max(_POOL, 2 * count)]
+        for name, scores in zip(names, rank(names, [candidates[k] for k in pool]), strict=True):
+            best = pool[top_positions(scores, count + len(gold[name]))].tolist()
+            yield name, [candidates[k] for k in best if k not in gold[name]][:count]
 
 
 def _profiles(names: Sequence[str]) -> sparse.csr_array:

@@ -1,7 +1,8 @@
 """The transliteration task: monotone letter alignment, sampled negatives and ranking."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,21 @@ from lclr_torch.data.rows import Pair, Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.metrics import gold_rank, ranking_metrics
 from lclr_torch.nn.examples import Batch, Example
+from lclr_torch.nn.model import LCLR, TwoStage
 from lclr_torch.spaces import monotone_alignment
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.tasks.pairs import PairTask, score_rows
+from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Evaluation, Score
 from lclr_torch.tasks.transliteration import templates
 from lclr_torch.tasks.transliteration.lookup import Alphabet, FeatureTable
-from lclr_torch.tasks.transliteration.negatives import mismatches
+from lclr_torch.tasks.transliteration.negatives import hardest, mismatches
+from lclr_torch.tasks.transliteration.orders import word_orders
+from lclr_torch.tasks.transliteration.ranking import Ranker
 from lclr_torch.text.letters import spelling
 
 MAX_LETTERS = 128
 _MAX_MARKS_PER_LETTER = 8
+_SAMPLED = "a sampled mismatch"
 
 
 class Transliteration(PairTask):
@@ -30,18 +35,30 @@ class Transliteration(PairTask):
     Args:
         negatives: how many mismatches are sampled for each true pair.
         hard_share: the share of them that are chosen for sounding like it.
+        mined: how many of them give way, before each epoch, to those that the model scores highest.
+        any_order: whether a name's words match in any order.
     """
 
     global_features = templates.GLOBAL_FEATURES
     heuristic = templates.HEURISTIC
     dev_metric = "mrr"
 
-    def __init__(self, *, negatives: int = 25, hard_share: float = 0.6) -> None:
+    def __init__(
+        self,
+        *,
+        negatives: int = 25,
+        hard_share: float = 0.6,
+        mined: int = 0,
+        any_order: bool = True,
+    ) -> None:
         if negatives < 0:
             raise LCLRError(f"task.negatives must be at least 0, got {negatives}")
         if not 0 <= hard_share <= 1:
             raise LCLRError(f"task.hard_share must be from 0 to 1, got {hard_share}")
-        self.negatives, self.hard_share = negatives, hard_share
+        if not 0 <= mined <= negatives:
+            raise LCLRError(f"task.mined must be from 0 to task.negatives, got {mined}")
+        self.negatives, self.hard_share, self.any_order = negatives, hard_share, any_order
+        self.mined, self.mines = mined, mined > 0
 
     def tokens(self, text: str) -> list[str]:
         # The first test spares normalising a huge text only to refuse it.
@@ -51,6 +68,12 @@ class Transliteration(PairTask):
         if not letters:
             raise LCLRError("a name is empty")
         return list(letters)
+
+    def identity(self, text: str) -> str:
+        return " ".join(sorted(self._orders(text)[0].split())) if self.any_order else spelling(text)
+
+    def readings(self, x: Pair) -> Sequence[Pair]:
+        return [Pair(a, b) for a in self._orders(x[0]) for b in self._orders(x[1])]
 
     def example(self, x: Pair) -> Example:
         batch = self.encode([x])
@@ -76,23 +99,52 @@ class Transliteration(PairTask):
         if not _true_pairs(rows):
             raise LCLRError(f"{rows[0].origin} onwards: no row is a true pair")
 
+    def check_fit(self, rows: Sequence[Row]) -> None:
+        self._check_sides([row.x.a for row in rows], [row.x.b for row in rows], rows, "the columns")
+
+    def check_sides(self, a: Sequence[Row], b: Sequence[Row]) -> None:
+        self._check_sides([r.x for r in a], [r.x for r in b], a, "the queries and the candidates")
+
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> list[Row]:
         """Choose the features from the true pairs, and add sampled mismatches."""
         pairs = _true_pairs(rows)
         self._use(templates.entries_for(pairs))
+        self._a.capacity = self._b.capacity = self._a.capacity + len(rows)  # every epoch has them
         candidates, gold = _answer_key(pairs, (pair.b for pair in pairs))
         wrong = mismatches(
             pairs, candidates, gold, count=self.negatives, hard_share=self.hard_share, rng=rng
         )
         given = [replace(row, label=row.label is not False) for row in rows]
-        return given + [Row(pair, False, origin="a sampled mismatch") for pair in wrong]
+        return given + [Row(pair, False, origin=_SAMPLED) for pair in wrong]
+
+    def mine(self, rows: Sequence[Row], score: Score, rng: np.random.Generator) -> list[Row]:
+        pairs, mined = _true_pairs(rows), list(rows)
+        candidates, gold = _answer_key(pairs, (pair.b for pair in pairs))
+        places: dict[str, list[int]] = {name: [] for name in gold}
+        for place, row in enumerate(rows):
+            if row.origin is _SAMPLED:
+                places[row.x.a].append(place)
+        rank = partial(self.score_rows, score=score)
+        for name, wrong in hardest(candidates, gold, rank, count=self.mined, rng=rng):
+            for place, candidate in zip(places[name], wrong, strict=False):
+                mined[place] = Row(Pair(name, candidate), False, origin="a mined mismatch")
+        return mined
+
+    def score_rows(
+        self, queries: Iterable[str], candidates: Sequence[str], score: Score
+    ) -> Iterator[np.ndarray]:
+        model = getattr(score, "model", None)
+        if type(model) in (LCLR, TwoStage) and score.model.layer.solver.kernels:
+            ranker = Ranker(score.model, self._a, self._b, self._tables)
+            return ranker.rows(map(self._orders, queries), list(map(self._orders, candidates)))
+        return super().score_rows(queries, candidates, score)
 
     def evaluate(self, rows: Sequence[Row], score: Score) -> Evaluation:
         """Each name with a true pair ranks all distinct candidates; any right spelling counts."""
         written = {spelling(row.x.b): row.x.b for row in rows}
         candidates, gold = _answer_key(_true_pairs(rows), written)
         ranked: dict[str, dict[str, Any]] = {}
-        for name, scores in zip(gold, score_rows(list(gold), candidates, score), strict=True):
+        for name, scores in zip(gold, self.score_rows(gold, candidates, score), strict=True):
             rank, top = gold_rank(scores, gold[name]), written[candidates[scores.argmax()]]
             ranked[name] = {"correct": rank == 1, "rank": rank, "top_candidate": top}
         metrics = ranking_metrics(verdict["rank"] for verdict in ranked.values())
@@ -110,13 +162,29 @@ class Transliteration(PairTask):
         return {
             "negatives": self.negatives,
             "hard_share": self.hard_share,
+            "any_order": self.any_order,
             "entries": self._entries,
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.negatives, self.hard_share = state["negatives"], state["hard_share"]
-        saved = state["entries"].items()
+        self.any_order, saved = state["any_order"], state["entries"].items()
         self._use({block: [templates.Entry(*entry) for entry in rows] for block, rows in saved})
+
+    def _orders(self, name: str) -> Sequence[str]:
+        return word_orders(name) if self.any_order else (name,)
+
+    def _check_sides(self, a: list[str], b: list[str], rows: Sequence[Row], what: str) -> None:
+        """Whether most letters belong to the other side's script, as training saw it."""
+        as_given, swapped = (
+            self._a.familiarity(first) + self._b.familiarity(second)
+            for first, second in ((a, b), (b, a))
+        )
+        if a and swapped > as_given + 1:
+            raise LCLRError(
+                f"{rows[0].origin} onwards: {what} look swapped. The model was trained with "
+                f"names written like {b[0]!r} first, and like {a[0]!r} second"
+            )
 
     def _use(self, entries: dict[str, list[templates.Entry]]) -> None:
         self._entries = entries

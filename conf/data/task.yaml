@@ -1,0 +1,6 @@
+# What the task's own data() returns.
+defaults:
+  - /corpus_schema@_here_
+  - _self_
+
+name: task

@@ -1,0 +1,58 @@
+"""The group `data`: a named corpus, a user's files or rows, or a task's own data."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from lclr_torch.app.schema import SIZES, DataConfig, FilesConfig, NamesConfig
+from lclr_torch.data.cldr import cldr
+from lclr_torch.data.readers import ReadOptions
+from lclr_torch.data.rows import Corpus
+from lclr_torch.data.sentence_corpora import msrp, paws, rte, wikiqa
+from lclr_torch.data.splits import Splits, split
+from lclr_torch.data.wikidata import wikidata
+from lclr_torch.errors import LCLRError
+from lclr_torch.runs.run import rows_of
+from lclr_torch.tasks.task import Task
+
+_NAMES = {"cldr": cldr, "wikidata": wikidata}
+_SENTENCES: dict[str, Callable[[], Corpus]] = {
+    "msrp": msrp,
+    "rte2": partial(rte, 2),
+    "rte3": partial(rte, 3),
+    "paws": paws,
+    "wikiqa": wikiqa,
+}
+
+
+def data_splits(config: DataConfig, task: Task, given: Any) -> Splits:
+    if given is None and config.name == "task":
+        given = task.data()
+    if given is not None:
+        corpus = _own_corpus(
+            task, given if isinstance(given, Mapping) else {"train": given}, config
+        )
+    elif isinstance(config, FilesConfig):
+        if config.train is None:
+            raise LCLRError("data=files needs data.train=FILE")
+        paths = {name: getattr(config, name) for name in ("train", "dev", "test")}
+        corpus = _own_corpus(task, paths, config)
+    elif isinstance(config, NamesConfig) and config.name in _NAMES:
+        corpus = _NAMES[config.name](config.language)
+    elif config.name in _SENTENCES:
+        corpus = _SENTENCES[config.name]()
+    else:
+        raise LCLRError(f"there is no corpus named {config.name!r}; choose one with data=NAME")
+    sizes = {key: getattr(config, key) for key in SIZES}
+    return split(corpus, seed=config.seed, noise=config.noise, **sizes)
+
+
+def _own_corpus(task: Task, sources: Mapping[str, Any], config: DataConfig) -> Corpus:
+    if "train" not in sources or sources.keys() - {"train", "dev", "test"}:
+        raise LCLRError(f"data needs the key train, and may have dev and test; got {list(sources)}")
+    options = ReadOptions(positive_label=config.positive_label)
+    if isinstance(config, FilesConfig):
+        options = replace(options, encoding=config.encoding, columns=config.columns)
+    present = {name: source for name, source in sources.items() if source is not None}
+    return Corpus(**{k: list(rows_of(task, v, options, labelled=True)) for k, v in present.items()})

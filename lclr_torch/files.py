@@ -1,0 +1,37 @@
+"""Writing a file so that a kill or a full disk leaves either the old one or the new one."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lclr_torch.errors import LCLRError
+
+
+def write_atomically(path: Path, content: bytes, *, keep_as: Path | None = None) -> None:
+    """`keep_as` is where the old file goes, once the new one is on the disk."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if keep_as is not None and path.exists():
+            path.replace(keep_as)
+        partial.replace(path)
+    except OSError as error:
+        raise LCLRError(
+            f"cannot write {path}: {error.strerror or error}. What was saved before is intact"
+        ) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any, *, indent: int | None = None) -> None:
+    write_atomically(path, (json.dumps(value, indent=indent, default=float) + "\n").encode())
+
+
+def json_line(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=float) + "\n"

@@ -1,0 +1,152 @@
+"""Gradients through h itself, for a network that consumes the structure.
+
+The argmax is a step function of the scores, so its own gradient is zero wherever it exists.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.nn.layer import ILPLayer, Scores, spaces_for
+from lclr_torch.nn.padding import gather, pad
+from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.space import Space
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Differentiable:
+    """As a `Solution`, but h has a gradient too.
+
+    Attributes:
+        value: (batch,)
+        flat: (parts,), by example, then block as declared, then row-major.
+    """
+
+    value: Tensor
+    flat: Tensor
+    _spaces: SpaceBatch
+    _shapes: dict[str, tuple[int, ...]]
+
+    @cached_property
+    def h(self) -> dict[str, Tensor]:
+        """Each block as a padded (batch, ...) tensor."""
+        numbers, blocks = np.arange(1.0, len(self.flat) + 1), {}
+        for name, layout in self._spaces.layouts.items():
+            shape = self._shapes.get(name, (len(self._spaces), *layout.largest))
+            blocks[name] = _picked(self.flat, pad(numbers, layout, shape))
+        return blocks
+
+    def __repr__(self) -> str:
+        return f"Differentiable(value={self.value!r}, blocks={list(self._spaces.layouts)})"
+
+
+class PerturbedILP(nn.Module):
+    """Perturb-and-MAP: the mean of the best structures under Gaussian noise on the scores.
+
+    Berthet et al., "Learning with Differentiable Perturbed Optimizers", NeurIPS 2020. The value, h
+    and their gradients are unbiased estimates for the smoothed problem. All samples are solved as
+    one batch, and the noise comes from torch's global generator.
+
+    Args:
+        noise: its standard deviation. About the gap between the best structures is a good start.
+    """
+
+    def __init__(
+        self, layer: ILPLayer | None = None, *, samples: int = 16, noise: float = 1.0
+    ) -> None:
+        super().__init__()
+        if samples < 2 or not 0 < noise < inf:
+            raise LCLRError(f"expected samples ≥ 2 and noise > 0, got {samples} and {noise}")
+        self.layer, self.samples, self.noise = layer or ILPLayer(), samples, noise
+
+    def forward(self, scores: Scores, spaces: Sequence[Space] | Space) -> Differentiable:
+        """The arguments are those of `ILPLayer`. A block that is left out gets no noise."""
+        batch = spaces_for(scores, spaces)
+        flat, given = _flat(scores, batch)
+        z = torch.randn(self.samples, len(flat)).to(flat) * given
+        repeated = SpaceBatch(batch.distinct, np.tile(batch.index, self.samples))
+        ids = list(range(len(batch))) * self.samples
+        best = self.layer((flat + self.noise * z).ravel(), repeated, ids=ids)
+        h = best.flat.view_as(z)
+        mean = h.mean(dim=0)
+
+        # The Jacobian is the covariance of h and z / noise. `shift` is zero, with the gradient z.
+        moved = flat.nan_to_num(0, 0, 0)
+        sizes = torch.from_numpy(np.diff(batch.offsets)).to(flat.device)
+        example = torch.repeat_interleave(sizes)
+        terms = z * (moved - moved.detach()) / self.noise
+        shift = flat.new_zeros(self.samples, len(batch)).index_add(1, example, terms)
+        slope = ((h - mean) * shift[:, example]).sum(dim=0) / (self.samples - 1)
+        value = best.value.view(self.samples, -1).mean(dim=0)
+        return Differentiable(value, mean + slope, batch, _shapes(scores))
+
+
+class InterpolatedILP(nn.Module):
+    """The exact best structure, with the gradient of a piecewise linear interpolation of the loss.
+
+    Vlastelica et al., "Differentiation of Blackbox Combinatorial Solvers", ICLR 2020. The backward
+    pass solves the batch once more, with the scores moved against the loss's gradient.
+
+    Args:
+        strength: their λ. The gradient times this must be as large as the scores, or h stays put.
+    """
+
+    def __init__(self, layer: ILPLayer | None = None, *, strength: float = 10.0) -> None:
+        super().__init__()
+        if not 0 < strength < inf:
+            raise LCLRError(f"strength must be positive and finite, got {strength}")
+        self.layer, self.strength = layer or ILPLayer(), strength
+
+    def forward(self, scores: Scores, spaces: Sequence[Space] | Space) -> Differentiable:
+        """The arguments are those of `ILPLayer`."""
+        batch = spaces_for(scores, spaces)
+        flat, _ = _flat(scores, batch)
+        best = self.layer(flat, batch)
+        h = _Interpolation.apply(flat, best.flat, self, batch)
+        return Differentiable(best.value, h, batch, _shapes(scores))
+
+
+class _Interpolation(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, flat: Tensor, h: Tensor, owner: nn.Module, batch: SpaceBatch) -> Tensor:
+        ctx.save_for_backward(flat, h)
+        ctx.layer, ctx.strength, ctx.batch = owner.layer, owner.strength, batch
+        return h.clone()
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
+        flat, h = ctx.saved_tensors
+        better = ctx.layer(flat - ctx.strength * grad, ctx.batch).flat
+        return (h - better) / ctx.strength, None, None, None
+
+
+def _flat(scores: Scores, batch: SpaceBatch) -> tuple[Tensor, Tensor]:
+    """The scores in flat order, and whether each part was given one."""
+    if isinstance(scores, Tensor):
+        return scores, torch.ones_like(scores, dtype=torch.bool)
+    numbers, taken = np.zeros(batch.offsets[-1]), 0
+    for name, block in scores.items():
+        own = taken + np.arange(1.0, block.numel() + 1).reshape(block.shape)
+        gather(own, batch.layouts[name], numbers)
+        taken += block.numel()
+    flat = _picked(torch.cat([block.ravel() for block in scores.values()]), numbers)
+    return flat, torch.from_numpy(numbers > 0).to(flat.device)
+
+
+def _picked(values: Tensor, numbers: np.ndarray) -> Tensor:
+    """The values with these numbers, which count from 1. Number 0 gives zero."""
+    return nn.functional.pad(values, (1, 0))[
+        torch.from_numpy(numbers).to(values.device, torch.long)
+    ]
+
+
+def _shapes(scores: Scores) -> dict[str, tuple[int, ...]]:
+    return {} if isinstance(scores, Tensor) else {k: tuple(v.shape) for k, v in scores.items()}

@@ -1,0 +1,50 @@
+"""Hugging Face encoders with their tokenizers. No code that comes with one is run."""
+
+from pathlib import Path
+from typing import Any
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.text.resource import require
+
+
+def pretrained(name: str, *, key: str, revision: str = "main") -> tuple[Any, Any]:
+    """The tokenizer and the model with this name on the hub, or in this folder.
+
+    Args:
+        key: the config key that an error names.
+    """
+    transformers, where = _library(), str(Path(name).expanduser())
+    options = {"trust_remote_code": False, "revision": revision}
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            where, add_prefix_space=True, **options
+        )
+        model = transformers.AutoModel.from_pretrained(where, dtype="float32", **options)
+    except (OSError, ValueError) as error:
+        raise unavailable(name, key, error) from error
+    return tokenizer, (model.get_encoder() if model.config.is_encoder_decoder else model).eval()
+
+
+def untrained(folder: Path) -> tuple[Any, Any]:
+    """As `pretrained`, from a folder that holds a tokenizer and a config but no weights."""
+    transformers = _library()
+    options = {"trust_remote_code": False}
+    config = transformers.AutoConfig.from_pretrained(folder, local_files_only=True, **options)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, local_files_only=True, **options)
+    model = transformers.AutoModel.from_config(config, dtype="float32", **options)
+    return tokenizer, (model.get_encoder() if hasattr(model, "decoder") else model).eval()
+
+
+def unavailable(name: str, key: str, error: Exception) -> LCLRError:
+    return LCLRError(
+        f"cannot load the encoder {name} ({type(error).__name__}). Run `hf download {name}`, or "
+        f"name a folder with {key}"
+    )
+
+
+def _library() -> Any:
+    require("transformers")
+    import transformers
+
+    transformers.utils.logging.disable_progress_bar()
+    return transformers
