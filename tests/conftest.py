@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import lclr_torch as lclr
+from tests.samples import tiny_encoder
 
 settings.register_profile(
     "seeded",
@@ -22,6 +23,11 @@ def run(tmp_path_factory):
     """The default job, cut short. Tests must not change it."""
     folder = tmp_path_factory.mktemp("run")
     return lclr.train(["trainer.epochs=3", "loss=logistic", f"hydra.run.dir={folder}"])
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    return tiny_encoder(tmp_path_factory.mktemp("encoder"))
 
 
 @pytest.fixture

@@ -75,3 +75,21 @@ def random_model(task, seed=0, solver="auto"):
     model = lclr.LCLR(zero_scorer(task), lclr.ILPLayer(solver)).requires_grad_(False)
     model.scorer.u.normal_(generator=torch.Generator().manual_seed(seed))
     return model
+
+
+def tiny_encoder(folder):
+    """A random BERT that knows the words of `sentence_rows`, saved as the hub would have it."""
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = {
+        word.lower() for row in sentence_rows(200) for text in row[:2] for word in text.split()
+    }
+    words = sorted({word.strip(".,") for word in words})
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", ",", "##s", *words]
+    sizes = {"hidden_size": 16, "intermediate_size": 32, "max_position_embeddings": 64}
+    config = BertConfig(vocab_size=len(pieces), num_hidden_layers=1, num_attention_heads=2, **sizes)
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        BertModel(config).save_pretrained(folder)
+    BertTokenizer(vocab={piece: k for k, piece in enumerate(pieces)}).save_pretrained(folder)
+    return folder

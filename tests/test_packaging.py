@@ -55,3 +55,7 @@ def test_an_installed_copy_trains(package, tmp_path):
     where = call(sys.executable, "-c", "import lclr_torch.conf as c; print(c.__file__)", **options)
     assert Path(where).is_relative_to(site)
     assert "two-stage" in call(site / "bin/lclr", "train", *QUICK, **options)
+    if package is wheel:
+        shutil.copytree(ROOT / "examples", tmp_path / "mine")
+        own = "--config-dir", tmp_path / "mine", "task=digits", "data.train_size=99", QUICK[0]
+        assert "f1" in call(site / "bin/lclr", "train", *own, **options)

@@ -12,6 +12,6 @@ tuned:
   batch_size: 64
   epochs: 4
   C:
-    hinge: {two_stage: 1, subgradient: 1}
-    squared_hinge: {two_stage: 1, subgradient: 1}
+    hinge: {two_stage: 10, subgradient: 3}
+    squared_hinge: {two_stage: 1, subgradient: 3}
     logistic: {two_stage: 3, subgradient: 3}

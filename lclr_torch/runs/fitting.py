@@ -210,7 +210,7 @@ def _first_model(
     if plan.network is not None:
         network = plan.network.start(task, layer, splits.train, plan.device)
         network.scorer.reader.precision = plan.precision
-        check_lengths(task, network, [*splits.dev, *splits.test])
+        check_lengths(task, network, [*splits.train, *splits.dev, *splits.test])
         return network
     if plan.learner is None:
         if two_stage is None:

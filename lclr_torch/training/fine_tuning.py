@@ -42,6 +42,8 @@ class FineTuning(Subgradient):
         encoder = dict.fromkeys(model.scorer.reader.parameters())
         heads = [weights for weights in model.parameters() if weights not in encoder]
         optimizer = self.optimizer(heads)
+        if optimizer.defaults.get("fused", False) is None and not optimizer.defaults["foreach"]:
+            optimizer = self.optimizer(heads, fused=True)  # on a CPU, a tenth of the time
         optimizer.add_param_group({"params": [w for w in encoder if w.requires_grad]})
         optimizer.param_groups[0]["lr"] *= self.head_speed
         return optimizer

@@ -1,7 +1,7 @@
 """The subgradient learner: minibatch steps, with inference in every forward pass."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
@@ -31,7 +31,7 @@ class Subgradient:
 
     C: float
     epochs: int
-    optimizer: Callable[[Iterable[Any]], Optimizer]
+    optimizer: Callable[..., Optimizer]
     schedule: Callable[..., LRScheduler] | None = None
 
     def __post_init__(self) -> None:

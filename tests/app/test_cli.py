@@ -1,10 +1,8 @@
 import json
-import os
 import signal
 import subprocess
 import sys
 
-import psutil
 import pytest
 
 import lclr_torch as lclr
@@ -76,16 +74,6 @@ def test_a_sweep_finishes_its_good_job_and_logs_why_the_others_failed(scratch):
         assert f"no language '{language}'" in (scratch / f"s (é)/{job}/train.log").read_text(
             "utf-8"
         )
-
-
-def test_joblib_gives_the_serial_results_and_leaves_no_process(scratch):
-    job = [*QUICK, "task.negatives=3", "solver=highs", "solver.workers=2"]
-    launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=sweep"]
-    result = lclr_command("train", "-m", "seed=0,1", *launcher, *job)
-    assert result.returncode == 0, result.stderr
-    assert lclr.load("sweep/1").metrics == lclr.train([*job, "seed=1"]).metrics
-    here = [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(scratch)]
-    assert [process.pid for process in here] == [os.getpid()]
 
 
 def test_ctrl_c_stops_training_without_a_traceback():

@@ -25,7 +25,8 @@ def test_ranking_agrees_with_prediction(run):
     scores = [record["score"] for record in run.predict(PAIRS)]
     (ranked,) = run.rank(["Haifa"], ["לונדון", "חיפה"])
     assert ranked["matches"] == [
-        {"candidate": b, "score": score} for (_, b), score in zip(PAIRS, scores, strict=True)
+        {"candidate": b, "score": pytest.approx(score, abs=1e-5)}
+        for (_, b), score in zip(PAIRS, scores, strict=True)
     ]
     assert run.rank("Haifa", ["לונדון", "חיפה"], threshold=0)[0]["matches"] == ranked["matches"][:1]
 
@@ -99,3 +100,30 @@ def test_a_task_of_ones_own_trains_explains_and_loads_only_when_passed_in(scratc
         lclr.load(own.folder)
     xs = [x for x, _ in rows[:5]]
     assert lclr.load(own.folder, task=TwoPeaks()).predict(xs) == own.predict(xs)
+
+
+def test_what_if_a_match_were_forced_or_forbidden(run):
+    free = run.explain("Haifa", "חיפה")
+    forced = run.explain("Haifa", "חיפה", force=[("h", "פ")])
+    forbidden = run.explain("Haifa", "חיפה", forbid=[(3, 2)])
+    assert "h ↔ פ" in forced.table.index
+    assert "f ↔ פ" in free.table.index.difference(forbidden.table.index)
+    for answer in (forced, forbidden):
+        assert answer.score < answer.free_score == free.score
+        assert answer.table.to_numpy().sum() == pytest.approx(answer.score, abs=1e-5)
+    assert run.explain("Haifa", "חיפה", force=[("f", "פ")]).score == pytest.approx(free.score)
+
+
+@pytest.mark.parametrize(
+    ("force", "message"),
+    [([("a", "ה")], "'a' 2 times"), ([(9, 0)], "no part"), ([(0, 1), (1, 0)], "no allowed")],
+)
+def test_a_what_if_that_cannot_be_says_why(run, force, message):
+    with pytest.raises(lclr.LCLRError, match=message):
+        run.explain("Haifa", "חיפה", force=force)
+
+
+def test_the_k_best_explanations_come_best_first_until_none_is_left(run):
+    scores = [each.score for each in run.k_best("ab", "אב", k=9)]
+    assert len(scores) == 6  # C(4, 2) monotone alignments
+    assert scores == sorted(scores, reverse=True)

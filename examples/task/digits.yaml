@@ -1,0 +1,3 @@
+_target_: digits.Digits
+digit: 8
+patches: 3

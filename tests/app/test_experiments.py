@@ -1,0 +1,31 @@
+"""Every experiment config, in a short form."""
+
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from lclr_torch.app.cli import main
+from tests.samples import lclr_command
+
+pytestmark = [pytest.mark.corpora, pytest.mark.resources]
+EXPERIMENTS = sorted(Path(__file__).parents[2].glob("conf/experiment/*.yaml"))
+SHORT = ["data.train_size=24", "data.dev_size=6", "data.test_size=6", "trainer.epochs=1", "seed=0"]
+
+
+@pytest.mark.parametrize("path", EXPERIMENTS, ids=lambda path: path.stem)
+def test_an_experiment_runs_and_is_reported(path, scratch, capsys):
+    text, short = path.read_text(), [*SHORT, "trainer.C=1"]
+    swept = yaml.safe_load(text).get("hydra", {}).get("sweeper", {}).get("params", {})
+    short += ["loss=squared_hinge"] * ("loss" in swept)
+    if "/alignments" in text:
+        short += [f"alignments.{split}_size=3" for split in ("train", "dev", "test")]
+    result = lclr_command("train", "-m", f"experiment={path.stem}", *short, "hydra.sweep.dir=out")
+    assert result.returncode == 0, result.stderr
+    jobs = [json.loads(each.read_bytes()) for each in scratch.glob("out/*/metrics.json")]
+    assert jobs
+    assert all(job["solves"]["unproven"] == 0 for job in jobs)
+    assert all(("alignment_f1" in job["test"]) == ("/alignments" in text) for job in jobs)
+    assert main(["report", "out"]) == 0
+    assert "accuracy" in capsys.readouterr().out

@@ -1,0 +1,186 @@
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+
+import lclr_torch as lclr
+from lclr_torch.runs.checkpoints import Checkpoints
+from tests.samples import NAMES, lclr_command, sentence_rows, write_pairs
+
+pytestmark = pytest.mark.usefixtures("scratch")
+SMALL = ["data.train_size=30", "data.dev_size=10", "data.test_size=10", "trainer.epochs=3"]
+EAGER = ["checkpoint_seconds=0", "hydra.run.dir=run"]
+
+
+class Killed(BaseException):
+    """Nothing handles it, so nothing more is saved."""
+
+
+def die_after(writes, patch):
+    write, done = Checkpoints.write, []
+
+    def counted(self, state):
+        write(self, state)
+        done.append(1)
+        if len(done) == writes:
+            raise Killed
+
+    patch.setattr(Checkpoints, "write", counted)
+
+
+def killed(overrides, writes, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        die_after(writes, patch)
+        with pytest.raises(Killed):
+            lclr.train(overrides, **options)
+
+
+def assert_same(run, whole):
+    torch.testing.assert_close(run.model.state_dict(), whole.model.state_dict(), rtol=0, atol=0)
+    assert run.metrics | {"solves": 0} == whole.metrics | {"solves": 0}
+    epochs = [
+        list(map(json.loads, (r.folder / "history.jsonl").read_text().splitlines()))
+        for r in (run, whole)
+    ]
+    assert [line["objective"] for line in epochs[0]] == [line["objective"] for line in epochs[1]]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "writes"),
+    [
+        ("trainer=subgradient", 15),
+        ("trainer/optimizer=sgd trainer/schedule=exponential", 21),
+        ("task.mined=5", 15),
+        ("model=sum", 15),
+        ("trainer=alternating trainer.min_drop=1e-9", 1),
+        ("trainer=shortcut", 1),
+        ("trainer=indirect alignments=files alignments.train=gold.tsv trainer.min_drop=1e-9", 1),
+    ],
+)
+def test_each_learner_resumes_to_the_weights_of_an_unbroken_run(overrides, writes, scratch):
+    (scratch / "gold.tsv").write_text("l o d\tל ו ד\t0-0 2-1 4-2\n", "utf-8")
+    job = [*SMALL, *overrides.split()]
+    killed([*job, *EAGER], writes)
+    killed(["resume=run"], writes)
+    assert_same(lclr.train(["resume=run"]), lclr.train(job))
+    assert not list(scratch.rglob("checkpoint*"))
+
+
+def test_a_network_resumes_with_the_same_dropout(encoder):
+    job = ["task=paraphrase", "task.graph=chain", "model=transformer", f"model.encoder={encoder}"]
+    rows = sentence_rows(40)
+    killed([*job, *EAGER], 9, data=rows)
+    assert_same(lclr.train(["resume=run"], data=rows), lclr.train(job, data=rows))
+
+
+def started(*overrides):
+    """A job, once it has written a checkpoint of its own."""
+    since = time.time_ns()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "lclr_torch", "train", *overrides],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while process.poll() is None and not written_since("run/checkpoint.safetensors", since):
+        time.sleep(0.01)
+    return process
+
+
+def written_since(path, since):
+    try:
+        return os.stat(path).st_mtime_ns > since  # noqa: PTH116
+    except FileNotFoundError:
+        return False
+
+
+def test_signals_at_random_moments_change_nothing():
+    job, rng = [*SMALL, "trainer.epochs=16"], random.Random(0)
+    overrides = [*job, "hydra.run.dir=run"]
+    for stop, code in ((signal.SIGTERM, 143), (signal.SIGKILL, -9), (signal.SIGINT, 130)):
+        with started(*overrides) as process:
+            time.sleep(rng.uniform(0, 0.1))
+            process.send_signal(stop)
+            assert ("resume=run" in process.stderr.read()) == (stop != signal.SIGKILL)
+        assert process.returncode == code
+        overrides = ["resume=run"]
+    assert lclr_command("train", "resume=run").returncode == 0
+    assert_same(lclr.load("run"), lclr.train(job))
+
+
+def test_a_damaged_checkpoint_falls_back_on_the_one_before(scratch, caplog):
+    killed([*SMALL, *EAGER], 5)
+    latest = scratch / "run/checkpoint.safetensors"
+    content = bytearray(latest.read_bytes())
+    content[len(content) // 2] ^= 1
+    latest.write_bytes(content)
+    assert_same(lclr.train(["resume=run"]), lclr.train(SMALL))
+    assert "checkpoint.safetensors is damaged" in caplog.text
+
+
+def test_with_every_checkpoint_damaged_the_message_names_them(scratch):
+    killed([*SMALL, *EAGER], 5)
+    for path in scratch.glob("run/checkpoint*"):
+        path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(lclr.LCLRError, match=r"checkpoint\.previous\.safetensors: damaged"):
+        lclr.train(["resume=run"])
+
+
+def test_a_full_disk_leaves_the_last_good_state(monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    killed([*SMALL, *EAGER], 5)
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoints, "is_due", lambda _: not patch.setattr(os, "fsync", full))
+        with pytest.raises(lclr.LCLRError, match=r"checkpoint.*No space left"):
+            lclr.train(["resume=run"])
+    assert_same(lclr.train(["resume=run"]), lclr.train(SMALL))
+
+
+def test_unfinished_work_is_neither_lost_nor_mixed_with_other_work(scratch):
+    job = ["data=files", f"data.train={write_pairs(scratch / 'names.tsv')}", *EAGER]
+    killed(job, 2)
+    for overrides, message in [
+        (job, "holds an unfinished run"),
+        (["resume=run", "trainer.C=7"], "started with trainer.C=1, and cannot go on with 7"),
+        (["resume=run", "hydra.run.dir=other"], "its own folder"),
+        (["resume=nur"], "no run to resume in nur"),
+    ]:
+        with pytest.raises(lclr.LCLRError, match=message):
+            lclr.train(overrides)
+    write_pairs(scratch / "names.tsv", NAMES[1:])
+    with pytest.raises(lclr.LCLRError, match="the data has changed"):
+        lclr.train(["resume=run"])
+    write_pairs(scratch / "names.tsv")
+    run = lclr.train(["resume=run", "solver.workers=2"])
+    written = (run.folder / "model.json").stat().st_mtime_ns
+    assert lclr.train(["resume=run"]).metrics == run.metrics
+    assert (run.folder / "model.json").stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize(
+    "override",
+    [
+        "trainer.optimizer._target_=mine.Optimizer",
+        "+trainer.optimizer.x=[{_target_:mine.thing}]",
+        "task={parser:mine}",
+        "task.parser=mine",
+        "task.constraints=[mine.rule]",
+        "task.constraints=[{rule:mine.rule}]",
+        "data.language=${oc.env:HOME}",
+        "hydra.searchpath=[file://run]",
+        "experiment=../../run/mine",
+    ],
+)
+def test_nothing_that_can_name_code_is_taken_from_a_folder(override, scratch):
+    (scratch / "run").mkdir()
+    (scratch / "run/overrides.json").write_text(json.dumps([override]))
+    with pytest.raises(lclr.LCLRError, match="none is run unasked"):
+        lclr.train(["resume=run"])

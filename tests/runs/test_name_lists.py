@@ -1,0 +1,135 @@
+"""Ranking against long lists, and the threshold for it."""
+
+import json
+import shutil
+import tracemalloc
+from collections import deque
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+import lclr_torch as lclr
+from lclr_torch.app.cli import main
+from lclr_torch.data.cldr import cldr
+from lclr_torch.data.readers import DEFAULTS
+from lclr_torch.nn.model import TwoStage
+from lclr_torch.runs import inference
+from lclr_torch.runs.calibration import Outcomes, lowest_threshold
+from lclr_torch.runs.run import predictions, rankings
+from lclr_torch.tasks.task import Score
+from tests.oracles import rngs
+from tests.samples import random_model, write_pairs
+
+CITIES = [tuple(row.x) for row in cldr("he").test]
+
+
+@pytest.fixture
+def own(run, scratch):
+    """A copy that may be calibrated."""
+    return lclr.load(shutil.copytree(run.folder, "copy"))
+
+
+@pytest.mark.parametrize("two_stage", [False, True])
+@settings(max_examples=5)
+@given(rng=rngs)
+def test_the_ranking_kernel_equals_the_layer(run, two_stage, rng):
+    model = random_model(run.task, int(rng.integers(99)))
+    if two_stage:
+        model = TwoStage(model.scorer, run.two_stage.heuristic, model.layer)
+    queries, candidates = (
+        rng.choice(side, n).tolist() for side, n in zip(np.transpose(CITIES), (40, 9), strict=True)
+    )
+    score = Score(run.task, model)
+    expected = score([(a, b) for a in queries for b in candidates]).reshape(40, 9)
+    assert np.allclose(list(run.task.score_rows(queries, candidates, score)), expected, atol=1e-4)
+
+
+def test_full_names_match_in_any_order(run):
+    orders = ["David Levi", "Levi David", "Levi, David", "levi  DAVID"]
+    records = run.predict([(a, b) for a in orders for b in ("דוד לוי", "לוי דוד")])
+    assert len({round(record["score"], 4) for record in records}) == 1
+    assert records[0]["prediction"]
+    for ranked in run.rank(orders, ["דן לוין", "לוי דוד", "דוד כהן"], top=1):
+        assert ranked["matches"][0]["candidate"] == "לוי דוד"
+
+
+def test_swapped_sides_are_noticed(run):
+    english, hebrew = np.transpose(CITIES).tolist()
+    swapped = list(zip(hebrew, english, strict=True))
+    for use in (
+        lambda: run.predict(swapped),
+        lambda: run.evaluate(swapped),
+        lambda: run.explain(*swapped[0]),
+        lambda: run.rank(hebrew, english),
+        lambda: run.calibrate(swapped, 0.9),
+        lambda: lclr.train(data={"train": CITIES, "test": swapped}),
+    ):
+        with pytest.raises(lclr.LCLRError, match="look swapped"):
+            use()
+
+
+@given(rng=rngs)
+def test_the_threshold_is_the_lowest_that_is_precise_enough(rng):
+    score, matched = rng.integers(0, 9, 30).astype(float), np.arange(30) < 15
+    right, wanted = matched & (rng.random(30) < score / 6), rng.uniform(0.1, 0.6)
+    good = [t for t in np.unique(score) if right[score >= t].mean() >= wanted]
+    if not good:
+        with pytest.raises(lclr.LCLRError, match="no threshold"):
+            lowest_threshold(Outcomes(score, right, matched), wanted, 0.5)
+        return
+    found = lowest_threshold(Outcomes(score, right, matched), wanted, 0.5)
+    assert found["threshold"] == min(good)
+    assert found["recall"] == pytest.approx(right[score >= min(good)].sum() / 15)
+
+
+def test_calibrate_reports_what_rank_then_does(own, scratch, capsys):
+    rows = [(a, b if k % 5 == 0 else "") for k, (a, b) in enumerate(CITIES)]
+    write_pairs(scratch / "known.tsv", rows)
+    assert main(["calibrate", "copy", "known.tsv", "--precision", "0.95"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    ranked = lclr.load("copy").rank([a for a, _ in rows], [b for _, b in rows if b], top=1)
+    pairs = zip(ranked, rows, strict=True)
+    alarms = [each["matches"][0]["candidate"] == b for each, (_, b) in pairs if each["matches"]]
+    assert found["precision"] == pytest.approx(np.mean(alarms))
+    assert found["precision"] >= 0.95
+    assert found["recall"] == pytest.approx(sum(alarms) / 34)
+    assert (found["queries"], found["matched"], found["list_size"]) == (170, 34, 34)
+    assert own.calibrate(CITIES, 0.95, candidates=[b for _, b in rows if b]) == found
+
+
+def test_rarer_matches_need_a_higher_threshold(own):
+    common, rare = (own.calibrate(CITIES, 0.9, share=share) for share in (0.5, None))
+    assert rare["share"] == 0.02
+    assert rare["threshold"] > common["threshold"]
+    with pytest.raises(lclr.LCLRError, match="fractions"):
+        own.calibrate(CITIES, 95)
+
+
+@pytest.mark.parametrize("command", ["predict", "rank"])
+def test_ten_times_the_rows_need_no_more_memory(run, scratch, command, monkeypatch):
+    def peak(copies):
+        rows = CITIES * copies
+        path = write_pairs(
+            scratch / "in.tsv", rows if command == "predict" else [r[:1] for r in rows]
+        )
+        tracemalloc.start()
+        if command == "predict":
+            deque(predictions(run, path, DEFAULTS), maxlen=0)
+        else:
+            deque(rankings(run, path, ["חיפה"], DEFAULTS, top=1, threshold=None), maxlen=0)
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    monkeypatch.setattr(inference, "_ROWS_PER_CHECK", 256)
+    small = peak(7)
+    assert peak(70) < 1.2 * small
+
+
+@pytest.mark.parametrize("name", ["one.tsv", "one.jsonl", "one.conllu", "one.xml"])
+def test_a_file_that_is_one_huge_line_is_refused(run, scratch, name):
+    text = "a" * 1_000_000
+    (scratch / name).write_text(f"<c><pair><t>{text}</t><h>b</h></pair></c>")
+    with pytest.raises(lclr.LCLRError, match=r"line 1.*(longer than|at most)"):
+        run.predict(scratch / name)

@@ -1,0 +1,39 @@
+"""The task in examples/, as a user's own would be used."""
+
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+
+import lclr_torch as lclr
+from tests.samples import lclr_command
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+Digits = runpy.run_path(EXAMPLES / "digits.py", run_name="digits")["Digits"]
+SMALL = ["data.train_size=150", "data.dev_size=20", "data.test_size=60", "trainer.epochs=2"]
+
+
+@pytest.mark.parametrize("trainer", ["two_stage", "subgradient", "alternating", "shortcut"])
+def test_each_learner_finds_the_zeros_and_the_run_reloads(trainer, scratch):
+    task = Digits(digit=0, patches=2)
+    run = lclr.train([*SMALL, f"trainer={trainer}"], task=task)
+    assert run.metrics["test"]["f1"] > 0.5
+    images = [x for x, _ in task.data()[:3]]
+    loaded = lclr.load(run.folder, allow=[Digits])
+    assert loaded.predict(images) == run.predict(images)
+    moved = loaded.explain(images[0], force=[("patch_0", 5, 5)])
+    assert "patch_0 at row 5, column 5" in moved.table.index
+
+
+def test_a_sweep_from_a_config_dir_and_predictions_from_a_file(scratch):
+    sweep = ["-m", "task=digits", "task.digit=0,1", *SMALL, "hydra.sweep.dir=out"]
+    result = lclr_command("train", "--config-dir", EXAMPLES, *sweep)
+    assert result.returncode == 0, result.stderr
+    zero = Digits().data()[0][0]
+    (scratch / "in.jsonl").write_text(json.dumps({"x": zero.tolist(), "label": True}))
+    command = "predict", scratch / "out/0", scratch / "in.jsonl"
+    assert "--allow digits.Digits" in lclr_command(*command, cwd=EXAMPLES).stderr
+    record = json.loads(lclr_command(*command, "--allow", "digits.Digits", cwd=EXAMPLES).stdout)
+    assert (record["prediction"], record["gold"]) == (True, True)
+    assert list(record["parts"]) == ["patch_0", "patch_1", "patch_2"]
