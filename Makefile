@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run test lint resources
+.PHONY: run test lint resources reproduce
 
 run: .venv/installed
 	$(BIN)/lclr train $(ARGS)
@@ -15,6 +15,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The paper's tables. It needs the corpora of docs/data.md under $LCLR_DATA.
+reproduce: .venv/installed-text
+	$(PIP) --editable '.[joblib]'
+	$(BIN)/python -m experiments.reproduce
 
 # The English parser and WordNet, from conda-forge and Debian. It needs micromamba and apt-get.
 resources: .venv/installed-text .venv/installed-parser .venv/installed-wordnet

@@ -12,16 +12,15 @@ defaults:
   - override hydra/job_logging: lclr
   - override hydra/help: lclr
 
-# The trainer's defaults, unless the task or the model has its own. They were chosen on names, by
-# experiments/transliteration/tune.py.
+# The trainer's defaults, unless the task or the model has its own. They suit features near 1.
 tuned:
-  batch_size: 256
+  batch_size: 32
   epochs: 10
-  lr: 0.02
+  lr: 0.1
   C:
     hinge: {two_stage: 1, subgradient: 1}
-    squared_hinge: {two_stage: 1, subgradient: 3}
-    logistic: {two_stage: 100, subgradient: 100}
+    squared_hinge: {two_stage: 1, subgradient: 1}
+    logistic: {two_stage: 10, subgradient: 10}
 
 hydra:
   job:

@@ -1,9 +1,9 @@
-"""A task of one's own: is this handwritten digit an 8? The evidence is a few patches of the image.
+"""A task of one's own: is this handwritten digit an 8? The evidence is four regions of the image.
 
 lclr train --config-dir examples task=digits
 """
 
-from itertools import pairwise, product
+from itertools import product
 
 import cvxpy as cp
 import numpy as np
@@ -12,41 +12,36 @@ from sklearn.datasets import load_digits
 
 import lclr_torch as lclr
 
-SIDE, PATCH = 8, 4
-PLACES = SIDE - PATCH + 1
-CORNERS = np.array(list(product(range(PLACES), repeat=2)))
-PIXELS = [f"pixel {i},{j}" for i, j in product(range(PATCH), repeat=2)]
-WHERE = [f"{axis} {k}" for axis in ("row", "column") for k in range(PLACES)]
+HOMES = {"top_left": (0, 0), "top_right": (0, 4), "low_left": (4, 0), "low_right": (4, 4)}
+PIXELS = [f"pixel {i},{j}" for i, j in product(range(4), repeat=2)]
+MOVED = (np.arange(9) != 4)[:, None]  # of the 3 × 3 places of a region, all but the middle
 
 
 class Digits(lclr.Task):
-    """Learnt templates are laid on the image in a chain, each below the last and near it."""
+    """Each quarter has a learnt template. At most `moves` of them may shift by a pixel."""
 
-    def __init__(self, digit: int = 8, patches: int = 3) -> None:
-        self.digit, self.dev_metric = digit, "f1"
-        names = [f"patch_{k}" for k in range(patches)]
-        self.features = dict.fromkeys(names, PIXELS + WHERE)
-        rows = np.linspace(0, PLACES - 1, patches).round().astype(int)
-        self.heuristic = {  # start on ink, with the patches spread from top to bottom
-            name: dict.fromkeys(PIXELS, 1.0) | {f"row {row}": 3.0}
-            for name, row in zip(names, rows, strict=True)
-        }
+    dev_metric = "f1"
 
-        blocks = [cp.Variable((PLACES, PLACES), boolean=True, name=name) for name in names]
-        once = [cp.sum(block) == 1 for block in blocks]
-        corners = [cp.vec(block, order="C") @ CORNERS for block in blocks]
-        steps = [lower - upper for upper, lower in pairwise(corners)]  # down, and across
-        chained = [rule for step in steps for rule in (step[0] >= 1, cp.abs(step[1]) <= 1)]
-        self.space = lclr.Space.from_cvxpy(blocks, once + chained)
+    def __init__(self, digit: int = 8, moves: int = 2) -> None:
+        self.digit = digit
+        self.features = {region: [*PIXELS, "moved"] for region in HOMES}
+        self.heuristic = {region: {"moved": -1.0} for region in HOMES}  # two-stage is rigid
+
+        places = [cp.Variable((3, 3), boolean=True, name=region) for region in HOMES]
+        once = [cp.sum(place) == 1 for place in places]
+        few_move = sum(1 - place[1, 1] for place in places) <= moves
+        self.space = lclr.Space.from_cvxpy(places, [*once, few_move])
 
     def example(self, x: np.ndarray) -> lclr.Example:
-        image = np.reshape(x, (SIDE, SIDE)) / 16
-        pixels = sliding_window_view(image, (PATCH, PATCH)).reshape(len(CORNERS), -1)
-        where = np.eye(PLACES)[CORNERS].reshape(len(CORNERS), -1)
-        return lclr.Example(self.space, dict.fromkeys(self.features, np.hstack([pixels, where])))
+        windows = sliding_window_view(np.pad(np.reshape(x, (8, 8)) / 16, 1), (4, 4))
+        features = {
+            region: np.hstack([windows[i : i + 3, j : j + 3].reshape(9, 16), MOVED])
+            for region, (i, j) in HOMES.items()
+        }
+        return lclr.Example(self.space, features)
 
     def part_name(self, x: np.ndarray, block: str, index: tuple[int, ...]) -> str:
-        return f"{block} at row {index[0]}, column {index[1]}"
+        return f"{block} {'↖↑↗←·→↙↓↘'[3 * index[0] + index[1]]}"
 
     def data(self) -> list[tuple[np.ndarray, bool]]:
         """UCI's optical digits (Alpaydin and Kaynak, CC BY 4.0), as scikit-learn ships them."""

@@ -16,14 +16,14 @@ SMALL = ["data.train_size=150", "data.dev_size=20", "data.test_size=60", "traine
 
 @pytest.mark.parametrize("trainer", ["two_stage", "subgradient", "alternating", "shortcut"])
 def test_each_learner_finds_the_zeros_and_the_run_reloads(trainer, scratch):
-    task = Digits(digit=0, patches=2)
+    task = Digits(digit=0, moves=1)
     run = lclr.train([*SMALL, f"trainer={trainer}"], task=task)
     assert run.metrics["test"]["f1"] > 0.5
     images = [x for x, _ in task.data()[:3]]
     loaded = lclr.load(run.folder, allow=[Digits])
     assert loaded.predict(images) == run.predict(images)
-    moved = loaded.explain(images[0], force=[("patch_0", 5, 5)])
-    assert "patch_0 at row 5, column 5" in moved.table.index
+    moved = loaded.explain(images[0], force=[("top_left", 2, 2)])
+    assert "top_left ↘" in moved.table.index
 
 
 def test_a_sweep_from_a_config_dir_and_predictions_from_a_file(scratch):
@@ -36,4 +36,4 @@ def test_a_sweep_from_a_config_dir_and_predictions_from_a_file(scratch):
     assert "--allow digits.Digits" in lclr_command(*command, cwd=EXAMPLES).stderr
     record = json.loads(lclr_command(*command, "--allow", "digits.Digits", cwd=EXAMPLES).stdout)
     assert (record["prediction"], record["gold"]) == (True, True)
-    assert list(record["parts"]) == ["patch_0", "patch_1", "patch_2"]
+    assert list(record["parts"]) == ["top_left", "top_right", "low_left", "low_right"]

@@ -11,6 +11,7 @@ task:
 tuned:
   batch_size: 64
   epochs: 4
+  lr: 0.02
   C:
     hinge: {two_stage: 10, subgradient: 3}
     squared_hinge: {two_stage: 1, subgradient: 3}

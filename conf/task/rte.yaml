@@ -11,6 +11,7 @@ task:
 tuned:
   batch_size: 32
   epochs: 4
+  lr: 0.02
   C:
     hinge: {two_stage: 0.3, subgradient: 0.3}
     squared_hinge: {two_stage: 0.1, subgradient: 0.1}

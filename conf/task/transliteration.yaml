@@ -9,3 +9,13 @@ task:
   hard_share: 0.6  # the share of them that are chosen for sounding like the pair
   mined: 0  # how many of them give way, before each epoch, to those that the model scores highest
   any_order: true  # whether the words of a name match in any order
+
+# The trainer's defaults for this task, chosen by experiments/transliteration/tune.py.
+tuned:
+  batch_size: 256
+  epochs: 10
+  lr: 0.02
+  C:
+    hinge: {two_stage: 1, subgradient: 1}
+    squared_hinge: {two_stage: 1, subgradient: 3}
+    logistic: {two_stage: 100, subgradient: 100}

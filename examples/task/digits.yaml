@@ -1,3 +1,3 @@
 _target_: digits.Digits
 digit: 8
-patches: 3
+moves: 2

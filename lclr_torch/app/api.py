@@ -16,6 +16,8 @@ from lclr_torch.app.overrides import CONFIG_MODULE, CONFIG_NAME, plain_errors, w
 from lclr_torch.app.resume import with_remembered
 from lclr_torch.errors import LCLRError
 from lclr_torch.runs.run import Run
+from lclr_torch.tasks.imports import path_of
+from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Task
 
 
@@ -36,9 +38,14 @@ def train(overrides: Sequence[str] = (), *, task: Task | None = None, data: Any 
     if task is not None and not isinstance(task, Task):
         raise LCLRError(f"task must be an instance of a subclass of lclr.Task, got {task!r}")
     with plain_errors():
-        own_data = data is None and task is not None and type(task).data is not Task.data
         typed = with_quoted_paths(with_remembered(overrides), sweep=False)
-        config = _composed(["data=task"] * own_data + typed)
+        # A task of one's own takes neither the data nor the settings of the default task.
+        own = task is not None and not isinstance(task, PairTask)
+        config = _composed(
+            ["~task"] * (own and not any(o.startswith("task") for o in typed)) + typed
+        )
+        if task is not None:
+            config.task = {"_target_": path_of(type(task))}
         if config.hydra.mode is RunMode.MULTIRUN:
             raise LCLRError(f"that is a sweep; run it as: lclr train {shlex.join(overrides)}")
         folder = Path(config.hydra.run.dir)

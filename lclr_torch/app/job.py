@@ -28,7 +28,6 @@ from lclr_torch.runs.fitting import check_splits, fit
 from lclr_torch.runs.run import Run
 from lclr_torch.runs.storage import load, save
 from lclr_torch.signals import stopping_on_sigterm
-from lclr_torch.tasks.imports import path_of
 from lclr_torch.tasks.task import Task
 from lclr_torch.training.team import Team, assembled, launched_as
 
@@ -44,7 +43,7 @@ def run_job(
     data: Any = None,
 ) -> Run | None:
     """Check everything that can be checked, then train into `path`. Only rank 0 gets the run."""
-    team, folder = launched_as(), RunFolder(path, _settings(composed, task, data), overrides)
+    team, folder = launched_as(), RunFolder(path, _settings(composed, data), overrides)
     with stopping_on_sigterm(), assembled(team):
         finished = team.agreed(team.leads and folder.claim())
         with folder.recorded() if team.leads and not finished else nullcontext():
@@ -55,10 +54,8 @@ def run_job(
             return _train(config, folder, task, data, team)
 
 
-def _settings(composed: DictConfig, task: Task | None, data: Any) -> dict[str, Any]:
+def _settings(composed: DictConfig, data: Any) -> dict[str, Any]:
     settings = cast(dict, OmegaConf.to_container(composed, resolve=True))
-    if task is not None:
-        settings["task"] = {"_target_": path_of(type(task))}
     if data is not None:
         settings["data"] = {f.name: settings["data"][f.name] for f in fields(DataConfig)}
         settings["data"]["name"] = "given in Python"

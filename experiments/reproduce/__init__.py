@@ -1,0 +1,1 @@
+"""`make reproduce`: the paper's tables, from raw data to docs/results.md."""

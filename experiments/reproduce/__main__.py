@@ -1,0 +1,40 @@
+"""Run the sweeps, or go on with them, and fill in the reports that page.md asks for.
+
+python -m experiments.reproduce [FOLDER [PAGE]]
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+LCLR = [sys.executable, "-m", "lclr_torch"]
+SWEEPS = {
+    "names/learners": "experiment=paper_learners",
+    "names/sum": "experiment=paper_hebrew model=sum trainer.C=0.1,1,10 seed=0,1,2,3,4",
+    "sentences": "experiment=paper_tasks task=paraphrase,rte loss=squared_hinge trainer.C=0.1,1",
+    "noisy": "experiment=noisy_msrp trainer=two_stage,subgradient",
+    "edinburgh": "experiment=gold_edinburgh",
+    "edinburgh_no_gold": "task=paraphrase alignments=edinburgh trainer=two_stage,subgradient",
+    "rte2": "experiment=gold_rte2",
+    "rte2_no_gold": "task=rte data=rte2 alignments=msr_rte2 trainer=two_stage,subgradient",
+}
+
+
+def main(folder: str = "outputs/reproduce", page: str = "docs/results.md") -> None:
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for name, overrides in SWEEPS.items():
+        launch = ["-m", "hydra/launcher=parallel", "resume=auto", f"hydra.sweep.dir={name}"]
+        subprocess.run([*LCLR, "train", *launch, *overrides.split()], cwd=folder, check=True)
+
+    def report(line: re.Match) -> str:
+        words = line[1].replace("PAGES", str(Path(page).resolve().parent)).split()
+        command = [*LCLR, "report", *words, "--format", "markdown"]
+        return subprocess.check_output(command, cwd=folder, encoding="utf-8").strip()
+
+    template = Path(__file__).with_name("page.md").read_text("utf-8")
+    Path(page).write_text(re.sub(r"(?m)^\$ lclr report (.*)$", report, template), "utf-8")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
