@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from lclr_torch.reporting.sweeps.jobs import find_jobs
+
 LCLR = [sys.executable, "-m", "lclr_torch"]
 SWEEPS = {
     "names/learners": "experiment=paper_learners",
@@ -27,13 +29,21 @@ def main(folder: str = "outputs/reproduce", page: str = "docs/results.md") -> No
         launch = ["-m", "hydra/launcher=parallel", "resume=auto", f"hydra.sweep.dir={name}"]
         subprocess.run([*LCLR, "train", *launch, *overrides.split()], cwd=folder, check=True)
 
-    def report(line: re.Match) -> str:
-        words = line[1].replace("PAGES", str(Path(page).resolve().parent)).split()
+    def report(*words: str | Path) -> str:
         command = [*LCLR, "report", *words, "--format", "markdown"]
         return subprocess.check_output(command, cwd=folder, encoding="utf-8").strip()
 
+    # Objectives compare only at one C and on the same rows.
+    alike = [
+        job.folder.resolve()
+        for job in find_jobs([Path(folder, "names/learners")])
+        if job.values(["trainer.C"]) == ("1",) and job.seeds[0] == "0"
+        if job.settings["trainer"] != "two_stage"
+    ]
+    report(*alike, "--curves", Path(page).resolve().with_name("curves.png"))
     template = Path(__file__).with_name("page.md").read_text("utf-8")
-    Path(page).write_text(re.sub(r"(?m)^\$ lclr report (.*)$", report, template), "utf-8")
+    filled = re.sub(r"(?m)^\$ lclr report (.*)$", lambda line: report(*line[1].split()), template)
+    Path(page).write_text(filled, "utf-8")
 
 
 if __name__ == "__main__":

@@ -115,9 +115,11 @@ class RunFolder:
             write_json(self.path / STATUS_FILE, {"status": status, "cause": cause})
 
     def _check_settings(self) -> None:
-        before, now = (dict(flattened(each)) for each in (self._read(_CONFIG), self.settings))
+        saved = self._read(_CONFIG)
+        before, now = dict(flattened(saved)), dict(flattened(self.settings))
         for key in sorted((before.keys() | now.keys()) - {"device"}):
-            if before.get(key) != now.get(key):
+            newer = OmegaConf.select(OmegaConf.create(saved), key, default=...) is ...
+            if before.get(key) != now.get(key) and not newer:  # a key that the release lacked
                 raise LCLRError(
                     f"{self.path} was started with {key}={before.get(key, 'null')}, and cannot go "
                     f"on with {now.get(key, 'null')}"

@@ -1,0 +1,15 @@
+# @package _global_
+# A sample of PAWS. LCLR ends far from its start here, so it takes more and longer steps.
+defaults:
+  - override /task: paraphrase
+  - override /data: paws
+
+data:
+  train_size: 2000
+  dev_size: 400
+  test_size: 1500
+tuned:
+  epochs: 12
+  lr: 0.2
+  C:
+    hinge: {subgradient: 30}

@@ -1,0 +1,32 @@
+"""What earlier releases saved still opens. These folders are never made again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import lclr_torch as lclr
+from lclr_torch.runs.storage import FORMAT_VERSION
+from tests.samples import NAMES, TwoPeaks
+
+HERE = Path(__file__).parent
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(HERE.glob("format_*/*")), ids=lambda path: f"{path.parent.name}/{path.name}"
+)
+def test_a_saved_run_opens_and_predicts_the_same(folder, scratch):
+    if folder.name.startswith("unfinished"):
+        run = lclr.train([f"resume={shutil.copytree(folder, 'run')}"], data=NAMES[:12])
+    else:
+        run = lclr.load(folder, allow=[TwoPeaks])
+    expected = json.loads((folder / "expected.json").read_bytes())
+    for record, saved in zip(run.predict(expected["inputs"]), expected["predictions"], strict=True):
+        numbers = saved.keys() & {"score", "probability"}
+        assert record == saved | {key: pytest.approx(saved[key], abs=1e-3) for key in numbers}
+    assert (run.calibration is not None) == (folder / "calibration.json").exists()
+
+
+def test_the_current_format_has_its_folders():
+    assert (HERE / f"format_{FORMAT_VERSION}").is_dir(), "run python -m tests.saved.make"
