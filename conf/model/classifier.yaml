@@ -7,6 +7,7 @@ defaults:
 
 model:
   name: classifier
+  head_speed: 20
 
 tuned:
   batch_size: 16

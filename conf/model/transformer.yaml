@@ -7,8 +7,9 @@ defaults:
 
 model:
   name: transformer
+  head_speed: 3
 
 tuned:
   batch_size: 16
   epochs: 2
-  lr: 1.0e-4
+  lr: 1.5e-4

@@ -13,6 +13,6 @@ tuned:
   epochs: 4
   lr: 0.02
   C:
-    hinge: {two_stage: 10, subgradient: 3}
+    hinge: {two_stage: 1, subgradient: 3}  # two-stage ties at 10, and converges slowly there
     squared_hinge: {two_stage: 1, subgradient: 3}
     logistic: {two_stage: 3, subgradient: 3}

@@ -37,10 +37,8 @@ def launch(arguments: Sequence[str]) -> None:
     with plain_errors():
         words = with_quoted_paths(with_remembered(arguments), sweep=is_sweep(arguments))
         if _follows():
-            last = max(
-                (k + 1 for k, word in enumerate(words) if re.match(r"[^-].*=", word)), default=0
-            )
-            words[last:last] = _WRITING_NOTHING
+            after = max((k for k, w in enumerate(words, 1) if re.match("[^-].*=", w)), default=0)
+            words[after:after] = _WRITING_NOTHING  # the overrides stand together, and the last wins
         sys.argv = ["lclr train", *words]
         hydra.main(f"pkg://{CONFIG_MODULE}", CONFIG_NAME, version_base="1.3")(_job)()
 

@@ -146,7 +146,7 @@ class ModelConfig:
 class NetworkConfig(ModelConfig):
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     frozen: bool = False
-    head_speed: float = 20.0
+    head_speed: float = MISSING
 
 
 @dataclass
