@@ -22,7 +22,7 @@ from lclr_torch.runs.run import Run
 from lclr_torch.text.letters import spelling
 
 DISTANCES = "Levenshtein", "Indel", "JaroWinkler"
-QUERIES, LISTED = 7000, 1000
+QUERIES, LISTED, MATCHED = 7000, 1000, 120
 
 
 def answers_of(rows) -> dict[str, set[str]]:
@@ -67,8 +67,10 @@ def calibration(run: Run, language: str) -> None:
     def job(rows, rng):
         answers = answers_of(rows)
         asked = {a: answers[a] for a in rng.choice(sorted(answers), QUERIES, replace=False)}
-        listed = rng.choice(sorted(set().union(*asked.values())), LISTED, replace=False)
-        return asked, listed.tolist()
+        wanted = set().union(*asked.values())
+        strangers = sorted({spelling(row.x.b) for row in corpus.train} - wanted)
+        found = rng.choice(sorted(wanted), MATCHED, replace=False).tolist()
+        return asked, found + rng.choice(strangers, LISTED - MATCHED, replace=False).tolist()
 
     def outcome(asked, listed, threshold):
         ranked = run.rank(list(asked), listed, top=1, threshold=threshold)
