@@ -16,4 +16,4 @@ hydra:
     params:
       alignments.train_size: 10,50,null
       trainer.labels: false,true
-      seed: 0,1,2
+      seed: 0,1

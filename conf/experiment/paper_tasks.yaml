@@ -8,4 +8,4 @@ hydra:
       trainer: two_stage,subgradient,alternating
       loss: hinge,squared_hinge,logistic
       trainer.C: 0.1,0.3,1,3,10
-      seed: 0,1,2
+      seed: 0,1
