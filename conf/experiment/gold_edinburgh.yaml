@@ -1,5 +1,5 @@
 # @package _global_
-# A sweep: 10, 50 and all gold alignments, with MSRP's yes/no labels and without.
+# A sweep: 10, 50 and all gold alignments, with 1,000 of MSRP's yes/no labels and without.
 defaults:
   - override /task: paraphrase
   - override /alignments: edinburgh
@@ -8,6 +8,9 @@ defaults:
 
 data:
   seed: ${seed}
+  train_size: 1000
+  dev_size: 50
+  test_size: 50
 
 hydra:
   mode: MULTIRUN

@@ -9,6 +9,8 @@ defaults:
 
 data:
   seed: ${seed}
+  dev_size: 50
+  test_size: 50
 
 hydra:
   mode: MULTIRUN

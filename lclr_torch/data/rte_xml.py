@@ -7,6 +7,8 @@ from xml.parsers import expat
 
 from lclr_torch.errors import LCLRError
 
+_CHUNK, _LONGEST_PAIR = 2**16, 500_000
+
 
 class XMLPair(NamedTuple):
     line: int
@@ -19,11 +21,13 @@ class XMLPair(NamedTuple):
 def read_rte(file: IO[bytes], path: Path, encoding: str | None) -> list[XMLPair]:
     parser, builder = expat.ParserCreate(encoding), TreeBuilder()
     pairs: dict[Element, int] = {}
+    in_pair = 0  # bytes since a pair began
 
     def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal in_pair
         element = builder.start(tag.lower(), {k.lower(): v for k, v in attributes.items()})
         if element.tag == "pair":
-            pairs[element] = parser.CurrentLineNumber
+            pairs[element], in_pair = parser.CurrentLineNumber, 0
 
     def refuse_entity(name: str, *_: Any) -> None:
         raise LCLRError(
@@ -36,7 +40,15 @@ def read_rte(file: IO[bytes], path: Path, encoding: str | None) -> list[XMLPair]
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     try:
-        parser.ParseFile(file)
+        while chunk := file.read(_CHUNK):
+            parser.Parse(chunk)
+            in_pair += len(chunk)
+            if in_pair > _LONGEST_PAIR:
+                raise LCLRError(
+                    f"{path}, line {parser.CurrentLineNumber}: a <pair> is longer than "
+                    f"{_LONGEST_PAIR:,} bytes"
+                )
+        parser.Parse(b"", True)
     except (expat.ExpatError, ValueError) as error:
         raise LCLRError(
             f"{path} is not well-formed XML ({error}). If it is in a legacy code page, name that "

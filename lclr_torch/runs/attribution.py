@@ -1,5 +1,6 @@
 """One input's score, taken apart."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -64,16 +65,24 @@ def _linear_terms(task: Task, model: LCLR, batch: Batch, position: int) -> Terms
         row = as_sparse(batch.features[block])[[position - space.slices[block].start]]
         weights = scorer.u[scorer.slices[owner]].double().numpy(force=True)
         values = row.data * weights[row.indices] / size
-        terms = {task.features[owner][k]: v for k, v in zip(row.indices, values, strict=True)}
+        terms = _by_name([task.features[owner][k] for k in row.indices], values)
     if batch.fixed_scores is not None and not isinstance(model, TwoStage):
         terms[_FIXED] = batch.fixed_scores[position].item() / size
+    return terms
+
+
+def _by_name(names: Iterable[str], values: Iterable[float]) -> Terms:
+    """Features that share a name share a column."""
+    terms: Terms = {}
+    for name, value in zip(names, values, strict=True):
+        terms[name] = terms.get(name, 0.0) + value
     return terms
 
 
 def _whole_terms(task: Task, model: LCLR, batch: Batch, h: Tensor) -> Terms:
     u = model.scorer.u.double()
     values = [*(batch.global_features[0] * u[model.scorer.global_slice]).tolist(), u[-1].item()]
-    terms = dict(zip([*task.global_features, BIAS], values, strict=True))
+    terms = _by_name([*task.global_features, BIAS], values)
     if isinstance(model, SumModel):  # the log odds hold more than the likeliest structure of yes
         yes, (no, offset) = model.scorer(batch)[0], model.against(batch)
         others = log_sum(yes, batch.spaces) - yes[h > 0].double().sum()

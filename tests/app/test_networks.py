@@ -120,7 +120,8 @@ def test_a_mistake_is_named(train, overrides, message):
 
 
 @pytest.mark.resources
-def test_minilm_learns_who_did_what():
-    run = lclr.train(["task=paraphrase", "model=transformer", "trainer.epochs=3"], data=ROWS * 2)
+def test_minilm_learns_a_rule_that_its_cosines_do_not_know():
+    rows = [(a, b, "Oslo" in b or "Lima" in b) for a, b, _ in sentence_rows(100)]
+    run = lclr.train(["task=paraphrase", "task.graph=chain", "model=transformer"], data=rows)
     assert run.metrics["test"]["accuracy"] > 0.8
     assert np.diff(run.metrics["objective"]).max() < 0

@@ -21,6 +21,7 @@ def test_edges_tell_who_did_what_and_the_run_reloads(task, scratch):
     run = lclr.train([f"task={task}", "trainer.epochs=3", "trainer.C=10"], data=ROWS)
     assert run.metrics["test"]["accuracy"] > 0.9
     assert run.metrics["solves"]["unproven"] == 0
+    assert not run.weights().duplicated(["block", "feature"]).any()
     loaded = lclr.load(run.folder)
     assert loaded.predict(PAIRS) == run.predict(PAIRS)
     explanation = loaded.explain("Anna met Boris in Oslo.", "In Oslo, Anna met Boris.")

@@ -131,5 +131,5 @@ def test_ten_times_the_rows_need_no_more_memory(run, scratch, command, monkeypat
 def test_a_file_that_is_one_huge_line_is_refused(run, scratch, name):
     text = "a" * 1_000_000
     (scratch / name).write_text(f"<c><pair><t>{text}</t><h>b</h></pair></c>")
-    with pytest.raises(lclr.LCLRError, match=r"line 1.*(longer than|at most)"):
+    with pytest.raises(lclr.LCLRError, match=r"line 1.*longer than"):
         run.predict(scratch / name)

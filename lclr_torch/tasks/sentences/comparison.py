@@ -106,12 +106,17 @@ class Comparison:
         return self.grid.best(self.alike)
 
     def sided(self, names: tuple[str, str], a: np.ndarray, b: np.ndarray) -> Iterator[Feature]:
-        """Two features that trade places when the texts do; if symmetric, what stays of them."""
+        """Two features that trade places when the texts do; if symmetric, what stays of them.
+
+        The second name has only the last words, in which it differs from the first.
+        """
         if self._symmetric:
             yield Feature(" or ".join(names), np.maximum(a, b))
             yield Feature(" and ".join(names), np.minimum(a, b))
         else:
-            yield from map(Feature, names, (a, b))
+            shared = names[0].split()[: -len(names[1].split())]
+            yield Feature(names[0], a)
+            yield Feature(" ".join([*shared, names[1]]), b)
 
     @cached_property
     def _vectors(self) -> list[np.ndarray]:
