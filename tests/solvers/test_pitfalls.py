@@ -167,7 +167,7 @@ def test_warm_start_keeps_the_optima_as_scores_drift(count):
     for drift in (0, 0, 0.001, 0.1, 2):
         scores = torch.as_tensor(scores) + drift * torch.tensor(rng.normal(size=len(scores)))
         assert torch.equal(warm(scores, spaces).flat, cold(scores, spaces).flat)
-    assert len(warm.solver._bases) > len(cold._solver._bases) == 0
+    assert len(warm.solver._bases) > len(cold.solver._bases) == 0
 
 
 def test_saved_bases_are_bounded(monkeypatch):
