@@ -76,7 +76,7 @@ def ranks() -> None:
 
 
 def kills() -> None:
-    job, rng = ["train", "trainer.epochs=150", "checkpoint_seconds=0"], random.Random(0)
+    job, rng = ["train", "trainer.epochs=300", "checkpoint_seconds=0"], random.Random(0)
     subprocess.run([*LCLR, *job, "hydra.run.dir=whole"], check=True, **QUIET)
     arguments, began = [*job, "hydra.run.dir=killed"], perf_counter()
     subprocess.run([*LCLR, "train", "trainer.epochs=1"], check=True, **QUIET)
