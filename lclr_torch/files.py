@@ -5,13 +5,21 @@ import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from lclr_torch.errors import LCLRError
 
 
-def write_atomically(path: Path, content: bytes, *, keep_as: Path | None = None) -> None:
-    """`keep_as` is where the old file goes, once the new one is on the disk."""
-    partial = path.with_name(f".{path.name}.partial")
+def write_atomically(
+    path: Path, content: bytes, *, keep_as: Path | None = None, shared: bool = False
+) -> None:
+    """Replace `path` in one step.
+
+    Args:
+        keep_as: where the old file goes, once the new one is on the disk.
+        shared: other processes may be writing the same file.
+    """
+    partial = path.with_name(f".{path.name}.{uuid4().hex[:8] if shared else 'partial'}")
     try:
         with partial.open("wb") as file:
             file.write(content)

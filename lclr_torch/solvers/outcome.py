@@ -1,5 +1,6 @@
 """How a solve ended, and what may cut it short."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from threading import Event
@@ -35,11 +36,19 @@ class Argmax:
     h: np.ndarray  # bool (parts,), in flat order
     routes: np.ndarray  # (batch,) values of Route
     found: np.ndarray  # bool (batch,); False where there is no structure
+    values: np.ndarray  # (batch,) scores · h, and −inf where there is no structure
 
     @classmethod
     def blank(cls, spaces: SpaceBatch) -> "Argmax":
         routes = np.full(len(spaces), int(Route.KERNEL))
-        return cls(np.zeros(spaces.offsets[-1], bool), routes, np.ones(len(spaces), bool))
+        h, found = np.zeros(spaces.offsets[-1], bool), np.ones(len(spaces), bool)
+        return cls(h, routes, found, np.zeros(len(spaces)))
+
+    @classmethod
+    def stacked(cls, answers: Sequence["Argmax"]) -> "Argmax":
+        """Several answers for the same batch, along a new last axis."""
+        fields = zip(*(vars(answer).values() for answer in answers), strict=True)
+        return cls(*(np.stack(arrays, axis=-1) for arrays in fields))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.spaces.jit import compiled, inlined, internal, lean
+from lclr_torch.spaces.jit import compiled, inlined, internal, kernel, lean
 from lclr_torch.spaces.program import Program
 
 _SLACK = 1e-9
@@ -33,7 +33,7 @@ class Reduced(NamedTuple):
     slack: np.ndarray  # for each full row, the entry of its slack, or −1
 
 
-@compiled
+@kernel("the presolve for HiGHS")
 def presolve(program: Program, scores: np.ndarray) -> Reduced:
     """Reduce "maximise scores · parts over `program`"."""
     lower, upper = program.lower.copy(), program.upper.copy()

@@ -1,7 +1,8 @@
 """A batch of scores in, a proven argmax for each example out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Integral
 from threading import Event
 from time import monotonic
@@ -9,10 +10,11 @@ from time import monotonic
 import numpy as np
 
 from lclr_torch.errors import InfeasibleError, LCLRError
-from lclr_torch.solvers import highs
+from lclr_torch.solvers import highs, masks
 from lclr_torch.solvers.bases import Bases
 from lclr_torch.solvers.kernels.dispatch import run_kernels
 from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, UNSOLVED
+from lclr_torch.solvers.notices import SlowSolves
 from lclr_torch.solvers.outcome import Argmax, Budget, Route
 from lclr_torch.solvers.stacking import solve_stacked
 from lclr_torch.solvers.variants import best_variants
@@ -52,12 +54,16 @@ class Solver:
         If `strict`, an example with no structure raises, unless its space says that it is empty.
         """
         ids = range(len(spaces)) if ids is None else ids
-        _check_scores(spaces, scores, ids)
-        soft = SoftSpace in set(map(type, spaces.distinct))
-        argmax = (
-            best_variants(spaces, scores, self.attempt) if soft else self.attempt(spaces, scores)
-        )
+        if spaces.allowed is not None:
+            scores = np.where(spaces.allowed, scores, -np.inf)
+        if masks.are_ordinary(scores):
+            argmax, totals = self._best(spaces, scores), masks.totals
+        else:
+            _check_scores(spaces, scores, ids)
+            argmax, totals = self._best_under_large(spaces, scores), masks.large_totals
+        argmax.values[:] = totals(scores, argmax.h, spaces.offsets)
         for example in np.flatnonzero(~argmax.found).tolist():
+            argmax.values[example] = -np.inf
             if strict and not is_empty(spaces[example]):
                 raise _no_structure(ids[example], argmax.routes[example], self.time_limit)
         return argmax
@@ -66,13 +72,45 @@ class Solver:
         """As `solve`, for plain spaces and valid scores. What has no structure is only marked."""
         if spaces.allowed is not None:
             scores = np.where(spaces.allowed, scores, -np.inf)
-        argmax, limit = Argmax.blank(spaces), float(self.time_limit or np.inf)
+        return self._run(spaces, scores)
+
+    @cached_property
+    def _slow(self) -> SlowSolves:
+        return SlowSolves()
+
+    def _best(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax:
+        if SoftSpace in set(map(type, spaces.distinct)):
+            return best_variants(spaces, scores, self.attempt)
+        return self._run(spaces, scores)
+
+    def _best_under_large(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax:
+        """The two steps that `masks` describes."""
+        forbidden = masks.rewrite(rewritten := scores.copy(), spaces.offsets, True)
+        argmax = self._best(spaces, rewritten)
+        if (again := forbidden & ~argmax.found).any():
+            parts = np.repeat(again, np.diff(spaces.offsets))
+            left = SpaceBatch.of(spaces[example] for example in np.flatnonzero(again))
+            masks.rewrite(rewritten := scores[parts], left.offsets, False)
+            second = self._best(left, rewritten)
+            argmax.h[parts] = second.h
+            argmax.routes[again], argmax.found[again] = second.routes, second.found
+        return argmax
+
+    def _run(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax:
+        """The scores hold the spaces' own masks as −inf."""
+        argmax, limit, began = Argmax.blank(spaces), float(self.time_limit or np.inf), monotonic()
+        status = np.full(len(spaces), UNSOLVED)
+
+        def waiting_for(engine: str) -> Callable[[], None]:
+            return lambda: self._slow.check(began, lambda: _at_work(engine, spaces, status))
+
         if self.kernels and len(spaces):
-            status = run_kernels(spaces, scores, argmax.h, workers=self.workers, seconds=limit / 2)
-        else:
-            status = np.full(len(spaces), UNSOLVED)
+            waiting = waiting_for("a kernel")
+            status = run_kernels(
+                spaces, scores, argmax.h, workers=self.workers, seconds=limit / 2, waiting=waiting
+            )
         if (status != PROVEN).any():
-            self._run_highs(spaces, scores, status, argmax, limit)
+            self._run_highs(spaces, scores, status, argmax, limit, waiting_for("HiGHS"))
         return argmax
 
     def _run_highs(
@@ -82,6 +120,7 @@ class Solver:
         status: np.ndarray,
         argmax: Argmax,
         limit: float,
+        waiting: Callable[[], None],
     ) -> None:
         """Fill in `argmax` where nothing is proven."""
         offsets = spaces.offsets.tolist()
@@ -107,7 +146,14 @@ class Solver:
         left = np.flatnonzero(status != PROVEN).tolist()
         size = min(_GROUP, -(-len(left) // self.workers)) if self.warm_start else 1
         groups = [left[start : start + size] for start in range(0, len(left), size)]
-        run_jobs(solve_group, groups, self.workers)
+        run_jobs(solve_group, groups, self.workers, waiting)
+
+
+def _at_work(engine: str, spaces: SpaceBatch, status: np.ndarray) -> str:
+    sizes = np.diff(spaces.offsets)[status != PROVEN]
+    if len(sizes) == 1:
+        return f"{engine} is proving the best structure of an example with {sizes[0]:,} parts"
+    return f"{engine} is working through {len(sizes):,} examples of up to {sizes.max():,} parts"
 
 
 def _no_structure(name: object, route: int, limit: float | None) -> LCLRError:
@@ -119,9 +165,7 @@ def _no_structure(name: object, route: int, limit: float | None) -> LCLRError:
 
 
 def _check_scores(spaces: SpaceBatch, scores: np.ndarray, ids: Sequence) -> None:
-    if scores.max(initial=0.0) < np.inf:  # false for NaN too
-        return
-    valid = scores < np.inf if spaces.allowed is None else (scores < np.inf) | ~spaces.allowed
+    valid = scores < np.inf  # false for NaN too
     if valid.all():
         return
     position = int(np.argmin(valid))

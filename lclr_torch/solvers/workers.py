@@ -6,11 +6,12 @@ with other code that uses HiGHS. And a caller that only waits can answer Ctrl-C 
 
 import os
 from collections.abc import Callable, Sequence
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from typing import TypeVar
 
 Job = TypeVar("Job")
+_POLL = 0.1  # seconds; on Windows, Ctrl-C does not interrupt a wait
 
 # The inboxes of idle threads. The threads are daemons, so an abandoned solve cannot hold up exit.
 _idle: list[SimpleQueue] = []
@@ -18,8 +19,15 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
-def run_jobs(work: Callable[[Job, Event], None], jobs: Sequence[Job], workers: int) -> None:
+def run_jobs(
+    work: Callable[[Job, Event], None],
+    jobs: Sequence[Job],
+    workers: int,
+    waiting: Callable[[], None] = lambda: None,
+) -> None:
     """Call `work(job, cancelled)` for every job, on up to `workers` threads.
+
+    The caller's thread calls `waiting` several times a second until they are done.
 
     If a job raises, or the caller is interrupted, `cancelled` is set and the error is raised at
     once; threads that are still busy finish on their own.
@@ -37,9 +45,15 @@ def run_jobs(work: Callable[[Job, Event], None], jobs: Sequence[Job], workers: i
     try:
         for _ in range(threads):
             _idle_inbox().put((drain, outcomes))
-        for _ in range(threads):
-            if error := outcomes.get():
+        while threads:
+            try:
+                error = outcomes.get(timeout=_POLL)
+            except Empty:
+                waiting()
+                continue
+            if error:
                 raise error
+            threads -= 1
     finally:
         cancelled.set()
 

@@ -25,24 +25,33 @@ class BlockLayout:
         return self.shapes.prod(axis=1)
 
 
-@dataclass(frozen=True, eq=False)
 class SpaceBatch(Sequence[Space]):
-    """Example k has the space `distinct[index[k]]`."""
+    """Example k has the space `distinct[index[k]]`.
 
-    distinct: Sequence[Space]
+    Args:
+        spaces: one for each example or, with `index`, the distinct ones.
+    """
+
     index: np.ndarray  # type: ignore[assignment]
+
+    def __init__(self, spaces: Iterable[Space], index: np.ndarray | None = None) -> None:
+        self.distinct = spaces = list(spaces)
+        if index is None:
+            numbers = {space: number for number, space in enumerate(dict.fromkeys(spaces))}
+            for kind in set(map(type, numbers)):
+                if not issubclass(kind, Space):
+                    raise LCLRError(f"expected a Space for each example, got {kind.__name__}")
+            index = np.fromiter(map(numbers.__getitem__, spaces), np.int64, len(spaces))
+            self.distinct = list(numbers)
+        self.index = index
 
     @classmethod
     def of(cls, spaces: Iterable[Space]) -> "SpaceBatch":
-        if isinstance(spaces, SpaceBatch):
-            return spaces
-        spaces = list(spaces)
-        numbers = {space: number for number, space in enumerate(dict.fromkeys(spaces))}
-        for kind in set(map(type, numbers)):
-            if not issubclass(kind, Space):
-                raise LCLRError(f"expected a Space for each example, got {kind.__name__}")
-        index = np.fromiter(map(numbers.__getitem__, spaces), np.int64, len(spaces))
-        return cls(list(numbers), index)
+        """As the constructor, but a batch is kept, with what it has worked out."""
+        return spaces if isinstance(spaces, SpaceBatch) else cls(spaces)
+
+    def repeated(self, times: int) -> "SpaceBatch":
+        return SpaceBatch(self.distinct, np.tile(self.index, times))
 
     def __len__(self) -> int:
         return len(self.index)
@@ -59,6 +68,10 @@ class SpaceBatch(Sequence[Space]):
         return offsets_of(sizes[self.index])
 
     @cached_property
+    def n_parts(self) -> int:
+        return int(self.offsets[-1])
+
+    @cached_property
     def allowed(self) -> np.ndarray | None:
         """The masks in flat order, or None if no space has one."""
         if not [space for space in self.distinct if space.allowed is not None]:
@@ -67,7 +80,7 @@ class SpaceBatch(Sequence[Space]):
             np.ones(space.n_parts, bool) if space.allowed is None else space.allowed
             for space in self.distinct
         ]
-        return np.concatenate([masks[number] for number in self.index.tolist()])
+        return np.concatenate([masks[number] for number in self.index.tolist()] or [masks[0][:0]])
 
     @cached_property
     def layouts(self) -> dict[str, BlockLayout]:

@@ -1,6 +1,6 @@
 """Bipartite matching, which the other built-in structures refine."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from numbers import Integral
 
@@ -63,7 +63,7 @@ def masked(space: Space, allowed: ArrayLike | None) -> Space:
         )
     over_parts = np.ones(space.n_parts, bool)
     over_parts[: mask.size] = mask.ravel()
-    return replace(space, allowed=over_parts)
+    return space.replace(allowed=over_parts)
 
 
 @lru_cache(maxsize=4096)

@@ -1,7 +1,6 @@
 """A space without some of its structures. The rows are written directly, without cvxpy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -32,4 +31,4 @@ def without(space: Space, h: np.ndarray) -> Space:
 
 
 def _each_variant(space: SoftSpace, narrow: Callable[[Space], Space]) -> Space:
-    return replace(space, variants=[v._replace(space=narrow(v.space)) for v in space.variants])
+    return space.replace(variants=[v._replace(space=narrow(v.space)) for v in space.variants])

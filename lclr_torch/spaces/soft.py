@@ -1,7 +1,6 @@
 """Spaces with rules that a structure may break, at a price."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,6 @@ class Variant(NamedTuple):
     waived: np.ndarray  # bool (rules,)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SoftSpace(Space):
     """The union of its variants, each of which obeys some of the rules and waives the others.
 
@@ -31,7 +29,9 @@ class SoftSpace(Space):
 
     @classmethod
     def of(cls, base: Space, n_rules: int, variants: Sequence[Variant]) -> "SoftSpace":
-        return cls(base.blocks | ({WAIVE: (n_rules,)} if n_rules else {}), variants=variants)
+        return cls(base.blocks | ({WAIVE: (n_rules,)} if n_rules else {})).replace(
+            variants=variants
+        )
 
     def within(self, program: Program) -> Space:
         raise LCLRError("a space with soft rules takes no further constraint; add it as a rule")

@@ -1,10 +1,9 @@
 """H(x): the structures that one example allows."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
@@ -31,7 +30,7 @@ class Structure(Protocol):
         """Set, in place, the parts that `program` left to follow from the others."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+# Not a dataclass: Lightning would take one apart, field by field, wherever a batch holds it.
 class Space:
     """The allowed structures of one example: 0/1 vectors over named blocks of parts.
 
@@ -46,6 +45,18 @@ class Space:
     structure: Structure | None = None
     added: Program | None = None  # what was declared in cvxpy, unless it is only a mask
     allowed: np.ndarray | None = None  # bool (parts,); None allows every part
+
+    def __init__(self, blocks: Blocks, structure: Structure | None = None) -> None:
+        vars(self).update(blocks=blocks, structure=structure)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"a space never changes, so its {name} cannot be set; see `where`")
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with the same blocks, and these attributes changed."""
+        space = object.__new__(type(self))
+        vars(space).update(vars(self), **changes)
+        return space
 
     @classmethod
     def from_cvxpy(
@@ -77,7 +88,7 @@ class Space:
         allowed = program.upper[: self.n_parts] >= 1
         if self.allowed is not None:
             allowed &= self.allowed
-        masked = replace(self, allowed=None if allowed.all() else allowed)
+        masked = self.replace(allowed=None if allowed.all() else allowed)
         only_a_mask = (
             len(program.row_lower) == 0
             and not program.lower[: self.n_parts].any()
@@ -87,7 +98,7 @@ class Space:
             return masked
         if self.added is not None:
             program = intersect(self.added, program, self.n_parts)
-        return replace(masked, added=program)
+        return masked.replace(added=program)
 
     def program(self, scores: np.ndarray) -> Program:
         """The rows to solve under `scores`, which already hold the mask as −inf."""

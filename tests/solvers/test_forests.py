@@ -73,8 +73,8 @@ def test_a_search_that_runs_out_of_work_hands_over(monkeypatch):
     pairs, incumbents = workloads.trees("mixed", None, 20), []
     expected, _ = solve(pairs)
 
-    def hurried(*arguments, workers, seconds):
-        return run_kernels(*arguments, workers=workers, seconds=1e-3)
+    def hurried(*arguments, **options):
+        return run_kernels(*arguments, **options | {"seconds": 1e-3})
 
     class Watched(highs.Instance):
         def __init__(self, space, scores, incumbent):

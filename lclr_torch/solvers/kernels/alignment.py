@@ -13,10 +13,10 @@ So best[n, m] is the optimum, and it is −inf exactly when no alignment is allo
 import numpy as np
 
 from lclr_torch.solvers.kernels.interface import PROVEN, Kernel, Problems, pair_blocks
-from lclr_torch.spaces.jit import compiled, inlined
+from lclr_torch.spaces.jit import inlined, kernel
 
 
-@compiled
+@kernel("the kernel for monotone alignment")
 def _solve(problems: Problems, examples: np.ndarray) -> None:
     table = np.empty(1024)
     for example in examples:

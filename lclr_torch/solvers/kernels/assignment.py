@@ -12,7 +12,7 @@ import numpy as np
 
 from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, Kernel, Problems, pair_blocks
 from lclr_torch.solvers.tolerance import dwarfs, largest_size, shortfall
-from lclr_torch.spaces.jit import compiled, inlined, internal, lean
+from lclr_torch.spaces.jit import inlined, internal, kernel, lean
 
 
 class Assignment(NamedTuple):
@@ -28,7 +28,7 @@ class Assignment(NamedTuple):
     reached: np.ndarray
 
 
-@compiled
+@kernel("the kernel for matching")
 def _solve(problems: Problems, examples: np.ndarray) -> None:
     for example in examples:
         start, stop = problems.offsets[example], problems.offsets[example + 1]

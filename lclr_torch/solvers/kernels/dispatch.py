@@ -1,6 +1,6 @@
 """Sending each example of a batch to the kernel for its structure."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from threading import Event
 
 import numpy as np
@@ -30,7 +30,13 @@ _Job = tuple[Kernel, tuple]
 
 
 def run_kernels(
-    spaces: SpaceBatch, scores: np.ndarray, h: np.ndarray, *, workers: int, seconds: float
+    spaces: SpaceBatch,
+    scores: np.ndarray,
+    h: np.ndarray,
+    *,
+    workers: int,
+    seconds: float,
+    waiting: Callable[[], None],
 ) -> np.ndarray:
     """Write the kernels' answers into h, and return each example's status."""
     specs = [_NO_SPEC if s.structure is None else s.structure.spec for s in spaces.distinct]
@@ -50,7 +56,7 @@ def run_kernels(
             run(job)
     else:
         try:
-            run_jobs(run, jobs, workers)
+            run_jobs(run, jobs, workers, waiting)
         finally:
             stop[0] = True
 

@@ -19,7 +19,7 @@ from lclr_torch.errors import UnsupportedError
 from lclr_torch.solvers.kernels.interface import pair_blocks
 from lclr_torch.spaces.alignments import MonotoneAlignment
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.jit import compiled, inlined
+from lclr_torch.spaces.jit import inlined, kernel
 from lclr_torch.spaces.space import Space
 
 NO_SUM = (
@@ -47,7 +47,7 @@ def log_partition(
     return _sum_all(scores, spaces.offsets, spaces.layouts["match"].shapes, shares), shares
 
 
-@compiled
+@kernel("the sum over monotone alignments")
 def _sum_all(
     scores: np.ndarray, offsets: np.ndarray, shapes: np.ndarray, marginals: np.ndarray
 ) -> np.ndarray:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from lclr_torch.spaces.batch import offsets_of
+from lclr_torch.spaces.jit import compiled
 from lclr_torch.tasks.transliteration.templates import Entry
 from lclr_torch.tasks.transliteration.views import VIEWS
 from lclr_torch.text.letters import spelling
@@ -105,7 +105,7 @@ class FeatureTable:
         return sparse.csr_array((ones, columns, starts), (len(starts) - 1, len(self.names)))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _look_up(
     cells: np.ndarray, layout: np.ndarray, a: Letters, b: Letters
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from lclr_torch.nn.linear import LinearScorer
 from lclr_torch.nn.model import LCLR, TwoStage
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import offsets_of
-from lclr_torch.spaces.jit import compiled, inlined
+from lclr_torch.spaces.jit import inlined, kernel
 from lclr_torch.tasks.task import chunks
 from lclr_torch.tasks.transliteration import templates
 from lclr_torch.tasks.transliteration.lookup import Alphabet, FeatureTable, Letters
@@ -126,7 +126,7 @@ def _starts(groups: Sequence[Orders]) -> np.ndarray:
     return offsets_of(np.array(list(map(len, groups))))[:-1]
 
 
-@compiled
+@kernel("the kernel for ranking names")
 def _align(
     tile: _Tile,
     names: _List,

@@ -10,7 +10,7 @@ from lclr_torch.solvers.kernels.forests.search import prove
 from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, Kernel, Problems
 from lclr_torch.solvers.tolerance import dwarfs, shortfall
 from lclr_torch.spaces.graph_rows import graphs_of, mark_edges
-from lclr_torch.spaces.jit import compiled
+from lclr_torch.spaces.jit import kernel
 from lclr_torch.spaces.program import Program
 
 # The budget counts work, not time, so that the answer does not depend on the machine's load.
@@ -18,7 +18,7 @@ _WORK_PER_SECOND = 1e9
 _WORK_PER_NODE_SQUARED = 2e6  # a few seconds for a pair of sentences
 
 
-@compiled
+@kernel("the kernel for matching trees", takes="up to a minute")
 def _solve(problems: Problems, examples: np.ndarray, added: Program) -> None:
     for example in examples:
         start, stop = problems.offsets[example], problems.offsets[example + 1]

@@ -1,0 +1,134 @@
+"""Huge finite scores, such as a mask of `finfo.min`, rewritten so that the argmax stays the same.
+
+Two of them overflow when they are added, and one drowns every ordinary score beside it.
+
+1. A *mask* is a negative score that is larger than all ordinary scores together. If some structure
+   has no masked part, the best such structure is the best of all. So masks are first made −inf.
+2. If no structure is left, or the large scores are no masks, they are *shrunk*. Write each score as
+   k·unit + rest, with k a whole number. While Σ|rest| < unit, structures are ordered by their sum
+   of k first, and by their rests second. Any smaller unit above Σ|rest| keeps that order.
+"""
+
+from math import frexp, ldexp
+
+import numpy as np
+
+from lclr_torch.spaces.jit import compiled, internal, lean, summing
+
+_LARGE = 1e4  # the smallest mask in common use; that of float16 is 65,504
+_MULTIPLES = 2.0**12  # how many times its unit a score may be
+_MOST_UNITS = 8  # masks of different sizes in one example
+_HEADROOM = 2.0**100  # between the largest score that a solver gets and overflow
+
+
+@compiled
+def are_ordinary(scores: np.ndarray) -> bool:
+    """Whether no score is large, NaN or +inf."""
+    others = 0
+    for part in range(len(scores)):
+        others += not ((abs(scores[part]) < _LARGE) | (scores[part] == -np.inf))
+    return others == 0
+
+
+@compiled
+def rewrite(scores: np.ndarray, offsets: np.ndarray, may_forbid: bool) -> np.ndarray:
+    """Rewrite each example's scores in place. Returns which examples had masks made −inf."""
+    forbidden = np.zeros(len(offsets) - 1, np.bool_)
+    for example in range(len(forbidden)):
+        own = scores[offsets[example] : offsets[example + 1]]
+        forbidden[example] = may_forbid and _forbid_masks(own)
+        if not forbidden[example]:
+            _shrink(own)
+    return forbidden
+
+
+@summing
+def totals(scores: np.ndarray, h: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """scores · h of each example."""
+    sums = np.zeros(len(offsets) - 1)
+    for example in range(len(sums)):
+        own = slice(offsets[example], offsets[example + 1])
+        own_scores, own_h, total = scores[own], h[own], 0.0
+        for part in range(len(own_h)):
+            score = own_scores[part]
+            total += score if own_h[part] else 0.0
+        sums[example] = total
+    return sums
+
+
+def large_totals(scores: np.ndarray, h: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """As `totals`. Large scores that cancel neither overflow on the way nor drown the others."""
+    large = np.abs(scores) >= _LARGE
+    with np.errstate(over="ignore", under="ignore"):
+        of_large = totals(scores / _HEADROOM, h & large, offsets) * _HEADROOM
+    return of_large + totals(scores, h & ~large, offsets)
+
+
+@lean
+def _forbid_masks(scores: np.ndarray) -> bool:
+    """Make the large scores −inf, if there are some and all of them are masks."""
+    ordinary, mildest = 0.0, -np.inf
+    for score in scores:
+        if abs(score) < _LARGE:
+            ordinary += abs(score)
+        else:
+            mildest = max(mildest, score)
+    if not -np.inf < mildest < -2 * ordinary:
+        return False
+    for part, score in enumerate(scores):
+        if score <= mildest:
+            scores[part] = -np.inf
+    return True
+
+
+@internal
+def _shrink(scores: np.ndarray) -> None:
+    """Take off the multiples of each unit, largest first, and put them back in smaller units."""
+    multiples: list[np.ndarray] = []
+    while len(multiples) < _MOST_UNITS and (unit := _unit(scores)) > 0:
+        counts = np.zeros(len(scores))
+        for part, score in enumerate(scores):
+            if score > -np.inf:
+                counts[part], scores[part] = _divided(score, unit)
+        multiples.append(counts)
+    for counts in multiples[::-1]:
+        unit = ldexp(2.0, frexp(_total_size(scores))[1])  # a power of two, so that it adds exactly
+        for part in range(len(scores)):
+            scores[part] += counts[part] * unit
+    if _total_size(scores) * _HEADROOM == np.inf:
+        for part in range(len(scores)):
+            scores[part] /= _HEADROOM
+
+
+@lean
+def _unit(scores: np.ndarray) -> float:
+    """What the largest scores are near multiples of, if it outweighs all that is left; else 0."""
+    largest, unit, rests = 0.0, np.inf, 0.0
+    for score in scores:
+        largest = max(largest, abs(score) if score > -np.inf else 0.0)
+    if largest < _LARGE:
+        return 0.0
+    for score in scores:
+        if abs(score) >= max(_LARGE, largest / _MULTIPLES):
+            unit = min(unit, abs(score))
+    for score in scores:
+        if score > -np.inf:
+            rests += abs(_divided(score, unit)[1])
+    return unit if rests < unit / 8 else 0.0
+
+
+@lean
+def _divided(score: float, unit: float) -> tuple[float, float]:
+    """The nearest whole number of units, and the rest, which is exact."""
+    rest = np.fmod(score, unit)
+    if abs(rest) > unit / 2:
+        rest -= np.copysign(unit, rest)
+    return np.rint(score / unit - rest / unit), rest
+
+
+@lean
+def _total_size(scores: np.ndarray) -> float:
+    total = 0.0
+    for score in scores:
+        total += abs(score) if score > -np.inf else 0.0
+    return total
