@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.transforms import is_transformed
 
 __all__ = ["hinge", "logistic", "squared_hinge"]
 
@@ -66,7 +67,7 @@ def _margin(value: Tensor, label: Tensor) -> Tensor:
     if label.shape != value.shape:
         raise LCLRError(f"expected labels of shape {tuple(value.shape)}, got {tuple(label.shape)}")
     yes = label == 1
-    if label.dtype != torch.bool:
+    if label.dtype != torch.bool and not is_transformed():
         negatives = label[~yes].unique().tolist()
         if negatives not in ([], [0], [-1]):
             raise LCLRError(f"labels must be bool, 0/1 or ±1, got {label.unique().tolist()[:9]}")

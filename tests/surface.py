@@ -22,7 +22,17 @@ _INTERNAL = {
     "Batch": ("fixed_scores", "slots", "parses"),
     "LinearScorer": ("owner", "extra_repr"),
     "Run": ("network", "reading"),
-    "Space": ("added", "part", "places", "program", "slices", "split", "structure", "within"),
+    "Space": (
+        "added",
+        "part",
+        "places",
+        "program",
+        "replace",
+        "slices",
+        "split",
+        "structure",
+        "within",
+    ),
     "Task": (
         "allowed",
         "check_all",

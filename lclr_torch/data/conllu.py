@@ -105,7 +105,7 @@ def _joined(sentences: list[_Sentence]) -> Tokenised:
         rows += sentence.words
     words = [tidy(cells[1]) or cells[1] for cells in rows]
     entities = [found[1] if (found := _ENTITY.search(cells[9])) else "O" for cells in rows]
-    parse = Parse.of(
+    parse = Parse(
         words=words,
         lemmas=[tidy(cells[1] if cells[2] == "_" else cells[2]).casefold() for cells in rows],
         tags=[cells[3].strip("_") for cells in rows],

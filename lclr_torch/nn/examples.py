@@ -1,6 +1,6 @@
 """Examples, and batches of them as flat arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from math import inf, prod
@@ -12,14 +12,17 @@ from scipy import sparse
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.transfers import moved
 from lclr_torch.spaces.batch import SpaceBatch, offsets_of
 from lclr_torch.spaces.space import Space
 from lclr_torch.text.parses import ParsedPair
+from lclr_torch.transforms import uncompiled
 
 Matrix: TypeAlias = Tensor | sparse.csr_array
 
 
-@dataclass(frozen=True, eq=False)
+# Neither class is frozen, because Lightning casts a batch by setting its fields.
+@dataclass(eq=False)
 class Example:
     """One input x, ready for a scorer.
 
@@ -32,6 +35,8 @@ class Example:
         global_features: (g,) features of x as a whole. They are not divided by the size.
         gold: a known structure, which is carried into the batch as it is.
         id: what errors call the example.
+        fixed_scores: (parts,) in flat order: scores that are not learnt, such as penalties.
+        parses: for a pair of sentences, each side's words and edges.
     """
 
     space: Space
@@ -42,6 +47,8 @@ class Example:
     global_features: Any = None
     gold: Any = None
     id: Any = None
+    fixed_scores: Any = None
+    parses: ParsedPair | None = None
 
     def __post_init__(self) -> None:
         name = "example" if self.id is None else f"example {self.id}"
@@ -51,6 +58,11 @@ class Example:
             raise LCLRError(f"{name}: the label must be bool, 0/1 or ±1, got {self.label!r}")
         if not 0 < self.size < inf:
             raise LCLRError(f"{name}: the size must be positive, got {self.size!r}")
+        if self.fixed_scores is not None and np.shape(self.fixed_scores) != (self.space.n_parts,):
+            raise LCLRError(
+                f"{name}: the fixed scores need the shape ({self.space.n_parts},), "
+                f"got {tuple(np.shape(self.fixed_scores))}"
+            )
         for block, matrix in self.features.items():
             if block not in self.space.blocks:
                 raise LCLRError(f"{name}: {self.space} has no block {block!r}")
@@ -61,7 +73,7 @@ class Example:
                 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Batch:
     """Examples side by side, with no padding. `collate` makes one.
 
@@ -90,11 +102,12 @@ class Batch:
     def __len__(self) -> int:
         return len(self.spaces)
 
+    @uncompiled
     def flatten(self, scores: Mapping[str, Tensor]) -> Tensor:
         """Flat scores for the layer, from a score for each row of each block's features."""
-        flat = next(iter(scores.values()), self.size).new_zeros(self.spaces.offsets[-1])
+        flat = next(iter(scores.values()), self.size).new_zeros(self.spaces.n_parts)
         for block, values in scores.items():
-            flat.index_copy_(0, torch.from_numpy(self.slots[block]).to(flat.device), values)
+            flat = flat.index_copy(0, torch.from_numpy(self.slots[block]).to(flat.device), values)
         return flat
 
     @cached_property
@@ -106,20 +119,32 @@ class Batch:
             slots[block] = np.repeat(layout.starts - rows[:-1], layout.sizes) + np.arange(rows[-1])
         return slots
 
-    def to(self, device: torch.device | str) -> "Batch":
+    def to(self, device: torch.device | str, non_blocking: bool = False) -> "Batch":
         """The batch with its tensors on `device`. Sparse features stay on the CPU."""
+        return self._map(lambda tensor: moved(tensor, device, non_blocking=non_blocking))
 
-        def moved(value: Any) -> Any:
-            return value.to(device) if isinstance(value, Tensor) else value
+    def pin_memory(self) -> "Batch":
+        """The batch with its tensors in page-locked memory, for `DataLoader(pin_memory=True)`."""
+        return self._map(lambda tensor: tensor.pin_memory())
 
-        return replace(
-            self,
-            features={block: moved(matrix) for block, matrix in self.features.items()},
-            size=moved(self.size),
-            global_features=moved(self.global_features),
-            label=moved(self.label),
-            fixed_scores=moved(self.fixed_scores),
-        )
+    def _map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
+        def changed(values: Mapping[str, Any]) -> dict[str, Any]:
+            return {k: change(value) for k, value in values.items() if isinstance(value, Tensor)}
+
+        features = {**self.features, **changed(self.features)}
+        return replace(self, features=features, **changed(vars(self)))
+
+
+def only_example(batch: Batch) -> Example:
+    """The example that `collate` would turn into this batch of one."""
+    return Example(
+        batch.spaces[0],
+        batch.features,
+        size=batch.size.item(),
+        global_features=batch.global_features[0],
+        fixed_scores=batch.fixed_scores,
+        parses=batch.parses[0] if batch.parses else None,
+    )
 
 
 def collate(examples: Sequence[Example]) -> Batch:
@@ -131,6 +156,7 @@ def collate(examples: Sequence[Example]) -> Batch:
     wholes = [_dense([] if e.global_features is None else e.global_features) for e in examples]
     _check_alike([f"{whole.numel()} global features" for whole in wholes], ids)
     _check_alike(["no label" if e.label is None else "a label" for e in examples], ids)
+    _check_alike(["no parses" if e.parses is None else "parses" for e in examples], ids)
     global_features = torch.stack([whole.reshape(-1) for whole in wholes])
     if broken := (~global_features.isfinite()).nonzero().tolist():
         raise LCLRError(f"example {ids[broken[0][0]]}: global features must be finite")
@@ -143,6 +169,19 @@ def collate(examples: Sequence[Example]) -> Batch:
         label=torch.tensor([bool(e.label == 1) for e in examples]) if labelled else None,
         gold=[example.gold for example in examples],
         ids=ids,
+        fixed_scores=_fixed_scores(examples),
+        parses=[example.parses for example in examples if example.parses is not None] or (),
+    )
+
+
+def _fixed_scores(examples: Sequence[Example]) -> Tensor | None:
+    if all(example.fixed_scores is None for example in examples):
+        return None
+    return torch.cat(
+        [
+            torch.zeros(e.space.n_parts) if e.fixed_scores is None else _dense(e.fixed_scores)
+            for e in examples
+        ]
     )
 
 

@@ -5,22 +5,25 @@ The argmax is a step function of the scores, so its own gradient is zero whereve
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import inf
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.distributions.utils import lazy_property
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.nn.layer import ILPLayer, Scores, spaces_for
+from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.padding import gather, pad
+from lclr_torch.nn.scores import Scores, padded_shapes, spaces_for
+from lclr_torch.nn.solution import example_numbers
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
+from lclr_torch.transforms import uncompiled
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)  # not frozen, so that Lightning can move it
 class Differentiable:
     """As a `Solution`, but h has a gradient too.
 
@@ -34,7 +37,8 @@ class Differentiable:
     _spaces: SpaceBatch
     _shapes: dict[str, tuple[int, ...]]
 
-    @cached_property
+    @lazy_property
+    @uncompiled
     def h(self) -> dict[str, Tensor]:
         """Each block as a padded (batch, ...) tensor."""
         numbers, blocks = np.arange(1.0, len(self.flat) + 1), {}
@@ -66,26 +70,25 @@ class PerturbedILP(nn.Module):
             raise LCLRError(f"expected samples ≥ 2 and noise > 0, got {samples} and {noise}")
         self.layer, self.samples, self.noise = layer or ILPLayer(), samples, noise
 
+    @uncompiled
     def forward(self, scores: Scores, spaces: Sequence[Space] | Space) -> Differentiable:
         """The arguments are those of `ILPLayer`. A block that is left out gets no noise."""
         batch = spaces_for(scores, spaces)
         flat, given = _flat(scores, batch)
         z = torch.randn(self.samples, len(flat)).to(flat) * given
-        repeated = SpaceBatch(batch.distinct, np.tile(batch.index, self.samples))
-        ids = list(range(len(batch))) * self.samples
-        best = self.layer((flat + self.noise * z).ravel(), repeated, ids=ids)
+        repeated, ids = batch.repeated(self.samples), list(range(len(batch))) * self.samples
+        best = self.layer(_shifted(flat, self.noise * z).ravel(), repeated, ids=ids)
         h = best.flat.view_as(z)
         mean = h.mean(dim=0)
 
         # The Jacobian is the covariance of h and z / noise. `shift` is zero, with the gradient z.
         moved = flat.nan_to_num(0, 0, 0)
-        sizes = torch.from_numpy(np.diff(batch.offsets)).to(flat.device)
-        example = torch.repeat_interleave(sizes)
+        example = example_numbers(batch, flat.device)
         terms = z * (moved - moved.detach()) / self.noise
         shift = flat.new_zeros(self.samples, len(batch)).index_add(1, example, terms)
         slope = ((h - mean) * shift[:, example]).sum(dim=0) / (self.samples - 1)
-        value = best.value.view(self.samples, -1).mean(dim=0)
-        return Differentiable(value, mean + slope, batch, _shapes(scores))
+        value = _mean(best.value.view(self.samples, len(batch)))
+        return Differentiable(value, mean + slope, batch, padded_shapes(scores))
 
 
 class InterpolatedILP(nn.Module):
@@ -104,28 +107,46 @@ class InterpolatedILP(nn.Module):
             raise LCLRError(f"strength must be positive and finite, got {strength}")
         self.layer, self.strength = layer or ILPLayer(), strength
 
+    @uncompiled
     def forward(self, scores: Scores, spaces: Sequence[Space] | Space) -> Differentiable:
         """The arguments are those of `ILPLayer`."""
         batch = spaces_for(scores, spaces)
         flat, _ = _flat(scores, batch)
         best = self.layer(flat, batch)
         h = _Interpolation.apply(flat, best.flat, self, batch)
-        return Differentiable(best.value, h, batch, _shapes(scores))
+        return Differentiable(best.value, h, batch, padded_shapes(scores))
 
 
 class _Interpolation(torch.autograd.Function):
+    generate_vmap_rule = True
+
     @staticmethod
-    def forward(ctx: Any, flat: Tensor, h: Tensor, owner: nn.Module, batch: SpaceBatch) -> Tensor:
-        ctx.save_for_backward(flat, h)
-        ctx.layer, ctx.strength, ctx.batch = owner.layer, owner.strength, batch
+    def forward(flat: Tensor, h: Tensor, owner: nn.Module, batch: SpaceBatch) -> Tensor:
         return h.clone()
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
+    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
+        flat, h, owner, ctx.batch = inputs
+        ctx.save_for_backward(flat, h)
+        ctx.layer, ctx.strength = owner.layer, owner.strength
+
+    @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
         flat, h = ctx.saved_tensors
-        better = ctx.layer(flat - ctx.strength * grad, ctx.batch).flat
+        better = ctx.layer(_shifted(flat, -ctx.strength * grad), ctx.batch).flat
         return (h - better) / ctx.strength, None, None, None
+
+
+def _shifted(scores: Tensor, shift: Tensor) -> Tensor:
+    """scores + shift. A score at the edge of its dtype, as a mask is, does not pass it."""
+    total = scores + shift
+    return torch.where(total.isinf() & shift.isfinite(), scores, total)
+
+
+def _mean(values: Tensor) -> Tensor:
+    """Over the first axis, and taken around the first row, so that huge values do not overflow."""
+    first = values[0].detach().nan_to_num(0, 0, 0)
+    return first + (values - first).mean(dim=0)
 
 
 def _flat(scores: Scores, batch: SpaceBatch) -> tuple[Tensor, Tensor]:
@@ -143,10 +164,4 @@ def _flat(scores: Scores, batch: SpaceBatch) -> tuple[Tensor, Tensor]:
 
 def _picked(values: Tensor, numbers: np.ndarray) -> Tensor:
     """The values with these numbers, which count from 1. Number 0 gives zero."""
-    return nn.functional.pad(values, (1, 0))[
-        torch.from_numpy(numbers).to(values.device, torch.long)
-    ]
-
-
-def _shapes(scores: Scores) -> dict[str, tuple[int, ...]]:
-    return {} if isinstance(scores, Tensor) else {k: tuple(v.shape) for k, v in scores.items()}
+    return nn.functional.pad(values, (1, 0))[torch.from_numpy(numbers).long().to(values.device)]

@@ -10,7 +10,9 @@ from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.examples import Batch, Matrix
+from lclr_torch.nn.transfers import as_arrays, as_float64, like
 from lclr_torch.spaces.batch import offsets_of
+from lclr_torch.transforms import uncompiled
 
 
 class LinearScorer(nn.Module):
@@ -51,9 +53,11 @@ class LinearScorer(nn.Module):
         }
         weights = self.u[self.global_slice]
         _check_width("global features", len(weights), batch.global_features)
-        offsets = (batch.global_features.to(self.u) * weights).sum(dim=1) + self.u[-1]
-        flat = batch.flatten(scores).to(self.u)
-        return flat if batch.fixed_scores is None else flat + batch.fixed_scores.to(flat), offsets
+        offsets = (like(batch.global_features, self.u) * weights).sum(dim=1) + self.u[-1]
+        flat = like(batch.flatten(scores), self.u)
+        return flat if batch.fixed_scores is None else flat + like(
+            batch.fixed_scores, flat
+        ), offsets
 
     def structure_features(self, batch: Batch, h: Tensor) -> sparse.csr_array:
         """Φ(x, h) of each example, (batch, len(u)), for a flat h.
@@ -90,7 +94,7 @@ class LinearScorer(nn.Module):
 
 def as_sparse(matrix: Matrix) -> sparse.csr_array:
     if isinstance(matrix, Tensor):
-        return sparse.csr_array(matrix.double().numpy(force=True))
+        return sparse.csr_array(as_float64(matrix))
     return matrix
 
 
@@ -99,9 +103,10 @@ def _check_width(what: str, expected: int, matrix: Matrix) -> None:
         raise LCLRError(f"the scorer expects {expected} {what}, got {matrix.shape[1]}")
 
 
+@uncompiled
 def _product(matrix: Matrix, weights: Tensor) -> Tensor:
     if isinstance(matrix, Tensor):
-        return (matrix.to(weights) @ weights).to(weights.dtype)
+        return (like(matrix, weights) @ weights).to(weights.dtype)
     return _SparseProduct.apply(matrix, weights)
 
 
@@ -109,10 +114,22 @@ class _SparseProduct(torch.autograd.Function):
     """matrix @ vector in SciPy, which multiplies by the transpose without building it."""
 
     @staticmethod
-    def forward(ctx: Any, matrix: sparse.sparray, vector: Tensor) -> Tensor:
-        ctx.matrix = matrix
-        wide = vector.to(torch.promote_types(vector.dtype, torch.float32))  # NumPy has no bfloat16
-        return torch.from_numpy(matrix @ wide.numpy(force=True)).to(vector)
+    def forward(matrix: sparse.sparray, vector: Tensor) -> Tensor:
+        return like(torch.from_numpy(matrix @ as_arrays([vector])[0]), vector)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
+        ctx.matrix = inputs[0]
+
+    @staticmethod
+    def vmap(info: Any, axes: tuple, matrix: sparse.sparray, vector: Tensor) -> tuple[Tensor, int]:
+        vectors = vector.movedim(axes[1], -1)
+        columns = _SparseProduct.apply(matrix, vectors.flatten(1))
+        return columns.unflatten(1, vectors.shape[1:]), vectors.ndim - 1
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, tangent: Tensor) -> Tensor:
+        return _SparseProduct.apply(ctx.matrix, tangent)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:

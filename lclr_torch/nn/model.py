@@ -10,6 +10,7 @@ from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer
 from lclr_torch.nn.solution import Solution
+from lclr_torch.nn.transfers import like
 
 Scorer = TypeVar("Scorer", bound=nn.Module)
 
@@ -35,7 +36,7 @@ class LCLR(nn.Module, Generic[Scorer]):
         """The best structures, with f(x) as their value."""
         scores, offsets = self.scorer(batch)
         best = self.layer(scores, batch.spaces, ids=batch.ids)
-        return replace(best, value=best.value / batch.size.to(best.value) + offsets)
+        return replace(best, value=best.value / like(batch.size, best.value) + offsets)
 
 
 class TwoStage(LCLR[LinearScorer]):
@@ -56,4 +57,4 @@ class TwoStage(LCLR[LinearScorer]):
         examples = torch.searchsorted(fixed.offsets, parts, right=True) - 1
         totals = scores.new_zeros(len(batch)).index_add(0, examples, scores[parts])
         totals = totals.masked_fill(fixed.value.isneginf(), -torch.inf)
-        return replace(fixed, value=totals / batch.size.to(totals) + offsets)
+        return replace(fixed, value=totals / like(batch.size, totals) + offsets)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -97,5 +96,5 @@ class Classifier(LCLR[PooledScorer]):
 
     def forward(self, batch: Batch) -> Solution:
         _, value = self.scorer(batch)
-        nothing = Choice(np.zeros(batch.spaces.offsets[-1], bool), batch.spaces, {})
+        nothing = Choice(torch.zeros(batch.spaces.n_parts, dtype=torch.bool), batch.spaces, {})
         return Solution(value, torch.ones_like(value, dtype=torch.bool), nothing)

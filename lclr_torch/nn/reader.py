@@ -11,6 +11,7 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.nn.examples import Batch
 from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.text.parses import ParsedPair
+from lclr_torch.text.pretrained import padded
 
 # On a CPU padding costs what words do, so sequences of like length are encoded a few at a time.
 _SEQUENCES_PER_PASS = {"cpu": 8}
@@ -59,12 +60,10 @@ class PairReader(nn.Module):
         vectors: dict[int, Tensor] = {}
         for first in range(0, len(lengths), at_once):
             some = by_length[first : first + at_once]
-            padded = {
-                name: _padded([rows[k] for k in some], self._filler(name)).to(device)
-                for name, rows in inputs.items()
-            }
+            chosen = {name: [rows[k] for k in some] for name, rows in inputs.items()}
+            tensors = {name: t.to(device) for name, t in padded(chosen, self.tokenizer).items()}
             with torch.autocast(device.type, self.precision, self.precision != torch.float32):
-                states = self.encoder(**padded).last_hidden_state.float()
+                states = self.encoder(**tensors).last_hidden_state.float()
             vectors |= {k: state[: lengths[k]] for k, state in zip(some, states, strict=True)}
         pieces = torch.cat([vectors[k] for k in range(len(lengths))])
         return Reading(pieces, lengths, torch.tensor(words, device=device))
@@ -94,9 +93,6 @@ class PairReader(nn.Module):
         pairs = [[k, k + 1] for k in range(0, len(texts), 2)]
         return [sorted(pair, key=texts.__getitem__) for pair in pairs] if self.symmetric else pairs
 
-    def _filler(self, name: str) -> int:
-        return (self.tokenizer.pad_token_id or 0) if name == "input_ids" else 0
-
 
 def word_vectors(reading: Reading, pairs: Sequence[ParsedPair]) -> tuple[Tensor, ...]:
     """The mean of each word's pieces: a (words, d) tensor for a, then for b, of each pair."""
@@ -105,8 +101,3 @@ def word_vectors(reading: Reading, pairs: Sequence[ParsedPair]) -> tuple[Tensor,
     sums = pieces.new_zeros(sum(counts) + 1, pieces.shape[1]).index_add(0, rows, pieces)
     means = sums / torch.bincount(rows, minlength=len(sums)).clamp(min=1)[:, None]
     return means[1:].split(counts)
-
-
-def _padded(rows: list[list[int]], filler: int) -> Tensor:
-    width = max(map(len, rows))
-    return torch.tensor([row + [filler] * (width - len(row)) for row in rows])

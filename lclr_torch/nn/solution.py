@@ -1,26 +1,31 @@
 """What the layer returns."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.distributions.utils import lazy_property
 
-from lclr_torch.nn.padding import pad
+from lclr_torch.nn import operators
 from lclr_torch.sketches import CHOSEN, sketch
 from lclr_torch.spaces.batch import SpaceBatch
 
 _SHOWN = 4  # examples
 
 
-@dataclass(frozen=True, eq=False)
 class Choice:
-    """The chosen parts of a batch, on the CPU, from which tensors are made on demand."""
+    """The chosen parts of a batch, on the CPU, from which tensors are made on demand.
 
-    chosen: np.ndarray  # bool (parts,)
-    spaces: SpaceBatch
-    padded_shapes: dict[str, tuple[int, ...]]  # of the blocks whose scores came padded
+    Args:
+        chosen: bool (parts,)
+        padded_shapes: of the blocks whose scores came padded.
+    """
+
+    def __init__(
+        self, chosen: Tensor, spaces: SpaceBatch, padded_shapes: dict[str, tuple[int, ...]]
+    ) -> None:
+        self.chosen, self.spaces, self.padded_shapes = chosen, spaces, padded_shapes
 
     def flat(self, like: Tensor) -> Tensor:
         return _tensor(self.chosen, like)
@@ -28,10 +33,10 @@ class Choice:
     def block(self, name: str, like: Tensor) -> Tensor:
         layout = self.spaces.layouts[name]
         shape = self.padded_shapes.get(name, (len(self.spaces), *layout.largest))
-        return _tensor(pad(self.chosen, layout, shape), like)
+        return _tensor(operators.pad(self.chosen, operators.handle_of(layout), shape), like)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)  # not frozen, so that Lightning can move it
 class Solution:
     """The best structure of each example in a batch, and its score.
 
@@ -44,20 +49,20 @@ class Solution:
     optimal: Tensor
     _choice: Choice
 
-    @cached_property
+    @lazy_property
     def h(self) -> dict[str, Tensor]:
         """Each block as a padded (batch, ...) tensor of 0 and 1, in the dtype of the scores."""
         return {name: self._choice.block(name, self.value) for name in self._choice.spaces.layouts}
 
-    @cached_property
+    @lazy_property
     def flat(self) -> Tensor:
         """(parts,) 0 and 1, by example, then block as declared, then row-major."""
         return self._choice.flat(self.value)
 
-    @cached_property
+    @lazy_property
     def offsets(self) -> Tensor:
         """(batch + 1,): example k is `flat[offsets[k] : offsets[k + 1]]`."""
-        return torch.tensor(self._choice.spaces.offsets, device=self.value.device)
+        return torch.from_numpy(self._choice.spaces.offsets).to(self.value.device, copy=True)
 
     def __repr__(self) -> str:
         values = ", ".join(f"{value:.4g}" for value in self.value[:_SHOWN].tolist())
@@ -71,12 +76,20 @@ class Solution:
         spaces, pictures = self._choice.spaces, []
         for k, space in enumerate(spaces[:_SHOWN]):
             caption = f"example {k} of {len(spaces)}: value {self.value[k].item():.4g}"
-            h = self._choice.chosen[spaces.offsets[k] : spaces.offsets[k + 1]]
+            h = self._choice.chosen.numpy()[spaces.offsets[k] : spaces.offsets[k + 1]]
             pictures.append(
                 sketch(caption + ", unproven" * (not self.optimal[k]), space.split(h), CHOSEN)
             )
         return "".join(pictures)
 
 
-def _tensor(bits: np.ndarray, like: Tensor) -> Tensor:
-    return torch.from_numpy(bits.view(np.uint8)).to(like.device, like.dtype)
+def example_numbers(spaces: SpaceBatch, device: torch.device) -> Tensor:
+    """(parts,) the example that each part belongs to."""
+    offsets = spaces.offsets
+    return torch.from_numpy(np.repeat(np.arange(len(spaces)), offsets[1:] - offsets[:-1])).to(
+        device
+    )
+
+
+def _tensor(bits: Tensor, like: Tensor) -> Tensor:
+    return bits.to(like.device).to(like.dtype)

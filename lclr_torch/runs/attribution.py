@@ -14,6 +14,7 @@ from lclr_torch.nn.linear import LinearScorer, as_sparse
 from lclr_torch.nn.model import LCLR, TwoStage
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.summed import SumModel, log_sum
+from lclr_torch.nn.transfers import as_float64
 from lclr_torch.reporting.events import Alignment
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Task
@@ -63,7 +64,7 @@ def _linear_terms(task: Task, model: LCLR, batch: Batch, position: int) -> Terms
     if block in batch.features:
         owner = scorer.owner(block)
         row = as_sparse(batch.features[block])[[position - space.slices[block].start]]
-        weights = scorer.u[scorer.slices[owner]].double().numpy(force=True)
+        weights = as_float64(scorer.u[scorer.slices[owner]])
         values = row.data * weights[row.indices] / size
         terms = _by_name([task.features[owner][k] for k in row.indices], values)
     if batch.fixed_scores is not None and not isinstance(model, TwoStage):
@@ -80,12 +81,12 @@ def _by_name(names: Iterable[str], values: Iterable[float]) -> Terms:
 
 
 def _whole_terms(task: Task, model: LCLR, batch: Batch, h: Tensor) -> Terms:
-    u = model.scorer.u.double()
-    values = [*(batch.global_features[0] * u[model.scorer.global_slice]).tolist(), u[-1].item()]
+    u = as_float64(model.scorer.u)
+    values = [*(as_float64(batch.global_features[0]) * u[model.scorer.global_slice]), u[-1]]
     terms = _by_name([*task.global_features, BIAS], values)
     if isinstance(model, SumModel):  # the log odds hold more than the likeliest structure of yes
         yes, (no, offset) = model.scorer(batch)[0], model.against(batch)
-        others = log_sum(yes, batch.spaces) - yes[h > 0].double().sum()
-        terms["all other structures"] = others.item()
+        likeliest = as_float64(yes[h > 0]).sum()
+        terms["all other structures"] = log_sum(yes, batch.spaces).item() - likeliest
         terms["the label no"] = -(log_sum(no, batch.spaces) + offset).item()
     return terms

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lclr_torch.text.pretrained import pretrained, unavailable
+from lclr_torch.text.pretrained import padded, pretrained, unavailable
 from lclr_torch.text.resource import Resource, content_of
 
 _TEXTS_PER_PASS = 32
@@ -69,18 +69,16 @@ class Encoder(Resource[np.ndarray]):
         pieces = tokenizer(
             texts,
             is_split_into_words=True,
-            padding=True,
             truncation=True,
             max_length=min(_WINDOW, tokenizer.model_max_length),
             return_overflowing_tokens=True,
-            return_tensors="pt",
         )
-        owners = pieces.pop("overflow_to_sample_mapping").tolist()
+        owners = pieces.pop("overflow_to_sample_mapping")
         with torch.inference_mode():
-            windows = model(**pieces).last_hidden_state.numpy()
+            windows = model(**padded(pieces, tokenizer)).last_hidden_state.numpy()
         sums = [np.zeros((len(words), windows.shape[-1]), np.float32) for words in texts]
         for number, (owner, window) in enumerate(zip(owners, windows, strict=True)):
-            for word, vector in zip(pieces.word_ids(number), window, strict=True):
+            for word, vector in zip(pieces.word_ids(number), window, strict=False):
                 if word is not None:
                     sums[owner][word] += vector
         return sums

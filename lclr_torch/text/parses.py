@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
 from functools import cached_property
 from textwrap import shorten
 from typing import Any, NamedTuple
 
 import numpy as np
 
+_COLUMNS = "words", "lemmas", "tags", "heads", "labels", "entities"
 
-@dataclass(frozen=True, eq=False)
+
+# Not a dataclass: Lightning would take one apart, field by field, wherever a batch holds it.
 class Parse:
     """One side of a pair, as a rule sees it. Each attribute is an array with an entry per word.
 
@@ -29,10 +30,12 @@ class Parse:
     labels: np.ndarray
     entities: np.ndarray
 
-    @classmethod
-    def of(cls, **columns: Sequence[Any]) -> "Parse":
-        kinds = {name: np.int64 if name == "heads" else object for name in columns}
-        return cls(**{name: np.array(columns[name], kind) for name, kind in kinds.items()})
+    def __init__(self, **columns: Sequence[Any]) -> None:
+        for name in _COLUMNS:
+            setattr(self, name, np.array(columns[name], np.int64 if name == "heads" else object))
+
+    def __repr__(self) -> str:
+        return f"Parse({self.to_json()})"
 
     def __len__(self) -> int:
         return len(self.words)
@@ -44,7 +47,7 @@ class Parse:
         return np.column_stack([self.heads[dependents], dependents])
 
     def to_json(self) -> str:
-        return json.dumps({f.name: getattr(self, f.name).tolist() for f in fields(self)})
+        return json.dumps({name: getattr(self, name).tolist() for name in _COLUMNS})
 
 
 class ParsedPair(NamedTuple):
@@ -58,7 +61,7 @@ class ParsedPair(NamedTuple):
 def chain(words: Sequence[str]) -> Parse:
     """Each word hangs on the one before it."""
     blank = [""] * len(words)
-    return Parse.of(
+    return Parse(
         words=words,
         lemmas=[word.casefold() for word in words],
         tags=blank,

@@ -1,10 +1,12 @@
 """Hugging Face encoders with their tokenizers. No code that comes with one is run."""
 
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.text.resource import require
+from lclr_torch.text.resource import brief, require
 
 
 def pretrained(name: str, *, key: str, revision: str = "main") -> tuple[Any, Any]:
@@ -13,7 +15,8 @@ def pretrained(name: str, *, key: str, revision: str = "main") -> tuple[Any, Any
     Args:
         key: the config key that an error names.
     """
-    transformers, where = _library(), str(Path(name).expanduser())
+    # As a Path, a name on the hub would get a backslash on Windows.
+    transformers, where = _library(), os.path.expanduser(name)  # noqa: PTH111
     options = {"trust_remote_code": False, "revision": revision}
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(
@@ -35,10 +38,21 @@ def untrained(folder: Path) -> tuple[Any, Any]:
     return tokenizer, (model.get_encoder() if hasattr(model, "decoder") else model).eval()
 
 
+def padded(inputs: Mapping[str, Sequence[list[int]]], tokenizer: Any) -> dict[str, Any]:
+    """A tokenizer's output as tensors, padded on the right whether or not it has a pad token."""
+    import torch
+
+    width, tensors = max(map(len, inputs["input_ids"])), {}
+    for name, rows in inputs.items():
+        filler = (tokenizer.pad_token_id or 0) if name == "input_ids" else 0
+        tensors[name] = torch.tensor([row + [filler] * (width - len(row)) for row in rows])
+    return tensors
+
+
 def unavailable(name: str, key: str, error: Exception) -> LCLRError:
     return LCLRError(
-        f"cannot load the encoder {name} ({type(error).__name__}). Run `hf download {name}`, or "
-        f"name a folder with {key}"
+        f"cannot load the encoder {name} ({type(error).__name__}: {brief(str(error))}). "
+        f"Run `hf download {name}`, or name a folder with {key}"
     )
 
 

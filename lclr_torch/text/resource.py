@@ -7,6 +7,7 @@ from functools import cached_property
 from hashlib import file_digest
 from importlib.util import find_spec
 from pathlib import Path
+from textwrap import shorten
 from typing import ClassVar, Generic, TypeVar
 
 from lclr_torch.errors import LCLRError
@@ -14,6 +15,7 @@ from lclr_torch.text.cache import Cache
 
 log = logging.getLogger(__name__)
 Value = TypeVar("Value")
+_LONGEST_REASON = 300  # characters
 
 
 class Resource(ABC, Generic[Value]):
@@ -74,6 +76,11 @@ def require(library: str) -> None:
             f"the sentence tasks need {library}. In the clone of lclr-torch, run: "
             "pip install '.[text]'"
         )
+
+
+def brief(reason: str) -> str:
+    """A library's reason for a failure, on one line."""
+    return shorten(reason, _LONGEST_REASON, placeholder="…") or "no reason was given"
 
 
 def content_of(folder: Path) -> str:

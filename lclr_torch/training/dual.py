@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.spaces.jit import compiled, inlined, lean, unsigned
+from lclr_torch.spaces.jit import compiled, inlined, kernel, lean, unsigned
 
 HINGE, SQUARED_HINGE, LOGISTIC = 0, 1, 2
 _FLAT = 1e-18  # stands in for a curvature of zero, so that a step runs to its bound
@@ -59,7 +59,7 @@ def measure(dual: Dual) -> tuple[np.ndarray, np.ndarray]:
     return losses, gaps
 
 
-@compiled
+@kernel("the solver of the convex step")
 def descend(dual: Dual, terms: np.ndarray) -> None:
     """Improve the α of each of `terms` in turn."""
     for term in terms:

@@ -41,7 +41,7 @@ class GoldTerms(Terms):
     def anchors(self, model: LCLR) -> Structures:
         found = []
         for batch, cost in zip(self.data, self.costs, strict=True):
-            scores = model.scorer(batch)[0].double()
+            scores = model.scorer(batch)[0].cpu().double()
             # Scaled until they cannot make up for one wrong part, the scores only break ties.
             reach = 2 * totals(batch, scores.abs()) + 1
             scores /= torch.from_numpy(np.repeat(reach, np.diff(batch.spaces.offsets)))

@@ -67,11 +67,13 @@ class Learner(Protocol):
 def standing_of(model: LCLR, data: Minibatches, loss: Loss, C: float) -> Standing:
     """The true objective, by fresh inference on every example."""
     own = sum(
-        loss(model(batch).value, batch.label)[: len(data.own(number))].double().sum().item()
+        loss(model(batch).value, batch.label)[: len(data.own(number))].cpu().double().sum().item()
         for number, batch in enumerate(data)
     )
     total = data.team.total(own)
-    return Standing(finite(regulariser(model).double() + C * total).item(), total / data.n_examples)
+    return Standing(
+        finite(regulariser(model).cpu().double() + C * total).item(), total / data.n_examples
+    )
 
 
 def check_share(key: str, value: float) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from torch import Tensor
 
+from lclr_torch.nn.transfers import as_float64
 from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.training.dual import Dual, descend, measure
 from lclr_torch.training.learner import Standing, State
@@ -79,7 +80,7 @@ class WorkingSet:
 
     def standing(self, u: Tensor) -> Standing:
         """The true standing at u, if anchors and rivals were both found under it."""
-        dual = self._dual()._replace(u=u.double().numpy(force=True))
+        dual = self._dual()._replace(u=as_float64(u))
         losses = measure(dual)[0]
         return Standing(_objective(dual, losses), float(losses.mean()))
 

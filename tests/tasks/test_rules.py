@@ -16,7 +16,7 @@ from tests.samples import prepared, random_model, sentence_rows
 def text(words, heads, entities):
     blank = [""] * len(words)
     columns = {"words": words, "lemmas": words, "tags": blank, "labels": blank}
-    return Tokenised(words, Parse.of(**columns, heads=heads, entities=entities))
+    return Tokenised(words, Parse(**columns, heads=heads, entities=entities))
 
 
 A = text(["ann", "has", "two", "cats"], [1, -1, 3, 1], ["PERSON", "", "", ""])

@@ -10,7 +10,7 @@ import torch
 
 from lclr_torch.data.rows import Pair, Row
 from lclr_torch.errors import InfeasibleError, LCLRError
-from lclr_torch.nn.examples import Batch, Example
+from lclr_torch.nn.examples import Batch, Example, only_example
 from lclr_torch.spaces import graph_matching, matching
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.soft import WAIVE, is_empty
@@ -115,9 +115,7 @@ class SentenceTask(PairTask):
         return rows
 
     def example(self, x: Pair) -> Example:
-        batch = self.encode([x])
-        size, whole = batch.size.item(), batch.global_features[0]
-        return Example(batch.spaces[0], batch.features, size=size, global_features=whole)
+        return only_example(self.encode([x]))
 
     def encode(self, xs: Sequence[Pair]) -> Batch:
         parsed = self._parsed(xs)

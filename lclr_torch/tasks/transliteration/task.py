@@ -11,7 +11,7 @@ import torch
 from lclr_torch.data.rows import Pair, Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.metrics import gold_rank, ranking_metrics
-from lclr_torch.nn.examples import Batch, Example
+from lclr_torch.nn.examples import Batch, Example, only_example
 from lclr_torch.nn.model import LCLR, TwoStage
 from lclr_torch.spaces import monotone_alignment
 from lclr_torch.spaces.batch import SpaceBatch
@@ -42,6 +42,7 @@ class Transliteration(PairTask):
     global_features = templates.GLOBAL_FEATURES
     heuristic = templates.HEURISTIC
     dev_metric = "mrr"
+    check_is_complete = True
 
     def __init__(
         self,
@@ -76,9 +77,7 @@ class Transliteration(PairTask):
         return [Pair(a, b) for a in self._orders(x[0]) for b in self._orders(x[1])]
 
     def example(self, x: Pair) -> Example:
-        batch = self.encode([x])
-        size, whole = batch.size.item(), batch.global_features[0]
-        return Example(batch.spaces[0], batch.features, size=size, global_features=whole)
+        return only_example(self.encode([x]))
 
     def encode(self, xs: Sequence[Pair]) -> Batch:
         a, b = self._a.letters([x[0] for x in xs]), self._b.letters([x[1] for x in xs])

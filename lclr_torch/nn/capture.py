@@ -1,0 +1,48 @@
+"""A solve as part of a graph of `torch.compile`. Only the compiler imports this module.
+
+The spaces are constants of the graph, which is compiled again if other ones come. Once that has
+happened a few times, the graph breaks at the layer instead, and then suits any spaces.
+"""
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import torch
+
+from lclr_torch.nn.operators import Problem, handle_of
+from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.space import Space
+
+_MOST_GRAPHS = 4  # for one layer
+_TAKES_OBJECTS = torch.__version__ >= "2.13"  # as arguments of a function with a constant result
+
+_seen: WeakKeyDictionary[Any, set[tuple[Space, ...]]] = WeakKeyDictionary()
+_captured = SimpleNamespace()  # keeps each problem for as long as a graph may use its handle
+
+
+def captured_problem(
+    layer: Any, spaces: Sequence[Space], blocks: tuple[str, ...], ids: Sequence | None
+) -> Problem | None:
+    """None if the graph must break. The spaces of a `Batch` are new in every step."""
+    if not _TAKES_OBJECTS or not isinstance(spaces, list | tuple) or _spaces_vary(layer):
+        return None
+    return getattr(_captured, _capture(layer, blocks, ids, *spaces))
+
+
+@torch.compiler.assume_constant_result
+def _spaces_vary(layer: Any) -> bool:
+    return len(_seen.get(layer, ())) >= _MOST_GRAPHS
+
+
+@torch.compiler.assume_constant_result
+def _capture(layer: Any, blocks: tuple[str, ...], ids: Sequence | None, *spaces: Space) -> str:
+    """This runs while compiling, and fills the caches that the compiler could not."""
+    _seen.setdefault(layer, set()).add(spaces)
+    problem = Problem(layer._solve, SpaceBatch(spaces), blocks, ids)
+    _ = handle_of(problem), problem.spaces.n_parts
+    for layout in problem.spaces.layouts.values():
+        handle_of(layout)
+    setattr(_captured, name := f"problem_{id(problem)}", problem)
+    return name

@@ -1,0 +1,121 @@
+"""The solve as a PyTorch operator, so that `torch.func` and `torch.compile` treat it as one step.
+
+`lclr::argmax` solves, and `lclr::pad` lays out one block of its answer. An operator takes only
+tensors and numbers, so a Python object travels as a *handle*: its key in a weak table.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.nn import padding
+from lclr_torch.nn.transfers import as_arrays, as_float64
+from lclr_torch.solvers.outcome import Argmax, Route
+from lclr_torch.spaces.batch import BlockLayout, SpaceBatch
+
+_objects: WeakValueDictionary[int, Any] = WeakValueDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """All that a solve needs beside the scores."""
+
+    solve: Callable[[SpaceBatch, np.ndarray, Sequence | None], Argmax]
+    spaces: SpaceBatch
+    blocks: tuple[str, ...]  # the name of each tensor of scores; none for flat scores
+    ids: Sequence | None = None
+    answers: tuple[int, ...] = ()  # (k,) if `solve` gives k answers, along a last axis
+
+
+def handle_of(thing: Problem | BlockLayout) -> int:
+    """Valid for as long as the caller keeps `thing`."""
+    if not torch.compiler.is_dynamo_compiling():  # `capture` has entered it
+        _objects[id(thing)] = thing
+    return id(thing)
+
+
+def _object(handle: int) -> Any:
+    if handle not in _objects:
+        raise LCLRError("a graph that holds an ILPLayer runs only in the process that made it")
+    return _objects[handle]
+
+
+def _argmax(scores: list[Tensor], handle: int) -> tuple[Tensor, Tensor, Tensor]:
+    problem: Problem = _object(handle)
+    if problem.blocks:
+        flat = np.zeros(problem.spaces.n_parts)
+        for name, array in zip(problem.blocks, as_arrays(scores), strict=True):
+            padding.gather(array, problem.spaces.layouts[name], flat)
+    else:
+        flat = as_float64(scores[0])
+    found = problem.solve(problem.spaces, flat, problem.ids)
+    value = torch.from_numpy(found.values).to(_dtype(scores)).to(scores[0].device)
+    optimal = torch.from_numpy(found.routes != Route.UNPROVEN.value).to(value.device)
+    return value, optimal, torch.from_numpy(found.h)
+
+
+def _argmax_shapes(scores: list[Tensor], handle: int) -> tuple[Tensor, Tensor, Tensor]:
+    spaces, answers = _object(handle).spaces, _object(handle).answers
+    value = scores[0].new_empty((len(spaces), *answers), dtype=_dtype(scores))
+    chosen = value.new_empty((spaces.n_parts, *answers), dtype=torch.bool, device="cpu")
+    return value, torch.empty_like(value, dtype=torch.bool), chosen
+
+
+def _argmax_mapped(info: Any, axes: tuple, scores: list[Tensor], handle: int) -> tuple:
+    """Under `vmap`, the mapped batches are solved as one."""
+    problem, copies = _object(handle), info.batch_size
+    joined = [
+        (own.expand(copies, *own.shape) if axis is None else own.movedim(axis, 0)).flatten(0, 1)
+        for own, axis in zip(scores, axes[0], strict=True)
+    ]
+    spaces, ids = problem.spaces, problem.ids
+    ids = list(range(len(spaces)) if ids is None else ids) * copies
+    whole = replace(problem, spaces=spaces.repeated(copies), ids=ids)
+    sizes = len(spaces), len(spaces), spaces.n_parts
+    results = zip(argmax(joined, handle_of(whole)), sizes, strict=True)
+    return tuple(result.unflatten(0, (copies, size)) for result, size in results), (0, 0, 0)
+
+
+def _dtype(scores: list[Tensor]) -> torch.dtype:
+    return reduce(torch.promote_types, (block.dtype for block in scores))
+
+
+def _pad(flat: Tensor, handle: int, shape: list[int]) -> Tensor:
+    return torch.from_numpy(padding.pad(flat.contiguous().numpy(), _object(handle), tuple(shape)))
+
+
+def _pad_shape(flat: Tensor, handle: int, shape: list[int]) -> Tensor:
+    return flat.new_empty(shape)
+
+
+def _pad_mapped(info: Any, axes: tuple, flat: Tensor, handle: int, shape: list[int]) -> tuple:
+    return torch.stack([pad(own, handle, shape) for own in flat.unbind(axes[0])]), 0
+
+
+def _define(name: str, schema: str, run: Callable, shapes: Callable, mapped: Callable) -> Any:
+    """`torch.library.custom_op` would import the compiler, and doubles the cost of a small call."""
+    torch.library.define(f"lclr::{name}", schema)
+    torch.library.impl(f"lclr::{name}", "default", run)
+    torch.library.register_fake(f"lclr::{name}", shapes)
+    torch.library.register_vmap(f"lclr::{name}", mapped)
+    return getattr(torch.ops.lclr, name).default
+
+
+# Neither is differentiable. h is flat, boolean and on the CPU.
+argmax = _define(
+    "argmax",
+    "(Tensor[] scores, int problem) -> (Tensor value, Tensor optimal, Tensor h)",
+    _argmax,
+    _argmax_shapes,
+    _argmax_mapped,
+)
+pad = _define(
+    "pad", "(Tensor h, int layout, SymInt[] shape) -> Tensor", _pad, _pad_shape, _pad_mapped
+)

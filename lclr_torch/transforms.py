@@ -1,0 +1,27 @@
+"""Telling whether `torch.func` or `torch.compile` is at work, and stepping out of the compiler."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
+
+import torch
+
+Function = TypeVar("Function", bound=Callable)
+
+
+def is_transformed() -> bool:
+    """Whether tensors may be stand-ins, whose values Python cannot read."""
+    return torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active()
+
+
+def uncompiled(function: Function) -> Function:
+    """As `torch.compiler.disable`, but that imports the compiler, which takes seconds."""
+
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if torch.compiler.is_dynamo_compiling():
+            return torch.compiler.disable(function)(*args, **kwargs)
+        return function(*args, **kwargs)
+
+    # The compiler counts its attempts for each code object, and warns after a few.
+    wrapper.__code__ = wrapper.__code__.replace(co_name=function.__name__)
+    return wraps(function)(wrapper)  # type: ignore[return-value]

@@ -1,0 +1,182 @@
+"""Under `torch.func` and `torch.compile`, everything gives its eager result."""
+
+import warnings
+
+import numpy as np
+import pytest
+import torch
+from scipy import sparse
+from torch import func
+
+import lclr_torch as lclr
+from lclr_torch.nn.summed import SumModel
+from lclr_torch.spaces import matching, monotone_alignment
+from tests.nn.test_autograd import DEVICES, SPACES, randn
+from tests.oracles import SOLVERS
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+LAYER = lclr.ILPLayer()
+N_PARTS = sum(space.n_parts for space in SPACES)
+
+
+def perturbed(scores):
+    torch.manual_seed(0)
+    best = lclr.PerturbedILP(samples=4)({"match": scores}, SPACES)
+    return best.value + (best.h["match"] * scores.detach().cos()).sum(dim=(1, 2))
+
+
+def interpolated(scores):
+    best = lclr.InterpolatedILP()({"match": scores}, SPACES)
+    return best.value + (best.h["match"] * scores.detach().cos()).sum(dim=(1, 2))
+
+
+def with_h(scores):
+    best = LAYER({"match": scores, "delete_a": scores[:, :, 0].sin()}, SPACES)
+    return best.value * best.h["delete_b"].sum(dim=1) + best.flat.sum() + best.offsets[1:]
+
+
+# Each takes (3, 4, 5) scores to (3,) values.
+FUNCTIONS = {
+    "by block": lambda scores: LAYER({"match": scores}, SPACES).value,
+    "flat": lambda scores: LAYER(scores.flatten()[:N_PARTS], SPACES).value,
+    "one space": lambda scores: LAYER({"match": scores}, SPACES[2]).value,
+    "highs": lambda scores: lclr.ILPLayer("highs")({"match": scores}, SPACES).value,
+    "space made inside": lambda scores: LAYER({"match": scores}, matching(*scores.shape[1:])).value,
+    "masked": lambda scores: LAYER({"match": scores.where(scores > 0, -torch.inf)}, SPACES).value,
+    "with h": with_h,
+    "k best": lambda scores: LAYER.k_best({"match": scores}, SPACES, 2)[1].value,
+    "perturbed": perturbed,
+    "interpolated": interpolated,
+}
+
+
+def eager_gradient(function, x):
+    x = x.clone().requires_grad_()
+    return torch.autograd.grad(function(x).square().sum(), x)[0]
+
+
+def check_func(function, x):
+    def loss(x):
+        return function(x).square().sum()
+
+    xs = torch.stack([x, -x, x.flip(-1)], dim=-1)
+    torch.testing.assert_close(func.grad(loss)(x), eager_gradient(function, x))
+    torch.testing.assert_close(
+        func.jacrev(function)(x), torch.autograd.functional.jacobian(function, x)
+    )
+    torch.testing.assert_close(
+        func.vmap(function, in_dims=-1, randomness="same")(xs),
+        torch.stack(list(map(function, xs.unbind(-1)))),
+    )
+    torch.testing.assert_close(
+        func.vmap(func.grad(loss), in_dims=-1, randomness="same")(xs),
+        torch.stack([eager_gradient(function, own) for own in xs.unbind(-1)]),
+    )
+
+
+def check_compiled(function, x, backend="aot_eager", **options):
+    torch.compiler.reset()
+    compiled = torch.compile(function, backend=backend, **options)
+    for own in (x, -x):
+        torch.testing.assert_close(compiled(own), function(own))
+        torch.testing.assert_close(eager_gradient(compiled, own), eager_gradient(function, own))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("check", [check_func, check_compiled])
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_layers(name, check, device):
+    check(FUNCTIONS[name], randn(3, 4, 5).to(device))
+
+
+@pytest.mark.skipif(torch.__version__ < "2.13", reason="the graph breaks at the layer")
+@pytest.mark.parametrize("name", ["by block", "flat", "one space", "masked", "with h"])
+def test_the_solve_is_part_of_one_graph(name):
+    check_compiled(FUNCTIONS[name], randn(3, 4, 5), fullgraph=True)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_default_compiler(device):
+    check_compiled(with_h, randn(3, 4, 5).to(device), backend="inductor")
+
+
+def test_a_compiled_layer_takes_other_spaces_in_every_call():
+    torch.compiler.reset()
+    layer, scores = lclr.ILPLayer(), randn(2, 12, 3)
+    compiled = torch.compile(layer, backend="aot_eager")
+    for n in range(1, 13):
+        spaces = [matching(n, 3), monotone_alignment(13 - n, 2, scores[1, : 13 - n, :2] > -1)]
+        expected = LAYER({"match": scores}, spaces)
+        best = compiled({"match": scores}, spaces)
+        assert torch.equal(best.value, expected.value)
+        assert torch.equal(best.h["match"], expected.h["match"])
+    assert layer.solves["kernel"] == 24
+
+
+def linear_model(kind):
+    scorer = lclr.LinearScorer({"match": 3, "delete_a": 2}, global_features=1).double()
+    if kind == "sum":
+        return SumModel(
+            scorer, lclr.LinearScorer({"match": 3, "delete_a": 2}, global_features=1), LAYER
+        )
+    return lclr.LCLR(scorer)
+
+
+@pytest.mark.parametrize("check", [check_func, check_compiled])
+@pytest.mark.parametrize("kind", ["max", "sum"])
+def test_a_model_and_its_loss(kind, check):
+    rng, model = np.random.default_rng(0), linear_model(kind)
+    examples = [
+        lclr.Example(
+            monotone_alignment(n, 3),
+            {
+                "match": sparse.csr_array(rng.normal(size=(3 * n, 3))),
+                "delete_a": rng.random((n, 2)),
+            },
+            size=n,
+            global_features=[n],
+        )
+        for n in (1, 2, 4)
+    ]
+    batch, label = lclr.collate(examples), torch.tensor([1, -1, 1])
+
+    def losses(u):
+        value = func.functional_call(model, {"scorer.u": u}, (batch,)).value
+        return lclr.losses.logistic(value, label)
+
+    check(losses, randn(7))
+
+
+def test_second_derivatives():
+    def loss(scores):
+        return FUNCTIONS["by block"](scores).square().sum()
+
+    x = randn(3, 4, 5)
+    torch.testing.assert_close(func.hessian(loss)(x), torch.autograd.functional.hessian(loss, x))
+
+
+def test_an_error_under_vmap_names_the_example():
+    scores = randn(2, 3, 4, 5)
+    scores[1, 2, 0, 0] = torch.nan
+    with pytest.raises(lclr.LCLRError, match=r"example 2: the score of match\[0, 0\] is nan"):
+        func.vmap(FUNCTIONS["by block"])(scores)
+
+
+@pytest.mark.parametrize("name", ["by block", "k best", "perturbed", "interpolated"])
+def test_a_trace_is_refused_by_name(name):
+    refusal = pytest.raises(lclr.LCLRError, match=r"torch\.jit\.trace")
+    with warnings.catch_warnings(action="ignore"), refusal:
+        torch.jit.trace(FUNCTIONS[name], randn(3, 4, 5))
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("spaces", [[], matching(4, 5)], ids=["list", "one space"])
+def test_an_empty_batch_gives_an_empty_result(solver, spaces):
+    layer, scores = lclr.ILPLayer(solver), torch.zeros(0, 4, 5, requires_grad=True)
+    results = layer.k_best({"match": scores}, spaces, 2)
+    for module in (layer, lclr.PerturbedILP(layer), lclr.InterpolatedILP(layer)):
+        results.append(module({"match": scores}, spaces))
+    for best in results:
+        assert best.value.shape == best.flat.shape == (0,)
+        assert best.h["match"].shape == (0, 4, 5)
+        assert torch.autograd.grad(best.value.sum(), scores)[0].shape == (0, 4, 5)
