@@ -1,22 +1,27 @@
 """Pairs with a gold alignment. A row's `gold` holds its links, (i, j) from 0."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from lclr_torch.data.columns import PAIR_ROLES, find_layout
+from lclr_torch.data.columns import find_layout
 from lclr_torch.data.downloads import corpus_file
+from lclr_torch.data.headers import ID, PairHeader
 from lclr_torch.data.rows import Corpus, Pair, Row
-from lclr_torch.data.tables import Line, Table, read_table, table_of_objects
+from lclr_torch.data.tables import Table, read_table
 from lclr_torch.errors import LCLRError
 from lclr_torch.text.parses import Tokenised
 
-_ROLES = {
-    "links": ("links", "alignment", "alignments", "surealign", "sure"),
-    "possible": ("possiblealign", "possible"),
-    **{role: PAIR_ROLES[role] for role in ("a", "b", "id")},
-}
+_HEADER = PairHeader(
+    {
+        "links": ("links", "alignment", "alignments", "surealign", "sure"),
+        "possible": ("possiblealign", "possible"),
+        "id": ID,
+    },
+    third="links",
+)
+_BETWEEN_WORDS = " \t\r\n"
 _LINK = re.compile(r"([0-9]{1,9})([-?pP])([0-9]{1,9})")
 _NOT_A_WORD = re.compile(r"-[lr][rsc]b-|[\W_]")  # the Penn Treebank spells a bracket -LRB-
 
@@ -44,12 +49,15 @@ def read_alignments(
         possible: also take the links that are only possible, such as `1?2` or `1p2`.
     """
     table = _table(Path(path).expanduser(), encoding)
-    layout = find_layout(
-        table, _ROLES, required=["a", "b", "links"], unheaded=[["a", "b", "links"]]
-    )
+    layout = find_layout(table, _HEADER, unheaded=[["a", "b", "links"]])
+    if not layout.columns:
+        raise LCLRError(
+            f"{table.name}: expected a JSON list of objects, or a table, with a, b and links; "
+            f"got {list(layout.header)}"
+        )
     rows = []
     for position, line in enumerate(layout.body, start=1):
-        where, texts = table.where(line), [layout.cell(line, side).split() for side in "ab"]
+        where, texts = table.where(line), [_words(layout.text(line, side)) for side in "ab"]
         if not all(texts):
             raise LCLRError(
                 f"{where}: expected two texts and their links, with tabs or ||| between"
@@ -58,7 +66,7 @@ def read_alignments(
         if possible:
             links |= _links(layout.cell(line, "possible"), where, possible=True)
         name = layout.cell(line, "id") or str(position)
-        rows.append(Row(Pair(*map(Tokenised, texts)), id=name, origin=where, gold=sorted(links)))
+        rows.append(Row(Pair(*texts), id=name, origin=where, gold=sorted(links)))
     if not any(row.gold for row in rows):
         raise LCLRError(f"{table.name} has no links; expected a third column such as 0-0 1-2")
     return rows
@@ -89,32 +97,25 @@ def unseen(rows: Sequence[Row], held_out: Iterable[Row]) -> list[Row]:
     return [row for row in rows if taken.isdisjoint(keys(row))]
 
 
-class _Listed(Table):
-    def where(self, line: Line) -> str:
-        return f"{self.name}, pair {line.number}"
-
-
 def _table(path: Path, encoding: str | None) -> Table:
-    if path.suffix.lower() == ".json":
-        return _json_list(path)
-    table = read_table(path, encoding=encoding, commas=False)
+    table = replace(read_table(path, encoding=encoding, commas=False), blanks=_BETWEEN_WORDS)
+    if table.keyed or table.unit != "line":
+        return replace(table, unit="pair") if table.unit == "item" else table
     lines = [
-        Line(number, [piece.strip() for cell in cells for piece in cell.split("|||")])
-        for number, cells in table.lines
+        (number, [p for cell in cells for p in _pieces(cell)]) for number, cells in table.lines
     ]
-    return table if table.keyed else Table(table.name, lines)
+    return replace(table, records=lines)
 
 
-def _json_list(path: Path) -> Table:
-    try:
-        pairs = json.loads(path.read_bytes())
-    except OSError as error:
-        raise LCLRError(f"{path}: cannot read the file: {error.strerror}") from error
-    except ValueError as error:
-        raise LCLRError(f"{path} is not JSON ({error}); JSON Lines go in a .jsonl file") from error
-    if not isinstance(pairs, list):
-        raise LCLRError(f"{path}: expected a JSON list, with an object for each pair")
-    return _Listed(**vars(table_of_objects(str(path), list(enumerate(pairs, start=1)))))
+def _pieces(cell: str) -> list[str]:
+    return cell.split("|||") if type(cell) is str else [cell]
+
+
+def _words(text: str) -> Tokenised:
+    """Aligners split at ASCII white space alone, so a no-break space is part of a word."""
+    if isinstance(text, Tokenised):
+        return text
+    return Tokenised(re.findall(f"[^{_BETWEEN_WORDS}]+", text))
 
 
 def _links(cell: str, where: str, *, possible: bool) -> set[tuple[int, int]]:

@@ -1,128 +1,110 @@
 """Which cells of a table hold the texts, the label and the id."""
 
 import logging
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 
-from babel import Locale
-
+from lclr_torch.data.cells import NotText
+from lclr_torch.data.headers import Columns, ListHeader, PairHeader
 from lclr_torch.data.rows import Stream
 from lclr_torch.data.tables import Line, Table
 from lclr_torch.errors import LCLRError
 
 log = logging.getLogger(__name__)
 
-# Header names, in lower case and without spaces or punctuation.
-_ID = ("id", "idx", "index", "key", "pairid", "uid", "sentenceid")
-_LABEL = ("label", "labels", "gold", "goldlabel", "class", "quality", "match", "ismatch")
-_VERDICTS = ("isduplicate", "isparaphrase", "entailment")
-_A = ("a", "source", "src", "left", "query", "english", "latin", "premise", "1string")
-_B = ("b", "target", "tgt", "right", "candidate", "transliteration", "hypothesis", "2string")
-_NOUNS = ("text", "name", "word", "string", "question", "sentence")
-
-PAIR_ROLES = {
-    "a": (*_A, *(noun + side for noun in _NOUNS for side in "1a"), *_NOUNS, "t"),
-    "b": (*_B, *(noun + side for noun in _NOUNS for side in "2b"), "answer", "sentence", "h"),
-    "label": (*_LABEL, *_VERDICTS),
-    "id": _ID,
-}
-LIST_ROLES = {"text": (*_NOUNS, "names", "query", "queries", "candidate", "candidates"), "id": _ID}
 LINES_BEFORE_HEADER = 10
 
 
 @dataclass(frozen=True)
 class Layout:
-    columns: dict[str, int]  # by role
+    table: Table
+    columns: Columns
     body: Iterable[Line]
-    headed: bool
+    header: Sequence[str] = ()
+    may_start_with_header: bool = False  # one whose names we do not know
 
     def cell(self, line: Line, role: str) -> str:
+        """A label or an id, which may also be a number or a truth value."""
+        cell = self._at(line, role)
+        if isinstance(cell, NotText) and not cell.scalar:
+            raise LCLRError(f"{self.table.where(line)}: the {role} is {cell.kind}")
+        return str(cell)
+
+    def text(self, line: Line, role: str) -> str:
+        cell = self._at(line, role)
+        if isinstance(cell, NotText):
+            raise LCLRError(
+                f"{self.table.where(line)}: {'the text' if role == 'text' else f'text {role}'} is "
+                f"{cell.kind}; expected a string, or a list of words"
+            )
+        return cell
+
+    def _at(self, line: Line, role: str) -> str:
         column = self.columns.get(role, len(line.cells))
         return line.cells[column] if column < len(line.cells) else ""
 
 
 def find_layout(
-    table: Table,
-    roles: Mapping[str, Sequence[str]],
-    *,
-    required: Sequence[str],
-    unheaded: Sequence[Sequence[str]],
+    table: Table, header: PairHeader | ListHeader | None, *, unheaded: Sequence[Sequence[str]]
 ) -> Layout:
     """Place each role by the header if there is one, and else by the number of columns.
 
+    A table that is certain to have a header, but not one that we know, gets no columns.
+
     Args:
-        roles: for each role, the header names that mean it, best first.
+        header: None if no line can be one.
         unheaded: the roles of a file with no header, for each number of columns allowed.
     """
-    opening = table.opening(LINES_BEFORE_HEADER)
-    for position, line in enumerate(opening):
-        columns = _named_columns(line, roles, required)
-        if columns is None or any(_filled(above) > 1 for above in opening[:position]):
-            continue
-        for title in opening[:position]:
-            log.info("%s: read as a title above the header", table.where(title))
-        if not table.keyed:
-            log.info("%s: read as the header", table.where(line))
-        body = Stream(partial(_below, table, position, line))
-        if not _width(table, body, len(line.cells), "the header has"):
+    if header and (layout := _headed(table, header)):
+        if not _width(table, layout.body, len(layout.header), "the header has"):
             raise LCLRError(f"{table.name} has a header but no rows")
-        return Layout(columns, body, headed=True)
-
+        return layout
+    if table.keyed:
+        [names] = table.opening(1)
+        only = {unheaded[0][0]: 0} if len(names.cells) == len(unheaded[0]) == 1 else {}
+        return Layout(table, only, Stream(partial(_below, table, 0, names)), names.cells)
     width = _width(table, table.lines, max(map(len, unheaded)), "a file with no known header has")
     order = next(order for order in unheaded if len(order) >= width)
-    return Layout({role: column for column, role in enumerate(order)}, table.lines, headed=False)
+    columns = {role: column for column, role in enumerate(order)}
+    return Layout(table, columns, table.lines, may_start_with_header=header is not None)
 
 
-def header_key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
-def _named_columns(
-    line: Line, roles: Mapping[str, Sequence[str]], required: Sequence[str]
-) -> dict[str, int] | None:
-    """The roles' columns if this line is a header."""
-    keys = [header_key(cell) for cell in line.cells]
-    columns: dict[str, int] = {}
-    for role, names in roles.items():
-        found = [keys.index(name) for name in names if name in keys]
-        if free := [column for column in found if column not in columns.values()]:
-            columns[role] = free[0]
-    missing = [role for role in required if role not in columns]
-    if not missing:
-        return columns
-    # The texts may be the columns that are left over, as in "en, he" or "id, foo, bar, label".
-    rest = [column for column, key in enumerate(keys) if key and column not in columns.values()]
-    if len(rest) != len(missing) or any(keys[column].isdigit() for column in rest):
-        return None
-    languages = len(required) > 1 and all(_is_language(line.cells[column]) for column in rest)
-    if languages or any(keys[column] in ("id", "label") for column in columns.values()):
-        return columns | dict(zip(missing, rest, strict=True))
+def _headed(table: Table, header: PairHeader | ListHeader) -> Layout | None:
+    opening = table.opening(LINES_BEFORE_HEADER + 1)
+    for position, line in enumerate(opening[: 1 if table.keyed else LINES_BEFORE_HEADER]):
+        below = opening[position + 1].cells if opening[position + 1 :] else []
+        try:
+            columns = header.columns(line.cells, ["?"] * len(line.cells) if table.keyed else below)
+        except LCLRError as error:
+            raise LCLRError(f"{table.where(line)}: {error}") from None
+        if columns is not None:
+            _announce(table, opening[:position], line, columns)
+            return Layout(
+                table, columns, Stream(partial(_below, table, position, line)), line.cells
+            )
+        if sum(map(bool, line.cells)) > 1:  # no title, so the header cannot come later
+            break
     return None
 
 
-def _is_language(cell: str) -> bool:
-    """Whether this reads like "he", "Hebrew" or "name_he"."""
-    words = set(re.findall(r"[^\W_]+", cell.casefold())) - set(_NOUNS)
-    return len(words) == 1 and words <= _languages()
-
-
-@cache
-def _languages() -> set[str]:
-    names = {str(code): name for code, name in Locale("en").languages.items()}
-    return {code for code in names if len(code) == 2} | set(map(str.casefold, names.values()))
-
-
-def _filled(line: Line) -> int:
-    return sum(map(bool, line.cells))
+def _announce(table: Table, titles: Sequence[Line], header: Line, columns: Columns) -> None:
+    for title in titles:
+        log.info("%s: read as a title above the header", table.where(title))
+    roles = ", ".join(f"{role} = {header.cells[column]!r}" for role, column in columns.items())
+    if not table.keyed:
+        log.info("%s: read as the header (%s)", table.where(header), roles)
+    elif len(columns) < len(header.cells):
+        log.info("%s: read with %s", table.name, roles)
 
 
 def _below(table: Table, position: int, header: Line) -> Iterator[Line]:
     """Files that were joined end to end have their header again."""
     lines = islice(table.lines, position + 1, None)
-    return (line for line in lines if len(header.cells) == 1 or line.cells != header.cells)
+    if table.keyed or len(header.cells) == 1:
+        return lines
+    return (line for line in lines if line.cells != header.cells)
 
 
 def _width(table: Table, lines: Iterable[Line], most: int, rule: str) -> int:

@@ -1,19 +1,24 @@
 """Lines of text, as cells between tabs, semicolons or commas."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
+from lclr_torch.data.quoting import quotes_are_plain
 from lclr_torch.data.rows import Stream
 from lclr_torch.errors import LCLRError
 
+log = logging.getLogger(__name__)
+
 DELIMITERS = "\t;,"
 _SNIFFED_LINES = 200
-# Fields as a spreadsheet writes them: wholly quoted, with inner quotes doubled, or free of quotes.
-_TIDY_FIELD = r'(?:"(?:[^"]|"")*+"|[^"\t\n]*+)'
-_TIDY_RECORD = re.compile(rf"{_TIDY_FIELD}(?:[\t\n]{_TIDY_FIELD})*+")
+_JOINED = (
+    "a quoted cell runs over lines that each look like a row, and is read as one text. "
+    'If the " is part of a text, double it and quote the cell'
+)
 
 
 def split_lines(lines: Iterable[str], delimiters: str, path: Path) -> Stream[tuple[int, list[str]]]:
@@ -21,10 +26,11 @@ def split_lines(lines: Iterable[str], delimiters: str, path: Path) -> Stream[tup
     opening = list(islice(lines, _SNIFFED_LINES))
     hint = re.fullmatch(r"sep=(.)\n", "".join(opening[:1]))  # Excel's way to name the delimiter
     delimiter, skipped = (hint[1], 1) if hint else (_delimiter(opening, delimiters), 0)
-    # In tab-separated corpora a quote is often just a character, and would merge rows.
-    literal = delimiter == "\t" and not _is_tidy(lines)
+    literal = delimiter == "\t" and quotes_are_plain(lines, path)
+    warned = False
 
     def records() -> Iterator[tuple[int, list[str]]]:
+        nonlocal warned
         reader = csv.reader(
             islice(lines, skipped, None),
             delimiter=delimiter,
@@ -35,6 +41,9 @@ def split_lines(lines: Iterable[str], delimiters: str, path: Path) -> Stream[tup
         number = skipped + 1
         try:
             for cells in reader:
+                spans_lines = skipped + reader.line_num > number
+                if spans_lines and not warned and (warned := _joins_rows(cells, delimiter)):
+                    log.warning("%s, line %d: %s", path, number, _JOINED)
                 yield number, cells
                 number = skipped + reader.line_num + 1
         except csv.Error as error:
@@ -49,14 +58,7 @@ def _delimiter(opening: list[str], delimiters: str) -> str:
     return max(delimiters, key=lambda d: min(sum(d in line for line in lines), len(lines) / 2))
 
 
-def _is_tidy(lines: Iterable[str]) -> bool:
-    record = ""
-    for line in lines:
-        record += line
-        if record.count('"') % 2 == 0:
-            if '"' in record and not _TIDY_RECORD.fullmatch(record):
-                return False
-            record = ""
-        elif len(record) > csv.field_size_limit():
-            return False
-    return not record
+def _joins_rows(cells: list[str], delimiter: str) -> bool:
+    """Whether each of a record's lines has as many cells as the first, if quotes are ignored."""
+    first, *others = (line.count(delimiter) for line in delimiter.join(cells).split("\n"))
+    return first >= max(len(cells) - 1, 1) and set(others) == {first}

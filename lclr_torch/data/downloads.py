@@ -2,10 +2,13 @@
 
 import os
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.files import write_atomically
+from lclr_torch.text.resource import brief
 
 
 def local_file(relative: str) -> Path | None:
@@ -23,7 +26,7 @@ def corpus_file(relative: str, *, url: str, sha256: str) -> Path:
     try:
         return Path(pooch.retrieve(url, f"sha256:{sha256}", cached.name, cached.parent))
     except (OSError, ValueError) as error:
-        cause = "its checksum is wrong" if "hash" in str(error) else type(error).__name__
+        cause = "its checksum is wrong" if "hash" in str(error) else brief(str(error))
         raise LCLRError(
             f"cannot download {url} ({cause}). Fetch it yourself, {_where_to_save(relative)}"
         ) from error
@@ -39,7 +42,12 @@ def archived_file(relative: str, *, url: str, sha256: str) -> Path:
     path = corpus_file(str(wanted.with_name(url.rpartition("/")[2])), url=url, sha256=sha256)
     with zipfile.ZipFile(path) as archive:
         member = next(n for n in archive.namelist() if Path(n).name == wanted.name.lower())
-        return Path(archive.extract(member, pooch.os_cache("lclr-torch")))
+        content, unpacked = archive.read(member), pooch.os_cache("lclr-torch") / member
+    if not (unpacked.is_file() and unpacked.read_bytes() == content):
+        with suppress(OSError):  # writing then fails, and says why
+            unpacked.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(unpacked, content, shared=True)
+    return unpacked
 
 
 def unfetchable(relative: str, *, page: str) -> NoReturn:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from lclr_torch.data.labels import UnknownLabel, read_labels
+from lclr_torch.data.cells import cell_of
+from lclr_torch.data.labels import UnknownLabel, read_labels, warn_of_folding
 from lclr_torch.data.readers import ReadOptions, is_frame
+from lclr_torch.data.records import Records, read_records
 from lclr_torch.data.rows import Row
-from lclr_torch.data.tables import read_objects
 from lclr_torch.errors import LCLRError
 
 
@@ -28,24 +30,29 @@ def read_inputs(source: Iterable, *, labelled: bool) -> list[Row]:
 
 
 def named_inputs(source: Any, options: ReadOptions) -> list[Row]:
-    """From a DataFrame or JSON Lines with `x`, and perhaps `label` and `id`. Others give none."""
+    """From a DataFrame, JSON or Parquet with `x`, and perhaps `label` and `id`; else none."""
     if is_frame(source):
-        name, items = "the data", list(enumerate(source.to_dict("records"), start=1))
+        name, records = "the data", Records(enumerate(source.to_dict("records"), start=1))
     else:
-        name, items = source, read_objects(source, encoding=options.encoding)
+        found = read_records(Path(source).expanduser(), options.encoding, numbers=None)
+        name, records = str(source), found or Records(())
+    items, where = list(records.items), f"{name}, {records.unit}"
     if not any(isinstance(item, dict) and "x" in item for _, item in items):
         return []
     for number, item in items:
         if not isinstance(item, dict) or "x" not in item:
-            raise LCLRError(f"{name}, line {number}: expected an object with the key x")
-    cells = ["" if item.get("label") is None else str(item["label"]) for _, item in items]
+            raise LCLRError(f"{where} {number}: expected an object with the key x")
+    cells = [str(cell_of(item.get("label"))) for _, item in items]
     try:
         labels = read_labels(cells, positive=options.positive_label, trust_numbers=True)
     except UnknownLabel as error:
-        raise LCLRError(f"{name}, line {items[error.position][0]}: {error}") from None
+        raise LCLRError(f"{where} {items[error.position][0]}: {error}") from None
+    warn_of_folding(name, dict(zip(cells, labels, strict=True)))
     rows: list[Row] = []
     for (number, item), label in zip(items, labels, strict=True):
-        row = Row(item["x"], None, str(item.get("id", len(rows) + 1)), f"{name}, line {number}")
+        row = Row(
+            item["x"], None, str(cell_of(item.get("id")) or len(rows) + 1), f"{where} {number}"
+        )
         known = isinstance(label, bool)
         rows.append(replace(row, label=bool(label)) if known else replace(row, withheld=str(label)))
     return rows

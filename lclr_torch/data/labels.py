@@ -1,8 +1,12 @@
 """What a file's labels mean."""
 
-from collections.abc import Sequence
+import logging
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 from lclr_torch.errors import LCLRError
+
+log = logging.getLogger(__name__)
 
 _YES = ("1", "yes", "y", "true", "t", "positive", "entailment", "entails", "paraphrase")
 _NO = ("0", "-1", "no", "n", "false", "f", "negative", "not_paraphrase", "not_duplicate")
@@ -18,10 +22,10 @@ _NUMERIC = (
 
 class UnknownLabel(LCLRError):
     def __init__(self, position: int, cell: str) -> None:
-        super().__init__(
-            f"unknown label {cell!r}; use 1/0, +1/-1, yes/no or true/false, or name the one of "
-            "two that means yes with data.positive_label"
-        )
+        advice = "or name the one of two that means yes with data.positive_label"
+        if re.fullmatch(r"-?\d+\.\d+", _word(cell)):
+            advice = "since grades are not turned into yes and no for you"
+        super().__init__(f"unknown label {cell!r}; use 1/0, +1/-1, yes/no or true/false, {advice}")
         self.position = position
 
 
@@ -48,6 +52,30 @@ def read_labels(
         if word not in meanings:
             raise UnknownLabel(position, cells[position])
     return [meanings[word] for word in words]
+
+
+def is_label(cell: str) -> bool:
+    return _word(cell) in _MEANINGS
+
+
+def are_labels(cells: Iterable[str]) -> bool:
+    """Whether these are all labels, and some of them yes and some no."""
+    meanings = set()
+    for cell in filter(None, cells):
+        meanings.add(_MEANINGS.get(_word(cell)))
+        if None in meanings:
+            return False
+    return len(meanings) == 2
+
+
+def warn_of_folding(name: str, meanings: Mapping[str, bool | str]) -> None:
+    """Say so if a file has more classes than yes and no."""
+    noes = {_word(cell): cell for cell, meaning in meanings.items() if meaning is False}
+    if noes.keys() & {"neutral", "contradiction"} or sum(map(_is_number, noes)) > 1:
+        yeses = [cell for cell, meaning in meanings.items() if meaning is True]
+        yes = f", and {yeses[0]!r} as yes" if yeses else ""
+        no = " and ".join(map(repr, noes.values()))
+        log.warning("%s: its classes are folded into two: %s read as no%s", name, no, yes)
 
 
 def _against(positive: str, seen: list[str]) -> dict[str, bool]:

@@ -1,27 +1,20 @@
 """Pairs and lists of texts, from a file or from memory."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from os import PathLike
 from typing import Any
 
-from lclr_torch.data.columns import (
-    LINES_BEFORE_HEADER,
-    LIST_ROLES,
-    PAIR_ROLES,
-    Layout,
-    find_layout,
-    header_key,
-)
-from lclr_torch.data.labels import UnknownLabel, read_labels
+from lclr_torch.data.cells import NotText, cell_of
+from lclr_torch.data.columns import LINES_BEFORE_HEADER, Layout, find_layout
+from lclr_torch.data.headers import HOW_TO_NAME, ID, LABEL, ListHeader, PairHeader, header_key
+from lclr_torch.data.labels import UnknownLabel, are_labels, read_labels, warn_of_folding
+from lclr_torch.data.records import Records
 from lclr_torch.data.rows import Pair, Row, Stream
-from lclr_torch.data.tables import Line, Table, read_table, table_of_objects
+from lclr_torch.data.tables import Line, Table, read_table, table_of_records
+from lclr_torch.data.unknown_headers import looks_like_header, unknown_header
 from lclr_torch.errors import LCLRError
-
-_ROWS_TO_TELL_A_HEADER = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,27 +48,29 @@ def read_pairs(source: Any, options: ReadOptions = DEFAULTS) -> list[Row]:
 
 def stream_pairs(source: Any, options: ReadOptions = DEFAULTS) -> Iterable[Row]:
     """As `read_pairs`, but a text file is read again for each pass over its rows."""
-    table = read_table(source, encoding=options.encoding) if is_path(source) else _in_memory(source)
-    layout = _pair_layout(table, options, by_position=not (is_path(source) or table.keyed))
-    meanings = _label_meanings(table, layout, options)
+    table = _file_of_pairs(source, options) if is_path(source) else _in_memory(source)
+    header = _pair_header(table, options) if table.keyed or is_path(source) else None
+    layout = find_layout(table, header, unheaded=[["a", "b"], ["a", "b", "label"]])
+    if not layout.columns:
+        raise unknown_header(table.name, table.opening(1)[0].cells)
+    meanings = _label_meanings(layout, options)
 
     def rows() -> Iterator[Row]:
         for position, line in enumerate(layout.body, start=1):
-            pair = Pair(layout.cell(line, "a"), layout.cell(line, "b"))
+            pair, where = Pair(layout.text(line, "a"), layout.text(line, "b")), table.where(line)
             if not pair.a or (options.needs_b and not pair.b):
                 raise LCLRError(
-                    f"{table.where(line)}: text {'b' if pair.a else 'a'} is empty or missing; "
+                    f"{where}: text {'b' if pair.a else 'a'} is empty or missing; "
                     "expected two texts separated by a tab, comma or semicolon"
                 )
             name = layout.cell(line, "id") or str(position)
             if isinstance(label := meanings[layout.cell(line, "label")], bool):
-                yield Row(pair, label, name, table.where(line))
+                yield Row(pair, label, name, where)
             else:
-                why = label if "label" in layout.columns else ""
-                yield Row(pair, None, name, table.where(line), why)
+                yield Row(pair, None, name, where, label)
 
-    if is_path(source) and not layout.headed:
-        _refuse_unknown_header(Stream(rows))
+    if layout.may_start_with_header and looks_like_header(row.x for row in rows()):
+        raise unknown_header(table.where(first := table.opening(1)[0]), first.cells)
     return Stream(rows)
 
 
@@ -84,27 +79,34 @@ def stream_texts(source: Any, options: ReadOptions = DEFAULTS) -> Iterable[Row]:
 
     A row's id is empty unless the table gives it.
     """
-    if not is_path(source):
-        texts = list(source)
-        for text in texts:
-            if not isinstance(text, str):
-                raise LCLRError(f"expected a list of texts, got an item {text!r}")
-        return [Row(text, origin=f"text {k}") for k, text in enumerate(texts, start=1)]
-    table = read_table(source, encoding=options.encoding, commas=False)
-    layout = find_layout(table, LIST_ROLES, required=["text"], unheaded=[["text"], ["id", "text"]])
-    if "id" in layout.columns and not layout.headed:
+    if is_path(source):
+        table = read_table(source, encoding=options.encoding, commas=False)
+    elif is_frame(source):
+        table = _in_memory(source)
+    else:
+        return [_listed_text(item, f"text {k}") for k, item in enumerate(source, start=1)]
+    header = ListHeader() if table.keyed or is_path(source) else None
+    layout = find_layout(table, header, unheaded=[["text"], ["id", "text"]])
+    rows = Stream(
+        lambda: (
+            Row(layout.text(line, "text"), None, layout.cell(line, "id"), table.where(line))
+            for line in layout.body
+        )
+    )
+    if "id" in layout.columns and not layout.header:
         for line in layout.body:
             if not re.search(r"\d", line.cells[0]):
                 raise LCLRError(
                     f"{table.where(line)}: is {line.cells[0]!r} an id or a text? Head the columns "
                     "id and text, or give one text on each line of a .txt file"
                 )
-    return Stream(
-        lambda: (
-            Row(layout.cell(line, "text"), None, layout.cell(line, "id"), table.where(line))
-            for line in layout.body
+    suspect = layout.may_start_with_header and looks_like_header([row.x] for row in rows)
+    if suspect or not layout.columns:
+        raise LCLRError(
+            f"{table.where(first := table.opening(1)[0])}: {first.cells} looks like a header, but "
+            "does not say which column holds the texts. Head that column text"
         )
-    )
+    return rows
 
 
 def read_texts(source: Any, options: ReadOptions = DEFAULTS) -> list[Row]:
@@ -119,77 +121,84 @@ def is_frame(source: Any) -> bool:
     return hasattr(source, "columns") and hasattr(source, "to_dict")
 
 
+def _listed_text(item: Any, origin: str) -> Row:
+    text = cell_of(item)
+    if not isinstance(item, str) and (isinstance(text, NotText) or not hasattr(item, "__len__")):
+        raise LCLRError(f"expected a list of texts, got an item {item!r}")
+    return Row(text, origin=origin)
+
+
+def _file_of_pairs(path: Any, options: ReadOptions) -> Table:
+    table = read_table(path, encoding=options.encoding)
+    opening = [line.cells for line in table.opening(4)]
+    if table.unit == "item" and not table.keyed and sum(map(len, opening)) == len(opening) < 4:
+        return Table(table.name, [(1, [cell for [cell] in opening])])  # JSON Lines, of one line
+    return table
+
+
 def _in_memory(source: Any) -> Table:
+    header = []
     if is_frame(source):
-        frame = source.astype(object).where(source.notna(), None)
-        named = any(isinstance(column, str) for column in frame.columns)
-        source = frame.to_dict("records") if named else frame.to_numpy()
-    items = [_plain_item(item) for item in source]
-    table = table_of_objects("the data", list(enumerate(items, start=1)))
+        if any(isinstance(column, str) for column in source.columns):
+            header = [(1, list(map(str, source.columns)))]
+        source = source.astype(object).where(source.notna(), None).to_numpy()
+    items = list(enumerate(map(_plain_item, source), start=1))
+    table = table_of_records("the data", Records(items))
+    if header:
+        table = Table(table.name, [*header, *table.records], keyed=True)
     filled = {line.number for line in list(table.lines)[table.keyed :]}
     if blank := set(range(1, len(items) + 1)) - filled:
-        raise LCLRError(f"the data, line {min(blank)}: both texts are empty")
+        raise LCLRError(f"the data, line {min(blank)}: the row is empty")
     return table
 
 
 def _plain_item(item: Any) -> dict | list:
-    if isinstance(item, str) or not isinstance(item, Iterable):
+    if isinstance(item, str | bytes) or not isinstance(item, Iterable):
         raise LCLRError(f"expected a list of pairs such as [(a, b)], got an item {item!r}")
     return dict(item) if isinstance(item, Mapping) else list(item)
 
 
-def _pair_layout(table: Table, options: ReadOptions, *, by_position: bool) -> Layout:
-    roles: dict[str, Sequence[str]] = {} if by_position else dict(PAIR_ROLES)
-    if not by_position:
-        for role, name in zip(("a", "b", "label"), options.usual_columns or (), strict=False):
-            roles[role] = [header_key(name), *roles[role]]
+def _pair_header(table: Table, options: ReadOptions) -> PairHeader:
     if names := options.columns:
         if len(names) not in (2, 3):
             raise LCLRError(f"columns names a, b and optionally the label, got {list(names)}")
         present = {
             header_key(cell) for line in table.opening(LINES_BEFORE_HEADER) for cell in line.cells
         }
-        for role, name in zip(("a", "b", "label"), names, strict=False):
+        for name in names:
             if header_key(name) not in present:
                 raise LCLRError(f"{table.name} has no column {name!r}")
-            roles[role] = [header_key(name)]
-    layout = find_layout(table, roles, required="ab", unheaded=[["a", "b"], ["a", "b", "label"]])
-    if table.keyed and not layout.headed:
-        raise _unknown_header(table.name, table.opening(1)[0].cells)
-    return layout
+    keys = list(map(header_key, names or options.usual_columns or ()))
+    labels = keys[2:] if names and keys[2:] else [*keys[2:], *LABEL]
+    known = [(keys[0], keys[1])] if keys else []
+    return PairHeader({"label": labels, "id": ID}, known, only_known=bool(names))
 
 
-def _label_meanings(table: Table, layout: Layout, options: ReadOptions) -> dict[str, bool | str]:
+def _label_meanings(layout: Layout, options: ReadOptions) -> dict[str, bool | str]:
+    """For each label as it is written, what it means, or else why it means nothing."""
+    if "label" not in layout.columns:
+        return {"": "" if options.columns or options.usual_columns else _unnamed_labels(layout)}
     first_lines: dict[str, Line] = {}
     for line in layout.body:
         first_lines.setdefault(layout.cell(line, "label"), line)
     try:
-        meanings = read_labels(
+        labels = read_labels(
             list(first_lines), positive=options.positive_label, trust_numbers=options.trust_numbers
         )
     except UnknownLabel as error:
         line = list(first_lines.values())[error.position]
-        if not layout.headed and error.position == 0:
-            raise _unknown_header(table.where(line), line.cells) from None
-        raise LCLRError(f"{table.where(line)}: {error}") from None
-    return dict(zip(first_lines, meanings, strict=True))
+        if layout.may_start_with_header and error.position == 0:
+            raise unknown_header(layout.table.where(line), line.cells) from None
+        raise LCLRError(f"{layout.table.where(line)}: {error}") from None
+    meanings = dict(zip(first_lines, labels, strict=True))
+    warn_of_folding(layout.table.name, meanings)
+    return meanings
 
 
-def _refuse_unknown_header(rows: Iterable[Row]) -> None:
-    """A first cell in Latin letters, over a column that has none, is an unknown header."""
-    first, *below = islice(rows, _ROWS_TO_TELL_A_HEADER)
-    for side, cell in enumerate(first.x):
-        if len(below) > 1 and _is_latin(cell) and not any(_is_latin(r.x[side]) for r in below):
-            raise _unknown_header(first.origin, first.x)
-
-
-def _is_latin(text: str) -> bool:
-    return any(unicodedata.name(character, "").startswith("LATIN") for character in text[:20])
-
-
-def _unknown_header(where: str, cells: Sequence[str]) -> LCLRError:
-    return LCLRError(
-        f"{where}: {list(cells)} looks like a header, but does not say which columns are a, b and "
-        "label. Head them so, or name them: data.columns=[A,B] for train, --columns A B for the "
-        "other commands"
-    )
+def _unnamed_labels(layout: Layout) -> str:
+    """Unlabelled pairs may be taken for true ones, so a column of yes and no is not ignored."""
+    for column, name in enumerate(layout.header):
+        cells = (line.cells[column] for line in layout.body if column < len(line.cells))
+        if name and column not in layout.columns.values() and are_labels(cells):
+            return f"is {name!r} the label? Name the columns, with it or without: {HOW_TO_NAME}"
+    return ""

@@ -51,7 +51,7 @@ def _read(name: str) -> list[Row]:
     """Lines of a Latin word, the target's characters with spaces between, and a frequency."""
     path = corpus_file(f"wikidata/{name}", url=_URL + name, sha256=_SHA256[name])
     rows = []
-    for number, line in enumerate(path.read_text("utf-8").splitlines(), start=1):
+    for number, line in enumerate(path.read_text("utf-8").rstrip("\n").split("\n"), start=1):
         fields, origin = line.split("\t"), f"{path}, line {number}"
         if len(fields) != 3:
             raise LCLRError(f"{origin}: expected 3 tab-separated fields, got {len(fields)}")

@@ -1,0 +1,59 @@
+"""Opening a user's file, with errors that name it."""
+
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+from lclr_torch.data.rows import Stream
+from lclr_torch.errors import LCLRError
+
+MAX_LINE = 100_000
+
+
+def suffix_of(path: Path) -> str:
+    """In lower case, and without that of compression."""
+    return Path(path.name.lower().removesuffix(".gz").removesuffix(".gzip")).suffix
+
+
+def opened(path: Path) -> Any:
+    return gzip.open(path) if path.suffix.lower() in (".gz", ".gzip") else path.open("rb")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, BadZipFile) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise LCLRError(f"{path}: cannot read the file: {cause}") from error
+
+
+def lines_of(path: Path, encoding: str | None, longest: int = MAX_LINE) -> Iterable[str]:
+    """A file is read again for each pass. A pipe can be read only once, so its lines are kept."""
+    stream = Stream(partial(_lines, path, encoding, longest))
+    return stream if path.is_file() else list(stream)
+
+
+def _lines(path: Path, encoding: str | None, longest: int) -> Iterator[str]:
+    try:
+        with reading(path), opened(path) as file:
+            # This names UTF-8, -16 or -32 from a byte-order mark or the first bytes' zeros.
+            text = io.TextIOWrapper(file, encoding or json.detect_encoding(file.peek(4)[:4]))
+            for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), start=1):
+                if len(line) > longest:
+                    raise LCLRError(f"{path}, line {number}: longer than {longest:,} characters")
+                yield line
+    except UnicodeError as error:
+        raise LCLRError(
+            f"{path} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding: "
+            "data.encoding=cp1255 for train, --encoding cp1255 for the other commands"
+        ) from error
+    except LookupError as error:
+        raise LCLRError(f"there is no encoding named {encoding!r}") from error
