@@ -27,6 +27,8 @@ hydra:
     name: train
   run:
     dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}
+  sweep:
+    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}
   # Each job writes its own resolved config.yaml, once it knows that the folder is free.
   output_subdir: null
   hydra_logging:

@@ -12,8 +12,9 @@ from omegaconf import DictConfig, open_dict
 
 from lclr_torch.app import schema
 from lclr_torch.app.job import run_job
+from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.overrides import CONFIG_MODULE, CONFIG_NAME, plain_errors, with_quoted_paths
-from lclr_torch.app.resume import with_remembered
+from lclr_torch.app.resume import remembering
 from lclr_torch.errors import LCLRError
 from lclr_torch.runs.run import Run
 from lclr_torch.tasks.imports import path_of
@@ -37,8 +38,8 @@ def train(overrides: Sequence[str] = (), *, task: Task | None = None, data: Any 
         raise LCLRError(f"overrides must be a list, such as {overrides.split()}")
     if task is not None and not isinstance(task, Task):
         raise LCLRError(f"task must be an instance of a subclass of lclr.Task, got {task!r}")
-    with plain_errors():
-        typed = with_quoted_paths(with_remembered(overrides), sweep=False)
+    with plain_errors(), remembering(overrides) as arguments:
+        typed = with_quoted_paths(arguments, sweep=False)
         # A task of one's own takes neither the data nor the settings of the default task.
         own = task is not None and not isinstance(task, PairTask)
         config = _composed(
@@ -51,7 +52,8 @@ def train(overrides: Sequence[str] = (), *, task: Task | None = None, data: Any 
         folder = Path(config.hydra.run.dir)
         with open_dict(config):
             del config["hydra"]
-        return cast(Run, run_job(config, folder, typed, task=task, data=data))
+        with FolderLock(folder) as lock:
+            return cast(Run, run_job(config, lock, typed, task=task, data=data))
 
 
 def _composed(overrides: list[str]) -> DictConfig:

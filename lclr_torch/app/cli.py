@@ -82,7 +82,9 @@ def _parser() -> argparse.ArgumentParser:
     explain = command("explain", "show a pair's alignment, and what each part adds to its score")
 
     for reader in (evaluate, predict, calibrate):
-        reader.add_argument("file", metavar="FILE", help="CSV, TSV, xlsx, JSON Lines, XML, CoNLL-U")
+        reader.add_argument(
+            "file", metavar="FILE", help="CSV, TSV, xlsx, JSON, JSON Lines, Parquet, XML or CoNLL-U"
+        )
         reader.add_argument(
             "--columns", nargs="+", metavar="NAME", help="the header names of a, b and the label"
         )

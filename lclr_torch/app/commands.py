@@ -1,4 +1,4 @@
-"""The commands that use a saved run. Their output streams to stdout."""
+"""The commands that use a saved run. Their output goes to stdout."""
 
 import re
 import sys
@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
 
+from lclr_torch.app.output import print_records
 from lclr_torch.data.readers import ReadOptions
 from lclr_torch.errors import LCLRError
 from lclr_torch.files import json_line
@@ -29,13 +30,15 @@ def _evaluate(options: Namespace) -> None:
 
 def _predict(options: Namespace) -> None:
     run = _run(options)
-    sys.stdout.writelines(map(json_line, predictions(run, options.file, _reading(run, options))))
+    records = predictions(run, options.file, _reading(run, options))
+    print_records(records, as_they_come=run.task.check_is_complete)
 
 
 def _rank(options: Namespace) -> None:
     sides, reading = (options.queries, options.candidates), ReadOptions(encoding=options.encoding)
-    ranked = rankings(_run(options), *sides, reading, top=options.top, threshold=options.threshold)
-    sys.stdout.writelines(map(json_line, ranked))
+    run = _run(options)
+    ranked = rankings(run, *sides, reading, top=options.top, threshold=options.threshold)
+    print_records(ranked, as_they_come=run.task.check_is_complete)
 
 
 def _calibrate(options: Namespace) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 from omegaconf import OmegaConf
 
+from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.overrides import plain_errors
 from lclr_torch.app.resume import remember
 from lclr_torch.data.splits import Splits
@@ -35,6 +36,7 @@ _LIBRARIES = (
     "scikit-learn",
     "babel",
     "anyascii",
+    "confusable-homoglyphs",
     "spacy",
     "nltk",
     "transformers",
@@ -43,12 +45,21 @@ _LIBRARIES = (
 
 @dataclass(frozen=True)
 class RunFolder:
-    path: Path
+    lock: FolderLock
     settings: Mapping[str, Any]
     overrides: Sequence[str]
 
+    @property
+    def path(self) -> Path:
+        return self.lock.folder
+
     def claim(self) -> bool:
-        """Refuse to lose earlier work unasked. True if the run to resume is finished already."""
+        """Refuse to lose earlier work unasked. True if the run to resume is finished already.
+
+        A folder that does not exist yet is locked by `open`, so that a refused job makes none.
+        """
+        if self.path.exists() and not (self._resumes and (self.path / MANIFEST).exists()):
+            self.lock.acquire()
         if not self._holds_work:
             return False
         finished = (self.path / MANIFEST).exists()
@@ -84,6 +95,10 @@ class RunFolder:
     def open(self, splits: Splits, aligned: Splits) -> None:
         """Record what the job starts from. Unless it resumes, clear what an earlier one left."""
         data = _hashes(splits, aligned)
+        if not self.lock.held:
+            self.lock.acquire()
+            if self.claim():
+                raise LCLRError(f"another job has just finished in {self.path}")
         if self._holds_work and self._resumes:
             if self._read(_PROVENANCE).get("data") != data:
                 raise LCLRError(f"the data has changed since {self.path} was started")
@@ -109,7 +124,7 @@ class RunFolder:
 
     def _record(self, status: Status, cause: str = "") -> None:
         # A job that is refused neither makes a folder nor touches the run that it would replace.
-        if self.path.is_dir() and (self._resumes or not self._holds_work):
+        if self.lock.held and (self._resumes or not self._holds_work):
             config = OmegaConf.to_yaml(OmegaConf.create(dict(self.settings)))
             write_atomically(self.path / _CONFIG, config.encode())
             write_json(self.path / STATUS_FILE, {"status": status, "cause": cause})

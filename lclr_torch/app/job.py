@@ -14,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from lclr_torch.app.corpora import data_splits
 from lclr_torch.app.folder import RunFolder
 from lclr_torch.app.gold import gold_splits, without_test_pairs
+from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.plan import plan_of
 from lclr_torch.app.schema import Config, DataConfig
 from lclr_torch.data.readers import ReadOptions
@@ -36,16 +37,16 @@ log = logging.getLogger(__name__)
 
 def run_job(
     composed: DictConfig,
-    path: Path,
+    lock: FolderLock,
     overrides: Sequence[str],
     *,
     task: Task | None = None,
     data: Any = None,
 ) -> Run | None:
-    """Check everything that can be checked, then train into `path`. Only rank 0 gets the run."""
-    team, folder = launched_as(), RunFolder(path, _settings(composed, data), overrides)
+    """Check all that can be checked, then train in the lock's folder. Only rank 0 gets the run."""
+    team, folder = launched_as(), RunFolder(lock, _settings(composed, data), overrides)
     with stopping_on_sigterm(), assembled(team):
-        finished = team.agreed(team.leads and folder.claim())
+        finished = team.decided(folder.claim)
         with folder.recorded() if team.leads and not finished else nullcontext():
             config = cast(Config, OmegaConf.to_object(composed))
             task = task or _instantiated(composed.task)

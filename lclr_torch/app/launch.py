@@ -4,9 +4,12 @@ import logging
 import os
 import re
 import sys
+from argparse import ArgumentParser
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from math import nan
 from pathlib import Path
+from unittest.mock import patch
 
 import hydra
 from hydra.conf import HydraConf
@@ -15,14 +18,16 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from lclr_torch.app import schema
+from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.overrides import (
     CONFIG_MODULE,
     CONFIG_NAME,
     is_sweep,
     plain_errors,
+    sweep_folder,
     with_quoted_paths,
 )
-from lclr_torch.app.resume import AUTO, is_remembered, remember, with_remembered
+from lclr_torch.app.resume import AUTO, is_remembered, remember, remembering
 from lclr_torch.app.startup import quick_imports
 from lclr_torch.errors import JobFailed, LCLRError
 
@@ -34,28 +39,45 @@ _WRITING_NOTHING = ["hydra.run.dir=.", "hydra/job_logging=none"]
 def launch(arguments: Sequence[str]) -> None:
     schema.register()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and we word them
-    with plain_errors():
-        words = with_quoted_paths(with_remembered(arguments), sweep=is_sweep(arguments))
+    with plain_errors(), remembering(arguments) as given, ExitStack() as stack:
+        words = with_quoted_paths(given, sweep=is_sweep(arguments))
         if _follows():
             after = max((k for k, w in enumerate(words, 1) if re.match("[^-].*=", w)), default=0)
             words[after:after] = _WRITING_NOTHING  # the overrides stand together, and the last wins
+        elif (sweep := sweep_folder(words)) is not None:
+            stack.enter_context(FolderLock(sweep)).acquire()
         sys.argv = ["lclr train", *words]
-        hydra.main(f"pkg://{CONFIG_MODULE}", CONFIG_NAME, version_base="1.3")(_job)()
+        # From Python 3.14, argparse refuses a help text that Hydra 1.3 builds lazily.
+        with patch.object(ArgumentParser, "_check_help", lambda *_: None, create=True):
+            hydra.main(f"pkg://{CONFIG_MODULE}", CONFIG_NAME, version_base="1.3")(_job)()
 
 
 def _job(config: DictConfig) -> float:
-    """Hydra does not log why a job failed, so each job does that itself."""
     started = HydraConfig.get()
-    folder = Path(os.path.relpath(started.runtime.output_dir))
+    folder = Path(started.runtime.output_dir)
+    with suppress(ValueError):  # on Windows, a folder on another drive has no relative path
+        folder = Path(os.path.relpath(folder))
+    with FolderLock(folder) as lock:
+        try:
+            if not _follows():
+                lock.acquire()
+        except LCLRError as error:  # not logged, since the folder's log is not this job's
+            print(f"lclr: error: {error}", file=sys.stderr)
+            raise JobFailed from error
+        return _logged_job(config, started, lock)
+
+
+def _logged_job(config: DictConfig, started: HydraConf, lock: FolderLock) -> float:
+    """Hydra does not log why a job failed, so each job does that itself."""
     try:
         _suit_the_launch(config, started)
-        if not (_follows() or is_remembered(folder)):  # at once, for a kill may come early
-            remember(folder, started.overrides.task)
+        if not (_follows() or is_remembered(lock.folder)):  # at once, for a kill may come early
+            remember(lock.folder, started.overrides.task)
         with quick_imports():  # late, so that a misspelt key need not wait for torch
             from lclr_torch.app.job import run_job
 
         with plain_errors():
-            run = run_job(config, folder, started.overrides.task)
+            run = run_job(config, lock, started.overrides.task)
     except (LCLRError, OSError) as error:
         log.error("lclr: error: %s", error)
         raise JobFailed from error

@@ -1,7 +1,9 @@
 """Hydra's overrides and errors, made plain."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -16,6 +18,7 @@ _FILE_KEYS = [
 ]
 _RESOURCE_KEYS = ("task.parser", "task.wordnet", "task.encoder", "model.encoder")
 _PATH_KEYS = (*_FILE_KEYS, *_RESOURCE_KEYS, "hydra.run.dir", "hydra.sweep.dir")
+_ONLY_SHOWS = re.compile(r"-[chi]|--(cfg|help|hydra-help|info)(=.*)?")
 
 
 def with_quoted_paths(arguments: Sequence[str], *, sweep: bool) -> list[str]:
@@ -39,6 +42,15 @@ def quoted(path: str) -> str:
 
 def is_sweep(arguments: Sequence[str]) -> bool:
     return bool({"-m", "--multirun"} & set(arguments))
+
+
+def sweep_folder(arguments: Sequence[str]) -> Path | None:
+    """The folder that the arguments name for a sweep, unless they only ask to see the config."""
+    named = [argument for argument in arguments if argument.startswith("hydra.sweep.dir=")]
+    if not named or "${" in named[-1] or any(map(_ONLY_SHOWS.fullmatch, arguments)):
+        return None
+    value = OverridesParser.create().parse_override(named[-1]).value()
+    return Path(value) if isinstance(value, str) else None
 
 
 def _parses(argument: str) -> bool:

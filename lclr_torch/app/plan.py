@@ -48,7 +48,7 @@ def plan_of(config: Config, task: Task, team: Team) -> Plan:
         batch_size=trainer.batch_size,
         usual_batch_size=config.tuned["batch_size"],
         seed=config.seed,
-        device=team.placed(device_named(config.device)),
+        device=device_named(config.device, team),
         precision=precision_named(config.precision),
         team=team,
     )

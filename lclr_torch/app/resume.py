@@ -1,9 +1,11 @@
 """`resume=RUN`: the overrides that a run was started with, kept in its folder and taken back."""
 
 import json
+import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -29,11 +31,25 @@ def is_remembered(folder: Path) -> bool:
     return (folder / _FILE).exists()
 
 
-def with_remembered(arguments: Sequence[str]) -> list[str]:
-    """Turn `resume=RUN` into the overrides of RUN, its folder, and `resume=auto`."""
+@contextmanager
+def remembering(arguments: Sequence[str]) -> Iterator[list[str]]:
+    """Turn `resume=RUN` into the overrides of RUN, its folder, and `resume=auto`.
+
+    Under `torchrun` only rank 0 reads the folder, since the others may not share its disk.
+    """
     given = {_key(argument): argument.partition("=")[2] for argument in arguments}
     if given.get("resume", AUTO) in (AUTO, "null"):
-        return list(arguments)
+        yield list(arguments)
+    elif "MASTER_ADDR" not in os.environ:
+        yield _with_remembered(arguments, given)
+    else:
+        from lclr_torch.training.team import assembled, launched_as  # late: it imports torch
+
+        with assembled(team := launched_as()):
+            yield team.decided(lambda: _with_remembered(arguments, given))
+
+
+def _with_remembered(arguments: Sequence[str], given: dict[str, str]) -> list[str]:
     folder = Path(given["resume"]).expanduser()
     place = "hydra.sweep.dir" if is_sweep(arguments) else "hydra.run.dir"
     if Path(given.get(place, folder)) != folder:

@@ -12,8 +12,8 @@ HISTORY_FILE = "history.jsonl"
 class History(Reporter):
     def __init__(self, folder: Path) -> None:
         self._path = folder / HISTORY_FILE
-        lines = self._path.read_text().splitlines(keepends=True) if self._path.exists() else []
-        self._lines = {json.loads(line)["epoch"]: line for line in lines}  # of a resumed run
+        lines = self._path.read_bytes().splitlines(keepends=True) if self._path.exists() else []
+        self._lines = {json.loads(line)["epoch"]: line.decode() for line in lines}  # if resumed
 
     def epoch(self, epoch: Epoch) -> None:
         figures = {key: getattr(epoch, key) for key in ("seconds", "objective", "loss", "dev")}

@@ -80,7 +80,7 @@ def fit(
     with _own_torch_state(plan):
         rng, team, loss = np.random.default_rng(plan.seed), plan.team, LOSSES[plan.loss]
         indirect = isinstance(plan.learner, Indirect)
-        saved = team.agreed(checkpoints.read() if team.leads else None)
+        saved = team.decided(checkpoints.read)
         reporter.progress("features")
         data = _minibatches(task, splits.train, aligned.train if indirect else (), plan, rng)
         for rows in (splits.dev, splits.test):

@@ -15,19 +15,12 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.metrics import top_positions
 from lclr_torch.nn.model import LCLR
 from lclr_torch.nn.solution import Solution
+from lclr_torch.runs.networks import check_lengths
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Evaluation, Score, Task, chunks
 
 Record = dict[str, Any]
 _ROWS_PER_CHECK = 2048
-
-
-def check_rows(task: Task, rows: Iterable[Row]) -> None:
-    """A pass of its own, so that a bad row stops a command before it has printed anything."""
-    for number, some in enumerate(chunks(rows, _ROWS_PER_CHECK)):
-        task.check_all(some)
-        if number == 0:
-            task.check_fit(some)
 
 
 @dataclass(frozen=True)
@@ -39,6 +32,14 @@ class Predictor:
     @property
     def score(self) -> Score:
         return Score(self.task, self.model)
+
+    def check(self, rows: Iterable[Row]) -> None:
+        """A pass of its own, so that a bad row stops a command before the slow work."""
+        for number, some in enumerate(chunks(rows, _ROWS_PER_CHECK)):
+            self.task.check_all(some)
+            check_lengths(self.task, self.model, some)
+            if number == 0:
+                self.task.check_fit(some)
 
     def evaluate(self, rows: Sequence[Row]) -> Evaluation:
         return self.task.evaluate(rows, self.score)

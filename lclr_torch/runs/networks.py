@@ -16,6 +16,7 @@ from lclr_torch.nn.reader import PairReader
 from lclr_torch.tasks.task import Task, chunks
 from lclr_torch.tasks.weights import zero_scorer
 from lclr_torch.text.pretrained import pretrained, untrained
+from lclr_torch.training.team import ALONE, Team
 
 _FOLDER = "encoder"
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
@@ -67,11 +68,11 @@ def check_lengths(task: Task, model: LCLR, rows: Sequence[Row]) -> None:
             reader.tokenised(_batch_of(task, some))
 
 
-def device_named(name: str) -> torch.device:
+def device_named(name: str, team: Team = ALONE) -> torch.device:
     try:
-        device = torch.device(name)
+        device = team.placed(torch.device(name))
         torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError) as error:
+    except (RuntimeError, AssertionError, ImportError) as error:
         raise LCLRError(f"cannot use device={name}: {str(error).splitlines()[0]}") from error
     return device
 

@@ -26,7 +26,7 @@ from lclr_torch.nn.model import LCLR, TwoStage
 from lclr_torch.nn.summed import SumModel
 from lclr_torch.runs.alignments import as_structures, compare_alignments
 from lclr_torch.runs.calibration import CALIBRATION_FILE, Calibration, calibrate, threshold_for
-from lclr_torch.runs.inference import Predictor, Record, check_rows
+from lclr_torch.runs.inference import Predictor, Record
 from lclr_torch.runs.networks import Network
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Task
@@ -138,7 +138,7 @@ class Run:
         x = a if b is None else Pair(a, b)
         if isinstance(self.task, PairTask):
             x = read_pairs([x])[0].x
-        check_rows(self.task, [Row(x, origin="the input")])
+        predictor_of(self).check([Row(x, origin="the input")])
         return list(islice(explanations(self.task, self.model, x, force=force, forbid=forbid), k))
 
     def weights(self) -> "pd.DataFrame":
@@ -175,14 +175,14 @@ def predictor_of(run: Run) -> Predictor:
 
 def predictions(run: Run, source: Any, options: ReadOptions) -> Iterator[Record]:
     rows = rows_of(run.task, source, options)
-    check_rows(run.task, rows)
+    predictor_of(run).check(rows)
     return predictor_of(run).predict(rows)
 
 
 def evaluation(run: Run, source: Any, options: ReadOptions) -> Metrics:
     rows = list(rows_of(run.task, source, options, labelled=True))
     run.task.check_labels(rows)
-    check_rows(run.task, rows)
+    predictor_of(run).check(rows)
     return predictor_of(run).evaluate(rows).metrics
 
 

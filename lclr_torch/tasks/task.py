@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import torch
 
+from lclr_torch.data.headers import HOW_TO_NAME
 from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.metrics import Metrics, decision_metrics
@@ -71,6 +72,8 @@ class Task(ABC):
         dev_metric: the metric by which the best epoch is chosen.
         numbered_labels: whether a file's label 1 can be trusted to mean yes.
         mines: whether `mine` is to be called.
+        check_is_complete: whether every input that passes `check` can be scored. If so, commands
+            print each row as it comes; if not, only when the last is done.
         allowed: set before `restore`: the users' code that the caller of `load` has allowed.
     """
 
@@ -81,6 +84,7 @@ class Task(ABC):
     dev_metric: str = "accuracy"
     numbered_labels: bool = True
     mines: bool = False
+    check_is_complete: bool = False
     allowed: Allowed = ()
     _arguments: tuple[tuple, dict[str, Any]]
 
@@ -132,7 +136,7 @@ class Task(ABC):
         """Raise `LCLRError` unless `rows` can be trained or evaluated on."""
         for row in rows:
             if row.label is None:
-                why = row.withheld or "there is no column for labels"
+                why = row.withheld or f"there is no column for labels; name it: {HOW_TO_NAME}"
                 raise LCLRError(f"{row.origin}: the row is unlabelled: {why}")
 
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:

@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.text.cache import installing
 from lclr_torch.text.letters import tidy
 from lclr_torch.text.parses import Parse, Tokenised
-from lclr_torch.text.resource import Resource, content_of
+from lclr_torch.text.resource import Resource, brief, content_of
 
 log = logging.getLogger(__name__)
 
@@ -37,24 +38,30 @@ class Parser(Resource[Parse]):
     @cached_property
     def _folder(self) -> Path:
         """Found without importing the package, whose name may come from someone's saved run."""
-        if folder := _pipeline_in(Path(self.name).expanduser()) or self._installed():
+        if folder := _pipeline_in(Path(self.name).expanduser()):
             return folder
         if not self.name.isidentifier():
             raise LCLRError(f"task.parser: {self.name} is not the folder of a spaCy pipeline")
-        log.info("downloading the spaCy pipeline %s", self.name)
-        command = [sys.executable, "-m", "spacy", "download", self.name]
-        subprocess.run(command, capture_output=True, check=False)
-        invalidate_caches()
-        if folder := self._installed():
-            return folder
+        with installing(self.setting):
+            reason = "" if self._installed() else self._download()
+            if folder := self._installed():
+                return folder
         raise LCLRError(
-            f"the spaCy pipeline {self.name} is not installed, and its download failed. Run "
-            f"`python -m spacy download {self.name}` or, for English from conda-forge, "
-            "`make resources`; or name a folder with task.parser"
+            f"the spaCy pipeline {self.name} is not installed, and its download failed "
+            f"({brief(reason)}). Run `python -m spacy download {self.name}` or, for English from "
+            "conda-forge, `make resources`; or name a folder with task.parser"
         )
 
+    def _download(self) -> str:
+        """Returns the last line of spaCy's output, which says why if it fails."""
+        log.info("downloading the spaCy pipeline %s", self.name)
+        command = [sys.executable, "-m", "spacy", "download", self.name]
+        done = subprocess.run(command, capture_output=True, errors="replace", check=False)
+        return (done.stderr or done.stdout).strip().rpartition("\n")[2]
+
     def _installed(self) -> Path | None:
-        spec = find_spec(self.name) if self.name.isidentifier() else None
+        invalidate_caches()
+        spec = find_spec(self.name)
         return _pipeline_in(Path(spec.origin).parent) if spec and spec.origin else None
 
     @cached_property
@@ -77,7 +84,7 @@ class Parser(Resource[Parse]):
         return (_parse_of(doc).to_json().encode() for doc in pipeline.pipe(given, batch_size=64))
 
     def _decode(self, value: bytes) -> Parse:
-        return Parse.of(**json.loads(value))
+        return Parse(**json.loads(value))
 
 
 def _own_parse(text: str) -> Parse | None:
@@ -95,7 +102,7 @@ def _pipeline_in(folder: Path) -> Path | None:
 
 
 def _parse_of(doc: Iterable[Any]) -> Parse:
-    return Parse.of(
+    return Parse(
         words=[token.text for token in doc],
         lemmas=[(token.lemma_ or token.text).casefold() for token in doc],
         tags=[token.pos_ for token in doc],

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.text.resource import Resource
+from lclr_torch.text.cache import installing
+from lclr_torch.text.resource import Resource, brief
 
 log = logging.getLogger(__name__)
 
@@ -57,14 +58,14 @@ class WordNet(Resource[Senses]):
                 raise LCLRError(f"task.wordnet: {self.name} is no WordNet folder with a data.verb")
             nltk.data.path.append(str(folder))  # NLTK reads only where it has been told to
             return nltk.data.FileSystemPathPointer(str(folder))
-        if not _installed():
-            log.info("downloading WordNet")
-            nltk.download("wordnet", quiet=True, print_error_to=io.StringIO())
-        if root := _installed():
-            return root
+        with installing(self.setting):
+            reason = "" if _installed() else _download()
+            if root := _installed():
+                return root
         raise LCLRError(
-            "WordNet is not installed, and its download failed. Run `python -m nltk.downloader "
-            "wordnet` or, for Debian's copy, `make resources`; or name a folder with task.wordnet"
+            f"WordNet is not installed, and its download failed ({brief(reason)}). Run `python -m "
+            "nltk.downloader wordnet` or, for Debian's copy, `make resources`; or name a folder "
+            "with task.wordnet"
         )
 
     @cached_property
@@ -93,6 +94,18 @@ class WordNet(Resource[Senses]):
 
     def _decode(self, value: bytes) -> Senses:
         return Senses(*json.loads(value))
+
+
+def _download() -> str:
+    """Returns NLTK's reason if it fails."""
+    import nltk
+
+    log.info("downloading WordNet")
+    try:
+        nltk.download("wordnet", quiet=True, raise_on_error=True, print_error_to=io.StringIO())
+    except (ValueError, OSError, SyntaxError) as error:  # the last, if a proxy answers in HTML
+        return str(error)
+    return ""
 
 
 def _installed() -> Any:

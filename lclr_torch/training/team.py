@@ -1,7 +1,7 @@
 """The processes that train one model together under `torchrun`. One alone is a team too."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -9,6 +9,9 @@ from typing import Any, TypeVar
 
 import torch
 from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from lclr_torch.errors import LCLRError
 
 Value = TypeVar("Value")
 _LONGEST_WAIT = timedelta(days=1)  # the others wait while rank 0 scores the dev data
@@ -25,10 +28,7 @@ class Team:
         return self.rank == 0
 
     def total(self, value: float) -> float:
-        summed = torch.tensor(value, dtype=torch.float64)
-        if self.size > 1:
-            distributed.all_reduce(summed)
-        return summed.item()
+        return sum(self._of_all(float(value)))
 
     def gathered(self, value: Value) -> list[Value]:
         """Each rank's value, on the leader. The others get none."""
@@ -44,17 +44,50 @@ class Team:
             distributed.broadcast_object_list(box)
         return box[0]
 
+    def decided(self, decide: Callable[[], Value]) -> Value:
+        """Call `decide` on the leader alone. Every rank gets its result, or its refusal."""
+        outcome: Any = None
+        try:
+            outcome = decide() if self.leads else None
+        except LCLRError as error:
+            self.agreed(error)
+            raise
+        if isinstance(outcome := self.agreed(outcome), LCLRError):
+            raise outcome
+        return outcome
+
     def synchronised(self, model: nn.Module) -> nn.Module:
         """The model, with a backward pass that averages the ranks' gradients."""
         if self.size == 1:
             return model
-        return nn.parallel.DistributedDataParallel(model, broadcast_buffers=False)
+        group = self._group_for(next(model.parameters()).device)
+        return DistributedDataParallel(model, broadcast_buffers=False, process_group=group)
 
     def placed(self, device: torch.device) -> torch.device:
-        """Each rank takes its own GPU."""
-        if self.size > 1 and device.type == "cuda" and device.index is None:
-            return torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        """Each rank takes its own GPU. If there are too few, ranks share them."""
+        if self.size == 1 or device.type != "cuda" or not torch.cuda.is_available():
+            return device
+        if device.index is None:
+            local_rank = int(os.environ.get("LOCAL_RANK", self.rank))
+            device = torch.device("cuda", local_rank % torch.cuda.device_count())
+        torch.cuda.set_device(device)
         return device
+
+    def _of_all(self, value: Value) -> list[Value]:
+        """As objects, which every backend carries: the caller may have set up NCCL alone."""
+        values = [value] * self.size
+        if self.size > 1:
+            distributed.all_gather_object(values, value)
+        return values
+
+    def _group_for(self, device: torch.device) -> Any:
+        """NCCL if it is installed and each rank has a GPU to itself, as it demands."""
+        if device.type != "cuda" or not distributed.is_nccl_available():
+            return None
+        gpus = self._of_all(str(torch.cuda.get_device_properties(device).uuid))
+        if len(set(gpus)) < self.size:
+            return None
+        return distributed.new_group(backend="nccl", timeout=_LONGEST_WAIT)
 
 
 ALONE = Team()
@@ -72,8 +105,7 @@ def assembled(team: Team) -> Iterator[None]:
     if team.size == 1 or distributed.is_initialized():
         yield
         return
-    backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
-    distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
+    distributed.init_process_group("gloo", timeout=_LONGEST_WAIT)
     try:
         yield
     finally:

@@ -13,6 +13,7 @@ handlers:
     class: logging.FileHandler
     formatter: stamped
     encoding: utf-8
+    delay: true  # until the job has locked its folder
     filename: ${hydra.runtime.output_dir}/${hydra.job.name}.log
 root:
   level: WARNING
