@@ -19,7 +19,7 @@ from lclr_torch.data.splits import Splits
 from lclr_torch.data.wikidata import wikidata
 from lclr_torch.metrics import gold_rank, ranking_metrics
 from lclr_torch.runs.run import Run
-from lclr_torch.text.letters import spelling
+from lclr_torch.text.folding import folded
 
 DISTANCES = "Levenshtein", "Indel", "JaroWinkler"
 QUERIES, LISTED, MATCHED = 7000, 1000, 120
@@ -28,7 +28,7 @@ QUERIES, LISTED, MATCHED = 7000, 1000, 120
 def answers_of(rows) -> dict[str, set[str]]:
     answers: dict[str, set[str]] = {}
     for row in rows:
-        answers.setdefault(spelling(row.x.a), set()).add(spelling(row.x.b))
+        answers.setdefault(folded(row.x.a), set()).add(folded(row.x.b))
     return answers
 
 
@@ -68,7 +68,7 @@ def calibration(run: Run, language: str) -> None:
         answers = answers_of(rows)
         asked = {a: answers[a] for a in rng.choice(sorted(answers), QUERIES, replace=False)}
         wanted = set().union(*asked.values())
-        strangers = sorted({spelling(row.x.b) for row in corpus.train} - wanted)
+        strangers = sorted({folded(row.x.b) for row in corpus.train} - wanted)
         found = rng.choice(sorted(wanted), MATCHED, replace=False).tolist()
         return asked, found + rng.choice(strangers, LISTED - MATCHED, replace=False).tolist()
 

@@ -25,7 +25,7 @@ from lclr_torch.runs.networks import Network, check_lengths
 from lclr_torch.runs.run import Run
 from lclr_torch.runs.testing import score_run
 from lclr_torch.runs.watch import Watch
-from lclr_torch.tasks.task import Score, Task
+from lclr_torch.tasks.task import Score, Task, keep_revision, revision_of
 from lclr_torch.tasks.weights import heuristic_scorer, zero_scorer
 from lclr_torch.training.indirect import Indirect
 from lclr_torch.training.learner import Learner, Observer, State, standing_of
@@ -80,7 +80,8 @@ def fit(
     with _own_torch_state(plan):
         rng, team, loss = np.random.default_rng(plan.seed), plan.team, LOSSES[plan.loss]
         indirect = isinstance(plan.learner, Indirect)
-        saved = team.decided(checkpoints.read)
+        if saved := team.decided(checkpoints.read):
+            keep_revision(task, saved)
         reporter.progress("features")
         data = _minibatches(task, splits.train, aligned.train if indirect else (), plan, rng)
         for rows in (splits.dev, splits.test):
@@ -94,7 +95,7 @@ def fit(
 
         def save(watched: State) -> None:
             start = two_stage and two_stage.scorer.state_dict()
-            state = {"model": model.state_dict(), "two_stage": start}
+            state = {"model": model.state_dict(), "two_stage": start, **revision_of(task)}
             checkpoints.write(state | {"rng": rng.bit_generator.state} | watched)
 
         metric = ALIGNMENT_F1 if indirect and aligned.dev else task.dev_metric

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -76,17 +77,18 @@ def _position(task: Task, x: Any, space: Space, part: Sequence[Any]) -> int:
     if isinstance(task, PairTask):
         if len(part) != 2:
             raise LCLRError(f"a match has two ends, each a token or its position, got {part!r}")
-        block, index = "match", list(map(_token_number, map(task.tokens, x), part, "ab"))
+        block, index = "match", list(map(partial(_token_number, task), x, part, "ab"))
     try:
         return space.slices[block].start + int(np.ravel_multi_index(index, space.blocks[block]))
     except (KeyError, ValueError, TypeError) as error:
         raise LCLRError(f"{tuple(part)} is no part of {space}; positions count from 0") from error
 
 
-def _token_number(tokens: Sequence[str], end: Any, side: str) -> int:
+def _token_number(task: PairTask, text: str, end: Any, side: str) -> int:
     if isinstance(end, Integral):
         return int(end)
-    places = [k for k, token in enumerate(tokens) if token.casefold() == str(end).casefold()]
+    tokens, ways = task.tokens(text), {str(end).casefold(), task.identity(str(end)).casefold()}
+    places = [k for k, token in enumerate(tokens) if token.casefold() in ways]
     if len(places) != 1:
         listed = " ".join(f"{token}@{k}" for k, token in enumerate(tokens))
         raise LCLRError(

@@ -25,7 +25,7 @@ from lclr_torch.runs.calibration import CALIBRATION_FILE
 from lclr_torch.runs.networks import Network, device_named, save_encoder
 from lclr_torch.runs.run import Run
 from lclr_torch.tasks.imports import Allowed, granted, path_of
-from lclr_torch.tasks.task import Task
+from lclr_torch.tasks.task import Task, keep_revision, revision_of
 from lclr_torch.tasks.weights import weight_names, zero_scorer
 
 FORMAT_VERSION = 1
@@ -71,6 +71,7 @@ def save(run: Run, folder: Path, *, solver: dict[str, Any]) -> None:
         "reading": {key: getattr(run.reading, key) for key in ("usual_columns", "positive_label")},
         "features_sha256": digest(weight_names(run.task)),
         "task_state": run.task.state(),
+        **revision_of(run.task),
     }
     write_json(folder / MANIFEST, manifest)
     run.folder = folder
@@ -134,6 +135,7 @@ def _restored(task: Task | None, manifest: dict[str, Any], allowed: Allowed) -> 
     if task is None:
         task = resolve_name(_BUILT_IN[name])() if name in _BUILT_IN else _own(manifest, allowed)
     task.allowed = allowed
+    keep_revision(task, manifest)
     task.restore(manifest["task_state"])
     if digest(weight_names(task)) != manifest["features_sha256"]:
         raise LCLRError(f"{type(task).__name__} lacks the features that {name} had in this run")

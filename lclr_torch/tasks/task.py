@@ -87,6 +87,7 @@ class Task(ABC):
     check_is_complete: bool = False
     allowed: Allowed = ()
     _arguments: tuple[tuple, dict[str, Any]]
+    _revision: int = 1  # of how a built-in task reads its inputs; a run keeps the one it began with
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         """A saved run keeps the arguments, to build its task again."""
@@ -164,6 +165,17 @@ class Task(ABC):
 
     def restore(self, state: Mapping[str, Any]) -> None:  # noqa: B027
         """Take back what `state` returned."""
+
+
+def revision_of(task: Task) -> dict[str, int]:
+    """What a checkpoint or a saved run holds for `keep_revision`."""
+    return {"task_revision": task._revision}
+
+
+def keep_revision(task: Task, saved: Mapping[str, Any]) -> None:
+    task._revision = saved.get("task_revision", 1)
+    if task._revision > type(task)._revision:
+        raise LCLRError("a later release saved this run's task; upgrade lclr-torch")
 
 
 @contextmanager

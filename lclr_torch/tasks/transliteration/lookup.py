@@ -11,7 +11,7 @@ from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.spaces.jit import compiled
 from lclr_torch.tasks.transliteration.templates import Entry
 from lclr_torch.tasks.transliteration.views import VIEWS
-from lclr_torch.text.letters import spelling
+from lclr_torch.text.folding import Folding
 
 _CACHED_NAMES = 2**13
 _NAMES_TO_TELL_A_SCRIPT = 200
@@ -32,11 +32,11 @@ class Letters(NamedTuple):
 class Alphabet:
     """Numbers one side's keys from 1 within each view. An unseen key is 0, and fires nothing."""
 
-    def __init__(self, keys: Sequence[tuple[str, str]]) -> None:
+    def __init__(self, keys: Sequence[tuple[str, str]], fold: Folding) -> None:
         numbers: dict[str, dict[str, int]] = defaultdict(dict, {"any": {"any": 1}})
         for view, key in keys:
             numbers[view].setdefault(key, len(numbers[view]) + 1)
-        self.numbers = dict(numbers)
+        self.numbers, self._fold = dict(numbers), fold
         self.capacity = _CACHED_NAMES
         self._cache: dict[str, np.ndarray] = {}
 
@@ -46,7 +46,7 @@ class Alphabet:
     def familiarity(self, names: Sequence[str]) -> float:
         """The share of their letters that this side had in training."""
         some = names[:: len(names) // _NAMES_TO_TELL_A_SCRIPT + 1]
-        letters = [letter for name in some for letter in spelling(name) if letter.isalpha()]
+        letters = [letter for name in some for letter in self._fold(name) if letter.isalpha()]
         return sum(letter in self.numbers["letter"] for letter in letters) / max(len(letters), 1)
 
     def letters(self, names: Sequence[str]) -> Letters:
@@ -60,7 +60,7 @@ class Alphabet:
         if name not in self._cache:
             if len(self._cache) >= self.capacity:
                 self._cache.clear()
-            letters = spelling(name)
+            letters = self._fold(name)
             by_view = [
                 [n.get(key, 0) for key in VIEWS[v](letters)] for v, n in self.numbers.items()
             ]

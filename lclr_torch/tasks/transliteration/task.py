@@ -22,11 +22,13 @@ from lclr_torch.tasks.transliteration.lookup import Alphabet, FeatureTable
 from lclr_torch.tasks.transliteration.negatives import hardest, mismatches
 from lclr_torch.tasks.transliteration.orders import word_orders
 from lclr_torch.tasks.transliteration.ranking import Ranker
+from lclr_torch.text.folding import Folding, folded
 from lclr_torch.text.letters import spelling
 
 MAX_LETTERS = 128
 _MAX_MARKS_PER_LETTER = 8
 _SAMPLED = "a sampled mismatch"
+_FOLDINGS: dict[int, Folding] = {1: spelling, 2: folded}  # by revision
 
 
 class Transliteration(PairTask):
@@ -43,6 +45,7 @@ class Transliteration(PairTask):
     heuristic = templates.HEURISTIC
     dev_metric = "mrr"
     check_is_complete = True
+    _revision = max(_FOLDINGS)
 
     def __init__(
         self,
@@ -64,14 +67,16 @@ class Transliteration(PairTask):
     def tokens(self, text: str) -> list[str]:
         # The first test spares normalising a huge text only to refuse it.
         too_long = len(text.strip()) > MAX_LETTERS * _MAX_MARKS_PER_LETTER
-        if too_long or len(letters := spelling(text)) > MAX_LETTERS:
+        if too_long or len(letters := self._fold(text)) > MAX_LETTERS:
             raise LCLRError(f"a name has at most {MAX_LETTERS} letters, got {text[:20]!r}…")
         if not letters:
             raise LCLRError("a name is empty")
         return list(letters)
 
     def identity(self, text: str) -> str:
-        return " ".join(sorted(self._orders(text)[0].split())) if self.any_order else spelling(text)
+        return (
+            " ".join(sorted(self._orders(text)[0].split())) if self.any_order else self._fold(text)
+        )
 
     def readings(self, x: Pair) -> Sequence[Pair]:
         return [Pair(a, b) for a in self._orders(x[0]) for b in self._orders(x[1])]
@@ -95,7 +100,7 @@ class Transliteration(PairTask):
     def check_labels(self, rows: Sequence[Row]) -> None:
         if any(row.label is not None or row.withheld for row in rows):
             super().check_labels(rows)
-        if not _true_pairs(rows):
+        if not self._true_pairs(rows):
             raise LCLRError(f"{rows[0].origin} onwards: no row is a true pair")
 
     def check_fit(self, rows: Sequence[Row]) -> None:
@@ -106,7 +111,7 @@ class Transliteration(PairTask):
 
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> list[Row]:
         """Choose the features from the true pairs, and add sampled mismatches."""
-        pairs = _true_pairs(rows)
+        pairs = self._true_pairs(rows)
         self._use(templates.entries_for(pairs))
         self._a.capacity = self._b.capacity = self._a.capacity + len(rows)  # every epoch has them
         candidates, gold = _answer_key(pairs, (pair.b for pair in pairs))
@@ -117,7 +122,7 @@ class Transliteration(PairTask):
         return given + [Row(pair, False, origin=_SAMPLED) for pair in wrong]
 
     def mine(self, rows: Sequence[Row], score: Score, rng: np.random.Generator) -> list[Row]:
-        pairs, mined = _true_pairs(rows), list(rows)
+        pairs, mined = self._true_pairs(rows), list(rows)
         candidates, gold = _answer_key(pairs, (pair.b for pair in pairs))
         places: dict[str, list[int]] = {name: [] for name in gold}
         for place, row in enumerate(rows):
@@ -140,19 +145,19 @@ class Transliteration(PairTask):
 
     def evaluate(self, rows: Sequence[Row], score: Score) -> Evaluation:
         """Each name with a true pair ranks all distinct candidates; any right spelling counts."""
-        written = {spelling(row.x.b): row.x.b for row in rows}
-        candidates, gold = _answer_key(_true_pairs(rows), written)
+        written = {self._fold(row.x.b): row.x.b for row in rows}
+        candidates, gold = _answer_key(self._true_pairs(rows), written)
         ranked: dict[str, dict[str, Any]] = {}
         for name, scores in zip(gold, self.score_rows(gold, candidates, score), strict=True):
             rank, top = gold_rank(scores, gold[name]), written[candidates[scores.argmax()]]
             ranked[name] = {"correct": rank == 1, "rank": rank, "top_candidate": top}
         metrics = ranking_metrics(verdict["rank"] for verdict in ranked.values())
         if all(row.label is not False for row in rows):
-            return Evaluation(metrics, [ranked[spelling(row.x.a)] for row in rows])
+            return Evaluation(metrics, [ranked[self._fold(row.x.a)] for row in rows])
         decided = super().evaluate(rows, score)
         metrics |= {"pair_accuracy": decided.metrics["accuracy"], "f1": decided.metrics["f1"]}
         verdicts = [
-            ranked[spelling(row.x.a)] if row.label else verdict
+            ranked[self._fold(row.x.a)] if row.label else verdict
             for row, verdict in zip(rows, decided.verdicts, strict=True)
         ]
         return Evaluation(metrics, verdicts)
@@ -170,8 +175,15 @@ class Transliteration(PairTask):
         self.any_order, saved = state["any_order"], state["entries"].items()
         self._use({block: [templates.Entry(*entry) for entry in rows] for block, rows in saved})
 
+    @property
+    def _fold(self) -> Folding:
+        return _FOLDINGS[self._revision]
+
+    def _true_pairs(self, rows: Sequence[Row]) -> list[Pair]:
+        return [Pair(*map(self._fold, row.x)) for row in rows if row.label is not False]
+
     def _orders(self, name: str) -> Sequence[str]:
-        return word_orders(name) if self.any_order else (name,)
+        return word_orders(name, self._fold) if self.any_order else (name,)
 
     def _check_sides(self, a: list[str], b: list[str], rows: Sequence[Row], what: str) -> None:
         """Whether most letters belong to the other side's script, as training saw it."""
@@ -188,18 +200,13 @@ class Transliteration(PairTask):
     def _use(self, entries: dict[str, list[templates.Entry]]) -> None:
         self._entries = entries
         match = entries["match"]
-        self._a = a = Alphabet([(e.view_a, e.key_a) for e in match + entries["delete_a"]])
-        self._b = b = Alphabet(
-            [(e.view_b, e.key_b) for e in match]
-            + [(e.view_a, e.key_a) for e in entries["delete_b"]]
-        )
+        of_a = [(e.view_a, e.key_a) for e in match + entries["delete_a"]]
+        of_b = [(e.view_b, e.key_b) for e in match]
+        of_b += [(e.view_a, e.key_a) for e in entries["delete_b"]]
+        self._a, self._b = a, b = Alphabet(of_a, self._fold), Alphabet(of_b, self._fold)
         sides = {"match": (a, b), "delete_a": (a, b), "delete_b": (b, a)}
         self._tables = {block: FeatureTable(entries[block], *sides[block]) for block in sides}
         self.features = {block: table.names for block, table in self._tables.items()}
-
-
-def _true_pairs(rows: Sequence[Row]) -> list[Pair]:
-    return [Pair(*map(spelling, row.x)) for row in rows if row.label is not False]
 
 
 def _answer_key(
