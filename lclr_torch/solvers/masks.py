@@ -84,17 +84,19 @@ def _forbid_masks(scores: np.ndarray) -> bool:
 @internal
 def _shrink(scores: np.ndarray) -> None:
     """Take off the multiples of each unit, largest first, and put them back in smaller units."""
-    multiples: list[np.ndarray] = []
-    while len(multiples) < _MOST_UNITS and (unit := _unit(scores)) > 0:
-        counts = np.zeros(len(scores))
+    counts, n_units = np.zeros((_MOST_UNITS, len(scores))), 0
+    for _ in range(_MOST_UNITS):
+        unit = _unit(scores)
+        if unit == 0:
+            break
         for part, score in enumerate(scores):
             if score > -np.inf:
-                counts[part], scores[part] = _divided(score, unit)
-        multiples.append(counts)
-    for counts in multiples[::-1]:
+                counts[n_units, part], scores[part] = _divided(score, unit)
+        n_units += 1
+    for level in range(n_units - 1, -1, -1):
         unit = ldexp(2.0, frexp(_total_size(scores))[1])  # a power of two, so that it adds exactly
         for part in range(len(scores)):
-            scores[part] += counts[part] * unit
+            scores[part] += counts[level, part] * unit
     if _total_size(scores) * _HEADROOM == np.inf:
         for part in range(len(scores)):
             scores[part] /= _HEADROOM

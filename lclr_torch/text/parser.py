@@ -56,8 +56,11 @@ class Parser(Resource[Parse]):
         """Returns the last line of spaCy's output, which says why if it fails."""
         log.info("downloading the spaCy pipeline %s", self.name)
         command = [sys.executable, "-m", "spacy", "download", self.name]
-        done = subprocess.run(command, capture_output=True, errors="replace", check=False)
-        return (done.stderr or done.stdout).strip().rpartition("\n")[2]
+        try:
+            subprocess.run(command, capture_output=True, errors="replace", check=True)
+        except subprocess.CalledProcessError as error:
+            return (error.stderr or error.stdout).strip().rpartition("\n")[2]
+        return ""
 
     def _installed(self) -> Path | None:
         invalidate_caches()
