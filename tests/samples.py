@@ -1,17 +1,21 @@
 """Small data of our own."""
 
+import ctypes
+import os
 import subprocess
 import sys
 from itertools import product
 
 import cvxpy as cp
 import numpy as np
+import pytest
 import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Pair, Row
 from lclr_torch.tasks.weights import zero_scorer
 
+GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 QUICK = ["trainer.epochs=1", "data.train_size=30", "data.dev_size=10", "data.test_size=10"]
 
 _SYLLABLES = {"ka": "ка", "lo": "ло", "mi": "ми", "ru": "ру", "ne": "не", "sho": "шо", "da": "да"}
@@ -29,6 +33,13 @@ def write_pairs(path, pairs=NAMES):
 def lclr_command(*arguments, **options):
     command = [sys.executable, "-m", "lclr_torch", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+
+
+def unprivileged():
+    """As a `preexec_fn`, makes a process that runs as root heed the permissions of files."""
+    if os.geteuid() == 0:
+        drop_capability, override_permissions = 24, 1  # of Linux's prctl
+        assert ctypes.CDLL(None).prctl(drop_capability, override_permissions, 0, 0, 0) == 0
 
 
 class TwoPeaks(lclr.Task):

@@ -9,6 +9,7 @@ from nbclient import NotebookClient
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+NOTICES = "compiling", "still solving"
 
 
 def python_of(page):
@@ -33,5 +34,6 @@ def test_a_notebook_runs_and_the_kernel_can_train_again(path, scratch):
     notebook.cells.append(nbformat.v4.new_code_cell(again))
     NotebookClient(notebook, timeout=600).execute(cwd=scratch)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+    said = "".join(output.text for output in outputs if output.get("name") == "stderr")
+    assert [line for line in said.splitlines() if not line.startswith(NOTICES)] == []
     assert "Run(Transliteration" in notebook.cells[-1].outputs[-1].data["text/plain"]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
+import matplotlib
 import numpy as np
 from anyascii import anyascii
 from matplotlib import font_manager
@@ -18,6 +19,7 @@ from lclr_torch.reporting.events import Alignment
 from lclr_torch.text.letters import visible
 
 _DEFAULT_FONT = "DejaVu Sans"
+_SHAPES_TEXT = matplotlib.__version_info__ >= (3, 11)  # before, every word ran left to right
 _LETTER_POINTS, _WORD_POINTS = 12, 9
 _CELL = 1.68  # in units of the font's size
 # Room around a grid and its labels, in cells.
@@ -85,9 +87,10 @@ def _draw_cells(axes: Axes, alignment: Alignment, x: np.ndarray) -> None:
 def _label(
     axes: Axes, at: tuple[float, float], token: str, points: int, matched: bool, placing: dict
 ) -> Text:
-    """A token that no installed font can draw is romanised, in italics."""
+    """A token that cannot be drawn, for want of a font or of shaping, is romanised, in italics."""
     text = visible(token if len(token) <= _LONGEST_LABEL else token[: _LONGEST_LABEL - 1] + "…")
-    font = _font_with(text)
+    garbled = not _SHAPES_TEXT and len(text) > 1 and _right_to_left([text])
+    font = None if garbled else _font_with(text)
     return axes.text(
         *at,
         text if font else anyascii(text) or "?",

@@ -2,12 +2,14 @@ import json
 import signal
 import subprocess
 import sys
+from unittest.mock import patch
 
 import pytest
 
 import lclr_torch as lclr
 from lclr_torch.app.cli import main
-from tests.samples import QUICK, lclr_command, write_pairs
+from lclr_torch.runs.inference import Predictor
+from tests.samples import QUICK, TwoPeaks, lclr_command, two_peaks_rows, write_pairs
 
 pytestmark = pytest.mark.usefixtures("scratch")
 PAIRS = [("Haifa", "חיפה", 1), ("Eilat", "אילת", 1), ("Haifa", "אילת", 0)]
@@ -86,5 +88,32 @@ def test_ctrl_c_stops_training_without_a_traceback():
     ) as process:
         assert "training" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
-        assert process.stderr.read().strip() == "lclr: interrupted"
+        said = [line for line in process.stderr if not line.startswith("compiling")]
+        assert said == ["lclr: interrupted\n"]
     assert process.returncode == 130
+
+
+class Picky(TwoPeaks):
+    def example(self, x):
+        if x[0] == 9:
+            raise lclr.LCLRError("no nines")
+        return super().example(x)
+
+
+def test_a_late_refusal_leaves_no_output(scratch, capsys):
+    folder = lclr.train(["trainer.epochs=1"], task=Picky(), data=two_peaks_rows(40)).folder
+    rows = [{"x": [first, 0, 0, 0, 0]} for first in [0] * 300 + [9]]
+    (scratch / "x.json").write_text(json.dumps(rows))
+    capsys.readouterr()
+    assert main(["predict", str(folder), "x.json", "--allow", f"{__name__}.Picky"]) == 1
+    captured = capsys.readouterr()
+    assert (captured.out, captured.err) == ("", "lclr: error: no nines\n")
+
+
+def test_a_failure_amid_the_output_says_how_many_rows_were_written(run, scratch, capsys):
+    path = write_pairs(scratch / "pairs.tsv", PAIRS * 100)
+    with patch.object(Predictor, "_record", side_effect=[{}] * 256 + [lclr.LCLRError("broken")]):
+        assert main(["predict", str(run.folder), str(path)]) == 1
+    captured = capsys.readouterr()
+    assert captured.out.count("\n") == 256
+    assert "Only the first 256 rows were written" in captured.err

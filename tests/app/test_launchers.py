@@ -12,19 +12,21 @@ import pytest
 import torch
 
 import lclr_torch as lclr
-from tests.samples import QUICK, lclr_command, sentence_rows, write_pairs
+from lclr_torch.training.team import Team
+from tests.app.test_resume import killed
+from tests.samples import GPU, QUICK, lclr_command, sentence_rows, write_pairs
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
 
-def torchrun(*overrides):
+def torchrun(*overrides, program=("-m", "lclr_torch")):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     where = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *where]
     loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
     result = subprocess.run(
-        [*command, "-m", "lclr_torch", "train", *overrides],
+        [*command, *program, "train", *overrides],
         capture_output=True,
         encoding="utf-8",
         env=os.environ | loopback,
@@ -36,7 +38,7 @@ def torchrun(*overrides):
 
 def assert_one_run_like(scratch, alone, tolerance):
     [together] = (lclr.load(folder) for folder in scratch.glob("outputs/*/*"))
-    weights = together.model.state_dict(), alone.model.state_dict()
+    weights = together.model.state_dict(), alone.model.cpu().state_dict()
     torch.testing.assert_close(*weights, rtol=0, atol=tolerance)
     assert together.metrics["objective"] == pytest.approx(alone.metrics["objective"], rel=1e-4)
 
@@ -51,13 +53,46 @@ def test_two_ranks_give_the_weights_of_one(batch_size, scratch):
     assert_one_run_like(scratch, lclr.train([*job, "hydra.run.dir=alone"]), 1e-5)
 
 
-def test_two_ranks_train_the_heads_of_a_network_as_one_does(scratch, encoder):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=GPU)])
+def test_two_ranks_train_the_heads_of_a_network_as_one_does(scratch, encoder, device):
     rows = write_pairs(scratch / "rows.tsv", sentence_rows(31))
     job = ["task=paraphrase", "task.graph=chain", "data=files", f"data.train={rows}"]
     job += ["model=transformer", f"model.encoder={encoder}", "model.frozen=true"]
+    job.append(f"device={device}")
     job += ["trainer/optimizer=sgd", "trainer.optimizer.lr=0.001", "trainer.batch_size=5"]
     torchrun(*job)
     assert_one_run_like(scratch, lclr.train([*job, "hydra.run.dir=alone"]), 1e-4)
+
+
+OWN_DISK = """
+import os, sys
+from lclr_torch.app.cli import main
+
+os.chdir(f"rank{os.environ['RANK']}")
+sys.exit(main())
+"""
+
+
+def test_ranks_resume_without_a_shared_disk(scratch):
+    job = [*QUICK, "trainer.epochs=2", "task.negatives=2", "trainer/optimizer=sgd"]
+    job.append("trainer.optimizer.lr=0.01")
+    killed([*job, "hydra.run.dir=rank0/run"], 1)
+    (scratch / "rank1").mkdir()
+    (scratch / "own_disk.py").write_text(OWN_DISK)
+    torchrun("resume=run", program=["own_disk.py"])
+    weights = (run.model.state_dict() for run in (lclr.load("rank0/run"), lclr.train(job)))
+    torch.testing.assert_close(*weights, rtol=0, atol=1e-5)
+    assert not list((scratch / "rank1").iterdir())
+
+
+@pytest.mark.parametrize(("gpus", "taken"), [(4, 3), (2, 1), (1, 0)])
+def test_a_rank_makes_its_gpu_the_current_one(monkeypatch, gpus, taken):
+    current = []
+    monkeypatch.setenv("LOCAL_RANK", "3")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(torch.cuda, "set_device", current.append)
+    assert [Team(7, 8).placed(torch.device("cuda"))] == current == [torch.device("cuda", taken)]
 
 
 def test_joblib_gives_the_serial_results_and_leaves_no_process(scratch):

@@ -5,13 +5,13 @@ import pytest
 import torch
 
 import lclr_torch as lclr
+from lclr_torch.app.cli import main
 from lclr_torch.nn.reader import word_vectors
-from tests.samples import sentence_rows
+from tests.samples import GPU, sentence_rows, write_pairs
 
 pytestmark = pytest.mark.usefixtures("scratch")
 ROWS = sentence_rows(60)
 PAIRS = [row[:2] for row in ROWS[:5]]
-GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 @pytest.fixture
@@ -102,6 +102,16 @@ def test_a_pair_too_long_for_the_encoder_is_refused_before_training(train, split
     with pytest.raises(lclr.LCLRError, match=r"line 180.*83 word pieces"):
         train("checkpoint_seconds=0", data=data)
     assert not list(scratch.rglob("checkpoint*"))
+
+
+def test_a_pair_too_long_for_the_encoder_is_refused_before_any_output(train, scratch, capsys):
+    folder, long = train().folder, ("met " * 40, "saw " * 40)
+    path = write_pairs(scratch / "pairs.tsv", [*PAIRS * 60, long])
+    capsys.readouterr()
+    assert main(["predict", str(folder), str(path)]) == 1
+    captured = capsys.readouterr()
+    assert not captured.out
+    assert "line 301" in captured.err
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.runs.checkpoints import Checkpoints
-from tests.samples import NAMES, lclr_command, sentence_rows, write_pairs
+from tests.samples import GPU, NAMES, lclr_command, sentence_rows, write_pairs
 
 pytestmark = pytest.mark.usefixtures("scratch")
 SMALL = ["data.train_size=30", "data.dev_size=10", "data.test_size=10", "trainer.epochs=3"]
@@ -72,11 +72,15 @@ def test_each_learner_resumes_to_the_weights_of_an_unbroken_run(overrides, write
     assert not list(scratch.rglob("checkpoint*"))
 
 
-def test_a_network_resumes_with_the_same_dropout(encoder):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=GPU)])
+def test_a_network_resumes_with_the_same_dropout(encoder, device):
     job = ["task=paraphrase", "task.graph=chain", "model=transformer", f"model.encoder={encoder}"]
-    rows = sentence_rows(40)
+    job, rows = [*job, f"device={device}"], sentence_rows(40)
     killed([*job, *EAGER], 9, data=rows)
-    assert_same(lclr.train(["resume=run"], data=rows), lclr.train(job, data=rows))
+    resumed, whole = lclr.train(["resume=run"], data=rows), lclr.train(job, data=rows)
+    if device == "cpu":
+        assert_same(resumed, whole)
+    assert resumed.metrics["objective"] == pytest.approx(whole.metrics["objective"], rel=1e-4)
 
 
 def started(*overrides):

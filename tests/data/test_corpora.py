@@ -1,14 +1,16 @@
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from hashlib import sha256
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from threading import Thread
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pooch
 import pytest
 
 from lclr_torch import LCLRError
 from lclr_torch.data.cldr import cldr
-from lclr_torch.data.downloads import corpus_file
+from lclr_torch.data.downloads import archived_file, corpus_file
 from lclr_torch.data.rows import Corpus, Pair, Row
 from lclr_torch.data.splits import split
 from lclr_torch.data.wikidata import wikidata
@@ -77,3 +79,17 @@ def test_a_download_is_verified_and_cached(publisher, tmp_path):
     assert fetch(sha256=published).read_bytes() == b"published"
     with pytest.raises(LCLRError, match="cannot download"):
         corpus_file("corpus/other", url=f"{publisher}/names", sha256=published)
+
+
+def test_parallel_jobs_never_see_a_half_unpacked_file(publisher, tmp_path):
+    content = b"<pair/>" * 300_000
+    with ZipFile(tmp_path / "rte.zip", "w", ZIP_DEFLATED) as archive:
+        archive.writestr("rte/rte3_dev.xml", content)
+    published = sha256((tmp_path / "rte.zip").read_bytes()).hexdigest()
+
+    def job(_):
+        path = archived_file("rte/RTE3_dev.xml", url=f"{publisher}/rte.zip", sha256=published)
+        return path.read_bytes() == content
+
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(job, range(60)))

@@ -175,5 +175,5 @@ def test_a_first_column_that_may_not_be_ids_is_not_guessed(tmp_path, content):
 
 
 def test_a_json_array_is_not_read_as_one_pair(tmp_path):
-    with pytest.raises(LCLRError, match="line 1: expected one row"):
-        read_pairs(saved(tmp_path, '[["Dan", "דן"], ["Gad", "גד"]]', "pairs.json"))
+    rows = read_pairs(saved(tmp_path, '[["Dan", "דן"], ["Gad", "גד"]]', "pairs.json"))
+    assert [row.x for row in rows] == [("Dan", "דן"), ("Gad", "גד")]

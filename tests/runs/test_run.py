@@ -127,3 +127,22 @@ def test_the_k_best_explanations_come_best_first_until_none_is_left(run):
     scores = [each.score for each in run.k_best("ab", "אב", k=9)]
     assert len(scores) == 6  # C(4, 2) monotone alignments
     assert scores == sorted(scores, reverse=True)
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [("Kırık", "קיריק"), ("KIRIK", "קיריק")],
+        [("Karimi", "کریمی"), ("Karimi", "كريمي")],
+        [("Mark Lee", f"马克{separator}李") for separator in "·・• "],
+    ],
+)
+def test_ways_of_typing_one_name_score_alike(run, pairs):
+    assert len({record["score"] for record in run.predict(pairs)}) == 1
+    [ranked] = run.rank(pairs[0][0], [b for _, b in pairs])
+    assert len({match["score"] for match in ranked["matches"]}) == 1
+
+
+def test_a_forced_letter_is_folded_as_its_name_is(run):
+    forced = run.explain("Kır", "קיר", force=[("ı", "ק")])
+    assert forced.score == run.explain("Kır", "קיר", force=[(1, 0)]).score

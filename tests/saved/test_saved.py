@@ -8,6 +8,7 @@ import pytest
 
 import lclr_torch as lclr
 from lclr_torch.runs.storage import FORMAT_VERSION
+from tests.app.test_resume import killed
 from tests.samples import NAMES, TwoPeaks
 
 HERE = Path(__file__).parent
@@ -26,6 +27,17 @@ def test_a_saved_run_opens_and_predicts_the_same(folder, scratch):
         numbers = saved.keys() & {"score", "probability"}
         assert record == saved | {key: pytest.approx(saved[key], abs=1e-3) for key in numbers}
     assert (run.calibration is not None) == (folder / "calibration.json").exists()
+
+
+def test_a_run_keeps_the_folding_that_it_began_with(scratch, run):
+    typed = ("Kırık-Lo", "Кaло·ми")  # with a Latin a
+    [record] = lclr.load(HERE / "format_1/linear").predict([typed])
+    assert record["score"] == pytest.approx(-2.9334, abs=1e-3)  # as format 1 was released
+    shutil.copytree(HERE / "format_1/unfinished_subgradient", "run")
+    killed(["resume=run"], 1, data=NAMES[:12])
+    lclr.train(["resume=run"], data=NAMES[:12])
+    for folder, letters in (("run", "kırık-lo"), (run.folder, "kirik lo")):
+        assert lclr.load(folder).task.tokens(typed[0]) == list(letters)
 
 
 def test_the_current_format_has_its_folders():

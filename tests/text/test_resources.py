@@ -1,11 +1,12 @@
 import sqlite3
 import subprocess
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import pytest
 
 from lclr_torch import LCLRError
-from lclr_torch.text import wordnet
+from lclr_torch.text import pretrained, wordnet
 from lclr_torch.text.cache import Cache
 from lclr_torch.text.encoder import Encoder
 from lclr_torch.text.parser import Parser
@@ -68,6 +69,47 @@ def test_a_failed_wordnet_download_gives_the_command(monkeypatch):
     with pytest.raises(LCLRError, match=r"python -m nltk\.downloader wordnet"):
         wordnet.WordNet(wordnet.NLTK).senses(["dog"], ["NOUN"])
     assert asked == ["wordnet"]
+
+
+def test_a_failed_download_gives_the_librarys_reason(monkeypatch):
+    def unreachable(*_, **__):
+        raise OSError("the proxy refused")
+
+    def exits(command, **_):
+        raise subprocess.CalledProcessError(1, command, "", "Traceback\nthe proxy refused\n")
+
+    monkeypatch.setattr(wordnet, "_installed", lambda: None)
+    monkeypatch.setattr("nltk.downloader.Downloader._update_index", unreachable)
+    monkeypatch.setattr(subprocess, "run", exits)
+    with pytest.raises(LCLRError, match="the proxy refused"):
+        wordnet.WordNet(wordnet.NLTK).senses(["dog"], ["NOUN"])
+    with pytest.raises(LCLRError, match=r"\(the proxy refused\)"):
+        Parser("xx_missing").parses(["A text."])
+
+
+def test_a_hub_name_keeps_its_slash_on_windows(monkeypatch):
+    def load(name, **_):
+        raise OSError(f"asked for {name}")
+
+    class WindowsPath(PureWindowsPath):
+        def expanduser(self):
+            return self
+
+    monkeypatch.setattr(pretrained, "Path", WindowsPath)
+    monkeypatch.setattr("transformers.AutoTokenizer.from_pretrained", load)
+    with pytest.raises(LCLRError) as refusal:
+        pretrained.pretrained("owner/model", key="task.encoder")
+    assert str(refusal.value.__cause__) == "asked for owner/model"
+
+
+@pytest.mark.parametrize("change", [{"pad_token": None}, {"padding_side": "left"}])
+def test_vectors_do_not_depend_on_how_a_tokenizer_pads(encoder, cache_folder, change):
+    texts, changed = [["anna"], ["boris", "met", "carla"]], Encoder(str(encoder))
+    for name, value in change.items():
+        setattr(changed._model[0], name, value)
+    for text, vectors in zip(texts, changed.vectors(texts), strict=True):
+        [alone] = Encoder(str(encoder))._encoded([text])
+        assert vectors == pytest.approx(alone, abs=1e-2)
 
 
 def test_a_folder_that_holds_no_resource_is_named(tmp_path):

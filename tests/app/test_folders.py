@@ -1,0 +1,88 @@
+"""A job's folder, when another job has it or it cannot be written."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import lclr_torch as lclr
+from tests.samples import QUICK, TwoPeaks, lclr_command, two_peaks_rows, unprivileged
+
+pytestmark = pytest.mark.usefixtures("scratch")
+
+
+class Interrupted(TwoPeaks):
+    """Calls `meanwhile` once: before the job has made its folder, or else in training."""
+
+    def __init__(self, meanwhile, *, early=False):
+        super().__init__()
+        self.waiting, self.early = [meanwhile], early
+
+    def check(self, x):
+        if self.early and self.waiting:
+            self.waiting.pop()()
+
+    def example(self, x):
+        if self.waiting:
+            self.waiting.pop()()
+        return super().example(x)
+
+
+def train(task, *overrides):
+    job = ["trainer.epochs=1", "hydra.run.dir=run", *overrides]
+    return lclr.train(job, task=task, data=two_peaks_rows(40))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("[!e]*")}  # events come late
+
+
+@pytest.mark.parametrize("extra", ["seed=1", "overwrite=true", "resume=auto"])
+def test_a_second_job_is_refused_and_writes_nothing(scratch, extra):
+    def second_jobs():
+        before = contents(scratch / "run")
+        with pytest.raises(lclr.LCLRError, match="another job is running in run"):
+            train(TwoPeaks(), extra)
+        if extra == "seed=1":
+            result = lclr_command("train", *QUICK, "hydra.run.dir=run")
+            assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+            assert "another job is running in run" in result.stderr
+        assert contents(scratch / "run") == before
+
+    task = Interrupted(second_jobs)
+    train(task)
+    assert not task.waiting
+    train(TwoPeaks(), "overwrite=true")  # the folder is free again
+
+
+def test_a_job_that_starts_and_ends_meanwhile_is_not_overwritten(scratch):
+    with pytest.raises(lclr.LCLRError, match="already holds a run"):
+        train(Interrupted(lambda: train(TwoPeaks(), "seed=7"), early=True))
+    assert "seed=7" in json.loads((scratch / "run/overrides.json").read_bytes())
+    assert not (scratch / "run/status.json").exists()
+
+
+def test_a_second_sweep_is_refused():
+    sweep = ["train", "-m", "seed=0,1", "solver=highs", "hydra.sweep.dir=sweep"]
+    command = [sys.executable, "-m", "lclr_torch", *sweep]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as first:
+        first.stderr.readline()
+        second = lclr_command(*sweep, *QUICK)
+        first.kill()
+    assert second.returncode == 1
+    assert "another job is running in sweep" in second.stderr
+
+
+@pytest.mark.parametrize("folder", ["locked", "locked/inner"])
+def test_a_read_only_folder_gives_one_line(scratch, folder):
+    (scratch / "locked").mkdir(0o555)
+    result = lclr_command("train", f"hydra.run.dir={folder}", preexec_fn=unprivileged)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert "Permission denied" in result.stderr
+
+
+def test_a_folder_that_cannot_be_made_is_named_in_python(scratch):
+    (scratch / "run").touch()
+    with pytest.raises(lclr.LCLRError, match="cannot write in run"):
+        train(TwoPeaks())

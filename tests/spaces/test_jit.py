@@ -1,0 +1,70 @@
+"""Compiled functions on disk, tried in fresh processes on a small package of our own."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import lclr_torch
+from tests.samples import unprivileged
+
+KERNEL = """
+from lclr_torch.helper import step
+from lclr_torch.spaces.jit import kernel
+
+@kernel("the test's kernel")
+def answer():
+    return step()
+"""
+HELPER = "from lclr_torch.spaces.jit import lean\n\n@lean\ndef step():\n    return {}\n"
+
+
+@pytest.fixture
+def package(tmp_path):
+    (tmp_path / "lclr_torch/spaces").mkdir(parents=True)
+    for name in ("errors.py", "files.py", "spaces/jit.py", "spaces/jit_cache.py"):
+        shutil.copy(Path(lclr_torch.__file__).parent / name, tmp_path / "lclr_torch" / name)
+    for name, source in {"__init__": "", "kernel": KERNEL, "helper": HELPER.format(1)}.items():
+        (tmp_path / f"lclr_torch/{name}.py").write_text(source)
+    return tmp_path / "lclr_torch"
+
+
+def answer(package):
+    """What the kernel returns, and what was said on stderr."""
+    command = [sys.executable, "-Bc", "from lclr_torch.kernel import answer; print(answer())"]
+    home = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(package)) | {"NUMBA_CACHE_DIR": ""}
+    options = {"cwd": package.parent, "env": os.environ | home, "preexec_fn": unprivileged}
+    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert result.returncode == 0, result.stderr
+    return int(result.stdout), result.stderr
+
+
+def test_only_the_first_compile_is_announced(package):
+    assert "compiling the test's kernel" in answer(package)[1]
+    assert answer(package) == (1, "")
+
+
+def test_a_change_in_another_file_is_compiled(package):
+    answer(package)
+    (package / "helper.py").write_text(HELPER.format(2))
+    assert answer(package)[0] == 2
+
+
+def test_a_truncated_cache_is_replaced(package):
+    answer(package)
+    cached = list(package.glob("__pycache__/*.nb?"))
+    assert cached
+    for path in cached:
+        path.write_bytes(path.read_bytes()[:100])
+    assert answer(package)[0] == 1
+    assert answer(package) == (1, "")
+
+
+def test_a_read_only_install_runs_and_names_the_option(package):
+    package.chmod(0o555)
+    value, said = answer(package)
+    assert value == 1
+    assert "NUMBA_CACHE_DIR" in said
