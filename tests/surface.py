@@ -19,7 +19,7 @@ from lclr_torch.runs.run import Run
 _GROUPS = "task", "data", "alignments", "model", "trainer", "loss", "solver"
 # Other modules use these, but the manual does not offer them.
 _INTERNAL = {
-    "Batch": ("fixed_scores", "slots", "parses"),
+    "Batch": ("slots", "parses"),
     "LinearScorer": ("owner", "extra_repr"),
     "Run": ("network", "reading"),
     "Space": (
