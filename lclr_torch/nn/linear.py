@@ -55,9 +55,9 @@ class LinearScorer(nn.Module):
         _check_width("global features", len(weights), batch.global_features)
         offsets = (like(batch.global_features, self.u) * weights).sum(dim=1) + self.u[-1]
         flat = like(batch.flatten(scores), self.u)
-        return flat if batch.fixed_scores is None else flat + like(
-            batch.fixed_scores, flat
-        ), offsets
+        if batch.fixed_scores is not None:
+            flat = flat + like(batch.fixed_scores, flat)
+        return flat, offsets
 
     def structure_features(self, batch: Batch, h: Tensor) -> sparse.csr_array:
         """Φ(x, h) of each example, (batch, len(u)), for a flat h.
