@@ -28,7 +28,8 @@ def captured_problem(
     """None if the graph must break. The spaces of a `Batch` are new in every step."""
     if not _TAKES_OBJECTS or not isinstance(spaces, list | tuple) or _spaces_vary(layer):
         return None
-    return getattr(_captured, _capture(layer, blocks, ids, *spaces))
+    name = _capture(layer, blocks, ids, *spaces)
+    return getattr(_captured, name) if name else None
 
 
 @torch.compiler.assume_constant_result
@@ -39,6 +40,8 @@ def _spaces_vary(layer: Any) -> bool:
 @torch.compiler.assume_constant_result
 def _capture(layer: Any, blocks: tuple[str, ...], ids: Sequence | None, *spaces: Space) -> str:
     """This runs while compiling, and fills the caches that the compiler could not."""
+    if not all(map(vars, spaces)):  # made in the compiled function, and so far only an empty shell
+        return ""
     _seen.setdefault(layer, set()).add(spaces)
     problem = Problem(layer._solve, SpaceBatch(spaces), blocks, ids)
     _ = handle_of(problem), problem.spaces.n_parts

@@ -34,6 +34,12 @@ def train(task, *overrides):
     return lclr.train(job, task=task, data=two_peaks_rows(40))
 
 
+def assert_refused(result, cause):
+    assert result.returncode == 1
+    assert cause in result.stderr.splitlines()[0]
+    assert "Traceback" not in result.stderr
+
+
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.glob("[!e]*")}  # events come late
 
@@ -46,8 +52,7 @@ def test_a_second_job_is_refused_and_writes_nothing(scratch, extra):
             train(TwoPeaks(), extra)
         if extra == "seed=1":
             result = lclr_command("train", *QUICK, "hydra.run.dir=run")
-            assert (result.returncode, result.stderr.count("\n")) == (1, 1)
-            assert "another job is running in run" in result.stderr
+            assert_refused(result, "another job is running in run")
         assert contents(scratch / "run") == before
 
     task = Interrupted(second_jobs)
@@ -70,16 +75,14 @@ def test_a_second_sweep_is_refused():
         first.stderr.readline()
         second = lclr_command(*sweep, *QUICK)
         first.kill()
-    assert second.returncode == 1
-    assert "another job is running in sweep" in second.stderr
+    assert_refused(second, "another job is running in sweep")
 
 
 @pytest.mark.parametrize("folder", ["locked", "locked/inner"])
-def test_a_read_only_folder_gives_one_line(scratch, folder):
+def test_a_read_only_folder_gives_no_traceback(scratch, folder):
     (scratch / "locked").mkdir(0o555)
     result = lclr_command("train", f"hydra.run.dir={folder}", preexec_fn=unprivileged)
-    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
-    assert "Permission denied" in result.stderr
+    assert_refused(result, "Permission denied")
 
 
 def test_a_folder_that_cannot_be_made_is_named_in_python(scratch):

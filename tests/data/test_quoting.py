@@ -44,7 +44,8 @@ TEXTS = st.text('xy "', min_size=1, max_size=4).map(lambda text: text.strip() or
 @given(st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=4))
 def test_no_row_is_ever_lost_to_a_quote(tmp_path_factory, rows):
     folder = tmp_path_factory.getbasetemp()
-    assert len(read_pairs(saved(folder, as_a_spreadsheet_writes(rows)))) == len(rows)
+    headed = as_a_spreadsheet_writes([("a", "b"), *rows])
+    assert len(read_pairs(saved(folder, headed))) == len(rows)
     with suppress(LCLRError):
         bare = "".join(f"{a}\t{b}\n" for a, b in rows)
         assert len(read_pairs(saved(folder, bare))) == len(rows)

@@ -80,8 +80,10 @@ def exact_values(structures, scores):
 
 
 def rounded(value, dtype):
-    fits = abs(value) <= Fraction(torch.finfo(torch.float64).max)
-    return torch.tensor(float(value) if fits else -np.inf, dtype=torch.float64).to(dtype)
+    try:
+        return torch.tensor(float(value), dtype=torch.float64).to(dtype)
+    except OverflowError:
+        return torch.tensor(-np.inf, dtype=dtype)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -17,7 +17,8 @@ def tree(n, children):
 def test_a_slow_solve_says_so_once_and_names_its_bound(solver, caplog, monkeypatch):
     space = graph_matching(100, 100, tree(100, 2), tree(100, 3))
     monkeypatch.setattr(notices, "_SLOW", 0.01)
-    lclr.ILPLayer(solver, time_limit=1)(torch.ones(space.n_parts), space)
+    scores = {"match": torch.ones(1, 100, 100), "edge_match": torch.ones(1, 99, 99)}
+    lclr.ILPLayer(solver, time_limit=1)(scores, space)
     [notice] = [message for message in caplog.messages if not message.startswith("compiling")]
     assert notice.startswith("still solving")
     assert "time_limit" in notice
