@@ -80,6 +80,15 @@ def _headed(table: Table, header: PairHeader | ListHeader) -> Layout | None:
         except LCLRError as error:
             raise LCLRError(f"{table.where(line)}: {error}") from None
         if columns is not None:
+            if (
+                position
+                and len(line.cells) == 1
+                and line.number == opening[position - 1].number + 1
+            ):
+                raise LCLRError(
+                    f"{table.where(line)}: is {line.cells[0]!r} a header under a title, or a text? "
+                    "Make the first line text"
+                )
             _announce(table, opening[:position], line, columns)
             return Layout(
                 table, columns, Stream(partial(_below, table, position, line)), line.cells

@@ -51,6 +51,7 @@ _CUSTOMARY = (
 # Where only two columns are left, these say which is which.
 _FIRST = {*(a for a, _ in (*_NUMBERED, *_CUSTOMARY)), "a", "string"} - {"sentence"}
 _SECOND = {*(b for _, b in (*_NUMBERED, *_CUSTOMARY)), "b"} - {"sentence"}
+_HALVES = {noun + number for noun in (*_NOUNS, "sent") for number in "12"}
 _ROW_NUMBERS = re.compile(r"|unnamed0\d?|indexlevel0")  # as pandas and R write them
 _POSITION = re.compile(r"(|v|x|c|f|col|column|field|var)(\d\d?)")
 
@@ -104,6 +105,8 @@ class ListHeader:
             return columns
         if numbered := _by_position(rest, below, most=2 - len(columns), least=1):
             return columns | dict(zip(("text", "id"), numbered[::-1], strict=False))
+        if list(cells) in (["id"], ["ID"]):
+            raise LCLRError("there is a column of ids, but none of texts")
         if "id" in keys and len(rest) == 1:
             return columns | {"text": min(rest)}
         return None
@@ -206,6 +209,8 @@ def _left_over(cells: Sequence[str], rest: Names, others: Columns) -> tuple[int,
     anchored = any(header_key(cells[k]) in ("id", "label") for k in others.values())
     if abs(sum(sides.values())) == 2 or not (anchored or (known and any(sides.values()))):
         return None
+    if len(halves := [k for k in rest if rest[k] in _HALVES]) == 1:
+        raise LCLRError(f"{cells[halves[0]]!r} has no partner. Name the columns: {HOW_TO_NAME}")
     a, b = sorted(rest, key=sides.__getitem__)
     return a, b
 

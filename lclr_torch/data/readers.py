@@ -188,7 +188,8 @@ def _label_meanings(layout: Layout, options: ReadOptions) -> dict[str, bool | st
     except UnknownLabel as error:
         line = list(first_lines.values())[error.position]
         if layout.may_start_with_header and error.position == 0:
-            raise unknown_header(layout.table.where(line), line.cells) from None
+            as_header = unknown_header(layout.table.where(line), line.cells)
+            raise LCLRError(f"{as_header}. If it is a row: {error}") from None
         raise LCLRError(f"{layout.table.where(line)}: {error}") from None
     meanings = dict(zip(first_lines, labels, strict=True))
     warn_of_folding(layout.table.name, meanings)

@@ -1,5 +1,6 @@
 """A file of any format that we read, as rows of cells."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -14,6 +15,8 @@ from lclr_torch.data.rows import Stream
 from lclr_torch.data.rte_xml import read_rte
 from lclr_torch.data.text_files import lines_of, opened, reading, suffix_of
 from lclr_torch.errors import LCLRError
+
+log = logging.getLogger(__name__)
 
 
 class Line(NamedTuple):
@@ -55,12 +58,16 @@ class Table:
 
 
 def read_table(path: str | Path, *, encoding: str | None = None, commas: bool = True) -> Table:
-    """Read by the file's extension. With `commas=False` only a .csv file splits at , or ;."""
+    """Read by the file's extension.
+
+    Args:
+        commas: False if a row may be a single cell. Then only a .csv file splits at , or ;.
+    """
     path = Path(path).expanduser()
     suffix = suffix_of(path)
     if suffix == ".xlsx":
         with reading(path):
-            return Table(str(path), list(_sheet(path)))
+            return Table(str(path), list(_sheet(path, least_columns=1 + commas)))
     if suffix == ".xml":
         with reading(path), opened(path) as file:
             return _table_of_pairs(path, read_rte(file, path, encoding))
@@ -104,15 +111,19 @@ def _table_of_pairs(path: Path, pairs: Sequence[tuple]) -> Table:
     return Table(str(path), [(0, header), *lines] if pairs else [], keyed=True)
 
 
-def _sheet(path: Path) -> Iterator[Line]:
+def _sheet(path: Path, least_columns: int) -> Iterator[Line]:
+    """The one sheet that is wide enough to hold the rows."""
     from openpyxl import load_workbook
 
     sheets = load_workbook(path, data_only=True).worksheets
     filled = [sheet for sheet in sheets if any(map(any, sheet.values))]
-    if len(filled) > 1:
-        titles = ", ".join(sheet.title for sheet in filled)
+    wide = [sheet for sheet in filled if sheet.max_column >= least_columns] or filled
+    if len(wide) > 1:
+        titles = ", ".join(sheet.title for sheet in wide)
         raise LCLRError(f"{path} has several sheets ({titles}); save the one to read on its own")
-    for sheet in filled:
+    for sheet in wide:
+        if len(filled) > 1:
+            log.info("%s: read the sheet %r, as the others have one column", path, sheet.title)
         for number, values in enumerate(sheet.values, start=1):
             yield Line(number, list(map(_typed, values)))
 

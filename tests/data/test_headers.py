@@ -56,6 +56,8 @@ def test_a_header_is_never_a_row(tmp_path, header, pattern):
         (table("English,Hebrew,Russian", "{a},{b},{b}"), "English and Hebrew, or"),
         (table("text1,text2,name1,name2", "{a},{b},{a},{b}"), "text1 and text2, or name1 and"),
         (table("a,b,b", "{a},{b},{b}"), "two columns are named 'b'"),
+        (table("sentence2,label,source", "{b},{y},wiki"), "'sentence2' has no partner"),
+        ("Dan,דן,n/a\nGad,גד,1\n", "If it is a row: unknown label 'n/a'"),
         (table("0,1,2,3", "{a},{b},{y},x"), "only numbers its 4 columns"),
         ("Frase 1,Frase 2\nEl sol sale.,Sale el sol.\n", "looks like a header"),
         ("Satz,Antwort\n" + "Es regnet heute.,Heute regnet es.\n" * 2, "looks like a header"),
@@ -80,9 +82,22 @@ def test_the_header_of_a_list_is_no_text(tmp_path, header):
     assert [row.x for row in rows] == ["דן", "גד", "טל"]
 
 
-def test_an_unknown_header_of_a_list_is_refused(tmp_path):
-    with pytest.raises(LCLRError, match=r"line 1: \['Surname'\] looks like a header"):
-        read_texts(saved(tmp_path, table("Surname", "{b}"), "list.csv"))
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (table("Surname", "{b}"), r"line 1: \['Surname'\] looks like a header"),
+        (table("id", "Q{k}"), "line 1: there is a column of ids, but none of texts"),
+        ("Anna\nWord\nBob\n", "line 2: is 'Word' a header under a title, or a text"),
+    ],
+)
+def test_an_ambiguous_header_of_a_list_is_refused(tmp_path, content, cause):
+    with pytest.raises(LCLRError, match=cause):
+        read_texts(saved(tmp_path, content, "list.csv"))
+
+
+def test_under_its_header_a_list_may_hold_any_word(tmp_path):
+    rows = read_texts(saved(tmp_path, "Words of 2026\n\ntext\nid\nWord\ntext\n", "list.txt"))
+    assert [row.x for row in rows] == ["id", "Word", "text"]
 
 
 SICK = """pair_ID|sentence_A|sentence_B|relatedness_score|entailment_judgment

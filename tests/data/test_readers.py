@@ -57,6 +57,7 @@ def test_xlsx(tmp_path):
     for row in [["Names"], [], ["A", "B", "Label"], *ROWS]:
         book.active.append(row)
     book.create_sheet("empty")
+    book.create_sheet("Read me", 0).append(["Exported on Monday"])
     book.save(tmp_path / "pairs.xlsx")
     assert triples(read_pairs(tmp_path / "pairs.xlsx")) == ROWS
     book["empty"].append(["more", "עוד"])
