@@ -102,5 +102,6 @@ def tiny_encoder(folder):
     with torch.random.fork_rng():
         torch.manual_seed(0)
         BertModel(config).save_pretrained(folder)
-    BertTokenizer(vocab={piece: k for k, piece in enumerate(pieces)}).save_pretrained(folder)
+    vocabulary = {piece: k for k, piece in enumerate(pieces)}
+    BertTokenizer(vocab=vocabulary, do_lower_case=True).save_pretrained(folder)
     return folder
