@@ -10,6 +10,7 @@ from torch.distributions.utils import lazy_property
 from lclr_torch.nn import operators
 from lclr_torch.sketches import CHOSEN, sketch
 from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.transforms import uncompiled
 
 _SHOWN = 4  # examples
 
@@ -26,14 +27,21 @@ class Choice:
         self, chosen: Tensor, spaces: SpaceBatch, padded_shapes: dict[str, tuple[int, ...]]
     ) -> None:
         self.chosen, self.spaces, self.padded_shapes = chosen, spaces, padded_shapes
+        self._captured = torch.compiler.is_dynamo_compiling()
 
     def flat(self, like: Tensor) -> Tensor:
         return _tensor(self.chosen, like)
 
     def block(self, name: str, like: Tensor) -> Tensor:
+        """If the graph broke at the solve, it breaks here too, and so suits any spaces."""
+        return _tensor(self._padded(name) if self._captured else self._padded_eagerly(name), like)
+
+    def _padded(self, name: str) -> Tensor:
         layout = self.spaces.layouts[name]
         shape = self.padded_shapes.get(name, (len(self.spaces), *layout.largest))
-        return _tensor(operators.pad(self.chosen, operators.handle_of(layout), shape), like)
+        return operators.pad(self.chosen, operators.handle_of(layout), shape)
+
+    _padded_eagerly = uncompiled(_padded)
 
 
 @dataclass(eq=False, repr=False)  # not frozen, so that Lightning can move it

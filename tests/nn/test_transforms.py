@@ -18,9 +18,16 @@ pytestmark = pytest.mark.filterwarnings(
     "error::UserWarning",
     "ignore:The .grad attribute of a Tensor",  # the compiler raises this one, and hides it itself
     "ignore:Dynamo detected a call to a `functools.lru_cache`",  # of a space that is made inside
+    "ignore:Skipping serialization of",  # PyTorch 2.6 says this of its own config
 )
 LAYER = lclr.ILPLayer()
 N_PARTS = sum(space.n_parts for space in SPACES)
+
+
+@pytest.fixture(autouse=True)
+def fresh_layer(monkeypatch):
+    """A layer that has been compiled for several spaces breaks the graph."""
+    monkeypatch.setitem(globals(), "LAYER", lclr.ILPLayer())
 
 
 def perturbed(scores):
@@ -107,13 +114,19 @@ def test_the_default_compiler(device):
 def test_a_compiled_layer_takes_other_spaces_in_every_call():
     torch.compiler.reset()
     layer, scores = lclr.ILPLayer(), randn(2, 12, 3)
-    compiled = torch.compile(layer, backend="aot_eager")
+
+    def solve(scores, spaces):
+        best = layer({"match": scores}, spaces)
+        return best.value, best.h["match"], best.h["delete_a"]
+
+    compiled = torch.compile(solve, backend="aot_eager")
     for n in range(1, 13):
         spaces = [matching(n, 3), monotone_alignment(13 - n, 2, scores[1, : 13 - n, :2] > -1)]
         expected = LAYER({"match": scores}, spaces)
-        best = compiled({"match": scores}, spaces)
-        assert torch.equal(best.value, expected.value)
-        assert torch.equal(best.h["match"], expected.h["match"])
+        value, match, deleted = compiled(scores, spaces)
+        assert torch.equal(value, expected.value)
+        assert torch.equal(match, expected.h["match"])
+        assert torch.equal(deleted, expected.h["delete_a"])
     assert layer.solves["kernel"] == 24
 
 
@@ -166,6 +179,7 @@ def test_an_error_under_vmap_names_the_example():
         func.vmap(FUNCTIONS["by block"])(scores)
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this PyTorch has no tracer")
 @pytest.mark.parametrize("name", ["by block", "k best", "perturbed", "interpolated"])
 def test_a_trace_is_refused_by_name(name):
     refusal = pytest.raises(lclr.LCLRError, match=r"torch\.jit\.trace")

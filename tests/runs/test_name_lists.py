@@ -94,7 +94,7 @@ def test_calibrate_reports_what_rank_then_does(own, scratch, capsys):
     assert found["precision"] == pytest.approx(np.mean(alarms))
     assert found["precision"] >= 0.95
     assert found["recall"] == pytest.approx(sum(alarms) / 34)
-    assert (found["queries"], found["matched"], found["list_size"]) == (170, 34, 34)
+    assert (found["queries"], found["matched"], found["list_size"]) == (len(rows), 34, 34)
     assert own.calibrate(CITIES, 0.95, candidates=[b for _, b in rows if b]) == found
 
 
