@@ -55,6 +55,18 @@ class TwoPeaks(lclr.Task):
         return lclr.Example(self.space, {"pick": np.reshape(x, (5, 1))})
 
 
+class TiedPeaks(TwoPeaks):
+    """Its heuristic sees only signs, so most inputs tie, and the solver's pick decides f(x)."""
+
+    features = {"pick": ["value", "positive"]}  # noqa: RUF012
+    heuristic = {"pick": {"positive": 1.0}}  # noqa: RUF012
+
+    def example(self, x):
+        x = np.asarray(x)
+        gold = {"pick": np.arange(5) == x.argmax()}
+        return lclr.Example(self.space, {"pick": np.stack([x, x > 0], axis=1)}, gold=gold)
+
+
 def two_peaks_rows(count):
     xs = np.random.default_rng(0).normal(size=(count, 5))
     return [(x, max(x[i] + x[j] for j in range(5) for i in range(j - 1)) > 1) for x in xs]

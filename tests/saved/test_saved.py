@@ -9,7 +9,8 @@ import pytest
 import lclr_torch as lclr
 from lclr_torch.runs.storage import FORMAT_VERSION
 from tests.app.test_resume import killed
-from tests.samples import NAMES, TwoPeaks
+from tests.samples import NAMES
+from tests.saved.jobs import JOBS
 
 HERE = Path(__file__).parent
 
@@ -17,12 +18,17 @@ HERE = Path(__file__).parent
 @pytest.mark.parametrize(
     "folder", sorted(HERE.glob("format_*/*")), ids=lambda path: f"{path.parent.name}/{path.name}"
 )
-def test_a_saved_run_opens_and_predicts_the_same(folder, scratch):
-    if folder.name.startswith("unfinished"):
-        run = lclr.train([f"resume={shutil.copytree(folder, 'run')}"], data=NAMES[:12])
+def test_a_saved_run_opens_and_predicts_the_same(folder, scratch, request):
+    job = JOBS[folder.name]
+    if job.checkpoints:
+        if "tiny" in job.overrides:
+            shutil.copytree(request.getfixturevalue("encoder"), "tiny")
+        run = job.train(f"resume={shutil.copytree(folder, 'run')}")
     else:
-        run = lclr.load(folder, allow=[TwoPeaks])
+        run = lclr.load(folder, allow=[job.task])
     expected = json.loads((folder / "expected.json").read_bytes())
+    if "objective" in expected:
+        assert run.metrics["objective"] == pytest.approx(expected["objective"], rel=1e-4)
     for record, saved in zip(run.predict(expected["inputs"]), expected["predictions"], strict=True):
         numbers = saved.keys() & {"score", "probability"}
         assert record == saved | {key: pytest.approx(saved[key], abs=1e-3) for key in numbers}

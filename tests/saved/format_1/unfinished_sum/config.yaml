@@ -1,0 +1,68 @@
+task:
+  _target_: lclr_torch.tasks.transliteration.task.Transliteration
+  negatives: 25
+  hard_share: 0.6
+  mined: 0
+  any_order: true
+data:
+  name: given in Python
+  seed: 0
+  train_size: null
+  dev_size: null
+  test_size: null
+  noise: 0.0
+  positive_label: null
+alignments: null
+model:
+  name: sum
+trainer:
+  name: subgradient
+  learner:
+    _target_: lclr_torch.training.subgradient.Subgradient
+    C: 100.0
+    epochs: 3
+    optimizer:
+      _target_: torch.optim.Adam
+      _partial_: true
+      lr: 0.02
+    schedule: null
+  C: 100.0
+  two_stage_C: 100.0
+  epochs: 3
+  batch_size: null
+  optimizer:
+    _target_: torch.optim.Adam
+    _partial_: true
+    lr: 0.02
+  schedule: null
+loss:
+  name: logistic
+  default_C:
+    two_stage: 100
+    subgradient: 100
+solver:
+  name: auto
+  workers: 1
+  warm_start: false
+  time_limit: null
+tuned:
+  batch_size: 256
+  epochs: 10
+  lr: 0.02
+  C:
+    hinge:
+      two_stage: 1
+      subgradient: 1
+    squared_hinge:
+      two_stage: 1
+      subgradient: 3
+    logistic:
+      two_stage: 100
+      subgradient: 100
+seed: 0
+progress: true
+overwrite: false
+resume: null
+checkpoint_seconds: 0.0
+device: cpu
+precision: float32

@@ -1,0 +1,48 @@
+"""The jobs whose folders are kept here, by the name of the folder."""
+
+from typing import NamedTuple
+
+import lclr_torch as lclr
+from tests.samples import NAMES, TiedPeaks, TwoPeaks, sentence_rows, two_peaks_rows
+
+NAME_PAIRS, SENTENCES, PEAKS = NAMES[:12], sentence_rows(12), two_peaks_rows(12)
+MORE_PEAKS = two_peaks_rows(40)
+CHAIN = "task=paraphrase task.graph=chain"
+TRANSFORMER = f"{CHAIN} model=transformer model.encoder=tiny"
+CLASSIFIER = f"{CHAIN} model=classifier model.encoder=tiny"
+EVERY_STEP, EVERY_ROUND = "checkpoint_seconds=0", "trainer.min_drop=1e-9"
+
+
+class Job(NamedTuple):
+    overrides: str
+    rows: list
+    task: type | None = None
+    checkpoints: int = 0  # if the job is unfinished, how many it wrote before it was killed
+
+    def train(self, *overrides):
+        return lclr.train(list(overrides), task=self.task and self.task(), data=self.rows)
+
+
+JOBS = {
+    "linear": Job("loss=logistic", NAME_PAIRS),
+    "two_stage": Job("trainer=two_stage", NAME_PAIRS),
+    "sum": Job("model=sum", NAME_PAIRS),
+    "soft_rule": Job(f"{CHAIN} task.constraints=[{{rule:roots_match,penalty:learned}}]", SENTENCES),
+    "transformer": Job(TRANSFORMER, SENTENCES),
+    "classifier": Job(CLASSIFIER, SENTENCES),
+    "own_task": Job("", PEAKS, TwoPeaks),
+    "tied_two_stage": Job("trainer=two_stage", MORE_PEAKS, TiedPeaks),
+    "alternating": Job("trainer=alternating", MORE_PEAKS, TiedPeaks),
+    "shortcut": Job("trainer=shortcut", MORE_PEAKS, TiedPeaks),
+    "indirect": Job("trainer=indirect", MORE_PEAKS, TiedPeaks),
+    "unfinished_subgradient": Job("trainer=subgradient", NAME_PAIRS, None, 1),
+    "unfinished_alternating": Job("trainer=alternating", NAME_PAIRS, None, 1),
+    "unfinished_shortcut": Job("trainer=shortcut task.negatives=3", NAME_PAIRS, None, 1),
+    "unfinished_converged": Job("trainer=shortcut loss=logistic", MORE_PEAKS, TiedPeaks, 1),
+    "unfinished_indirect": Job(f"trainer=indirect {EVERY_ROUND}", MORE_PEAKS, TiedPeaks, 1),
+    "unfinished_own_task": Job(f"trainer/schedule=warm_up {EVERY_STEP}", PEAKS, TwoPeaks, 12),
+    "unfinished_mined": Job(f"task.negatives=3 task.mined=2 {EVERY_STEP}", NAME_PAIRS, None, 20),
+    "unfinished_sum": Job(f"model=sum {EVERY_STEP}", NAME_PAIRS, None, 20),
+    "unfinished_transformer": Job(f"{TRANSFORMER} {EVERY_STEP}", SENTENCES, None, 12),
+    "unfinished_classifier": Job(f"{CLASSIFIER} {EVERY_STEP}", SENTENCES, None, 12),
+}
