@@ -4,23 +4,32 @@ defaults:
   - data: task  # before the task, which may choose another
   - task: transliteration
   - alignments: null
-  - loss: hinge  # before the model, which may choose another
-  - model: linear
+  - loss: auto
+  - model: auto
   - trainer: subgradient
   - solver: auto
   - experiment: null
   - override hydra/job_logging: lclr
   - override hydra/help: lclr
 
+# The keys of every trainer. A trainer's own file adds to them.
+trainer:
+  C: ${oc.select:loss.default_C.subgradient,1}
+  two_stage_C: ${oc.select:loss.default_C.two_stage,1}
+  epochs: ${tuned.epochs}
+  batch_size: null
+  learner: null  # arguments of the learner's class that differ from these keys
+
 # The trainer's defaults, unless the task or the model has its own. They suit features near 1.
 tuned:
   batch_size: 32
   epochs: 10
-  lr: 0.1
+  lr: null  # 0.1, or 0.001 for a network of your own
   C:
     hinge: {two_stage: 1, subgradient: 1}
     squared_hinge: {two_stage: 1, subgradient: 1}
     logistic: {two_stage: 10, subgradient: 10}
+    squared_error: {two_stage: 1, subgradient: 1}
 
 hydra:
   job:

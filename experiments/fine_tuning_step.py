@@ -25,7 +25,7 @@ def main(folder: str) -> None:
     for register in (model.layer.register_forward_pre_hook, model.layer.register_forward_hook):
         register(lambda *_: marks.append(perf_counter()))
     for precision in (torch.float32, torch.bfloat16):
-        model.scorer.reader.precision, began = precision, perf_counter()
+        model.scorer.encoder.precision, began = precision, perf_counter()
         marks.clear()
         for batch in batches:
             optimizer.zero_grad()

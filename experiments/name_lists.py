@@ -19,10 +19,12 @@ from lclr_torch.data.splits import Splits
 from lclr_torch.data.wikidata import wikidata
 from lclr_torch.metrics import gold_rank, ranking_metrics
 from lclr_torch.runs.run import Run
+from lclr_torch.tasks.score import Score
 from lclr_torch.text.folding import folded
 
 DISTANCES = "Levenshtein", "Indel", "JaroWinkler"
 QUERIES, LISTED, MATCHED = 7000, 1000, 120
+COMPARED = 64
 
 
 def answers_of(rows) -> dict[str, set[str]]:
@@ -58,6 +60,13 @@ def speed(run: Run, splits: Splits) -> None:
         run.rank(queries, candidates)
         rate = len(queries) * len(candidates) / (perf_counter() - began) / 1e6
         print(f"{len(queries)} × {len(candidates)}, {workers} workers: {rate:.1f} million pairs/s")
+    # What the ranking kernel saves: the same scores by building features and calling the layer.
+    run.model.layer, some, seconds = lclr.ILPLayer(), queries[:COMPARED], []
+    for scorers in ((run.model.scorer,), ()):
+        score, began = Score(run.task, run.model, scorers), perf_counter()
+        list(run.task.score_rows(some, candidates, score))
+        seconds.append(perf_counter() - began)
+    print(f"{len(some)} queries: the kernel is {seconds[1] / seconds[0]:.0f}× as fast as the layer")
 
 
 def calibration(run: Run, language: str) -> None:

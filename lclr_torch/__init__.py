@@ -8,9 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lclr_torch import losses, spaces
+    from lclr_torch import extend, losses, spaces
     from lclr_torch.app.api import train
     from lclr_torch.errors import InfeasibleError, LCLRError
+    from lclr_torch.labels.classes import Classes
+    from lclr_torch.labels.grades import Grades
     from lclr_torch.losses import objective
     from lclr_torch.nn.examples import Batch, Example, collate
     from lclr_torch.nn.gradients import InterpolatedILP, PerturbedILP
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from lclr_torch.nn.linear import LinearScorer
     from lclr_torch.nn.model import LCLR
     from lclr_torch.nn.solution import Solution
+    from lclr_torch.runs.run import Run
     from lclr_torch.runs.storage import load
     from lclr_torch.spaces.space import Space
     from lclr_torch.tasks.task import Task
@@ -25,17 +28,21 @@ if TYPE_CHECKING:
 __all__ = [
     "LCLR",
     "Batch",
+    "Classes",
     "Example",
+    "Grades",
     "ILPLayer",
     "InfeasibleError",
     "InterpolatedILP",
     "LCLRError",
     "LinearScorer",
     "PerturbedILP",
+    "Run",
     "Solution",
     "Space",
     "Task",
     "collate",
+    "extend",
     "load",
     "losses",
     "objective",
@@ -46,13 +53,16 @@ __all__ = [
 _HOMES = {
     "LCLR": "nn.model",
     "Batch": "nn.examples",
+    "Classes": "labels.classes",
     "Example": "nn.examples",
+    "Grades": "labels.grades",
     "ILPLayer": "nn.layer",
     "InfeasibleError": "errors",
     "InterpolatedILP": "nn.gradients",
     "LCLRError": "errors",
     "LinearScorer": "nn.linear",
     "PerturbedILP": "nn.gradients",
+    "Run": "runs.run",
     "Solution": "nn.solution",
     "Space": "spaces.space",
     "Task": "tasks.task",

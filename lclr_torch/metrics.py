@@ -1,10 +1,26 @@
-"""Metrics, as fractions."""
+"""Metrics. Most are fractions, and higher is better."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
 Metrics = dict[str, float]
+_NOT_FRACTIONS = ("pearson", "spearman", "mse")
+_LOWER_IS_BETTER = ("mse",)
+
+
+def merit(name: str, value: float) -> float:
+    """The figure with the sign that makes higher better."""
+    return -value if name in _LOWER_IS_BETTER else value
+
+
+def is_fraction(name: str) -> bool:
+    """Whether the metric is shown in percent."""
+    return name not in _NOT_FRACTIONS
+
+
+def shown(name: str, value: float) -> str:
+    return f"{value:.1%}" if is_fraction(name) else f"{value:.3f}"
 
 
 def decision_metrics(scores: np.ndarray, labels: np.ndarray) -> Metrics:
@@ -14,6 +30,28 @@ def decision_metrics(scores: np.ndarray, labels: np.ndarray) -> Metrics:
     return {
         "accuracy": float(np.mean(predicted == labels)),
         "f1": float(2 * hits / max(claimed, 1)),
+    }
+
+
+def class_metrics(predicted: np.ndarray, gold: np.ndarray) -> Metrics:
+    """Accuracy, and the mean F1 of the classes that are predicted or gold. Both hold numbers."""
+    from sklearn.metrics import f1_score
+
+    return {
+        "accuracy": float(np.mean(predicted == gold)),
+        "macro_f1": float(f1_score(gold, predicted, average="macro")),
+    }
+
+
+def grade_metrics(predicted: np.ndarray, gold: np.ndarray) -> Metrics:
+    """The two correlations, which are 0 if either side is constant, and the mean squared error."""
+    from scipy import stats
+
+    predicted, both_vary = predicted.astype(np.float64), np.ptp(predicted) > 0 and np.ptp(gold) > 0
+    return {
+        "pearson": float(stats.pearsonr(predicted, gold).statistic) if both_vary else 0.0,
+        "spearman": float(stats.spearmanr(predicted, gold).statistic) if both_vary else 0.0,
+        "mse": float(np.mean((predicted - gold) ** 2)),
     }
 
 

@@ -1,7 +1,7 @@
 # @package _global_
 # Sums over structures, with weights for each label. Under logistic loss it is a hidden CRF.
-defaults:
-  - override /loss: logistic
-
 model:
   name: sum
+
+tuned:
+  loss: logistic

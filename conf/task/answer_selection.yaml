@@ -5,7 +5,7 @@ defaults:
   - override /data: wikiqa
 
 task:
-  _target_: lclr_torch.tasks.sentences.answer_selection.AnswerSelection
+  _target_: AnswerSelection
 
 # The trainer's defaults for this task, chosen by experiments/sentences/tune.py.
 tuned:

@@ -5,7 +5,7 @@ defaults:
   - override /data: msrp
 
 task:
-  _target_: lclr_torch.tasks.sentences.paraphrase.Paraphrase
+  _target_: Paraphrase
 
 # The trainer's defaults for this task, chosen by experiments/sentences/tune.py.
 tuned:

@@ -5,7 +5,7 @@ defaults:
   - override /data: rte3
 
 task:
-  _target_: lclr_torch.tasks.sentences.entailment.Entailment
+  _target_: Entailment
 
 # The trainer's defaults for this task, chosen by experiments/sentences/tune.py.
 tuned:

@@ -1,14 +1,8 @@
-defaults:
-  - /shortcut_schema@_here_
+defaults:  # unused, but a sweep over learners may choose them
   - _self_
+  - optimizer: null
+  - schedule: null
 
 name: shortcut
-C: ${loss.default_C.subgradient}
-two_stage_C: ${loss.default_C.two_stage}
 epochs: 10  # the most rounds
 tolerance: 0.003  # the duality gap that ends a fit, as a share of its objective
-learner:
-  _target_: lclr_torch.training.shortcut.Shortcut
-  C: ${..C}
-  epochs: ${..epochs}
-  tolerance: ${..tolerance}

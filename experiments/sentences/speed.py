@@ -13,13 +13,15 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.sentence_corpora import msrp
-from lclr_torch.nn.model import TwoStage
+from lclr_torch.losses.hinge_loss import Hinge
+from lclr_torch.models.two_stage import TwoStageSpec
+from lclr_torch.models.weights import zero_scorer
 from lclr_torch.tasks.sentences.paraphrase import Paraphrase
 from lclr_torch.tasks.sentences.rules import SHIPPED
-from lclr_torch.tasks.weights import heuristic_scorer, zero_scorer
 from lclr_torch.text.cache import Cache, cache_folder
 from lclr_torch.training.minibatches import Minibatches
-from lclr_torch.training.two_stage import fit_two_stage
+from lclr_torch.training.problem import TrainingProblem
+from lclr_torch.training.two_stage import TwoStageLearner
 
 C = 3
 RULES = [None, *SHIPPED, {"rule": "roots_match", "penalty": "learned"}]
@@ -53,8 +55,10 @@ def measure(rule: object) -> None:
 
     data = Minibatches(kept, task.encode, batch_size=64, rng=rng)
     encoding = seconds_of(lambda: list(data))
-    start = TwoStage(zero_scorer(task), heuristic_scorer(task), lclr.ILPLayer())
-    fit_two_stage(start, data, lclr.losses.hinge, C=C, rng=rng)
+    spec, learner = TwoStageSpec(), TwoStageLearner(C=C)
+    start = spec.build(task, lclr.ILPLayer())
+    learner.start(TrainingProblem(start, spec, data, Hinge(), C, rng))
+    learner.step(0)
     cells = [len(kept), f"{compiling:.1f}", f"{cached:.1f}", f"{encoding:.1f}"]
     for workers in (1, 2):
         model = lclr.LCLR(zero_scorer(task), lclr.ILPLayer(workers=workers))

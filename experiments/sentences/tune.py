@@ -4,34 +4,16 @@ python -m experiments.sentences.tune paraphrase rte answer_selection
 """
 
 import sys
-from functools import partial
 
 import numpy as np
-import torch
 
-import lclr_torch as lclr
+from experiments.jobs import run_of
 from lclr_torch.data.rows import Row
 from lclr_torch.data.sentence_corpora import msrp, rte, wikiqa
-from lclr_torch.losses import LOSSES, Loss
-from lclr_torch.nn.model import TwoStage
-from lclr_torch.runs.inference import Predictor
-from lclr_torch.tasks.sentences.answer_selection import AnswerSelection
-from lclr_torch.tasks.sentences.entailment import Entailment
-from lclr_torch.tasks.sentences.paraphrase import Paraphrase
-from lclr_torch.tasks.weights import heuristic_scorer, zero_scorer
-from lclr_torch.training.learner import Observer
-from lclr_torch.training.minibatches import Minibatches
-from lclr_torch.training.subgradient import Subgradient
-from lclr_torch.training.two_stage import fit_two_stage
 
-# The task, its corpus, the batch size and the number of folds.
-TASKS = {
-    "paraphrase": (Paraphrase, msrp, 64, 3),
-    "rte": (Entailment, lambda: rte(3), 32, 5),
-    "answer_selection": (AnswerSelection, wikiqa, 64, 2),
-}
+# The corpus and the number of folds.
+TASKS = {"paraphrase": (msrp, 3), "rte": (lambda: rte(3), 5), "answer_selection": (wikiqa, 2)}
 GRID = {"hinge": [0.3, 1, 3, 10], "squared_hinge": [0.1, 0.3, 1, 3], "logistic": [1, 3, 10, 30]}
-EPOCHS, RATE = 4, 0.02
 
 
 def folds_of(rows: list[Row], count: int) -> list[tuple[list[Row], list[Row]]]:
@@ -43,39 +25,23 @@ def folds_of(rows: list[Row], count: int) -> list[tuple[list[Row], list[Row]]]:
     ]
 
 
-def held_out_figures(
-    task: lclr.Task, data: Minibatches, held_out: list[Row], loss: Loss, C: float
-) -> list[float]:
-    """Of two-stage, and of LCLR."""
-
-    def figure_of(model: lclr.LCLR) -> float:
-        return 100 * Predictor(task, model).evaluate(held_out).metrics[task.dev_metric]
-
-    rng = np.random.default_rng(0)
-    start = TwoStage(zero_scorer(task), heuristic_scorer(task), lclr.ILPLayer())
-    fit_two_stage(start, data, loss, C=C, rng=rng)
-    baseline, model = figure_of(start), lclr.LCLR(start.scorer)
-    learner = Subgradient(C=C, epochs=EPOCHS, optimizer=partial(torch.optim.Adam, lr=RATE))
-    learner.fit(model, data, loss, rng=rng, observer=Observer())
-    return [baseline, figure_of(model)]
+def held_out_figures(overrides: list[str], kept: list[Row], held_out: list[Row]) -> list[float]:
+    """Of two-stage, and of LCLR. With one dev row the last epoch is kept, so the figure is fair."""
+    splits = {"train": kept, "dev": [next(row for row in kept if row.label)], "test": held_out}
+    data = {name: [(*row.x, row.label) for row in rows] for name, rows in splits.items()}
+    metrics = run_of(overrides, data).metrics
+    return [100 * metrics[learner][metrics["dev_metric"]] for learner in ("two_stage", "test")]
 
 
 def main(names: list[str]) -> None:
-    torch.set_num_threads(1)
     for name in names:
-        kind, read, batch_size, count = TASKS[name]
-        task, corpus = kind(), read()
-        rows = [*corpus.train, *(corpus.dev or ())]
-        task.check_all(rows)
-        task.prepare(rows, rng := np.random.default_rng(0))
-        folds = [
-            (Minibatches(kept, task.encode, batch_size=batch_size, rng=rng), held_out)
-            for kept, held_out in folds_of(rows, count)
-        ]
+        read, count = TASKS[name]
+        corpus = read()
+        folds = folds_of([*corpus.train, *(corpus.dev or ())], count)
         for loss, values in GRID.items():
             for C in values:
-                figures = [held_out_figures(task, *fold, LOSSES[loss], C) for fold in folds]
-                two_stage, joint = np.mean(figures, axis=0)
+                job = [f"task={name}", f"loss={loss}", f"trainer.C={C}", f"trainer.two_stage_C={C}"]
+                two_stage, joint = np.mean([held_out_figures(job, *f) for f in folds], axis=0)
                 print(f"{name} {loss:14} C={C:<4} two-stage {two_stage:.1f}, LCLR {joint:.1f}")
 
 

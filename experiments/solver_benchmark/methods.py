@@ -13,9 +13,9 @@ from scipy import optimize
 
 import lclr_torch as lclr
 from experiments.solver_benchmark.workloads import Pair
-from lclr_torch.solvers.kernels import alignment
-from lclr_torch.solvers.kernels.interface import Problems
+from lclr_torch.solvers.kernels.interface import KERNELS, Problems
 from lclr_torch.solvers.presolve import postsolve, presolve
+from lclr_torch.spaces.alignments import MonotoneAlignment
 from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.spaces.program import Program
 
@@ -150,11 +150,11 @@ def bare_dp(pairs: list[Pair]) -> Call:
     specs = np.concatenate([pair.space.structure.spec for pair in pairs])
     h, status, stop = np.zeros(len(scores), bool), np.zeros(len(pairs), np.int8), np.zeros(1, bool)
     problems = Problems(scores, offsets, specs, 2 * examples, h, status, np.inf, stop)
-    alignment.KERNEL.solve(problems, examples)
+    KERNELS[MonotoneAlignment].solve(problems, examples)
     values = np.add.reduceat(scores * h, offsets[:-1])
 
     def call() -> np.ndarray:
-        alignment.KERNEL.solve(problems, examples)
+        KERNELS[MonotoneAlignment].solve(problems, examples)
         return values
 
     return call

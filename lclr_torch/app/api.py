@@ -1,6 +1,7 @@
 """`lclr.train`: the command line's job, from Python."""
 
 import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -12,17 +13,24 @@ from omegaconf import DictConfig, open_dict
 
 from lclr_torch.app import schema
 from lclr_torch.app.job import run_job
+from lclr_torch.app.keys import CONFIG_MODULE, CONFIG_NAME, warn_of_unused_keys
 from lclr_torch.app.locks import FolderLock
-from lclr_torch.app.overrides import CONFIG_MODULE, CONFIG_NAME, plain_errors, with_quoted_paths
+from lclr_torch.app.overrides import for_hydra, plain_errors, quoted
 from lclr_torch.app.resume import remembering
+from lclr_torch.discovery import stable_name
 from lclr_torch.errors import LCLRError
 from lclr_torch.runs.run import Run
-from lclr_torch.tasks.imports import path_of
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Task
 
 
-def train(overrides: Sequence[str] = (), *, task: Task | None = None, data: Any = None) -> Run:
+def train(
+    overrides: Sequence[str] = (),
+    *,
+    task: Task | None = None,
+    data: Any = None,
+    config_dir: str | Path | None = None,
+) -> Run:
     """Train, save and return a run, as `lclr train` does.
 
     Under `torchrun`, every rank calls this, and all but rank 0 get None.
@@ -33,20 +41,21 @@ def train(overrides: Sequence[str] = (), *, task: Task | None = None, data: Any 
         data: rows, a DataFrame or a path, from which dev and test data are split off; or a dict of
             those under "train" and, optionally, "dev" and "test". A row is (a, b) or
             (a, b, label); for a task of your own it is (x, label).
+        config_dir: as `--config-dir`: a folder with YAML files of your own, and their modules.
     """
     if isinstance(overrides, str):
         raise LCLRError(f"overrides must be a list, such as {overrides.split()}")
     if task is not None and not isinstance(task, Task):
         raise LCLRError(f"task must be an instance of a subclass of lclr.Task, got {task!r}")
     with plain_errors(), remembering(overrides) as arguments:
-        typed = with_quoted_paths(arguments, sweep=False)
+        typed = for_hydra(arguments, sweep=False)
         # A task of one's own takes neither the data nor the settings of the default task.
         own = task is not None and not isinstance(task, PairTask)
-        config = _composed(
-            ["~task"] * (own and not any(o.startswith("task") for o in typed)) + typed
-        )
+        without_task = ["~task"] * (own and not any(o.startswith("task") for o in typed))
+        config = _composed([*without_task, *typed, *_search_path(config_dir)])
         if task is not None:
-            config.task = {"_target_": path_of(type(task))}
+            config.task = {"_target_": stable_name(type(task))}
+            warn_of_unused_keys(typed, [("task.*", "a task that is given in Python")])
         if config.hydra.mode is RunMode.MULTIRUN:
             raise LCLRError(f"that is a sweep; run it as: lclr train {shlex.join(overrides)}")
         folder = Path(config.hydra.run.dir)
@@ -54,6 +63,16 @@ def train(overrides: Sequence[str] = (), *, task: Task | None = None, data: Any 
             del config["hydra"]
         with FolderLock(folder) as lock:
             return cast(Run, run_job(config, lock, typed, task=task, data=data))
+
+
+def _search_path(config_dir: str | Path | None) -> list[str]:
+    if config_dir is None:
+        return []
+    if not (folder := Path(config_dir).expanduser().resolve()).is_dir():
+        raise LCLRError(f"config_dir is {config_dir}, and there is no such folder")
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    return [f"hydra.searchpath=[{quoted(f'file://{folder}')}]"]
 
 
 def _composed(overrides: list[str]) -> DictConfig:

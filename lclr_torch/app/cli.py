@@ -57,7 +57,8 @@ def _dispatch(arguments: list[str]) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        "lclr", description="Learn an alignment and a yes/no decision together, from yes/no labels."
+        "lclr",
+        description="Learn a structure and a decision together, from the final labels alone.",
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands.add_parser("train", help="train a model, or a sweep with -m; takes Hydra overrides")
@@ -70,9 +71,9 @@ def _parser() -> argparse.ArgumentParser:
             action="append",
             default=[],
             metavar="PATH",
-            help="import this rule or task of your own, which the run names; may be repeated",
+            help="import this rule, task or model of yours, which the run names; may be repeated",
         )
-        subparser.add_argument("--device", default="cpu", help="for an encoder, such as cuda")
+        subparser.add_argument("--device", default="cpu", help="for a network, such as cuda")
         return subparser
 
     evaluate = command("evaluate", "print the metrics on a file of pairs, as JSON")
@@ -113,8 +114,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     for reader in (evaluate, predict, rank, calibrate):
         reader.add_argument("--encoding", help="for files in a legacy code page, such as cp1255")
-    explain.add_argument("a", metavar="A")
-    explain.add_argument("b", metavar="B")
+    explain.add_argument("a", metavar="A", help="the first text; or, alone, a task's x as JSON")
+    explain.add_argument("b", metavar="B", nargs="?")
     explain.add_argument("--out", metavar="PICTURE", help="also draw it, as .svg, .png or .pdf")
     explain.add_argument("--top", type=int, default=1, metavar="K", help="the K best alignments")
     for flag in ("force", "forbid"):
@@ -124,7 +125,8 @@ def _parser() -> argparse.ArgumentParser:
             action="append",
             default=[],
             metavar=("OF_A", "OF_B"),
-            help=f"{flag} the match of two tokens, or positions such as @0; may be repeated",
+            help=f"{flag} the match of two tokens, or positions such as @0; for a task of your "
+            "own, a block and an index such as @2,0; may be repeated",
         )
     does = "print the runs under a folder as one table, with mean and spread over seeds"
     _add_report_options(commands.add_parser("report", help=does, description=does))

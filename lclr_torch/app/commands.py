@@ -1,10 +1,12 @@
 """The commands that use a saved run. Their output goes to stdout."""
 
+import json
 import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from lclr_torch.app.output import print_records
 from lclr_torch.data.readers import ReadOptions
@@ -12,6 +14,7 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.files import json_line
 from lclr_torch.runs.run import Run, evaluation, predictions, rankings, recalibrate
 from lclr_torch.runs.storage import load
+from lclr_torch.tasks.pairs import PairTask
 
 
 def _evaluate(options: Namespace) -> None:
@@ -49,17 +52,29 @@ def _calibrate(options: Namespace) -> None:
 
 def _explain(options: Namespace) -> None:
     force, forbid = (
-        [tuple(map(_token_or_position, match)) for match in matches]
+        [tuple(each for end in match for each in _token_or_positions(end)) for match in matches]
         for matches in (options.force, options.forbid)
     )
-    found = _run(options).k_best(options.a, options.b, k=options.top, force=force, forbid=forbid)
+    run, a = _run(options), options.a
+    if options.b is None:
+        a = _input_of(run, a)
+    found = run.k_best(a, options.b, k=options.top, force=force, forbid=forbid)
     if options.out:
         found[0].save(options.out)
     print(*found, sep="\n\n")
 
 
-def _token_or_position(end: str) -> str | int:
-    return int(end[1:]) if re.fullmatch(r"@[0-9]+", end) else end
+def _input_of(run: Run, text: str) -> Any:
+    if isinstance(run.task, PairTask):
+        raise LCLRError("this run explains two texts; give both A and B")
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise LCLRError(f'give x as JSON, and a text in "double quotes": {error}') from error
+
+
+def _token_or_positions(end: str) -> list[Any]:
+    return list(map(int, end[1:].split(","))) if re.fullmatch(r"@[0-9]+(,[0-9]+)*", end) else [end]
 
 
 def _run(options: Namespace) -> Run:

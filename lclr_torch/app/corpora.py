@@ -1,6 +1,6 @@
 """The group `data`: a named corpus, a user's files or rows, or a task's own data."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,7 +9,7 @@ from lclr_torch.app.schema import SIZES, DataConfig, FilesConfig, NamesConfig
 from lclr_torch.data.cldr import cldr
 from lclr_torch.data.readers import ReadOptions
 from lclr_torch.data.rows import Corpus
-from lclr_torch.data.sentence_corpora import msrp, paws, rte, wikiqa
+from lclr_torch.data.sentence_corpora import msrp, paws, rte, sick, wikiqa
 from lclr_torch.data.splits import Splits, split
 from lclr_torch.data.wikidata import wikidata
 from lclr_torch.errors import LCLRError
@@ -17,11 +17,12 @@ from lclr_torch.runs.run import rows_of
 from lclr_torch.tasks.task import Task
 
 _NAMES = {"cldr": cldr, "wikidata": wikidata}
-_SENTENCES: dict[str, Callable[[], Corpus]] = {
+_SENTENCES: dict[str, Callable[[ReadOptions], Corpus]] = {
     "msrp": msrp,
     "rte2": partial(rte, 2),
     "rte3": partial(rte, 3),
     "paws": paws,
+    "sick": sick,
     "wikiqa": wikiqa,
 }
 
@@ -41,11 +42,23 @@ def data_splits(config: DataConfig, task: Task, given: Any) -> Splits:
     elif isinstance(config, NamesConfig) and config.name in _NAMES:
         corpus = _NAMES[config.name](config.language)
     elif config.name in _SENTENCES:
-        corpus = _SENTENCES[config.name]()
+        corpus = _SENTENCES[config.name](ReadOptions(label_kind=task.label_kind))
     else:
         raise LCLRError(f"there is no corpus named {config.name!r}; choose one with data=NAME")
     sizes = {key: getattr(config, key) for key in SIZES}
     return split(corpus, seed=config.seed, noise=config.noise, **sizes)
+
+
+def unused_data_keys(config: DataConfig, task: Task, given: Any) -> Iterator[tuple[str, str]]:
+    """Each with what has no use for it."""
+    is_named = config.name in _NAMES or config.name in _SENTENCES
+    if given is not None:
+        keys = ["data.train", "data.dev", "data.test", "data.language", *["data"] * is_named]
+        yield from ((key, "data that is given in Python") for key in keys)
+    elif is_named:
+        yield "data.positive_label", f"data={config.name}"
+    if not task.label_kind.is_yes_no:
+        yield "data.positive_label", "labels other than yes and no"
 
 
 def _own_corpus(task: Task, sources: Mapping[str, Any], config: DataConfig) -> Corpus:

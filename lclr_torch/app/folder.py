@@ -21,8 +21,9 @@ from lclr_torch.files import write_atomically, write_json
 from lclr_torch.reporting.history import HISTORY_FILE
 from lclr_torch.reporting.sweeps.jobs import STATUS_FILE, Status, flattened
 from lclr_torch.runs.calibration import CALIBRATION_FILE
-from lclr_torch.runs.checkpoints import Checkpoints
-from lclr_torch.runs.storage import MANIFEST, digest
+from lclr_torch.runs.digests import digest
+from lclr_torch.runs.storage import MANIFEST
+from lclr_torch.training.checkpoints import Checkpoints
 
 _CONFIG, _PROVENANCE = "config.yaml", "provenance.json"
 _LIBRARIES = (
@@ -85,12 +86,14 @@ class RunFolder:
             with plain_errors():
                 yield
         except Exception as error:
-            status = Status.UNSUPPORTED if isinstance(error, UnsupportedError) else Status.FAILED
-            cause = str(error) if isinstance(error, LCLRError | OSError) else repr(error)
-            with suppress(LCLRError):  # a full disk must not hide the first error
-                self._record(status, cause)
+            self._record_failure(error)
             raise
         (self.path / STATUS_FILE).unlink(missing_ok=True)
+
+    def record_early_failure(self, error: Exception) -> None:
+        """Before `claim`. The settings are not complete, so they never replace earlier work's."""
+        if not self._holds_work:
+            self._record_failure(error)
 
     def open(self, splits: Splits, aligned: Splits) -> None:
         """Record what the job starts from. Unless it resumes, clear what an earlier one left."""
@@ -122,6 +125,12 @@ class RunFolder:
     def _resumes(self) -> bool:
         return self.settings["resume"] is not None
 
+    def _record_failure(self, error: Exception) -> None:
+        status = Status.UNSUPPORTED if isinstance(error, UnsupportedError) else Status.FAILED
+        cause = str(error) if isinstance(error, LCLRError | OSError) else repr(error)
+        with suppress(LCLRError):  # a full disk must not hide the first error
+            self._record(status, cause)
+
     def _record(self, status: Status, cause: str = "") -> None:
         # A job that is refused neither makes a folder nor touches the run that it would replace.
         if self.lock.held and (self._resumes or not self._holds_work):
@@ -132,8 +141,9 @@ class RunFolder:
     def _check_settings(self) -> None:
         saved = self._read(_CONFIG)
         before, now = dict(flattened(saved)), dict(flattened(self.settings))
+        config = OmegaConf.create(saved)
         for key in sorted((before.keys() | now.keys()) - {"device"}):
-            newer = OmegaConf.select(OmegaConf.create(saved), key, default=...) is ...
+            newer = OmegaConf.select(config, key, default=...) is ...
             if before.get(key) != now.get(key) and not newer:  # a key that the release lacked
                 raise LCLRError(
                     f"{self.path} was started with {key}={before.get(key, 'null')}, and cannot go "

@@ -8,29 +8,31 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, cast
 
-from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
-from lclr_torch.app.corpora import data_splits
+from lclr_torch.app.components import class_of, task_of
+from lclr_torch.app.corpora import data_splits, unused_data_keys
+from lclr_torch.app.defaults import complete
 from lclr_torch.app.folder import RunFolder
 from lclr_torch.app.gold import gold_splits, without_test_pairs
+from lclr_torch.app.keys import refuse_unknown_keys, warn_of_unused_keys
 from lclr_torch.app.locks import FolderLock
+from lclr_torch.app.overrides import plain_errors
 from lclr_torch.app.plan import plan_of
 from lclr_torch.app.schema import Config, DataConfig
 from lclr_torch.data.readers import ReadOptions
-from lclr_torch.errors import LCLRError
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.reporting.dashboard import Dashboard
 from lclr_torch.reporting.events import Reporter, Reporters
 from lclr_torch.reporting.history import History
 from lclr_torch.reporting.terminal import Terminal
-from lclr_torch.runs.checkpoints import Checkpoints
-from lclr_torch.runs.fitting import check_splits, fit
+from lclr_torch.runs.fitting import checked, fit
 from lclr_torch.runs.run import Run
 from lclr_torch.runs.storage import load, save
 from lclr_torch.signals import stopping_on_sigterm
 from lclr_torch.tasks.task import Task
-from lclr_torch.training.team import Team, assembled, launched_as
+from lclr_torch.training.checkpoints import Checkpoints
+from lclr_torch.training.distributed import ProcessGroup, process_group
 
 log = logging.getLogger(__name__)
 
@@ -44,15 +46,20 @@ def run_job(
     data: Any = None,
 ) -> Run | None:
     """Check all that can be checked, then train in the lock's folder. Only rank 0 gets the run."""
-    team, folder = launched_as(), RunFolder(lock, _settings(composed, data), overrides)
-    with stopping_on_sigterm(), assembled(team):
-        finished = team.decided(folder.claim)
-        with folder.recorded() if team.leads and not finished else nullcontext():
-            config = cast(Config, OmegaConf.to_object(composed))
-            task = task or _instantiated(composed.task)
-            if finished:
-                return _reopened(folder, task) if team.leads else None
-            return _train(config, folder, task, data, team)
+    with stopping_on_sigterm(), process_group() as group:
+        try:
+            with plain_errors():
+                refuse_unknown_keys(composed, overrides)
+                task = complete(composed, task or task_of(composed.task))
+        except Exception as error:
+            if group.is_rank_zero:
+                RunFolder(lock, _settings(composed, data), overrides).record_early_failure(error)
+            raise
+        folder = RunFolder(lock, _settings(composed, data), overrides)
+        if group.on_rank_zero(folder.claim):
+            return _reopened(folder, composed, task) if group.is_rank_zero else None
+        with folder.recorded() if group.is_rank_zero else nullcontext():
+            return _train(composed, folder, task, data, group)
 
 
 def _settings(composed: DictConfig, data: Any) -> dict[str, Any]:
@@ -63,35 +70,35 @@ def _settings(composed: DictConfig, data: Any) -> dict[str, Any]:
     return settings
 
 
-def _instantiated(config: DictConfig) -> Task:
-    if not isinstance(task := instantiate(config, _convert_="all"), Task):
-        raise LCLRError(f"task._target_ must name a subclass of lclr.Task, got {task!r}")
-    return task
-
-
-def _reopened(folder: RunFolder, task: Task) -> Run:
+def _reopened(folder: RunFolder, composed: DictConfig, task: Task) -> Run:
     log.info("%s is finished already", folder.path)
     rules = folder.settings["task"].get("constraints", ())
     named = [rule.get("rule", "") if isinstance(rule, Mapping) else rule for rule in rules]
-    return load(folder.path, task=task, allow=named)
+    return load(folder.path, task=task, allow=[*named, class_of("model", composed.model)])
 
 
-def _train(config: Config, folder: RunFolder, task: Task, data: Any, team: Team) -> Run | None:
+def _train(
+    composed: DictConfig, folder: RunFolder, task: Task, data: Any, group: ProcessGroup
+) -> Run | None:
+    config = cast(Config, OmegaConf.to_object(composed))
     solver = asdict(config.solver)
     solver["solver"] = solver.pop("name")
-    layer, plan = ILPLayer(**solver), plan_of(config, task, team)
+    layer = ILPLayer(**solver)
+    to_warn_of = folder.overrides if group.is_rank_zero else ()
+    task, plan = plan_of(composed, task, group, to_warn_of)
+    warn_of_unused_keys(to_warn_of, unused_data_keys(config.data, task, data))
     splits = data_splits(config.data, task, data)
     aligned = gold_splits(config.alignments, task, seed=config.data.seed)
-    splits = without_test_pairs(splits, aligned)
+    task, splits = checked(task, without_test_pairs(splits, aligned))
     checkpoints = Checkpoints(folder.path, config.checkpoint_seconds)
-    check_splits(task, splits)
-    if not team.leads:
+    if not group.is_rank_zero:
         return fit(task, splits, aligned, plan, layer, Reporter(), checkpoints)
 
     folder.open(splits, aligned)
+    title = plan.spec.title or plan.learner.title
     with (
         closing(Dashboard(folder.path, folder.settings)) as dashboard,
-        closing(Terminal(folder.path, plan.title, bar=config.progress)) as terminal,
+        closing(Terminal(folder.path, title, bar=config.progress)) as terminal,
         _telling_how_to_resume(folder.path, checkpoints),
     ):
         log.info("%d training, %d dev and %d test rows", *map(len, vars(splits).values()))

@@ -17,15 +17,15 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
+from lclr_torch import torchrun
 from lclr_torch.app import schema
+from lclr_torch.app.keys import CONFIG_MODULE, CONFIG_NAME
 from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.overrides import (
-    CONFIG_MODULE,
-    CONFIG_NAME,
+    for_hydra,
     is_sweep,
     plain_errors,
     sweep_folder,
-    with_quoted_paths,
 )
 from lclr_torch.app.resume import AUTO, is_remembered, remember, remembering
 from lclr_torch.app.startup import quick_imports
@@ -40,8 +40,8 @@ def launch(arguments: Sequence[str]) -> None:
     schema.register()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and we word them
     with plain_errors(), remembering(arguments) as given, ExitStack() as stack:
-        words = with_quoted_paths(given, sweep=is_sweep(arguments))
-        if _follows():
+        words = for_hydra(given, sweep=is_sweep(arguments))
+        if not _is_rank_zero():
             after = max((k for k, w in enumerate(words, 1) if re.match("[^-].*=", w)), default=0)
             words[after:after] = _WRITING_NOTHING  # the overrides stand together, and the last wins
         elif (sweep := sweep_folder(words)) is not None:
@@ -59,7 +59,7 @@ def _job(config: DictConfig) -> float:
         folder = Path(os.path.relpath(folder))
     with FolderLock(folder) as lock:
         try:
-            if not _follows():
+            if _is_rank_zero():
                 lock.acquire()
         except LCLRError as error:  # not logged, since the folder's log is not this job's
             print(f"lclr: error: {error}", file=sys.stderr)
@@ -70,8 +70,8 @@ def _job(config: DictConfig) -> float:
 def _logged_job(config: DictConfig, started: HydraConf, lock: FolderLock) -> float:
     """Hydra does not log why a job failed, so each job does that itself."""
     try:
-        _suit_the_launch(config, started)
-        if not (_follows() or is_remembered(lock.folder)):  # at once, for a kill may come early
+        _adapt_to_launch(config, started)
+        if _is_rank_zero() and not is_remembered(lock.folder):  # now, as a kill may come early
             remember(lock.folder, started.overrides.task)
         with quick_imports():  # late, so that a misspelt key need not wait for torch
             from lclr_torch.app.job import run_job
@@ -87,13 +87,13 @@ def _logged_job(config: DictConfig, started: HydraConf, lock: FolderLock) -> flo
     return run.metrics["dev"][run.metrics["dev_metric"]] if run else nan
 
 
-def _suit_the_launch(config: DictConfig, started: HydraConf) -> None:
+def _adapt_to_launch(config: DictConfig, started: HydraConf) -> None:
     """What follows from `--config-dir` and from the launcher."""
     sources = started.runtime.config_sources
     sys.path += [s.path for s in sources if s.provider == "command-line" and s.path not in sys.path]
     if started.mode is not RunMode.MULTIRUN:
         return
-    if "MASTER_ADDR" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1":
+    if torchrun.rank_and_size()[1] > 1:
         raise LCLRError("torchrun trains one run; launch a sweep with hydra/launcher instead")
     launcher = started.launcher._target_
     if "submitit" in launcher:  # a job that is pre-empted is started again with the same config
@@ -103,6 +103,6 @@ def _suit_the_launch(config: DictConfig, started: HydraConf) -> None:
         config.solver.workers, config.progress = min(config.solver.workers, share), False
 
 
-def _follows() -> bool:
-    """Whether `torchrun` has made this process one of the ranks that write nothing."""
-    return "MASTER_ADDR" in os.environ and os.environ.get("RANK", "0") != "0"
+def _is_rank_zero() -> bool:
+    """Under `torchrun`, the other ranks write nothing."""
+    return torchrun.rank_and_size()[0] == 0

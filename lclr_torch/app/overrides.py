@@ -10,9 +10,9 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
+from lclr_torch.app.keys import unknown_key, with_other_options_keys
 from lclr_torch.errors import LCLRError
 
-CONFIG_MODULE, CONFIG_NAME = "lclr_torch.conf", "train"
 _FILE_KEYS = [
     f"{group}.{split}" for group in ("data", "alignments") for split in ("train", "dev", "test")
 ]
@@ -21,12 +21,13 @@ _PATH_KEYS = (*_FILE_KEYS, *_RESOURCE_KEYS, "hydra.run.dir", "hydra.sweep.dir")
 _ONLY_SHOWS = re.compile(r"-[chi]|--(cfg|help|hydra-help|info)(=.*)?")
 
 
-def with_quoted_paths(arguments: Sequence[str], *, sweep: bool) -> list[str]:
-    """Take a path as the shell delivers it: Hydra's grammar has no `é`, `数` or `(` unquoted."""
-    return [_quoted(argument, sweep) for argument in arguments]
+def for_hydra(arguments: Sequence[str], *, sweep: bool) -> list[str]:
+    """The overrides as Hydra needs them."""
+    return with_other_options_keys([_quoted(argument, sweep) for argument in arguments])
 
 
 def _quoted(argument: str, sweep: bool) -> str:
+    """Take a path as the shell delivers it: Hydra's grammar has no `é`, `数` or `(` unquoted."""
     key, _, value = argument.partition("=")
     if key not in _PATH_KEYS or value.startswith(("'", '"', "${")) or value == "null":
         return argument
@@ -77,10 +78,9 @@ def _message(error: Exception) -> str:
     if isinstance(cause, ConfigAttributeError | ConfigKeyError):
         # Hydra would advise adding the key with +, which only hides the mistake.
         key = str(cause.full_key)
-        hint = "`lclr train --help` lists them"
         if key in _FILE_KEYS:
-            hint = f"it needs {key.partition('.')[0]}=files"
-        return f"there is no key {key} in this config; {hint}"
+            return f"there is no key {key} in this config; it needs {key.partition('.')[0]}=files"
+        return str(unknown_key(key))
     if isinstance(error, OmegaConfBaseException):
         return f"{error.full_key}: {str(error).splitlines()[0]}"
     message = str(error).partition("\nConfig search path")[0].strip()

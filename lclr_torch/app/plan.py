@@ -1,89 +1,92 @@
-"""From the config to how to train, refusing what cannot work together."""
+"""From the config to how to train, refusing what cannot work together before any work."""
 
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from math import inf
+from typing import Any
 
-from hydra.utils import instantiate
+import torch
+from omegaconf import DictConfig
 
-from lclr_torch.app.schema import Config, NetworkConfig
+from lclr_torch.app.components import component_of, typed
+from lclr_torch.app.keys import warn_of_unused_keys
+from lclr_torch.discovery import stable_name
 from lclr_torch.errors import LCLRError, UnsupportedError
-from lclr_torch.losses import LOSSES
 from lclr_torch.runs.fitting import Plan
-from lclr_torch.runs.networks import Network, device_named, precision_named
-from lclr_torch.solvers.kernels.partition import NO_SUM
 from lclr_torch.tasks.sentences.task import SentenceTask
 from lclr_torch.tasks.task import Task
-from lclr_torch.training.fine_tuning import FineTuning
-from lclr_torch.training.indirect import NO_GOLD
-from lclr_torch.training.team import Team
+from lclr_torch.training.distributed import ProcessGroup, device_named
+from lclr_torch.training.gold import NO_GOLD
 
-_TITLES = {
-    "shortcut": "shortcut",
-    "indirect": "JLIS",
-    "sum": "sum model",
-    "classifier": "classifier",
-}
+_PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+_POSITIVE = {"C": float, "two_stage_C": float, "epochs": int, "batch_size": int | None}
 
 
-def plan_of(config: Config, task: Task, team: Team) -> Plan:
-    model, trainer = config.model, config.trainer
-    known = isinstance(model, NetworkConfig) or model.name in ("linear", "sum")
-    if config.loss["name"] not in LOSSES or not known:
-        raise LCLRError("choose the loss and the model by group, as in loss=logistic model=linear")
-    _check_learner(config, task, team)
-    _check_model(config, task)
-    learner, network = instantiate(trainer.learner, _convert_="all"), None
-    if isinstance(model, NetworkConfig) and isinstance(task, SentenceTask):
-        task.drop_features()
-        options = asdict(model)
-        del options["name"]
-        learner = FineTuning(**vars(learner), head_speed=options.pop("head_speed"))
-        network = Network(**options)
-    return Plan(
-        title=_TITLES.get(model.name) or _TITLES.get(trainer.name, "LCLR"),
-        model=model.name,
-        network=network,
+def plan_of(
+    config: DictConfig, task: Task, group: ProcessGroup, overrides: Sequence[str]
+) -> tuple[Task, Plan]:
+    """The plan, and the task as the plan's model needs it."""
+    numbers = {key: _positive(key, config.trainer[key], hint) for key, hint in _POSITIVE.items()}
+    if config.precision not in _PRECISIONS:
+        raise LCLRError(f"precision must be {' or '.join(_PRECISIONS)}, got {config.precision!r}")
+    built = {name: component_of(name, config[name]) for name in ("model", "trainer", "loss")}
+    parts = {name: part for name, (part, _) in built.items()}
+    names = {name: f"{name}={config[name].get('name') or _name(parts[name])}" for name in parts}
+    _check_together(parts, names, task, group)
+    spec, learner = parts["trainer"].spec_for(parts["model"]), parts["trainer"]
+    # Training would refuse this too, but only after parsing every text.
+    if learner.uses_gold and isinstance(task, SentenceTask) and config.alignments is None:
+        raise UnsupportedError(NO_GOLD.format(_name(learner)))
+    task = spec.task_for(task)
+    unused = [(key, names[name]) for name, (_, keys) in built.items() for key in keys]
+    unused += [(key, names["model"]) for key in spec.unused_keys]
+    warn_of_unused_keys(overrides, _with_keys_below(unused))
+    return task, Plan(
+        spec=spec,
         learner=learner,
-        loss=config.loss["name"],
-        two_stage_C=trainer.two_stage_C,
-        batch_size=trainer.batch_size,
-        usual_batch_size=config.tuned["batch_size"],
+        loss=parts["loss"],
+        two_stage_C=numbers["two_stage_C"],
+        batch_size=numbers["batch_size"],
+        usual_batch_size=config.tuned.batch_size,
         seed=config.seed,
-        device=device_named(config.device, team),
-        precision=precision_named(config.precision),
-        team=team,
+        device=device_named(config.device, group) if spec.uses_device else torch.device("cpu"),
+        precision=_PRECISIONS[config.precision],
+        group=group,
     )
 
 
-def _check_learner(config: Config, task: Task, team: Team) -> None:
-    trainer, model = config.trainer.name, config.model.name
-    if trainer == "subgradient":
-        return
-    if model != "linear":
-        raise UnsupportedError(
-            f"trainer={trainer} needs a score that is linear in the weights once a structure "
-            f"is fixed, and that of model={model} is not; use trainer=subgradient"
-        )
-    if task.mines:
-        raise UnsupportedError(f"trainer={trainer} keeps its negatives, and so cannot mine them")
-    if team.size > 1 and trainer != "two_stage":
-        raise UnsupportedError(f"trainer={trainer} runs in one process; use solver.workers")
-    # Training would refuse this too, but only after parsing every text.
-    if trainer == "indirect" and isinstance(task, SentenceTask) and config.alignments is None:
-        raise UnsupportedError(NO_GOLD)
-
-
-def _check_model(config: Config, task: Task) -> None:
-    model, sentences = config.model.name, isinstance(task, SentenceTask)
-    if not isinstance(config.model, NetworkConfig):
-        if (config.device, config.precision) != ("cpu", "float32"):
+def _check_together(
+    parts: dict[str, Any], names: dict[str, str], task: Task, group: ProcessGroup
+) -> None:
+    learner, trainer, kind = parts["trainer"], names["trainer"], task.label_kind
+    advice = {"trainer": "; use trainer=subgradient", "loss": f"; use loss={kind.default_loss}"}
+    for name, part in parts.items():
+        if not isinstance(kind, part.label_kinds):
             raise UnsupportedError(
-                f"device and precision are an encoder's, and model={model} has none"
+                f"{names[name]} cannot take labels={_name(kind)}{advice.get(name, '')}"
             )
-        if model == "sum" and sentences:
-            raise UnsupportedError(NO_SUM.format(f"the matchings of {type(task).__name__}"))
-    elif not sentences:
+    task.check_label_kind()
+    if learner.needs_linear_model and not parts["model"].is_linear:
         raise UnsupportedError(
-            f"model={model} reads sentences; choose task=paraphrase, rte or answer_selection"
+            f"{trainer} needs a score that is linear in the weights once a structure is fixed, "
+            f"and that of {names['model']} is not; use trainer=subgradient, or model=linear"
         )
-    elif model == "classifier" and getattr(config.task, "constraints", None):
-        raise UnsupportedError("model=classifier aligns nothing, so task.constraints cannot bind")
+    learner.check_loss(parts["loss"])
+    if task.mines and not learner.allows_mining:
+        raise UnsupportedError(f"{trainer} keeps its negatives, and so cannot mine them")
+    if group.size > 1 and not learner.allows_ranks:
+        raise UnsupportedError(f"{trainer} runs in one process; use solver.workers")
+
+
+def _positive(key: str, given: Any, hint: Any) -> Any:
+    value = typed(f"trainer.{key}", given, hint)
+    if value is not None and not 0 < value < inf:
+        raise LCLRError(f"trainer.{key} must be positive and finite, got {value}")
+    return value
+
+
+def _with_keys_below(unused: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    return ((pattern, who) for key, who in unused for pattern in (key, f"{key}.*"))
+
+
+def _name(part: Any) -> str:
+    return stable_name(type(part))

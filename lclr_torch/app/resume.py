@@ -1,7 +1,6 @@
 """`resume=RUN`: the overrides that a run was started with, kept in its folder and taken back."""
 
 import json
-import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,8 @@ from pathlib import Path
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 
+from lclr_torch import torchrun
+from lclr_torch.app.keys import key_of
 from lclr_torch.app.overrides import is_sweep, quoted
 from lclr_torch.errors import LCLRError
 from lclr_torch.files import write_json
@@ -24,7 +25,7 @@ _GROUP_OPTION = re.compile(r"[\w+-]*(\.[0-9e+-]+)?")
 
 def remember(folder: Path, overrides: Sequence[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    write_json(folder / _FILE, [o for o in overrides if not _FOR_ONE_START.fullmatch(_key(o))])
+    write_json(folder / _FILE, [o for o in overrides if not _FOR_ONE_START.fullmatch(key_of(o))])
 
 
 def is_remembered(folder: Path) -> bool:
@@ -37,16 +38,16 @@ def remembering(arguments: Sequence[str]) -> Iterator[list[str]]:
 
     Under `torchrun` only rank 0 reads the folder, since the others may not share its disk.
     """
-    given = {_key(argument): argument.partition("=")[2] for argument in arguments}
+    given = {key_of(argument): argument.partition("=")[2] for argument in arguments}
     if given.get("resume", AUTO) in (AUTO, "null"):
         yield list(arguments)
-    elif "MASTER_ADDR" not in os.environ:
+    elif not torchrun.is_launched():
         yield _with_remembered(arguments, given)
     else:
-        from lclr_torch.training.team import assembled, launched_as  # late: it imports torch
+        from lclr_torch.training.distributed import process_group  # late: it imports torch
 
-        with assembled(team := launched_as()):
-            yield team.decided(lambda: _with_remembered(arguments, given))
+        with process_group() as group:
+            yield group.on_rank_zero(lambda: _with_remembered(arguments, given))
 
 
 def _with_remembered(arguments: Sequence[str], given: dict[str, str]) -> list[str]:
@@ -63,8 +64,8 @@ def _with_remembered(arguments: Sequence[str], given: dict[str, str]) -> list[st
     return [
         new
         for argument in arguments
-        if _key(argument) != place
-        for new in (added if _key(argument) == "resume" else [argument])
+        if key_of(argument) != place
+        for new in (added if key_of(argument) == "resume" else [argument])
     ]
 
 
@@ -75,7 +76,7 @@ def _recalled(folder: Path, given: dict[str, str]) -> list[str]:
         raise LCLRError(f"there is no run to resume in {folder}")
     try:
         saved = [
-            line for line in json.loads((folder / _FILE).read_bytes()) if _key(line) not in given
+            line for line in json.loads((folder / _FILE).read_bytes()) if key_of(line) not in given
         ]
     except (ValueError, TypeError, AttributeError) as error:
         raise LCLRError(f"{folder / _FILE} is damaged: {error}") from error
@@ -95,9 +96,5 @@ def _is_inert(override: Override) -> bool:
     if key == "task.constraints" and isinstance(value, list):  # a rule of one's own has a dot
         return not any("." in str(r.get("rule") if isinstance(r, dict) else r) for r in value)
     nested = isinstance(value, dict | list) and "{" in line
-    elsewhere = "." not in key and not _GROUP_OPTION.fullmatch(str(value).replace(":", ""))
+    elsewhere = "." not in key and not _GROUP_OPTION.fullmatch(str(value))
     return bool(_PLAIN_KEY.fullmatch(key)) and not nested and not elsewhere
-
-
-def _key(override: str) -> str:
-    return override.partition("=")[0].lstrip("+~")

@@ -1,13 +1,16 @@
-"""The config's types and the limits on its values. The defaults are in conf/."""
+"""The config's types and the limits on its values. The defaults are in conf/.
+
+A model, a loss and a learner have no schema here: their keys are the arguments of their class.
+"""
 
 from dataclasses import dataclass, field
-from math import inf
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.migrations import RETIRED_SCHEMAS
 
 SIZES = ("train_size", "dev_size", "test_size")
 _MOST_NOISE = 10
@@ -20,7 +23,7 @@ def _require(holds: bool, key: str, what: str, value: Any) -> None:
 
 @dataclass
 class TransliterationConfig:
-    _target_: str = "lclr_torch.tasks.transliteration.task.Transliteration"
+    _target_: str = "Transliteration"
     negatives: int = MISSING
     hard_share: float = MISSING
     mined: int = MISSING
@@ -96,70 +99,6 @@ class AlignmentFilesConfig(AlignmentsConfig):
 
 
 @dataclass
-class TrainerConfig:
-    """A learner's own keys are the arguments of the class that `learner` names."""
-
-    name: str = MISSING
-    learner: Any = None
-    C: float = 1.0
-    two_stage_C: float = 1.0
-    epochs: int = 1
-    batch_size: int | None = None
-
-    def __post_init__(self) -> None:
-        for key in ("C", "two_stage_C", "epochs", "batch_size"):
-            value = getattr(self, key)
-            _require(
-                value is None or 0 < value < inf, f"trainer.{key}", "positive and finite", value
-            )
-
-
-@dataclass
-class SubgradientConfig(TrainerConfig):
-    optimizer: Any = MISSING
-    schedule: Any = None
-
-
-@dataclass
-class ShortcutConfig(TrainerConfig):
-    tolerance: float = MISSING
-
-
-@dataclass
-class AlternatingConfig(TrainerConfig):
-    tolerance: float = MISSING
-    min_drop: float = MISSING
-
-
-@dataclass
-class IndirectConfig(AlternatingConfig):
-    gold_C: float = MISSING
-    labels: bool = True
-
-
-@dataclass
-class ModelConfig:
-    name: str = MISSING
-
-
-@dataclass
-class NetworkConfig(ModelConfig):
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    frozen: bool = False
-    head_speed: float = MISSING
-
-
-@dataclass
-class TransformerConfig(NetworkConfig):
-    joint: bool = True
-
-
-@dataclass
-class ClassifierConfig(NetworkConfig):
-    pooling: str = "mean"
-
-
-@dataclass
 class SolverConfig:
     name: str = MISSING
     workers: int = 1
@@ -172,8 +111,9 @@ class Config:
     task: Any = MISSING
     data: DataConfig = MISSING
     alignments: AlignmentsConfig | None = None
-    model: ModelConfig = MISSING
-    trainer: TrainerConfig = MISSING
+    labels: str | None = None
+    model: Any = MISSING
+    trainer: Any = MISSING
     loss: Any = MISSING
     solver: SolverConfig = MISSING
     tuned: Any = MISSING
@@ -200,11 +140,7 @@ def register() -> None:
     store.store("corpus_schema", DataConfig)
     store.store("names_schema", NamesConfig)
     store.store("files_schema", FilesConfig)
-    store.store("transformer_schema", TransformerConfig)
-    store.store("classifier_schema", ClassifierConfig)
-    store.store("subgradient_schema", SubgradientConfig)
-    store.store("shortcut_schema", ShortcutConfig)
-    store.store("alternating_schema", AlternatingConfig)
-    store.store("indirect_schema", IndirectConfig)
     store.store("alignments_schema", AlignmentsConfig)
     store.store("alignment_files_schema", AlignmentFilesConfig)
+    for name in RETIRED_SCHEMAS:
+        store.store(name, {})

@@ -12,8 +12,8 @@ from itertools import combinations, product
 
 from babel import Locale
 
-from lclr_torch.data.labels import is_label
 from lclr_torch.errors import LCLRError
+from lclr_torch.labels.yes_no_words import is_label
 
 HOW_TO_NAME = "data.columns=[A,B,LABEL] for train, --columns A B LABEL for the other commands"
 

@@ -6,23 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from lclr_torch.data.cells import cell_of
-from lclr_torch.data.labels import UnknownLabel, read_labels, warn_of_folding
-from lclr_torch.data.readers import ReadOptions, is_frame
+from lclr_torch.data.readers import ReadOptions, is_frame, labelled_row
 from lclr_torch.data.records import Records, read_records
-from lclr_torch.data.rows import Row
+from lclr_torch.data.rows import Row, naming
 from lclr_torch.errors import LCLRError
+from lclr_torch.labels.kind import LabelKind, UnknownLabel
 
 
-def read_inputs(source: Iterable, *, labelled: bool) -> list[Row]:
-    """Each item is x, or (x, label) if `labelled`."""
+def read_inputs(source: Iterable, label_kind: LabelKind | None = None) -> list[Row]:
+    """Each item is x or, if a kind of label is given, (x, label)."""
     rows = []
     for position, item in enumerate(source, start=1):
         row = Row(item, None, str(position), f"row {position}")
-        if labelled:
-            if not isinstance(item, tuple | list) or len(item) < 2 or item[-1] not in (0, 1, -1):
-                raise LCLRError(f"{row.origin}: expected (x, label) with a bool, 0/1 or ±1 label")
-            x = item[0] if len(item) == 2 else tuple(item[:-1])
-            row = replace(row, x=x, label=bool(item[-1] == 1))
+        if label_kind is not None:
+            with naming(row):
+                if not isinstance(item, tuple | list) or len(item) < 2:
+                    raise LCLRError(f"expected (x, label), got a {type(item).__name__}")
+                x = item[0] if len(item) == 2 else tuple(item[:-1])
+                row = replace(row, x=x, label=label_kind.label_of(item[-1]))
         rows.append(row)
     if not rows:
         raise LCLRError("the data is empty")
@@ -43,16 +44,15 @@ def named_inputs(source: Any, options: ReadOptions) -> list[Row]:
         if not isinstance(item, dict) or "x" not in item:
             raise LCLRError(f"{where} {number}: expected an object with the key x")
     cells = [str(cell_of(item.get("label"))) for _, item in items]
+    distinct = list(dict.fromkeys(cells))
     try:
-        labels = read_labels(cells, positive=options.positive_label, trust_numbers=True)
+        meanings = dict(zip(distinct, options.labels(name, distinct), strict=True))
     except UnknownLabel as error:
-        raise LCLRError(f"{where} {items[error.position][0]}: {error}") from None
-    warn_of_folding(name, dict(zip(cells, labels, strict=True)))
-    rows: list[Row] = []
-    for (number, item), label in zip(items, labels, strict=True):
-        row = Row(
-            item["x"], None, str(cell_of(item.get("id")) or len(rows) + 1), f"{where} {number}"
+        number = items[cells.index(distinct[error.position])][0]
+        raise LCLRError(f"{where} {number}: {error}") from None
+    return [
+        labelled_row(
+            item["x"], meanings[cell], str(cell_of(item.get("id")) or position), f"{where} {number}"
         )
-        known = isinstance(label, bool)
-        rows.append(replace(row, label=bool(label)) if known else replace(row, withheld=str(label)))
-    return rows
+        for position, ((number, item), cell) in enumerate(zip(items, cells, strict=True), start=1)
+    ]

@@ -1,6 +1,7 @@
 """Pairs and lists of texts, from a file or from memory."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -9,12 +10,14 @@ from typing import Any
 from lclr_torch.data.cells import NotText, cell_of
 from lclr_torch.data.columns import LINES_BEFORE_HEADER, Layout, find_layout
 from lclr_torch.data.headers import HOW_TO_NAME, ID, LABEL, ListHeader, PairHeader, header_key
-from lclr_torch.data.labels import UnknownLabel, are_labels, read_labels, warn_of_folding
 from lclr_torch.data.records import Records
 from lclr_torch.data.rows import Pair, Row, Stream
 from lclr_torch.data.tables import Line, Table, read_table, table_of_records
 from lclr_torch.data.unknown_headers import looks_like_header, unknown_header
 from lclr_torch.errors import LCLRError
+from lclr_torch.labels.kind import LabelCells, LabelKind, UnknownLabel, Withheld
+from lclr_torch.labels.yes_no import YES_NO
+from lclr_torch.labels.yes_no_words import are_labels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +25,7 @@ class ReadOptions:
     """What a file cannot say for itself.
 
     Attributes:
+        label_kind: what the labels are.
         encoding: needed only for a legacy code page.
         columns: the header names of a, b and, if there is one, the label.
         positive_label: the label that means yes.
@@ -30,12 +34,18 @@ class ReadOptions:
         needs_b: False lets a row have no second text.
     """
 
+    label_kind: LabelKind = YES_NO
     encoding: str | None = None
     columns: Sequence[str] | None = None
     positive_label: str | None = None
     trust_numbers: bool = True
     usual_columns: Sequence[str] | None = None
     needs_b: bool = True
+
+    def labels(self, source: str, texts: Sequence[str]) -> list[Any]:
+        """What these distinct cells of a label column mean."""
+        cells = LabelCells(source, texts, self.positive_label, self.trust_numbers)
+        return self.label_kind.read(cells)
 
 
 DEFAULTS = ReadOptions()
@@ -64,14 +74,17 @@ def stream_pairs(source: Any, options: ReadOptions = DEFAULTS) -> Iterable[Row]:
                     "expected two texts separated by a tab, comma or semicolon"
                 )
             name = layout.cell(line, "id") or str(position)
-            if isinstance(label := meanings[layout.cell(line, "label")], bool):
-                yield Row(pair, label, name, where)
-            else:
-                yield Row(pair, None, name, where, label)
+            yield labelled_row(pair, meanings[layout.cell(line, "label")], name, where)
 
     if layout.may_start_with_header and looks_like_header(row.x for row in rows()):
         raise unknown_header(table.where(first := table.opening(1)[0]), first.cells)
     return Stream(rows)
+
+
+def labelled_row(x: Any, label: Any, name: str, origin: str) -> Row:
+    if isinstance(label, Withheld):
+        return Row(x, None, name, origin, withheld=label)
+    return Row(x, label, name, origin)
 
 
 def stream_texts(source: Any, options: ReadOptions = DEFAULTS) -> Iterable[Row]:
@@ -169,31 +182,39 @@ def _pair_header(table: Table, options: ReadOptions) -> PairHeader:
             if header_key(name) not in present:
                 raise LCLRError(f"{table.name} has no column {name!r}")
     keys = list(map(header_key, names or options.usual_columns or ()))
-    labels = keys[2:] if names and keys[2:] else [*keys[2:], *LABEL]
+    labels = keys[2:] if names and keys[2:] else [*keys[2:], *options.label_kind.columns, *LABEL]
     known = [(keys[0], keys[1])] if keys else []
     return PairHeader({"label": labels, "id": ID}, known, only_known=bool(names))
 
 
-def _label_meanings(layout: Layout, options: ReadOptions) -> dict[str, bool | str]:
+def _label_meanings(layout: Layout, options: ReadOptions) -> dict[str, Any]:
     """For each label as it is written, what it means, or else why it means nothing."""
     if "label" not in layout.columns:
-        return {"": "" if options.columns or options.usual_columns else _unnamed_labels(layout)}
+        named = options.columns or options.usual_columns
+        return {"": Withheld("" if named else _unnamed_labels(layout))}
     first_lines: dict[str, Line] = {}
+    counts = Counter[str]()
     for line in layout.body:
-        first_lines.setdefault(layout.cell(line, "label"), line)
+        first_lines.setdefault(cell := layout.cell(line, "label"), line)
+        counts[cell] += 1
     try:
-        labels = read_labels(
-            list(first_lines), positive=options.positive_label, trust_numbers=options.trust_numbers
-        )
+        if layout.may_start_with_header and options.label_kind.takes_any_text:
+            _check_first_label_recurs(counts)
+        labels = options.labels(layout.table.name, list(first_lines))
     except UnknownLabel as error:
         line = list(first_lines.values())[error.position]
         if layout.may_start_with_header and error.position == 0:
             as_header = unknown_header(layout.table.where(line), line.cells)
             raise LCLRError(f"{as_header}. If it is a row: {error}") from None
         raise LCLRError(f"{layout.table.where(line)}: {error}") from None
-    meanings = dict(zip(first_lines, labels, strict=True))
-    warn_of_folding(layout.table.name, meanings)
-    return meanings
+    return dict(zip(first_lines, labels, strict=True))
+
+
+def _check_first_label_recurs(counts: Counter[str]) -> None:
+    """Where classes recur, a word that stands only in the first row is the name of a column."""
+    first = next(iter(counts))
+    if first[:1].isalpha() and counts[first] == 1 and counts.total() > 2 * len(counts):
+        raise UnknownLabel(0, f"no other row has the class {first!r}, so add a header")
 
 
 def _unnamed_labels(layout: Layout) -> str:

@@ -1,10 +1,15 @@
 """What every reader and corpus produces."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from lclr_torch.errors import LCLRError
+
 Item = TypeVar("Item")
+_ROWS_PER_BATCH = 256
 
 
 class Pair(NamedTuple):
@@ -17,11 +22,12 @@ class Row:
     """One input, with its label if it has one."""
 
     x: Any
-    label: bool | None = None
+    label: Any = None  # a bool, a class or a grade
     id: str = ""
     origin: str = ""  # what errors call it, such as "train.tsv, line 7"
     withheld: str = ""  # why there is no label, if the file has a column for it
     gold: Any = None  # a known structure
+    sampled: bool = False  # whether the task made it up, as a negative
 
 
 @dataclass(frozen=True)
@@ -41,3 +47,19 @@ class Corpus:
     train: Sequence[Row]
     dev: Sequence[Row] | None = None
     test: Sequence[Row] | None = None
+
+
+@contextmanager
+def naming(row: Row) -> Iterator[None]:
+    """Put the row's origin before any message about it."""
+    try:
+        yield
+    except LCLRError as error:
+        raise type(error)(f"{row.origin}: {error}") from error
+
+
+def chunks(rows: Iterable[Item], size: int = _ROWS_PER_BATCH) -> Iterator[list[Item]]:
+    """`rows` in order, few enough at a time to encode together."""
+    left = iter(rows)
+    while some := list(islice(left, size)):
+        yield some

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lclr_torch.data.downloads import archived_file, local_file, unfetchable
-from lclr_torch.data.readers import read_pairs
+from lclr_torch.data.readers import DEFAULTS, ReadOptions, read_pairs
 from lclr_torch.data.rows import Corpus, Row
 from lclr_torch.data.tables import read_table
 
@@ -13,18 +13,21 @@ log = logging.getLogger(__name__)
 
 _MICROSOFT = "https://www.microsoft.com/en-us/download/details.aspx?id="
 _PAWS = "https://storage.googleapis.com/paws/english/paws_wiki_labeled_final.tar.gz"
+_SICK = "https://github.com/brmson/dataset-sts/tree/master/data/sts/sick2014"
 _RTE = "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora/rte.zip"
 _RTE_SHA256 = "2f806ead4d53171601254747c3b7c97d758e63a6ef54e3c010a6d62885ab214a"
 
 
-def msrp() -> Corpus:
+def msrp(options: ReadOptions = DEFAULTS) -> Corpus:
     """GLUE's dev pairs are split off the training file, if their list is there."""
     names = [f"msrp/msr_paraphrase_{split}.txt" for split in ("train", "test")]
     paths = [local_file(name) or unfetchable(name, page=_MICROSOFT + "52398") for name in names]
     train, test = (
         [
             replace(row, id="_".join(line.cells[1:3]))
-            for row, line in zip(read_pairs(path), list(read_table(path).lines)[1:], strict=True)
+            for row, line in zip(
+                read_pairs(path, options), list(read_table(path).lines)[1:], strict=True
+            )
         ]
         for path in paths
     )
@@ -35,30 +38,37 @@ def msrp() -> Corpus:
     return Corpus([r for r in train if r.id not in ids], [r for r in train if r.id in ids], test)
 
 
-def rte(challenge: int) -> Corpus:
+def rte(challenge: int, options: ReadOptions = DEFAULTS) -> Corpus:
     """The challenge's "dev" file is its training set."""
-    train, test = (
-        read_pairs(archived_file(f"rte/RTE{challenge}_{split}.xml", url=_RTE, sha256=_RTE_SHA256))
-        for split in ("dev", "test")
-    )
+    names = [f"rte/RTE{challenge}_{split}.xml" for split in ("dev", "test")]
+    paths = [archived_file(name, url=_RTE, sha256=_RTE_SHA256) for name in names]
+    train, test = (read_pairs(path, options) for path in paths)
     return Corpus(train, test=test)
 
 
-def paws() -> Corpus:
+def paws(options: ReadOptions = DEFAULTS) -> Corpus:
     """PAWS-Wiki. Its dev file is the training set, so that results need only two small files."""
     names = "paws/dev.tsv", "paws/test.tsv"
-    train, test = (read_pairs(local_file(name) or unfetchable(name, page=_PAWS)) for name in names)
+    paths = [local_file(name) or unfetchable(name, page=_PAWS) for name in names]
+    train, test = (read_pairs(path, options) for path in paths)
     return Corpus(train, test=test)
 
 
-def wikiqa() -> Corpus:
+def sick(options: ReadOptions = DEFAULTS) -> Corpus:
+    """The files of SemEval-2014. The kind of label picks the column: relatedness, or entailment."""
+    names = [f"sick/SICK_{split}.txt" for split in ("train", "trial", "test_annotated")]
+    paths = [local_file(name) or unfetchable(name, page=_SICK) for name in names]
+    return Corpus(*(read_pairs(path, options) for path in paths))
+
+
+def wikiqa(options: ReadOptions = DEFAULTS) -> Corpus:
     """Only the questions that have an answer, as is usual."""
     names = [f"wikiqa/WikiQA-{split}.tsv" for split in ("train", "dev", "test")]
     paths = [
         local_file(name) or local_file(f"{name}.gz") or unfetchable(name, page=_MICROSOFT + "52419")
         for name in names
     ]
-    return Corpus(*(_answered(read_pairs(path)) for path in paths))
+    return Corpus(*(_answered(read_pairs(path, options)) for path in paths))
 
 
 def _answered(rows: Sequence[Row]) -> list[Row]:

@@ -1,7 +1,7 @@
 """Examples, and batches of them as flat arrays."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
 from functools import cached_property
 from math import inf, prod
 from typing import Any, TypeAlias
@@ -11,11 +11,11 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError
-from lclr_torch.nn.transfers import moved
+from lclr_torch.nn.transfers import map_tensors, moved
 from lclr_torch.spaces.batch import SpaceBatch, offsets_of
 from lclr_torch.spaces.space import Space
-from lclr_torch.text.parses import ParsedPair
 from lclr_torch.transforms import uncompiled
 
 Matrix: TypeAlias = Tensor | sparse.csr_array
@@ -36,11 +36,12 @@ class Example:
         gold: a known structure, which is carried into the batch as it is.
         id: what errors call the example.
         fixed_scores: (parts,) in flat order: scores that are not learnt, such as penalties.
-        parses: for a pair of sentences, each side's words and edges.
+        inputs: anything that a scorer of your own reads, such as an image.
+        parses: another name for `inputs`, under which sentence tasks give their parsed pair.
     """
 
     space: Space
-    features: Mapping[str, Any]
+    features: Mapping[str, Any] = field(default_factory=dict)
     _: KW_ONLY
     label: bool | int | None = None
     size: float = 1
@@ -48,9 +49,11 @@ class Example:
     gold: Any = None
     id: Any = None
     fixed_scores: Any = None
-    parses: ParsedPair | None = None
+    inputs: Any = None
+    parses: InitVar[Any] = None
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, parses: Any) -> None:
+        self.inputs = parses if self.inputs is None else self.inputs
         name = "example" if self.id is None else f"example {self.id}"
         if not isinstance(self.space, Space):
             raise LCLRError(f"{name}: expected a Space, got {type(self.space).__name__}")
@@ -62,6 +65,10 @@ class Example:
             raise LCLRError(
                 f"{name}: the fixed scores need the shape ({self.space.n_parts},), "
                 f"got {tuple(np.shape(self.fixed_scores))}"
+            )
+        if not isinstance(self.features, Mapping):
+            raise LCLRError(
+                f"{name}: features go in a dict by block; a network's input goes in `inputs=`"
             )
         for block, matrix in self.features.items():
             if block not in self.space.blocks:
@@ -83,9 +90,10 @@ class Batch:
             CSR array if any example's were sparse.
         size: (batch,)
         global_features: (batch, g)
-        label: (batch,) bool, or None.
+        label: (batch,) bool, or None. In `lclr.train`, classes are int64 and grades float.
         fixed_scores: (parts,) in flat order, or None: what a scorer adds to the scores it learns.
-        parses: for pairs of sentences, each side's words and edges.
+        inputs: the list of the examples' `inputs`, or empty if they have none.
+        parses: another name for `inputs`.
     """
 
     spaces: SpaceBatch
@@ -97,15 +105,23 @@ class Batch:
     gold: Sequence | None = None
     ids: Sequence | None = None
     fixed_scores: Tensor | None = None
-    parses: Sequence[ParsedPair] = ()
+    inputs: Sequence[Any] = ()
+    parses: InitVar[Sequence[Any]] = ()
+
+    def __post_init__(self, parses: Sequence[Any]) -> None:
+        self.inputs = self.inputs if len(self.inputs) else parses
 
     def __len__(self) -> int:
         return len(self.spaces)
 
     @uncompiled
     def flatten(self, scores: Mapping[str, Tensor]) -> Tensor:
-        """Flat scores for the layer, from a score for each row of each block's features."""
-        flat = next(iter(scores.values()), self.size).new_zeros(self.spaces.n_parts)
+        """Flat scores for the layer, from a score for each row of each block's features.
+
+        With a score for each class, (rows, classes) becomes (parts, classes).
+        """
+        first = next(iter(scores.values()), self.size)
+        flat = first.new_zeros(self.spaces.n_parts, *first.shape[1:])
         for block, values in scores.items():
             flat = flat.index_copy(0, torch.from_numpy(self.slots[block]).to(flat.device), values)
         return flat
@@ -120,7 +136,7 @@ class Batch:
         return slots
 
     def to(self, device: torch.device | str, non_blocking: bool = False) -> "Batch":
-        """The batch with its tensors on `device`. Sparse features stay on the CPU."""
+        """The batch with its tensors on `device`, those in `inputs` too. Sparse features stay."""
         return self._map(lambda tensor: moved(tensor, device, non_blocking=non_blocking))
 
     def pin_memory(self) -> "Batch":
@@ -128,11 +144,16 @@ class Batch:
         return self._map(lambda tensor: tensor.pin_memory())
 
     def _map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
-        def changed(values: Mapping[str, Any]) -> dict[str, Any]:
-            return {k: change(value) for k, value in values.items() if isinstance(value, Tensor)}
+        names = "features", "size", "global_features", "label", "fixed_scores", "inputs"
+        return replace(self, **{name: map_tensors(getattr(self, name), change) for name in names})
 
-        features = {**self.features, **changed(self.features)}
-        return replace(self, features=features, **changed(vars(self)))
+
+Example.parses = Batch.parses = property(lambda self: self.inputs)  # type: ignore[attr-defined]
+
+
+def batch_of(rows: Sequence[Row], encode: Callable[[Sequence[Any]], Batch]) -> Batch:
+    """The rows' inputs, encoded, and named in errors by where they came from."""
+    return replace(encode([row.x for row in rows]), ids=[f"({row.origin})" for row in rows])
 
 
 def only_example(batch: Batch) -> Example:
@@ -143,7 +164,7 @@ def only_example(batch: Batch) -> Example:
         size=batch.size.item(),
         global_features=batch.global_features[0],
         fixed_scores=batch.fixed_scores,
-        parses=batch.parses[0] if batch.parses else None,
+        inputs=batch.inputs[0] if len(batch.inputs) else None,
     )
 
 
@@ -156,7 +177,7 @@ def collate(examples: Sequence[Example]) -> Batch:
     wholes = [_dense([] if e.global_features is None else e.global_features) for e in examples]
     _check_alike([f"{whole.numel()} global features" for whole in wholes], ids)
     _check_alike(["no label" if e.label is None else "a label" for e in examples], ids)
-    _check_alike(["no parses" if e.parses is None else "parses" for e in examples], ids)
+    _check_alike(["no inputs" if e.inputs is None else "inputs" for e in examples], ids)
     global_features = torch.stack([whole.reshape(-1) for whole in wholes])
     if broken := (~global_features.isfinite()).nonzero().tolist():
         raise LCLRError(f"example {ids[broken[0][0]]}: global features must be finite")
@@ -170,7 +191,7 @@ def collate(examples: Sequence[Example]) -> Batch:
         gold=[example.gold for example in examples],
         ids=ids,
         fixed_scores=_fixed_scores(examples),
-        parses=[example.parses for example in examples if example.parses is not None] or (),
+        inputs=[example.inputs for example in examples if example.inputs is not None] or (),
     )
 
 

@@ -15,8 +15,8 @@ from torch.distributions.utils import lazy_property
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.nn.padding import gather, pad
-from lclr_torch.nn.scores import Scores, padded_shapes, spaces_for
+from lclr_torch.nn.padding import pad
+from lclr_torch.nn.scores import Scores, flat_scores, padded_shapes, picked, spaces_for
 from lclr_torch.nn.solution import example_numbers
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
@@ -43,8 +43,8 @@ class Differentiable:
         """Each block as a padded (batch, ...) tensor."""
         numbers, blocks = np.arange(1.0, len(self.flat) + 1), {}
         for name, layout in self._spaces.layouts.items():
-            shape = self._shapes.get(name, (len(self._spaces), *layout.largest))
-            blocks[name] = _picked(self.flat, pad(numbers, layout, shape))
+            shape = self._shapes.get(name, self._spaces.padded_shape(name))
+            blocks[name] = picked(self.flat, pad(numbers, layout, shape))
         return blocks
 
     def __repr__(self) -> str:
@@ -74,7 +74,7 @@ class PerturbedILP(nn.Module):
     def forward(self, scores: Scores, spaces: Sequence[Space] | Space) -> Differentiable:
         """The arguments are those of `ILPLayer`. A block that is left out gets no noise."""
         batch = spaces_for(scores, spaces)
-        flat, given = _flat(scores, batch)
+        flat, given = flat_scores(scores, batch)
         z = torch.randn(self.samples, len(flat)).to(flat) * given
         repeated, ids = batch.repeated(self.samples), list(range(len(batch))) * self.samples
         best = self.layer(_shifted(flat, self.noise * z).ravel(), repeated, ids=ids)
@@ -111,7 +111,7 @@ class InterpolatedILP(nn.Module):
     def forward(self, scores: Scores, spaces: Sequence[Space] | Space) -> Differentiable:
         """The arguments are those of `ILPLayer`."""
         batch = spaces_for(scores, spaces)
-        flat, _ = _flat(scores, batch)
+        flat, _ = flat_scores(scores, batch)
         best = self.layer(flat, batch)
         h = _Interpolation.apply(flat, best.flat, self, batch)
         return Differentiable(best.value, h, batch, padded_shapes(scores))
@@ -147,21 +147,3 @@ def _mean(values: Tensor) -> Tensor:
     """Over the first axis, and taken around the first row, so that huge values do not overflow."""
     first = values[0].detach().nan_to_num(0, 0, 0)
     return first + (values - first).mean(dim=0)
-
-
-def _flat(scores: Scores, batch: SpaceBatch) -> tuple[Tensor, Tensor]:
-    """The scores in flat order, and whether each part was given one."""
-    if isinstance(scores, Tensor):
-        return scores, torch.ones_like(scores, dtype=torch.bool)
-    numbers, taken = np.zeros(batch.offsets[-1]), 0
-    for name, block in scores.items():
-        own = taken + np.arange(1.0, block.numel() + 1).reshape(block.shape)
-        gather(own, batch.layouts[name], numbers)
-        taken += block.numel()
-    flat = _picked(torch.cat([block.ravel() for block in scores.values()]), numbers)
-    return flat, torch.from_numpy(numbers > 0).to(flat.device)
-
-
-def _picked(values: Tensor, numbers: np.ndarray) -> Tensor:
-    """The values with these numbers, which count from 1. Number 0 gives zero."""
-    return nn.functional.pad(values, (1, 0))[torch.from_numpy(numbers).long().to(values.device)]

@@ -9,6 +9,7 @@ from scipy import sparse
 from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.classes import for_classes
 from lclr_torch.nn.examples import Batch, Matrix
 from lclr_torch.nn.transfers import as_arrays, as_float64, like
 from lclr_torch.spaces.batch import offsets_of
@@ -22,6 +23,7 @@ class LinearScorer(nn.Module):
         blocks: the number of features of each block that is scored.
         global_features: the number of global features.
         tied: blocks that have no weights of their own, each with the block whose weights it uses.
+        classes: if given, u and the scores gain a last axis with an entry for each class.
 
     Attributes:
         u: every weight, zero at first: each block's, the global features', and last the bias.
@@ -34,6 +36,7 @@ class LinearScorer(nn.Module):
         *,
         global_features: int = 0,
         tied: Mapping[str, str] | None = None,
+        classes: int | None = None,
     ) -> None:
         super().__init__()
         self.slices, start = {}, 0
@@ -43,7 +46,7 @@ class LinearScorer(nn.Module):
         if strays := [block for block in self.tied.values() if block not in blocks]:
             raise LCLRError(f"a block is tied to {strays[0]!r}, which has no weights")
         self.global_slice = slice(start, start + global_features)
-        self.u = nn.Parameter(torch.zeros(start + global_features + 1))
+        self.u = nn.Parameter(torch.zeros(start + global_features + 1, *filter(None, [classes])))
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The parts' scores in flat order, and each example's offset."""
@@ -53,10 +56,13 @@ class LinearScorer(nn.Module):
         }
         weights = self.u[self.global_slice]
         _check_width("global features", len(weights), batch.global_features)
-        offsets = (like(batch.global_features, self.u) * weights).sum(dim=1) + self.u[-1]
-        flat = like(batch.flatten(scores), self.u)
+        offsets = (for_classes(batch.global_features, self.u) * weights).sum(dim=1) + self.u[-1]
+        if scores:
+            flat = like(batch.flatten(scores), self.u)
+        else:
+            flat = self.u.new_zeros(batch.spaces.n_parts, *self.u.shape[1:])
         if batch.fixed_scores is not None:
-            flat = flat + like(batch.fixed_scores, flat)
+            flat = flat + for_classes(batch.fixed_scores, flat)
         return flat, offsets
 
     def structure_features(self, batch: Batch, h: Tensor) -> sparse.csr_array:

@@ -1,16 +1,16 @@
-"""The LCLR model, and the two-stage model that it is compared with."""
+"""The LCLR model."""
 
 from dataclasses import replace
 from typing import Generic, TypeVar
 
-import torch
-from torch import nn
+from torch import Tensor, nn
 
+from lclr_torch.errors import LCLRError
+from lclr_torch.nn.classes import count_classes, for_classes, solve_classes, winners
 from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.nn.linear import LinearScorer
+from lclr_torch.nn.scores import Scores
 from lclr_torch.nn.solution import Solution
-from lclr_torch.nn.transfers import like
 
 Scorer = TypeVar("Scorer", bound=nn.Module)
 
@@ -22,8 +22,9 @@ class LCLR(nn.Module, Generic[Scorer]):
     Representations", NAACL 2010. The objective is not convex, so the start matters.
 
     Args:
-        scorer: any module from a `Batch` to (scores, offsets): part scores in a form that
-            `ILPLayer` takes, and a number for each example.
+        scorer: any module from a `Batch` to (scores, offsets), or to scores alone: part scores in
+            a form that `ILPLayer` takes, and a number for each example. For labels of several
+            classes, both have a class axis after their first.
         layer: by default `ILPLayer()`.
     """
 
@@ -33,28 +34,26 @@ class LCLR(nn.Module, Generic[Scorer]):
         self.layer = ILPLayer() if layer is None else layer
 
     def forward(self, batch: Batch) -> Solution:
-        """The best structures, with f(x) as their value."""
-        scores, offsets = self.scorer(batch)
+        """The best structures, with f(x) as their value. With classes they are the winner's."""
+        scores, offsets = self.part_scores(batch)
+        if classes := count_classes(scores, batch.spaces):
+            solved = solve_classes(self.layer, scores, batch.spaces, batch.ids, classes)
+            totals = solved.value.view(classes, len(batch)).T
+            return winners(solved, _value(totals, batch, offsets), batch.spaces)
         best = self.layer(scores, batch.spaces, ids=batch.ids)
-        return replace(best, value=best.value / like(batch.size, best.value) + offsets)
+        return replace(best, value=_value(best.value, batch, offsets))
+
+    def part_scores(self, batch: Batch) -> tuple[Scores, Tensor | float]:
+        """The scorer's output, with offsets of zero if it gives none."""
+        output = self.scorer(batch)
+        return (output[0], output[1]) if isinstance(output, tuple | list) else (output, 0.0)
 
 
-class TwoStage(LCLR[LinearScorer]):
-    """The baseline: a fixed heuristic picks h, and `scorer` only scores it."""
-
-    def __init__(self, scorer: LinearScorer, heuristic: LinearScorer, layer: ILPLayer) -> None:
-        super().__init__(scorer, layer)
-        self.heuristic = heuristic.requires_grad_(False)
-
-    def align(self, batch: Batch) -> Solution:
-        return self.layer(self.heuristic(batch)[0], batch.spaces, ids=batch.ids)
-
-    def forward(self, batch: Batch) -> Solution:
-        fixed = self.align(batch)
-        # Fixed scores have shaped h, but the classifier was fitted to the features alone.
-        scores, offsets = self.scorer(replace(batch, fixed_scores=None))
-        parts = fixed.flat.nonzero()[:, 0]
-        examples = torch.searchsorted(fixed.offsets, parts, right=True) - 1
-        totals = scores.new_zeros(len(batch)).index_add(0, examples, scores[parts])
-        totals = totals.masked_fill(fixed.value.isneginf(), -torch.inf)
-        return replace(fixed, value=totals / like(batch.size, totals) + offsets)
+def _value(totals: Tensor, batch: Batch, offsets: Tensor | float) -> Tensor:
+    shape = getattr(offsets, "shape", ())
+    sizes = zip(reversed(shape), reversed(totals.shape), strict=False)
+    if len(shape) > totals.ndim or any(size not in (1, wanted) for size, wanted in sizes):
+        raise LCLRError(
+            f"the scorer's offsets need the shape {tuple(totals.shape)}, got {tuple(shape)}"
+        )
+    return totals / for_classes(batch.size, totals) + offsets

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.padding import gather
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
 
@@ -56,10 +57,28 @@ def check_shapes(scores: Scores, batch: SpaceBatch) -> None:
     for name, shape in padded_shapes(scores).items():
         if name not in batch.layouts:
             raise LCLRError(f"no space has a block {name!r}; they have {list(batch.layouts)}")
-        needed = (len(batch), *batch.layouts[name].largest)
+        needed = batch.padded_shape(name)
         too_small = [size < least for size, least in zip(shape, needed, strict=False)]
         if len(shape) != len(needed) or any(too_small) or shape[0] != len(batch):
             raise LCLRError(
                 f"the scores of {name!r} need the shape {needed}, batch first and with any further "
                 f"padding, got {shape}"
             )
+
+
+def flat_scores(scores: Scores, batch: SpaceBatch) -> tuple[Tensor, Tensor]:
+    """The scores in flat order, and whether each part was given one."""
+    if isinstance(scores, Tensor):
+        return scores, torch.ones_like(scores, dtype=torch.bool)
+    numbers, taken = np.zeros(batch.offsets[-1]), 0
+    for name, block in scores.items():
+        own = taken + np.arange(1.0, block.numel() + 1).reshape(block.shape)
+        gather(own, batch.layouts[name], numbers)
+        taken += block.numel()
+    flat = picked(torch.cat([block.ravel() for block in scores.values()]), numbers)
+    return flat, torch.from_numpy(numbers > 0).to(flat.device)
+
+
+def picked(values: Tensor, numbers: np.ndarray) -> Tensor:
+    """The values with these numbers, which count from 1. Number 0 gives zero."""
+    return nn.functional.pad(values, (1, 0))[torch.from_numpy(numbers).long().to(values.device)]

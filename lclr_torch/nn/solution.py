@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.distributions.utils import lazy_property
 
+from lclr_torch.html_grids import CHOSEN, blocks_html
 from lclr_torch.nn import operators
-from lclr_torch.sketches import CHOSEN, sketch
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.transforms import uncompiled
 
@@ -37,9 +37,8 @@ class Choice:
         return _tensor(self._padded(name) if self._captured else self._padded_eagerly(name), like)
 
     def _padded(self, name: str) -> Tensor:
-        layout = self.spaces.layouts[name]
-        shape = self.padded_shapes.get(name, (len(self.spaces), *layout.largest))
-        return operators.pad(self.chosen, operators.handle_of(layout), shape)
+        shape = self.padded_shapes.get(name, self.spaces.padded_shape(name))
+        return operators.pad(self.chosen, operators.handle_of(self.spaces.layouts[name]), shape)
 
     _padded_eagerly = uncompiled(_padded)
 
@@ -49,7 +48,8 @@ class Solution:
     """The best structure of each example in a batch, and its score.
 
     Attributes:
-        value: (batch,) differentiable score of the structure.
+        value: (batch,) differentiable score of the structure. From a model with classes it is
+            (batch, classes), and the structure is that of the class that scores highest.
         optimal: (batch,) bool; False only where a time limit stopped the proof.
     """
 
@@ -73,7 +73,7 @@ class Solution:
         return torch.from_numpy(self._choice.spaces.offsets).to(self.value.device, copy=True)
 
     def __repr__(self) -> str:
-        values = ", ".join(f"{value:.4g}" for value in self.value[:_SHOWN].tolist())
+        values = ", ".join(f"{value.max():.4g}" for value in self.value[:_SHOWN].detach())
         values += f", … {len(self.value)} in all" * (len(self.value) > _SHOWN)
         chosen = ", ".join(f"{name}: {int(h.count_nonzero())}" for name, h in self.h.items())
         unproven = int((~self.optimal).sum())
@@ -83,10 +83,10 @@ class Solution:
     def _repr_html_(self) -> str:
         spaces, pictures = self._choice.spaces, []
         for k, space in enumerate(spaces[:_SHOWN]):
-            caption = f"example {k} of {len(spaces)}: value {self.value[k].item():.4g}"
+            caption = f"example {k} of {len(spaces)}: value {self.value[k].max().item():.4g}"
             h = self._choice.chosen.numpy()[spaces.offsets[k] : spaces.offsets[k + 1]]
             pictures.append(
-                sketch(caption + ", unproven" * (not self.optimal[k]), space.split(h), CHOSEN)
+                blocks_html(caption + ", unproven" * (not self.optimal[k]), space.split(h), CHOSEN)
             )
         return "".join(pictures)
 

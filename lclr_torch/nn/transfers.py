@@ -4,7 +4,9 @@ Apple's MPS has no float64, and a move that also casts to or from it fails or gi
 casts here happen on the CPU.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -39,3 +41,38 @@ def moved(tensor: Tensor, device: Any, *, non_blocking: bool = False) -> Tensor:
     if tensor.dtype == torch.float64 and str(device).partition(":")[0] in _WITHOUT_FLOAT64:
         tensor = tensor.float()
     return tensor.to(device, non_blocking=non_blocking)
+
+
+def map_tensors(value: Any, change: Callable[[Tensor], Tensor]) -> Any:
+    """`value` with each tensor changed, at any depth of lists, tuples, dicts and dataclasses.
+
+    What holds no tensor that changes is returned as it is.
+    """
+    if isinstance(value, Tensor):
+        return change(value)
+    if isinstance(value, list | tuple):
+        items: dict[Any, Any] = dict(enumerate(value))
+    elif isinstance(value, Mapping):
+        items = dict(value)
+    elif is_dataclass(value) and not isinstance(value, type):
+        items = {field.name: getattr(value, field.name) for field in fields(value)}
+    else:
+        return value
+    changed = {key: map_tensors(item, change) for key, item in items.items()}
+    if all(changed[key] is item for key, item in items.items()):
+        return value
+    return _like_container(value, changed)
+
+
+def _like_container(container: Any, items: dict[Any, Any]) -> Any:
+    if isinstance(container, list | tuple):
+        return getattr(container, "_make", type(container))(items.values())
+    if not is_dataclass(container) and not hasattr(container, "update"):
+        return items
+    made: Any = copy(container)
+    for key, item in items.items():
+        if isinstance(made, Mapping):
+            made.update({key: item})  # type: ignore[attr-defined]
+        else:
+            object.__setattr__(made, key, item)  # it may be frozen
+    return made

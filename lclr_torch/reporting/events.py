@@ -18,6 +18,7 @@ class Alignment:
     gains: np.ndarray  # (n, m): what each match would add to f(x), against deleting its ends
     links: Sequence[tuple[int, int]]
     score: float
+    verdict: str  # the prediction, in words
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,9 +57,17 @@ def draw(alignment: Alignment) -> Figure:
     inches, renderer = _CELL * points / 72, FigureCanvasAgg(figure).get_renderer()
     left = max(label.get_window_extent(renderer).width for label in rows) / figure.dpi / inches
     top = max(label.get_window_extent(renderer).height for label in columns) / figure.dpi / inches
-    verdict = "yes" if alignment.score >= 0 else "no"
-    axes.text(0, -top - _HEADLINE / 2, f"{verdict}: f(x) = {alignment.score:+.2f}", fontsize=10)
-    xlim = -left - _GAP - _MARGIN, max(m, _NARROWEST) + _MARGIN
+    verdict = alignment.verdict[:_LONGEST_LABEL]
+    font = _font_with(verdict)
+    headline = axes.text(
+        *(0, -top - _HEADLINE / 2),
+        f"{verdict if font else anyascii(verdict)}: f(x) = {alignment.score:+.2f}",
+        family=list(dict.fromkeys([_DEFAULT_FONT, font or _DEFAULT_FONT])),
+        fontsize=10,
+        parse_math=False,
+    )
+    width = max(m, _NARROWEST, headline.get_window_extent(renderer).width / figure.dpi / inches)
+    xlim = -left - _GAP - _MARGIN, width + _MARGIN
     ylim = n + _MARGIN, -top - _HEADLINE - _MARGIN
     axes.set(xlim=xlim, ylim=ylim)
     figure.set_size_inches(np.ptp(xlim) * inches, np.ptp(ylim) * inches)

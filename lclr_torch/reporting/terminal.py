@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 from rich.table import Table
 
+from lclr_torch.metrics import shown
 from lclr_torch.reporting.events import Epoch, Reporter
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class Terminal(Reporter):
         self._bar.update(self._task, description=activity, completed=done, total=total)
 
     def epoch(self, epoch: Epoch) -> None:
-        dev = "  ".join(f"{name} {value:.1%}" for name, value in epoch.dev.items())
+        dev = "  ".join(f"{name} {shown(name, value)}" for name, value in epoch.dev.items())
         log.info("epoch %2d  objective %9.1f  dev %s", epoch.number, epoch.objective, dev)
 
     def finish(self, metrics: Mapping[str, Any]) -> None:
@@ -65,7 +66,7 @@ def _closing_table(metrics: Mapping[str, Any], learner: str) -> Table:
         rows[f"{learner}, epoch {metrics['best_epoch']}"] = metrics["test"]
     for title, figures in rows.items():
         if figures:
-            table.add_row(title, *(f"{value:.1%}" for value in figures.values()))
+            table.add_row(title, *(shown(name, value) for name, value in figures.items()))
     return table
 
 

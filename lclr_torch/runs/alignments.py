@@ -8,8 +8,9 @@ import numpy as np
 
 from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError, UnsupportedError
+from lclr_torch.labels.kind import Record
 from lclr_torch.metrics import Metrics
-from lclr_torch.runs.inference import Predictor, Record
+from lclr_torch.runs.inference import Predictor
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Task
 

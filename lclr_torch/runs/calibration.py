@@ -44,12 +44,15 @@ def calibrate(
     """docs/names.md describes the arguments and the result."""
     if not isinstance(task := predictor.task, PairTask):
         raise LCLRError(f"calibration needs a task about two texts, not {type(task).__name__}")
+    if not task.label_kind.is_yes_no:
+        raise LCLRError("calibration needs a run that was trained on yes/no labels")
     if not 0 < precision <= 1 or not (share is None or 0 < share <= 1):
         raise LCLRError("the precision and the share are fractions above 0, such as 0.95")
     task.check_texts([replace(row, x=text) for row in rows for text in row.x if text])
     if listed is None:
         listed = list({task.identity(r.x.b): replace(r, x=r.x.b) for r in rows if r.x.b}.values())
-    task.check_texts(listed)
+    else:
+        task.check_texts(listed)
     queries, gold = _answer_key(task, rows, listed)
     if not any(gold):
         raise LCLRError(f"{rows[0].origin} onwards: no query has its match on the list")
@@ -66,7 +69,8 @@ def lowest_threshold(outcomes: Outcomes, precision: float, share: float) -> Cali
     """Queries are weighted so that the matched ones make up `share` of the whole."""
     order = np.argsort(-outcomes.score)
     score, right, matched = (column[order] for column in outcomes)
-    weight = np.where(matched, share / matched.sum(), (1 - share) / max((~matched).sum(), 1))
+    unmatched_weight = (1 - share) / max((~matched).sum(), 1)
+    weight = np.where(matched, share / matched.sum(), unmatched_weight)
     precisions = np.cumsum(weight * right) / np.cumsum(weight).clip(np.finfo(float).tiny)
     can_cut = np.append(score[1:] < score[:-1], True) & np.isfinite(score)
     enough = np.flatnonzero(can_cut & (precisions >= precision - 1e-12))
@@ -76,8 +80,8 @@ def lowest_threshold(outcomes: Outcomes, precision: float, share: float) -> Cali
     last = enough[-1]
     reached, weight, right = precisions[last], weight[: last + 1], right[: last + 1]
     # With few false alarms in sight, the error comes mostly from the one that might be next.
-    unseen = (1 - share) / max((~matched).sum(), 1)
-    error = np.hypot(np.linalg.norm(weight * (right - reached)), unseen * reached) / weight.sum()
+    seen, unseen = np.linalg.norm(weight * (right - reached)), unmatched_weight * reached
+    error = np.hypot(seen, unseen) / weight.sum()
     return {
         "threshold": float(score[last]),
         "precision": float(reached),

@@ -4,6 +4,7 @@ import io
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,19 +23,18 @@ class Explanation:
     """Prints as text, and draws itself in Jupyter.
 
     Attributes:
-        score: f(x), or what it would be with this structure.
+        score: f(x), or what it would be with this structure. With classes, the predicted one's.
+        prediction: the label that the score gives.
         table: a DataFrame of chosen parts × features, whose cells sum to the score.
         free_score: if parts were forced or forbidden, or this is a runner-up: f(x) itself.
     """
 
     score: float
+    prediction: Any
     table: pd.DataFrame
     free_score: float | None
+    _verdict: str
     _structure: Alignment | Solution
-
-    @property
-    def prediction(self) -> bool:
-        return self.score >= 0
 
     def save(self, path: str | Path) -> None:
         """Write the picture of the alignment, in the format of the extension: svg, png or pdf."""
@@ -61,7 +61,7 @@ class Explanation:
         return (
             '<div class="tex2jax_ignore mathjax_ignore" '
             'style="display:flex;flex-wrap:wrap;gap:1em;align-items:start">'
-            f"{self._picture()}<table><caption>{self._headline()}</caption>"
+            f"{self._picture()}<table><caption>{escape(self._headline())}</caption>"
             f'<tr><th>adds</th><th style="{_LEFT}">part</th>'
             f'<th style="{_LEFT}">largest features</th></tr>'
             f"{rows}</table></div>"
@@ -74,7 +74,7 @@ class Explanation:
         return "".join(svg.getvalue().partition("<svg")[1:])
 
     def _headline(self) -> str:
-        verdict = f"{'yes' if self.prediction else 'no'}: f(x) = {self.score:+.3f}"
+        verdict = f"{self._verdict}: f(x) = {self.score:+.3f}"
         if self.free_score is None:
             return verdict
         return f"{verdict}, {self.score - self.free_score:+.3f} from the best structure's"

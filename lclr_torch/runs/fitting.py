@@ -1,41 +1,40 @@
-"""From data to a run: two-stage first, then the learner, keeping its best epoch on dev data."""
+"""From data to a run: the model's start, then the driver, then the held-out scores."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 
 import numpy as np
 import torch
 
-from lclr_torch.data.rows import Row
+from lclr_torch.data.rows import Row, naming
 from lclr_torch.data.splits import Splits
+from lclr_torch.discovery import stable_name
 from lclr_torch.errors import LCLRError
-from lclr_torch.losses import LOSSES
+from lclr_torch.losses.loss import Loss
+from lclr_torch.models.spec import ModelSpec, Setup
+from lclr_torch.models.two_stage import TwoStageSpec
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.nn.model import LCLR, TwoStage
-from lclr_torch.nn.summed import SumModel
+from lclr_torch.nn.model import LCLR
 from lclr_torch.reporting.events import Reporter
-from lclr_torch.runs.alignments import ALIGNMENT_F1
-from lclr_torch.runs.checkpoints import Checkpoints
 from lclr_torch.runs.inference import Predictor
-from lclr_torch.runs.networks import Network, check_lengths
 from lclr_torch.runs.run import Run
 from lclr_torch.runs.testing import score_run
-from lclr_torch.runs.watch import Watch
-from lclr_torch.tasks.task import Score, Task, keep_revision, revision_of
-from lclr_torch.tasks.weights import heuristic_scorer, zero_scorer
-from lclr_torch.training.indirect import Indirect
-from lclr_torch.training.learner import Learner, Observer, State, standing_of
+from lclr_torch.runs.validation import DevSet
+from lclr_torch.tasks.task import Task, keep_revision, revision_of, with_labels
+from lclr_torch.training.checkpoints import Checkpoints
+from lclr_torch.training.distributed import ProcessGroup
+from lclr_torch.training.driver import Driver
+from lclr_torch.training.learner import Learner, State
 from lclr_torch.training.minibatches import Minibatches
-from lclr_torch.training.team import Team
-from lclr_torch.training.two_stage import fit_two_stage
+from lclr_torch.training.problem import TrainingProblem
+from lclr_torch.training.two_stage import TwoStageLearner
 
 log = logging.getLogger(__name__)
 
-_START_SCALE = 0.01
 _FEWEST_STEPS = 20  # in an epoch, unless the batch size is given
 
 
@@ -43,24 +42,31 @@ _FEWEST_STEPS = 20  # in an epoch, unless the batch size is given
 class Plan:
     """How to train."""
 
-    title: str  # what the closing table calls the result
-    model: str
-    network: Network | None
-    learner: Learner | None  # None stops after two-stage
-    loss: str
+    spec: ModelSpec
+    learner: Learner
+    loss: Loss
     two_stage_C: float
     batch_size: int | None
     usual_batch_size: int
     seed: int
     device: torch.device
     precision: torch.dtype
-    team: Team
+    group: ProcessGroup
 
 
-def check_splits(task: Task, splits: Splits) -> None:
-    for rows in (splits.train, splits.dev, splits.test):
+def checked(task: Task, splits: Splits) -> tuple[Task, Splits]:
+    """Refuse any row that cannot be used, and complete the kind of label from the training rows."""
+    for rows in vars(splits).values():
         task.check_labels(rows)
+    try:
+        kind = task.label_kind.fitted([row.label for row in splits.train])
+    except LCLRError as error:
+        raise LCLRError(f"{splits.train[0].origin} onwards: {error}") from error
+    if kind is not task.label_kind:
+        task = with_labels(task, kind)
+        splits = Splits(*([_relabelled(task, r) for r in rows] for rows in vars(splits).values()))
     task.check_all([*splits.train, *splits.dev, *splits.test])
+    return task, splits
 
 
 def fit(
@@ -72,64 +78,53 @@ def fit(
     reporter: Reporter,
     checkpoints: Checkpoints,
 ) -> Run | None:
-    """Train, going on from a checkpoint if there is one. Only the team's leader gets the run.
+    """Train, going on from a checkpoint if there is one. Only rank 0 gets the run.
 
     Args:
-        aligned: the gold alignments. Only the indirect learner trains or chooses by them.
+        aligned: the gold alignments. Only a learner that `uses_gold` trains or chooses by them.
     """
+    spec, learner, group = plan.spec, plan.learner, plan.group
     with _own_torch_state(plan):
-        rng, team, loss = np.random.default_rng(plan.seed), plan.team, LOSSES[plan.loss]
-        indirect = isinstance(plan.learner, Indirect)
-        if saved := team.decided(checkpoints.read):
+        rng = np.random.default_rng(plan.seed)
+        if saved := group.on_rank_zero(checkpoints.read):
             keep_revision(task, saved)
         reporter.progress("features")
-        data = _minibatches(task, splits.train, aligned.train if indirect else (), plan, rng)
-        for rows in (splits.dev, splits.test):
-            task.check_fit(rows)
-        reporter.progress("two-stage")
-        two_stage = _two_stage(task, data, plan, layer, rng, saved)
-        model = _first_model(task, splits, plan, two_stage, layer, rng)
-        if saved:
-            model.load_state_dict(saved["model"])
-            rng.bit_generator.state = saved["rng"]
+        rows = _training_rows(task, splits.train, rng)
+        data = _minibatches(task, rows, aligned.train if learner.uses_gold else (), plan, rng)
+        for held_out in (splits.dev, splits.test):
+            task.check_fit(held_out)
 
-        def save(watched: State) -> None:
-            start = two_stage and two_stage.scorer.state_dict()
-            state = {"model": model.state_dict(), "two_stage": start, **revision_of(task)}
-            checkpoints.write(state | {"rng": rng.bit_generator.state} | watched)
-
-        metric = ALIGNMENT_F1 if indirect and aligned.dev else task.dev_metric
-        watch = Watch(
-            Predictor(task, model),
-            splits.dev,
-            aligned.dev,
-            reporter,
-            metric,
-            checkpoints.is_due,
-            save,
+        reporter.progress("starting")
+        setup = Setup(
+            task=task,
+            rows=splits.train,
+            layer=layer,
+            rng=rng,
+            device=plan.device,
+            precision=plan.precision,
+            fit_two_stage=partial(_two_stage, task, data, plan, layer, rng, saved),
         )
-        observer = watch if team.leads else Observer()
-        if saved:
-            watch.restore(saved["watch"])
-            observer.resumed = saved["learner"]
-        if plan.learner is None:
-            observer.epoch(1, standing_of(model, data, loss, plan.two_stage_C))
-        else:
-            if not (saved or indirect or plan.network):  # the last two have other objectives
-                observer.epoch(0, standing_of(model, data, loss, plan.learner.C))
-            plan.learner.fit(model, data, loss, rng=rng, observer=observer)
-            model.load_state_dict(watch.best_weights)
-        layer.solves = {route: round(team.total(n)) for route, n in layer.solves.items()}
-        if not team.leads:
+        model, two_stage = spec.start(setup)
+        spec.check_rows(task, model, [*splits.train, *splits.dev, *splits.test])
+
+        dev = DevSet(Predictor(task, model, spec), splits.dev, aligned.dev, learner.uses_gold)
+        C = learner.C if spec.is_regularised else 1.0
+        problem = TrainingProblem(model, spec, data, plan.loss, C, rng)
+        mine = partial(_mined, task, spec, rows) if task.mines else None
+        start = {"two_stage": two_stage and two_stage.scorer.state_dict(), **revision_of(task)}
+        results = Driver(learner, problem, dev, reporter, checkpoints, mine, start).run(saved)
+        layer.solves = {route: round(group.all_sum(n)) for route, n in layer.solves.items()}
+        if not group.is_rank_zero:
             return None
 
         reporter.progress("testing")
-        run = Run(task, model, two_stage, plan.loss, {}, {}, network=plan.network)
+        loss, probabilities = stable_name(type(plan.loss)), plan.loss.is_log_likelihood
+        run = Run(task, model, two_stage, loss, {}, {}, spec, probabilities)
         score_run(run, splits, aligned)
         run.metrics |= {
-            "dev_metric": metric,
-            "best_epoch": watch.best_epoch if plan.learner else None,
-            "objective": watch.objectives,
+            "dev_metric": dev.deciding_metric(run.metrics["dev"]),
+            "best_epoch": None if model is two_stage else results.best_epoch,
+            "objective": results.objectives,
         }
         return run
 
@@ -140,36 +135,48 @@ def _own_torch_state(plan: Plan) -> Iterator[None]:
     threads = torch.get_num_threads()
     with torch.random.fork_rng(devices=[plan.device] * (plan.device.type == "cuda")):
         torch.manual_seed(plan.seed)
-        # Linear models' tensors are small: more threads only spin, and change how sums round.
-        torch.set_num_threads(threads if plan.network else 1)
+        # On small tensors more threads only spin, and change how sums round.
+        torch.set_num_threads(threads if plan.spec.uses_device else 1)
         try:
             yield
         finally:
             torch.set_num_threads(threads)
 
 
-def _minibatches(
-    task: Task, given: Sequence[Row], gold: Sequence[Row], plan: Plan, rng: np.random.Generator
-) -> Minibatches:
+def _relabelled(task: Task, row: Row) -> Row:
+    with naming(row):
+        return replace(row, label=task.label_kind.label_of(row.label))
+
+
+def _training_rows(task: Task, given: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
     rows = _feasible(task, task.prepare(given, rng))
-    if len({row.label for row in rows}) < 2:
+    if all(row.label == rows[0].label for row in rows):
         raise LCLRError(
             f"{given[0].origin} onwards: every training label is "
-            f"{'yes' if rows[0].label else 'no'}, and training needs both"
+            f"{task.label_kind.describe(rows[0].label)}, and training needs "
+            f"{'both' if task.label_kind.is_yes_no else 'others too'}"
         )
+    return rows
+
+
+def _minibatches(
+    task: Task, rows: Sequence[Row], gold: Sequence[Row], plan: Plan, rng: np.random.Generator
+) -> Minibatches:
     return Minibatches(
         rows,
         task.encode,
         batch_size=plan.batch_size or min(plan.usual_batch_size, -(-len(rows) // _FEWEST_STEPS)),
         rng=rng,
+        label_kind=task.label_kind,
         gold_only=_feasible(task, gold) if gold else (),
-        mine=partial(_mined, task, rows) if task.mines else None,
-        team=plan.team,
+        group=plan.group,
     )
 
 
-def _mined(task: Task, rows: Sequence[Row], model: LCLR, rng: np.random.Generator) -> Sequence[Row]:
-    return task.mine(rows, Score(task, model), rng)
+def _mined(
+    task: Task, spec: ModelSpec, rows: Sequence[Row], model: LCLR, rng: np.random.Generator
+) -> Sequence[Row]:
+    return task.mine(rows, Predictor(task, model, spec).score, rng)
 
 
 def _feasible(task: Task, rows: Sequence[Row]) -> Sequence[Row]:
@@ -189,40 +196,13 @@ def _two_stage(
     layer: ILPLayer,
     rng: np.random.Generator,
     saved: State | None,
-) -> TwoStage | None:
-    if not task.heuristic:
-        return None
-    model = TwoStage(zero_scorer(task), heuristic_scorer(task), layer)
+) -> LCLR:
+    """The baseline is one step of its learner, and so needs no driver."""
+    spec, learner = TwoStageSpec(), TwoStageLearner(C=plan.two_stage_C)
+    model = spec.build(task, layer)
     if saved:
         model.scorer.load_state_dict(saved["two_stage"])
     else:
-        fit_two_stage(model, data, LOSSES[plan.loss], C=plan.two_stage_C, rng=rng)
+        learner.start(TrainingProblem(model, spec, data, plan.loss, learner.C, rng))
+        learner.step(0)
     return model
-
-
-def _first_model(
-    task: Task,
-    splits: Splits,
-    plan: Plan,
-    two_stage: TwoStage | None,
-    layer: ILPLayer,
-    rng: np.random.Generator,
-) -> LCLR:
-    if plan.network is not None:
-        network = plan.network.start(task, layer, splits.train, plan.device)
-        network.scorer.reader.precision = plan.precision
-        check_lengths(task, network, [*splits.train, *splits.dev, *splits.test])
-        return network
-    if plan.learner is None:
-        if two_stage is None:
-            raise LCLRError(f"two-stage needs a heuristic, and {type(task).__name__} has none")
-        return two_stage
-    scorer = zero_scorer(task)
-    if two_stage is None:
-        start = rng.normal(scale=_START_SCALE, size=len(scorer.u))
-        scorer.load_state_dict({"u": torch.from_numpy(start)})
-    else:
-        scorer.load_state_dict(two_stage.scorer.state_dict())
-    if plan.model == "sum":
-        return SumModel(scorer, zero_scorer(task), layer)
-    return LCLR(scorer, layer)

@@ -8,18 +8,20 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.special import expit
 
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Pair, Row, chunks
 from lclr_torch.errors import LCLRError
+from lclr_torch.labels.kind import Record
 from lclr_torch.metrics import top_positions
+from lclr_torch.models.spec import ModelSpec
+from lclr_torch.nn.examples import batch_of
 from lclr_torch.nn.model import LCLR
 from lclr_torch.nn.solution import Solution
-from lclr_torch.runs.networks import check_lengths
+from lclr_torch.nn.transfers import as_float64
 from lclr_torch.tasks.pairs import PairTask
-from lclr_torch.tasks.task import Evaluation, Score, Task, chunks
+from lclr_torch.tasks.score import Score
+from lclr_torch.tasks.task import Evaluation, Task
 
-Record = dict[str, Any]
 _ROWS_PER_CHECK = 2048
 
 
@@ -27,17 +29,20 @@ _ROWS_PER_CHECK = 2048
 class Predictor:
     task: Task
     model: LCLR
+    spec: ModelSpec
     probabilities: bool = False
 
     @property
     def score(self) -> Score:
-        return Score(self.task, self.model)
+        with_classes = bool(self.task.label_kind.shape)
+        scorers = () if with_classes else self.spec.linear_scorers(self.model)
+        return Score(self.task, self.model, scorers)
 
     def check(self, rows: Iterable[Row]) -> None:
         """A pass of its own, so that a bad row stops a command before the slow work."""
         for number, some in enumerate(chunks(rows, _ROWS_PER_CHECK)):
             self.task.check_all(some)
-            check_lengths(self.task, self.model, some)
+            self.spec.check_rows(self.task, self.model, some)
             if number == 0:
                 self.task.check_fit(some)
 
@@ -49,26 +54,31 @@ class Predictor:
         for some in chunks(rows):
             xs = [row.x for row in some]
             readings = xs if as_written else self.score.best_readings(xs)
-            batch = replace(self.task.encode(readings), ids=[f"({row.origin})" for row in some])
+            read = [
+                row if x is row.x else replace(row, x=x)
+                for row, x in zip(some, readings, strict=True)
+            ]
             with torch.no_grad():
-                best = self.model(batch)
-            for number, row in enumerate(some):
-                yield self._record(row, readings[number], best, number)
+                best = self.model(batch_of(read, self.task.encode))
+            for number, (row, score) in enumerate(zip(some, as_float64(best.value), strict=True)):
+                yield self._record(row, readings[number], score, best, number)
+
+    def ranking_task(self) -> PairTask:
+        if not isinstance(self.task, PairTask):
+            raise LCLRError(f"ranking needs a task about two texts, not {type(self.task).__name__}")
+        if self.task.label_kind.shape:
+            raise LCLRError("ranking needs one score for a pair, and this run has one per class")
+        return self.task
 
     def scores_against(
         self, queries: Iterable[Row], candidates: Sequence[Row]
     ) -> Iterator[np.ndarray]:
-        """For each query, the score of every candidate. `queries` is read more than once."""
-        if not isinstance(self.task, PairTask):
-            raise LCLRError(f"ranking needs a task about two texts, not {type(self.task).__name__}")
+        """For each query, the score of every candidate. The texts have been checked."""
         if not candidates:
             raise LCLRError("ranking needs a candidate")
-        for rows in (queries, candidates):
-            for some in chunks(rows, _ROWS_PER_CHECK):
-                self.task.check_texts(some)
-        self.task.check_sides(list(islice(queries, _ROWS_PER_CHECK)), candidates)
-        texts = [row.x for row in candidates]
-        return self.task.score_rows((row.x for row in queries), texts, self.score)
+        task, texts = self.ranking_task(), [row.x for row in candidates]
+        task.check_sides(list(islice(queries, _ROWS_PER_CHECK)), candidates)
+        return task.score_rows((row.x for row in queries), texts, self.score)
 
     def rank(
         self,
@@ -78,8 +88,12 @@ class Predictor:
         top: int,
         threshold: float | None,
     ) -> Iterator[Record]:
+        """`queries` is read more than once."""
         if top < 1 or threshold != threshold:
             raise LCLRError("ranking needs top ≥ 1, and a threshold that is not NaN")
+        for rows in (queries, candidates):
+            for some in chunks(rows, _ROWS_PER_CHECK):
+                self.ranking_task().check_texts(some)
         for query, scores in zip(queries, self.scores_against(queries, candidates), strict=True):
             matches = [
                 _named("candidate", candidates[k]) | {"score": float(scores[k])}
@@ -88,14 +102,13 @@ class Predictor:
             ]
             yield _named("query", query) | {"matches": matches}
 
-    def _record(self, row: Row, reading: Any, best: Solution, number: int) -> Record:
-        score = best.value[number].item()
+    def _record(
+        self, row: Row, reading: Any, score: np.ndarray, best: Solution, number: int
+    ) -> Record:
         record: Record = {"id": row.id}
         if isinstance(row.x, Pair):
             record |= row.x._asdict()
-        record |= {"score": score if score > -inf else None, "prediction": score >= 0}
-        if self.probabilities:
-            record["probability"] = float(expit(score))
+        record |= self.task.label_kind.record(score, probabilities=self.probabilities)
         if row.label is not None:
             record["gold"] = row.label
         if not best.optimal[number]:

@@ -21,22 +21,22 @@ from lclr_torch.data.readers import (
 from lclr_torch.data.rows import Pair, Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.files import write_json
-from lclr_torch.metrics import Metrics
-from lclr_torch.nn.model import LCLR, TwoStage
-from lclr_torch.nn.summed import SumModel
+from lclr_torch.labels.kind import Record
+from lclr_torch.metrics import Metrics, shown
+from lclr_torch.models.spec import ModelSpec
+from lclr_torch.models.weights import weight_names
+from lclr_torch.nn.model import LCLR
 from lclr_torch.runs.alignments import as_structures, compare_alignments
 from lclr_torch.runs.calibration import CALIBRATION_FILE, Calibration, calibrate, threshold_for
-from lclr_torch.runs.inference import Predictor, Record
-from lclr_torch.runs.networks import Network
+from lclr_torch.runs.inference import Predictor
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Task
-from lclr_torch.tasks.weights import weight_names
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from lclr_torch.runs.explanation import Explanation
-    from lclr_torch.runs.questions import Parts
+    from lclr_torch.runs.what_if import Parts
 
 
 @dataclass(eq=False, repr=False)
@@ -45,23 +45,26 @@ class Run:
 
     Attributes:
         model: the trained module, at its best epoch on the dev data.
-        two_stage: the baseline that it started from; None if the task has no heuristic.
+        two_stage: the baseline that it started from; None if there was none.
+        loss: the name of the loss, or its import path.
         metrics: the contents of metrics.json.
+        spec: the kind of model, with its settings.
+        probabilities: whether the loss makes the scores log-probabilities.
         folder: where the run is saved.
         reading: how its training files were read; other files are read likewise.
-        network: the settings of a model with an encoder.
         calibration: what `calibrate` last found.
     """
 
     task: Task
     model: LCLR
-    two_stage: TwoStage | None
+    two_stage: LCLR | None
     loss: str
     metrics: dict[str, Any]
     predictions: dict[str, list[Record]]  # for "dev", "test" and any test "alignments"
+    spec: ModelSpec
+    probabilities: bool
     folder: Path | None = None
     reading: ReadOptions = DEFAULTS
-    network: Network | None = None
     calibration: Calibration | None = None
 
     def predict(self, pairs: Any) -> list[Record]:
@@ -131,7 +134,7 @@ class Run:
         self, a: Any, b: str | None = None, *, k: int, force: "Parts" = (), forbid: "Parts" = ()
     ) -> list["Explanation"]:
         """As `explain`, for each of the k best structures, or all that there are."""
-        from lclr_torch.runs.questions import explanations
+        from lclr_torch.runs.what_if import explanations
 
         if k < 1:
             raise LCLRError(f"the number of structures must be at least 1, got {k}")
@@ -139,38 +142,41 @@ class Run:
         if isinstance(self.task, PairTask):
             x = read_pairs([x])[0].x
         predictor_of(self).check([Row(x, origin="the input")])
-        return list(islice(explanations(self.task, self.model, x, force=force, forbid=forbid), k))
+        return list(islice(explanations(predictor_of(self), x, force=force, forbid=forbid), k))
 
     def weights(self) -> "pd.DataFrame":
-        """Each feature's block, name and weight, the largest in size first."""
+        """Each feature's block, name and weight, the largest in size first.
+
+        With classes there is a row for each feature and class.
+        """
         import pandas as pd
 
-        if self.network is not None:
-            raise LCLRError("a network has no named features; `explain` shows what each part adds")
-        table = pd.DataFrame(weight_names(self.task), columns=["block", "feature"])
-        table["weight"] = self.model.scorer.u.numpy(force=True)
-        if isinstance(self.model, SumModel):
-            table["against"] = self.model.against.u.numpy(force=True)
+        columns = self.spec.named_weights(self.model)
         if self.two_stage is not None:
-            table["two_stage"] = self.two_stage.scorer.u.numpy(force=True)
+            columns["two_stage"] = self.two_stage.scorer.u
+        table = pd.DataFrame(weight_names(self.task), columns=["block", "feature"])
+        if names := self.task.label_kind.score_names:
+            table = table.merge(pd.DataFrame({"class": names}), how="cross")
+        table = table.assign(**{name: u.numpy(force=True).ravel() for name, u in columns.items()})
         return table.sort_values("weight", key=abs, ascending=False, ignore_index=True)
 
     def errors(self, split: str = "dev") -> "pd.DataFrame":
-        """The rows of "dev" or "test" that the model got wrong."""
+        """The rows of "dev" or "test" that the model got wrong; for grades all, the worst first."""
         import pandas as pd
 
         if split not in ("dev", "test"):
             raise LCLRError(f"the split must be 'dev' or 'test', got {split!r}")
-        table = pd.DataFrame(self.predictions[split])
-        return table[~table.pop("correct")].reset_index(drop=True)
+        records = self.predictions[split]
+        columns = dict.fromkeys(key for record in records for key in record if key != "correct")
+        return pd.DataFrame(self.task.label_kind.mistakes(records), columns=list(columns))
 
     def __repr__(self) -> str:
-        figures = ", ".join(f"{name} {value:.1%}" for name, value in self.metrics["test"].items())
+        figures = ", ".join(f"{name} {shown(name, v)}" for name, v in self.metrics["test"].items())
         return f"Run({type(self.task).__name__}, {self.loss} loss, test {figures})"
 
 
 def predictor_of(run: Run) -> Predictor:
-    return Predictor(run.task, run.model, probabilities=run.loss == "logistic")
+    return Predictor(run.task, run.model, run.spec, run.probabilities)
 
 
 def predictions(run: Run, source: Any, options: ReadOptions) -> Iterator[Record]:
@@ -226,9 +232,10 @@ def rows_of(
 
     A list holds whatever the task takes.
     """
+    options = replace(options, label_kind=task.label_kind)
     if not isinstance(task, PairTask):
         if not (is_path(source) or is_frame(source)):
-            return read_inputs(source, labelled=labelled)
+            return read_inputs(source, task.label_kind if labelled else None)
         if rows := named_inputs(source, options):
             return rows
     return stream_pairs(source, replace(options, trust_numbers=task.numbered_labels))

@@ -1,6 +1,7 @@
 """A trained model and its baseline on the held-out data."""
 
 from lclr_torch.data.splits import Splits
+from lclr_torch.models.two_stage import TwoStageSpec
 from lclr_torch.runs.alignments import compare_alignments
 from lclr_torch.runs.inference import Predictor
 from lclr_torch.runs.run import Run, predictor_of
@@ -20,7 +21,7 @@ def score_run(run: Run, splits: Splits, aligned: Splits) -> None:
     if run.two_stage is None or run.two_stage is run.model:
         run.metrics["two_stage"] = run.two_stage and run.metrics["test"]
     else:
-        baseline = Predictor(run.task, run.two_stage)
+        baseline = Predictor(run.task, run.two_stage, TwoStageSpec())
         run.metrics["two_stage"] = baseline.evaluate(splits.test).metrics
         run.metrics["two_stage"] |= compare_alignments(baseline, aligned.test).metrics
     run.metrics["solves"] = dict(run.model.layer.solves)

@@ -11,13 +11,13 @@ import numpy as np
 
 from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.solvers import highs, masks
+from lclr_torch.solvers.alternatives import best_alternatives
 from lclr_torch.solvers.bases import Bases
 from lclr_torch.solvers.kernels.dispatch import run_kernels
 from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, UNSOLVED
 from lclr_torch.solvers.notices import SlowSolves
 from lclr_torch.solvers.outcome import Argmax, Budget, Route
 from lclr_torch.solvers.stacking import solve_stacked
-from lclr_torch.solvers.variants import best_variants
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.soft import SoftSpace, is_empty
@@ -80,7 +80,7 @@ class Solver:
 
     def _best(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax:
         if SoftSpace in set(map(type, spaces.distinct)):
-            return best_variants(spaces, scores, self.attempt)
+            return best_alternatives(spaces, scores, self.attempt)
         return self._run(spaces, scores)
 
     def _best_under_large(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax:

@@ -88,6 +88,10 @@ class SpaceBatch(Sequence[Space]):
         places = [space.places for space in self.distinct]
         return {name: self._layout(name, places) for name in dict.fromkeys(chain(*places))}
 
+    def padded_shape(self, block: str) -> tuple[int, ...]:
+        """The smallest that holds the block of every example, batch first."""
+        return len(self), *self.layouts[block].largest
+
     def _layout(self, name: str, places: list[dict[str, bytes]]) -> BlockLayout:
         rows = [place.get(name, b"") for place in places]
         widths = set(map(len, rows)) - {0}
@@ -108,3 +112,8 @@ def offsets_of(sizes: np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
     return offsets
+
+
+def starts_of(groups: Sequence[Sequence]) -> np.ndarray:
+    """Where each group starts, when they are laid end to end."""
+    return offsets_of(np.fromiter(map(len, groups), np.int64, len(groups)))[:-1]

@@ -63,7 +63,7 @@ def graph_matching(
     structure = GraphMatching(
         n, m, _checked("edges_a", edges_a, nodes.n), _checked("edges_b", edges_b, nodes.m)
     )
-    return masked(Space(structure.blocks, structure), allowed)
+    return masked(structure.space(), allowed)
 
 
 def _checked(name: str, edges: ArrayLike, n_nodes: int) -> Edges:

@@ -11,10 +11,11 @@ from scipy import sparse
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.program import Program, program_from
 from lclr_torch.spaces.space import Blocks, Space
+from lclr_torch.spaces.structure import Structure
 
 
 @dataclass(frozen=True)
-class Matching:
+class Matching(Structure):
     """Each of a's n tokens and b's m tokens has one partner, or is deleted."""
 
     n: int
@@ -36,8 +37,9 @@ class Matching:
     def program(self, scores: np.ndarray, added: Program | None) -> Program:
         return partner_rows(self.n, self.m)
 
-    def complete(self, h: np.ndarray) -> None:
-        """The rows leave nothing open."""
+    def exclusion_row(self, h: np.ndarray) -> np.ndarray:
+        """Any other matching lacks one of h's matches or deletions. Further blocks follow."""
+        return (h & (np.arange(len(h)) < self.n * self.m + self.n + self.m)).astype(int)
 
 
 def matching(n: int, m: int, allowed: ArrayLike | None = None) -> Space:
@@ -68,7 +70,7 @@ def masked(space: Space, allowed: ArrayLike | None) -> Space:
 
 @lru_cache(maxsize=4096)
 def shared_space(structure: Matching) -> Space:
-    return Space(structure.blocks, structure)
+    return structure.space()
 
 
 @lru_cache(maxsize=512)

@@ -1,6 +1,6 @@
 """Spaces with rules that a structure may break, at a price."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,30 +12,34 @@ from lclr_torch.spaces.space import Space
 WAIVE = "waive"
 
 
-class Variant(NamedTuple):
+class Alternative(NamedTuple):
     space: Space  # without the block `waive`
     waived: np.ndarray  # bool (rules,)
 
 
 class SoftSpace(Space):
-    """The union of its variants, each of which obeys some of the rules and waives the others.
+    """The union of its alternatives, each of which obeys some rules and waives the others.
 
     The last block, `waive`, has a part for each rule, whose score is what waiving it costs. The
-    variants are solved apart, so a soft rule needs no big-M row and keeps the kernel. With no
-    variant the space is empty: its value is −inf, and h is zero.
+    alternatives are solved apart, so a soft rule needs no big-M row and keeps the kernel. With
+    none the space is empty: its value is −inf, and h is zero.
     """
 
-    variants: Sequence[Variant] = ()
+    alternatives: Sequence[Alternative] = ()
 
     @classmethod
-    def of(cls, base: Space, n_rules: int, variants: Sequence[Variant]) -> "SoftSpace":
+    def of(cls, base: Space, n_rules: int, alternatives: Sequence[Alternative]) -> "SoftSpace":
         return cls(base.blocks | ({WAIVE: (n_rules,)} if n_rules else {})).replace(
-            variants=variants
+            alternatives=alternatives
         )
+
+    def narrowed(self, narrow: Callable[[Space], Space]) -> Space:
+        members = [each._replace(space=narrow(each.space)) for each in self.alternatives]
+        return self.replace(alternatives=members)
 
     def within(self, program: Program) -> Space:
         raise LCLRError("a space with soft rules takes no further constraint; add it as a rule")
 
 
 def is_empty(space: Space) -> bool:
-    return isinstance(space, SoftSpace) and not space.variants
+    return isinstance(space, SoftSpace) and not space.alternatives

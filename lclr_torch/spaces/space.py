@@ -3,31 +3,19 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from lclr_torch.sketches import OPEN, sketch
+from lclr_torch.html_grids import OPEN, blocks_html
 from lclr_torch.spaces.program import Program, intersect, unconstrained
 
 if TYPE_CHECKING:
     import cvxpy as cp
 
+    from lclr_torch.spaces.structure import Structure
+
 Blocks = dict[str, tuple[int, ...]]
-
-
-class Structure(Protocol):
-    """A built-in kind of structure: it writes its own rows, and may have a kernel."""
-
-    @property
-    def spec(self) -> np.ndarray:
-        """The int64 numbers that describe the structure to its kernel."""
-
-    def program(self, scores: np.ndarray, added: Program | None) -> Program:
-        """Rows that, together with `added`, have the structure's optimum under `scores`."""
-
-    def complete(self, h: np.ndarray) -> None:
-        """Set, in place, the parts that `program` left to follow from the others."""
 
 
 # Not a dataclass: Lightning would take one apart, field by field, wherever a batch holds it.
@@ -42,11 +30,11 @@ class Space:
     """
 
     blocks: Blocks
-    structure: Structure | None = None
+    structure: "Structure | None" = None
     added: Program | None = None  # what was declared in cvxpy, unless it is only a mask
     allowed: np.ndarray | None = None  # bool (parts,); None allows every part
 
-    def __init__(self, blocks: Blocks, structure: Structure | None = None) -> None:
+    def __init__(self, blocks: Blocks, structure: "Structure | None" = None) -> None:
         vars(self).update(blocks=blocks, structure=structure)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -100,6 +88,10 @@ class Space:
             program = intersect(self.added, program, self.n_parts)
         return masked.replace(added=program)
 
+    def narrowed(self, narrow: Callable[["Space"], "Space"]) -> "Space":
+        """Apply `narrow` to the space or, if it is a union, to each of its members."""
+        return narrow(self)
+
     def program(self, scores: np.ndarray) -> Program:
         """The rows to solve under `scores`, which already hold the mask as −inf."""
         if self.structure is None:
@@ -138,7 +130,7 @@ class Space:
 
     def _repr_html_(self) -> str:
         allowed = np.ones(self.n_parts, bool) if self.allowed is None else self.allowed
-        return sketch(repr(self), self.split(allowed), OPEN)
+        return blocks_html(repr(self), self.split(allowed), OPEN)
 
     def __repr__(self) -> str:
         facts = [f"{name}: {shape}" for name, shape in self.blocks.items()]

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from lclr_torch.data.rows import Pair, Row
-from lclr_torch.tasks.task import Score, Task, chunks, naming
+from lclr_torch.data.rows import Pair, Row, chunks, naming
+from lclr_torch.spaces.space import Space
+from lclr_torch.tasks.score import Score
+from lclr_torch.tasks.task import Task
 from lclr_torch.text.letters import tidy, visible
 
 _QUERIES_PER_TILE = 32
@@ -40,6 +42,11 @@ class PairTask(Task):
         if block == "match":
             return f"{a[index[0]]} ↔ {b[index[1]]}"
         return f"{a[index[0]]} ↔ ∅" if block == "delete_a" else f"∅ ↔ {b[index[0]]}"
+
+    def gains(self, space: Space, scores: np.ndarray) -> np.ndarray:
+        """(n, m): what each match scores, less the deletions of its two ends."""
+        blocks = space.split(scores)
+        return blocks["match"] - np.add.outer(blocks["delete_a"], blocks["delete_b"])
 
     def score_rows(
         self, queries: Iterable[str], candidates: Sequence[str], score: Score

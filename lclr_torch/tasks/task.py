@@ -1,28 +1,27 @@
 """The one interface behind built-in and users' tasks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
-from itertools import islice
 from types import MappingProxyType
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
+from torch import nn
 
+from lclr_torch.arguments import KeepsArguments
 from lclr_torch.data.headers import HOW_TO_NAME
-from lclr_torch.data.rows import Row
+from lclr_torch.data.rows import Row, chunks, naming
 from lclr_torch.errors import LCLRError
-from lclr_torch.metrics import Metrics, decision_metrics
+from lclr_torch.imports import Allowed
+from lclr_torch.labels.kind import LabelKind
+from lclr_torch.labels.yes_no import YES_NO
+from lclr_torch.metrics import Metrics
 from lclr_torch.nn.examples import Batch, Example, collate
-from lclr_torch.nn.model import LCLR
-from lclr_torch.spaces.batch import offsets_of
-from lclr_torch.tasks.imports import Allowed
 
-Item = TypeVar("Item")
-_ROWS_PER_BATCH = 256
-_READINGS_PER_BATCH = 4096
+if TYPE_CHECKING:
+    from lclr_torch.tasks.score import Score
 
 
 @dataclass(frozen=True)
@@ -31,37 +30,11 @@ class Evaluation:
     verdicts: list[dict[str, Any]]  # for each row: `correct`, and whatever else explains that
 
 
-@dataclass(frozen=True)
-class Score:
-    """f(x) under one model. An input that has several readings gets the score of the best."""
+class Task(KeepsArguments, ABC):
+    """A question about an input x of any type.
 
-    task: "Task"
-    model: LCLR
-
-    def __call__(self, xs: Sequence[Any]) -> np.ndarray:
-        readings = list(map(self.task.readings, xs))
-        starts = offsets_of(np.array(list(map(len, readings))))
-        return np.maximum.reduceat(self._of_all(readings), starts[:-1])
-
-    def best_readings(self, xs: Sequence[Any]) -> list[Any]:
-        """A tie goes to the earlier one."""
-        readings = list(map(self.task.readings, xs))
-        scores = iter(self._of_all([own for own in readings if len(own) > 1]))
-        return [
-            own[int(np.argmax([*islice(scores, len(own))])) if own[1:] else 0] for own in readings
-        ]
-
-    @torch.no_grad()
-    def _of_all(self, readings: list[Sequence[Any]]) -> np.ndarray:
-        batches = chunks((x for own in readings for x in own), _READINGS_PER_BATCH)
-        scores = [self.model(self.task.encode(xs)).value.numpy(force=True) for xs in batches]
-        return np.concatenate(scores or [[]])
-
-
-class Task(ABC):
-    """A yes/no question about an input x of any type.
-
-    A subclass writes `example` and names its `features`. All else is optional.
+    A subclass writes `example` and either names its `features` or writes `build_scorer`. All
+    else is optional.
 
     Attributes:
         features: for each scored block, the name of each feature column.
@@ -69,6 +42,8 @@ class Task(ABC):
         tied: blocks that use the features and weights of another, such as {"b": "a"}.
         heuristic: hand-set weights, by block and feature name. Two-stage aligns with them, and
             LCLR starts from two-stage. With none, training starts from small seeded weights.
+        label_kind: what the labels are; by default yes or no. In training it is complete by the
+            time of `prepare`, so that `Classes()` then knows its classes.
         dev_metric: the metric by which the best epoch is chosen.
         numbered_labels: whether a file's label 1 can be trusted to mean yes.
         mines: whether `mine` is to be called.
@@ -81,23 +56,26 @@ class Task(ABC):
     global_features: Sequence[str] = ()
     tied: Mapping[str, str] = MappingProxyType({})
     heuristic: Mapping[str, Mapping[str, float]] = MappingProxyType({})
+    label_kind: LabelKind = YES_NO
     dev_metric: str = "accuracy"
     numbered_labels: bool = True
     mines: bool = False
     check_is_complete: bool = False
     allowed: Allowed = ()
-    _arguments: tuple[tuple, dict[str, Any]]
+    _may_be_summed: bool = True  # False refuses model=sum before any input is read
     _revision: int = 1  # of how a built-in task reads its inputs; a run keeps the one it began with
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        """A saved run keeps the arguments, to build its task again."""
-        task = super().__new__(cls)
-        task._arguments = args, kwargs
-        return task
 
     @abstractmethod
     def example(self, x: Any) -> Example:
-        """The space and the features of x."""
+        """The space of x, with its features or its `inputs`."""
+
+    def build_scorer(self) -> nn.Module:
+        """A network of the task's own, in place of features: a scorer as `LCLR` takes it."""
+        raise NotImplementedError
+
+    @property
+    def _has_own_scorer(self) -> bool:
+        return type(self).build_scorer is not Task.build_scorer
 
     def data(self) -> Any:
         """The task's own data, for `data=task`, in any form that `lclr.train(data=...)` takes."""
@@ -117,7 +95,7 @@ class Task(ABC):
         """What explanations call one part of x."""
         return f"{block}{list(index)}"
 
-    def check(self, x: Any) -> None:  # noqa: B027
+    def check(self, x: Any) -> None:
         """Raise `LCLRError` if x cannot be encoded. It is called on every input before any work."""
 
     def check_all(self, rows: Sequence[Row]) -> None:
@@ -126,12 +104,15 @@ class Task(ABC):
             with naming(row):
                 self.check(row.x)
 
-    def check_fit(self, rows: Sequence[Row]) -> None:  # noqa: B027
+    def check_fit(self, rows: Sequence[Row]) -> None:
         """Raise `LCLRError` if `rows` as a whole are unlike the data that `prepare` saw."""
 
     def feasible(self, xs: Sequence[Any]) -> list[bool]:
         """Whether each input has a structure. One that has none is a no, and is not trained on."""
         return [True] * len(xs)
+
+    def check_label_kind(self) -> None:
+        """Raise `UnsupportedError` if the task's options do not suit its `label_kind`."""
 
     def check_labels(self, rows: Sequence[Row]) -> None:
         """Raise `LCLRError` unless `rows` can be trained or evaluated on."""
@@ -144,27 +125,37 @@ class Task(ABC):
         """See the training data before anything is encoded, and return the rows to train on."""
         return rows
 
-    def mine(self, rows: Sequence[Row], score: Score, rng: np.random.Generator) -> Sequence[Row]:
+    def mine(self, rows: Sequence[Row], score: "Score", rng: np.random.Generator) -> Sequence[Row]:
         """Before each epoch: the rows from `prepare`, with harder negatives in place of some."""
         return rows
 
     def metrics(self, rows: Sequence[Row], scores: np.ndarray) -> Metrics:
-        """Named figures, from f(x) of each row. A row has `x`, `label` and `id`."""
-        return decision_metrics(scores, np.array([row.label for row in rows]))
+        """Named figures, from f(x) of each row. A row has `x`, `label` and `id`.
 
-    def evaluate(self, rows: Sequence[Row], score: Score) -> Evaluation:
+        With classes, `scores` has the shape (rows, classes).
+        """
+        return self.label_kind.metrics(scores, [row.label for row in rows])
+
+    def evaluate(self, rows: Sequence[Row], score: "Score") -> Evaluation:
         """Judge a model, for which `score(xs)` gives f(x) of one batch of inputs."""
         scores = np.concatenate([score([row.x for row in some]) for some in chunks(rows)])
-        said_yes = (scores >= 0).tolist()
-        verdicts = [{"correct": yes == row.label} for yes, row in zip(said_yes, rows, strict=True)]
+        verdicts = list(map(self.label_kind.verdict, scores, [row.label for row in rows]))
         return Evaluation(self.metrics(rows, scores), verdicts)
 
     def state(self) -> dict[str, Any]:
         """What `prepare` learnt, as JSON values. It is saved with the model."""
         return {}
 
-    def restore(self, state: Mapping[str, Any]) -> None:  # noqa: B027
+    def restore(self, state: Mapping[str, Any]) -> None:
         """Take back what `state` returned."""
+
+
+def with_labels(task: Task, kind: LabelKind) -> Task:
+    """The task for this kind of label. It is copied, since other runs may share the original."""
+    if kind is not task.label_kind:
+        task = copy(task)
+        task.label_kind = kind
+    return task
 
 
 def revision_of(task: Task) -> dict[str, int]:
@@ -176,19 +167,3 @@ def keep_revision(task: Task, saved: Mapping[str, Any]) -> None:
     task._revision = saved.get("task_revision", 1)
     if task._revision > type(task)._revision:
         raise LCLRError("a later release saved this run's task; upgrade lclr-torch")
-
-
-@contextmanager
-def naming(row: Row) -> Iterator[None]:
-    """Put the row's origin before any message about it."""
-    try:
-        yield
-    except LCLRError as error:
-        raise type(error)(f"{row.origin}: {error}") from error
-
-
-def chunks(rows: Iterable[Item], size: int = _ROWS_PER_BATCH) -> Iterator[list[Item]]:
-    """`rows` in order, few enough at a time to encode together."""
-    left = iter(rows)
-    while some := list(islice(left, size)):
-        yield some

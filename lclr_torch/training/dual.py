@@ -5,14 +5,13 @@ Term i has members k, each with a vector z_k and a margin c_k, and so a slack s_
     primal   minimise over u       ½‖u‖² + Σ_i C_i ℓ_i(max_k s_k)
     dual     minimise over α ≥ 0   ½‖u‖² − Σ_k α_k c_k + Σ_i L_i(A_i),  where u = Σ_k α_k z_k
 
-A_i is the sum of the term's α, and L is the conjugate of Cℓ:
+A_i is the sum of the term's α. L is the conjugate of Cℓ, which follows from the loss's `DualForm`:
 
-    hinge           max(0, s)       L(A) = 0, for A ≤ C
-    squared hinge   max(0, s)²      L(A) = A² / 4C
-    logistic        log(1 + e^s)    L(A) = A log(A/C) + (C − A) log(1 − A/C)
+    L(A) = quadratic · A² / 4C, for A ≤ bound · C      as for the hinge and its square
+    L(A) = A log(A/C) + (C − A) log(1 − A/C)           with `entropy`, as for the logistic loss
 
 Each step minimises the dual exactly along one α, or along a shift between two α of one term. The
-shift keeps A, so it moves where the hinge's bound stops every single α. The primal exceeds its
+shift keeps A, so it moves where the bound stops every single α. The primal exceeds its
 minimum by at most the sum of the terms' gaps, C ℓ(max s) + L(A) − Σ α s, none of which is negative.
 """
 
@@ -23,7 +22,7 @@ import numpy as np
 
 from lclr_torch.spaces.jit import compiled, inlined, kernel, lean, unsigned
 
-HINGE, SQUARED_HINGE, LOGISTIC = 0, 1, 2
+_BOUND, _QUADRATIC, _ENTROPY = range(3)
 _FLAT = 1e-18  # stands in for a curvature of zero, so that a step runs to its bound
 _NEWTON_STEPS = 60
 
@@ -39,7 +38,7 @@ class Dual(NamedTuple):
     alpha: np.ndarray
     first: np.ndarray  # term i has the members first[i] to first[i + 1], and at least one
     C: np.ndarray
-    loss: np.ndarray
+    loss: np.ndarray  # (terms, 3): the bound, quadratic and entropy of a `DualForm`
     u: np.ndarray
 
 
@@ -54,8 +53,8 @@ def measure(dual: Dual) -> tuple[np.ndarray, np.ndarray]:
             largest = max(largest, slack)
             total += dual.alpha[k]
             weighted += dual.alpha[k] * slack
-        losses[term] = _loss(dual.loss[term], largest)
-        gaps[term] = C * losses[term] + _conjugate(dual.loss[term], total, C) - weighted
+        losses[term] = _loss(dual, term, largest)
+        gaps[term] = C * losses[term] + _conjugate(dual, term, total) - weighted
     return losses, gaps
 
 
@@ -86,12 +85,12 @@ def _improve(dual: Dual, term: int) -> None:
 def _step(dual: Dual, term: int, k: int, slack: float, total: float) -> float:
     """Set α_k to its best value, and return the change."""
     C, curvature = dual.C[term], dual.squared_norm[k]
-    if dual.loss[term] == HINGE:
-        change = min(slack / max(curvature, _FLAT), C - total)
-    elif dual.loss[term] == SQUARED_HINGE:
-        change = (slack - total / (2 * C)) / (curvature + 1 / (2 * C))
+    if dual.loss[term, _ENTROPY]:
+        change = _entropic_total(slack, curvature, total, C) - total
     else:
-        change = _logistic_total(slack, curvature, total, C) - total
+        bound, quadratic = dual.loss[term, _BOUND], dual.loss[term, _QUADRATIC]
+        slope, curvature = slack - quadratic * total / (2 * C), curvature + quadratic / (2 * C)
+        change = min(slope / max(curvature, _FLAT), bound * C - total)
     change = max(change, -dual.alpha[k])
     _move(dual, k, change)
     return change
@@ -109,7 +108,7 @@ def _shift(dual: Dual, source: int, target: int) -> None:
 
 
 @lean
-def _logistic_total(slack: float, curvature: float, total: float, C: float) -> float:
+def _entropic_total(slack: float, curvature: float, total: float, C: float) -> float:
     """The best A is C·sigmoid(t), where t is the slack that it leaves. Newton's method finds t."""
     low, high, t = slack - curvature * (C - total), slack + curvature * total, slack
     for _ in range(_NEWTON_STEPS):
@@ -124,20 +123,21 @@ def _logistic_total(slack: float, curvature: float, total: float, C: float) -> f
 
 
 @inlined
-def _loss(loss: int, slack: float) -> float:
-    if loss == LOGISTIC:
+def _loss(dual: Dual, term: int, slack: float) -> float:
+    if dual.loss[term, _ENTROPY]:
         return np.logaddexp(0.0, slack)
-    return max(slack, 0.0) if loss == HINGE else max(slack, 0.0) ** 2
+    bound, quadratic = dual.loss[term, _BOUND], dual.loss[term, _QUADRATIC]
+    best = min(2 * slack / quadratic, bound) if quadratic else bound
+    return best * slack - quadratic * best**2 / 4 if slack > 0 else 0.0
 
 
 @inlined
-def _conjugate(loss: int, total: float, C: float) -> float:
-    if loss == SQUARED_HINGE:
-        return total**2 / (4 * C)
+def _conjugate(dual: Dual, term: int, total: float) -> float:
+    C = dual.C[term]
     share = total / C
-    if loss == LOGISTIC and 0 < share < 1:
+    if dual.loss[term, _ENTROPY] and 0 < share < 1:
         return C * (share * log(share) + (1 - share) * log(1 - share))
-    return 0.0
+    return dual.loss[term, _QUADRATIC] * total**2 / (4 * C)
 
 
 @inlined

@@ -5,7 +5,7 @@ distance from h to the gold over the blocks that it covers, less the least that 
 
     slack = (max over h of (Δ(h) + scores · h) − max over h with Δ(h) = 0 of scores · h) / size
 
-The first maximum is the rival, and the second the anchor. Both are solved by the model's layer.
+The first maximum is the rival, and the second the target. Both are solved by the model's layer.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,13 +16,18 @@ import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.losses import Loss
+from lclr_torch.losses.loss import DualForm
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.model import LCLR
 from lclr_torch.spaces.space import Space
 from lclr_torch.training.minibatches import Minibatches
 from lclr_torch.training.structures import Structures, joined, structures_of, totals
 from lclr_torch.training.terms import Terms
+
+NO_GOLD = (
+    "trainer={} needs gold structures, and no example has one. Give alignments=edinburgh, "
+    "or alignments=files alignments.train=FILE, or have your task's examples carry `gold`"
+)
 
 
 @dataclass(frozen=True)
@@ -31,14 +36,14 @@ class GoldTerms(Terms):
     least_costs: Sequence[np.ndarray]
 
     @classmethod
-    def of(cls, data: Minibatches, C: float, loss: Loss, layer: ILPLayer) -> "GoldTerms":
+    def of(cls, data: Minibatches, C: float, loss: DualForm, layer: ILPLayer) -> "GoldTerms":
         costs, least = [], []
         for batch in data:
             costs.append(torch.cat([*map(_cost, batch.spaces, batch.gold or (), batch.ids or ())]))
             least.append(-layer(-costs[-1], batch.spaces, ids=batch.ids).value.numpy())
         return cls(data, C, loss, costs, least)
 
-    def anchors(self, model: LCLR) -> Structures:
+    def targets(self, model: LCLR) -> Structures:
         found = []
         for batch, cost in zip(self.data, self.costs, strict=True):
             scores = model.scorer(batch)[0].cpu().double()

@@ -1,27 +1,22 @@
 """Joint learning with indirect supervision: a few gold structures, and many yes/no labels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf
+from typing import Any, ClassVar
 
 import numpy as np
-import torch
 
 from lclr_torch.errors import LCLRError, UnsupportedError
-from lclr_torch.losses import Loss, hinge, logistic
-from lclr_torch.nn.model import LCLR
+from lclr_torch.losses.loss import DualForm
 from lclr_torch.training.alternating import Alternating
-from lclr_torch.training.gold import GoldTerms
-from lclr_torch.training.learner import Observer
-from lclr_torch.training.minibatches import Minibatches
-from lclr_torch.training.terms import Terms, label_terms, working_set
-
-NO_GOLD = (
-    "trainer=indirect needs gold structures, and no example has one. Give alignments=edinburgh, "
-    "or alignments=files alignments.train=FILE, or have your task's examples carry `gold`"
-)
+from lclr_torch.training.gold import NO_GOLD, GoldTerms
+from lclr_torch.training.learner import State
+from lclr_torch.training.problem import EpochLoss
+from lclr_torch.training.terms import Terms, working_set
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Indirect(Alternating):
     """JLIS (Chang, Srikumar, Goldwasser and Roth, ICML 2010), minimised as `Alternating` does it.
 
@@ -35,31 +30,39 @@ class Indirect(Alternating):
     gold_C: float
     labels: bool = True
 
+    name = "indirect"
+    title: ClassVar = "JLIS"
+    uses_gold: ClassVar = True
+    _started = False
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if not 0 < self.gold_C < inf:
             raise LCLRError(f"trainer.gold_C must be positive and finite, got {self.gold_C}")
 
-    @torch.no_grad()
-    def fit(
-        self,
-        model: LCLR,
-        data: Minibatches,
-        loss: Loss,
-        *,
-        rng: np.random.Generator,
-        observer: Observer,
-    ) -> None:
-        known = data.with_gold()
+    @cached_property
+    def terms(self) -> list[Terms]:
+        """The gold ones first."""
+        known = self.problem.data.with_gold()
         if not known.n_examples:
-            raise UnsupportedError(NO_GOLD)
-        # A slack is never negative, so the logistic loss would not vanish on a right answer.
-        gold_loss = hinge if loss is logistic else loss
-        terms: list[Terms] = [GoldTerms.of(known, self.gold_C, gold_loss, model.layer)]
-        if not observer.resumed:
-            model.scorer.u.zero_()
+            raise UnsupportedError(NO_GOLD.format(self.name))
+        form: Any = self.problem.loss.dual
+        # A slack is never negative, so a loss with no margin would not vanish on a right answer.
+        on_slacks = form if form.margin else DualForm()
+        gold = GoldTerms.of(known, self.gold_C, on_slacks, self.problem.model.layer)
+        return [gold, *super().terms] if self.labels else [gold]
+
+    def step(self, number: int) -> None:
+        if not self._started:
+            model, gold, self._started = self.problem.model, self.terms[:1], True
+            self.set_weights(np.zeros(len(model.scorer.u)))
             if self.labels:
-                self.convex_step(model, terms, working_set(model, terms), rng)
-        if self.labels:
-            terms += label_terms(data, self.C, loss)
-        self.minimise(model, terms, rng, observer)
+                self.convex_step(gold, working_set(model, gold))
+        super().step(number)
+
+    def measure(self) -> EpochLoss | None:
+        return super().measure() if self._started else None
+
+    def load_state_dict(self, state: State) -> None:
+        super().load_state_dict(state)
+        self._started = True

@@ -1,90 +1,83 @@
-"""What all learners share."""
+"""What every learner answers for itself."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar
 
-import numpy as np
-import torch
+from torch import Tensor
 
-from lclr_torch.errors import LCLRError
-from lclr_torch.losses import Loss, regulariser
-from lclr_torch.nn.model import LCLR
-from lclr_torch.training.minibatches import Minibatches
+from lclr_torch.labels.kind import LabelKind
+from lclr_torch.losses.loss import Loss
+from lclr_torch.models.spec import ModelSpec
+from lclr_torch.training.problem import EpochLoss, TrainingProblem
 
 State = dict[str, Any]  # numbers, texts, arrays and tensors, in lists and dicts
 
 
-@dataclass(frozen=True)
-class Standing:
-    """Where a model stands on the whole training set."""
+@dataclass(kw_only=True, eq=False)
+class Learner(ABC):
+    """Improves a model in place, one step at a time. A subclass writes `step`.
 
-    objective: float
-    loss: float  # the mean over examples
-
-
-class Observer:
-    """A learner reports here, and knows nothing of dev data, TensorBoard or files.
+    The driver runs the epochs, scores dev data, keeps the best weights, and saves and resumes. A
+    subclass is a dataclass whose fields are its config keys.
 
     Attributes:
-        resumed: what the learner last gave to `save`, if it is to go on from there. The model's
-            weights and the random generator are then as they were.
+        problem: the model, the data and the objective, from `start` on.
+        converged: set it to end training after the present epoch.
+        title: what the closing table calls the result.
+        label_kinds: the kinds of label that it can take.
+        needs_linear_model: whether f must be linear in the weights once h is fixed.
+        allows_mining: whether the training rows may change between epochs.
+        allows_ranks: whether it can run under `torchrun`. One that takes its gradients from
+            `problem.backward` can.
+        uses_gold: whether it trains on gold structures, and picks its epoch by them.
     """
 
-    resumed: State | None = None
+    C: float = 1.0
+    epochs: int = 1
 
-    def step(self, done: int, total: int) -> None:
-        pass
+    title: ClassVar[str] = "LCLR"
+    label_kinds: ClassVar[tuple[type[LabelKind], ...]] = (LabelKind,)
+    needs_linear_model: ClassVar[bool] = False
+    allows_mining: ClassVar[bool] = True
+    allows_ranks: ClassVar[bool] = False
+    uses_gold: ClassVar[bool] = False
+    converged = False
 
-    def epoch(self, number: int, standing: Standing) -> None:
-        """After a resume, the last number may come again."""
+    def start(self, problem: TrainingProblem) -> None:
+        """Called once, before any step and before any `load_state_dict`."""
+        self.problem = problem
 
-    def is_due(self) -> bool:
-        """Whether to `save` now, although the epoch is not over."""
-        return False
+    def steps(self) -> Sequence[int]:
+        """What `step` is called with in the next epoch: by default each minibatch's number."""
+        return self.problem.rng.permutation(len(self.problem.data)).tolist()
 
-    def save(self, state: State) -> None:
-        pass
+    @abstractmethod
+    def step(self, number: int) -> Tensor | float | None:
+        """Update the weights, and return what `problem.backward` did, if it was called.
 
+        If an epoch has several steps, a run can be stopped and resumed between any two, and within
+        one until the model has scored a batch. So a step must change nothing before that.
+        """
 
-class Learner(Protocol):
-    """Improves, in place, a model that holds the two-stage weights."""
+    def end_epoch(self, objective: float) -> None:  # noqa: B027
+        """Called after each epoch, to step a schedule for instance."""
 
-    @property
-    def C(self) -> float: ...
+    def state_dict(self) -> State:
+        """What a resumed run needs beside the weights, `converged` and the random generator."""
+        return {}
 
-    def fit(
-        self,
-        model: LCLR,
-        data: Minibatches,
-        loss: Loss,
-        *,
-        rng: np.random.Generator,
-        observer: Observer,
-    ) -> None: ...
+    def load_state_dict(self, state: State) -> None:  # noqa: B027
+        """Take back what `state_dict` returned."""
 
+    def measure(self) -> EpochLoss | None:
+        """The objective at the present weights. Before the first epoch there may be none."""
+        return self.problem.measure()
 
-@torch.no_grad()
-def standing_of(model: LCLR, data: Minibatches, loss: Loss, C: float) -> Standing:
-    """The true objective, by fresh inference on every example."""
-    own = sum(
-        loss(model(batch).value, batch.label)[: len(data.own(number))].cpu().double().sum().item()
-        for number, batch in enumerate(data)
-    )
-    total = data.team.total(own)
-    return Standing(
-        finite(regulariser(model).cpu().double() + C * total).item(), total / data.n_examples
-    )
+    def check_loss(self, loss: Loss) -> None:  # noqa: B027
+        """Raise `UnsupportedError` if the loss lacks something that this learner needs."""
 
-
-def check_share(key: str, value: float) -> None:
-    if not 0 < value < 1:
-        raise LCLRError(f"{key} must be between 0 and 1, got {value}")
-
-
-def finite(value: torch.Tensor) -> torch.Tensor:
-    if not value.isfinite().all():
-        raise LCLRError(
-            "training diverged: the loss or a weight is NaN or infinite; "
-            "lower the learning rate (trainer.optimizer.lr) or trainer.C"
-        )
-    return value
+    def spec_for(self, chosen: ModelSpec) -> ModelSpec:
+        """The kind of model that it trains when the config chooses this one."""
+        return chosen

@@ -1,6 +1,6 @@
 """The training set as fixed minibatches, encoded once if memory allows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.nn.examples import Batch
-from lclr_torch.nn.model import LCLR
-from lclr_torch.training.team import ALONE, Team
+from lclr_torch.labels.kind import LabelKind
+from lclr_torch.labels.yes_no import YES_NO
+from lclr_torch.nn.examples import Batch, batch_of
+from lclr_torch.nn.transfers import map_tensors
+from lclr_torch.training.distributed import SINGLE_PROCESS, ProcessGroup
 
 _CACHE_BYTES = 2**29
-
-Mine = Callable[[LCLR, np.random.Generator], Sequence[Row]]
 
 
 class Minibatches:
@@ -23,8 +23,7 @@ class Minibatches:
     Args:
         rng: None keeps the rows in order.
         gold_only: rows with a gold structure and no label, which only `with_gold` gives.
-        mine: gives as many rows anew, among them the negatives that a model finds hard.
-        team: each rank encodes only its own share of a minibatch.
+        group: each rank encodes only its own share of a minibatch.
     """
 
     def __init__(
@@ -34,23 +33,24 @@ class Minibatches:
         *,
         batch_size: int,
         rng: np.random.Generator | None,
+        label_kind: LabelKind = YES_NO,
         gold_only: Sequence[Row] = (),
-        mine: Mine | None = None,
-        team: Team = ALONE,
+        group: ProcessGroup = SINGLE_PROCESS,
     ) -> None:
-        self.n_examples, self.mine, self.team = len(rows), mine, team
+        self.n_examples, self.group, self._label_kind = len(rows), group, label_kind
         self._order = np.arange(len(rows)) if rng is None else rng.permutation(len(rows))
-        self.groups = np.array_split(self._order, -(-len(rows) // batch_size)) if rows else []
+        self._members = np.array_split(self._order, -(-len(rows) // batch_size)) if rows else []
         self._encode, self._batch_size, self._gold_only = encode, batch_size, gold_only
         self.use(rows)
 
     def use(self, rows: Sequence[Row]) -> None:
-        """Put these in the places of the present rows, and let go of the cache."""
+        """Put these in the places of the present rows, and empty the cache."""
         self._rows, self._cached_bytes = rows, 0
         self._cache: dict[int, Batch] = {}
+        self._shares: dict[int, np.ndarray] = {}
 
     def __len__(self) -> int:
-        return len(self.groups)
+        return len(self._members)
 
     def __iter__(self) -> Iterator[Batch]:
         return map(self.__getitem__, range(len(self)))
@@ -59,37 +59,42 @@ class Minibatches:
         """This rank's share. If that is empty, a stand-in keeps the rank in step with the rest."""
         if number in self._cache:
             return self._cache[number]
-        group = self.groups[number]
-        rows = [self._rows[k] for k in group[self.own(number)].tolist() or group[:1]]
-        batch = self._encode([row.x for row in rows])
+        members = self._members[number]
+        rows = [self._rows[k] for k in members[self.share(number)].tolist() or members[:1]]
+        batch, labelled = batch_of(rows, self._encode), all(row.label is not None for row in rows)
         carried = zip(rows, batch.gold or [None] * len(rows), strict=True)
-        labels = [row.label for row in rows]
         batch = replace(
             batch,
-            label=None if None in labels else torch.tensor(labels),
+            label=torch.from_numpy(self._targets_of(rows)) if labelled else None,
             gold=[own if row.gold is None else row.gold for row, own in carried],
-            ids=[f"({row.origin})" for row in rows],
         )
         if self._cached_bytes < _CACHE_BYTES:
             self._cache[number] = batch
             self._cached_bytes += _bytes(batch)
         return batch
 
-    def own(self, number: int) -> np.ndarray:
+    def size_of(self, number: int) -> int:
+        """Of a minibatch, over all ranks."""
+        return len(self._members[number])
+
+    def share(self, number: int) -> np.ndarray:
         """The places in a minibatch that fall to this rank. Each rank gets long and short pairs."""
-        group, size = self.groups[number], self.team.size
+        members, size = self._members[number], self.group.size
         if size == 1:
-            return np.arange(len(group))
-        by_cost = np.argsort([-_cost(self._rows[k]) for k in group], kind="stable")
-        turn = np.arange(len(group)) % (2 * size)
-        return by_cost[np.minimum(turn, 2 * size - 1 - turn) == self.team.rank]
+            return np.arange(len(members))
+        if number not in self._shares:
+            by_cost = np.argsort([-_cost(self._rows[k]) for k in members], kind="stable")
+            turn = np.arange(len(members)) % (2 * size)
+            self._shares[number] = by_cost[np.minimum(turn, 2 * size - 1 - turn) == self.group.rank]
+        return self._shares[number]
 
     @property
-    def labels(self) -> np.ndarray:
-        return np.array([row.label for row in self._dealt()])
+    def targets(self) -> np.ndarray:
+        """The labels of all minibatches in order, as a loss takes them."""
+        return self._targets_of(self._dealt())
 
     def by_label(self) -> tuple["Minibatches", "Minibatches"]:
-        """The positives and the negatives. They cache their own batches, so ours are let go."""
+        """The positives and the negatives. They cache their own batches, so ours are dropped."""
         self.use(self._rows)
         positives = self._of([row for row in self._dealt() if row.label])
         return positives, self._of([row for row in self._dealt() if not row.label])
@@ -99,6 +104,9 @@ class Minibatches:
         golds = (gold for batch in self for gold in batch.gold or ())
         labelled = zip(self._dealt(), golds, strict=True)
         return self._of([*(row for row, gold in labelled if gold is not None), *self._gold_only])
+
+    def _targets_of(self, rows: Iterable[Row]) -> np.ndarray:
+        return self._label_kind.targets([row.label for row in rows])
 
     def _dealt(self) -> Iterator[Row]:
         return map(self._rows.__getitem__, self._order.tolist())
@@ -116,4 +124,8 @@ def _bytes(batch: Batch) -> int:
         matrix.nbytes if isinstance(matrix, Tensor) else matrix.data.nbytes + matrix.indices.nbytes
         for matrix in batch.features.values()
     )
-    return features + 12 * int(batch.spaces.offsets[-1])  # each part's slot, and its row's start
+    inputs: list[int] = []
+    map_tensors(batch.inputs, lambda tensor: inputs.append(tensor.nbytes) or tensor)  # type: ignore[func-returns-value]
+    return (
+        features + sum(inputs) + 12 * int(batch.spaces.offsets[-1])
+    )  # each part's slot, and its row's start

@@ -4,39 +4,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy import sparse
 
-from lclr_torch.losses import Loss, hinge, logistic, squared_hinge
+from lclr_torch.losses.loss import DualForm
 from lclr_torch.nn.model import LCLR
-from lclr_torch.training import dual
 from lclr_torch.training.minibatches import Minibatches
 from lclr_torch.training.structures import Structures, best_structures, joined
 from lclr_torch.training.working_set import WorkingSet
 
-_DUAL_LOSSES: dict[Loss, int] = {
-    hinge: dual.HINGE,
-    squared_hinge: dual.SQUARED_HINGE,
-    logistic: dual.LOGISTIC,
-}
-
 
 @dataclass(frozen=True)
 class Terms:
-    """A term for each example of `data`. Unless overridden, its anchor and its rival are empty."""
+    """A term for each example of `data`. Unless overridden, its target and its rival are empty."""
 
     data: Minibatches
     C: float
-    loss: Loss
+    loss: DualForm
 
-    def anchors(self, model: LCLR) -> Structures:
+    def targets(self, model: LCLR) -> Structures:
         return self._empty(model)
 
     def rivals(self, model: LCLR) -> Structures:
-        return self._empty(model).plus(self.margin)
-
-    @property
-    def margin(self) -> float:
-        return 0.0 if self.loss is logistic else 1.0
+        return self._empty(model).plus(self.loss.margin)
 
     def _empty(self, model: LCLR) -> Structures:
         count = self.data.n_examples
@@ -45,31 +35,33 @@ class Terms:
 
 
 class Positives(Terms):
-    def anchors(self, model: LCLR) -> Structures:
+    def targets(self, model: LCLR) -> Structures:
         return best_structures(model, self.data)
 
 
 class Negatives(Terms):
     def rivals(self, model: LCLR) -> Structures:
-        return best_structures(model, self.data).plus(self.margin)
+        return best_structures(model, self.data).plus(self.loss.margin)
 
 
-def label_terms(data: Minibatches, C: float, loss: Loss) -> list[Terms]:
+def label_terms(data: Minibatches, C: float, loss: DualForm) -> list[Terms]:
     positives, negatives = data.by_label()
     return [Positives(positives, C, loss), Negatives(negatives, C, loss)]
 
 
-def anchors_of(model: LCLR, terms: Sequence[Terms]) -> Structures:
-    return joined(some.anchors(model) for some in terms)
+@torch.no_grad()
+def targets_of(model: LCLR, terms: Sequence[Terms]) -> Structures:
+    return joined(some.targets(model) for some in terms)
 
 
+@torch.no_grad()
 def rivals_of(model: LCLR, terms: Sequence[Terms]) -> Structures:
     return joined(some.rivals(model) for some in terms)
 
 
 def working_set(model: LCLR, terms: Sequence[Terms]) -> WorkingSet:
-    """Each term with the anchor and the rival that the model now gives it."""
+    """Each term with the target and the rival that the model now gives it."""
     counts = [some.data.n_examples for some in terms]
     C = np.repeat([float(some.C) for some in terms], counts)
-    loss = np.repeat([_DUAL_LOSSES[some.loss] for some in terms], counts)
-    return WorkingSet(C, loss, anchors_of(model, terms), rivals_of(model, terms))
+    loss = np.repeat(np.array([some.loss[1:] for some in terms], np.float64), counts, axis=0)
+    return WorkingSet(C, loss, targets_of(model, terms), rivals_of(model, terms))

@@ -1,63 +1,111 @@
-"""The two-stage learner: fix every h by the heuristic, then fit an ordinary linear classifier."""
+"""The two-stage learner: fix every h by the heuristic, then fit an ordinary linear model."""
 
 import logging
 import warnings
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from scipy import sparse
+from scipy import optimize, sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
 
-from lclr_torch.losses import Loss, hinge, logistic
-from lclr_torch.nn.model import TwoStage
-from lclr_torch.training.minibatches import Minibatches
+from lclr_torch.losses.regularised import half_squared_norm, regularised
+from lclr_torch.models.spec import ModelSpec
+from lclr_torch.models.two_stage import TwoStageSpec
+from lclr_torch.training.learner import Learner, State
+from lclr_torch.training.problem import EpochLoss
 
 log = logging.getLogger(__name__)
 _MAX_PASSES = 10_000
 _MOST_ENTRIES = 50_000_000  # of Φ, which liblinear needs in memory: about 2 GB with its copies
+_STOPPED_SHORT = "two-stage stopped short of its optimum; a lower trainer.two_stage_C helps"
 
 
-@torch.no_grad()
-def fit_two_stage(
-    model: TwoStage, data: Minibatches, loss: Loss, *, C: float, rng: np.random.Generator
-) -> None:
-    """Set the weights of `model.scorer` to the minimum of the objective with every h fixed."""
-    classifier, u = _classifier(loss, C, seed=int(rng.integers(2**31))), None
-    if shares := data.team.gathered(_own_features(model, data)):
-        features, places = zip(*shares, strict=True)
-        phi = sparse.vstack(features, format="csr")[np.argsort(np.concatenate(places))]
-        del shares, features
+@dataclass(kw_only=True, eq=False)
+class TwoStageLearner(Learner):
+    """Sets the weights to the minimum of the objective with every h fixed, in one step."""
+
+    epochs: int = field(default=1, init=False)
+
+    name = "two_stage"
+    needs_linear_model: ClassVar = True
+    allows_mining: ClassVar = False
+    allows_ranks: ClassVar = True
+    _fitted = False
+
+    def spec_for(self, chosen: ModelSpec) -> ModelSpec:
+        return TwoStageSpec()
+
+    def steps(self) -> Sequence[int]:
+        return [0]
+
+    def step(self, number: int) -> None:
+        group, seed, u = self.problem.data.group, int(self.problem.rng.integers(2**31)), None
+        if shares := group.gather(self._own_features()):
+            features, places = zip(*shares, strict=True)
+            phi = sparse.vstack(features, format="csr")[np.argsort(np.concatenate(places))]
+            del shares, features
+            u = self._minimum(phi, self.problem.data.targets[: phi.shape[0]], seed)
+        self.problem.model.scorer.load_state_dict({"u": torch.from_numpy(group.broadcast(u))})
+        self._fitted = True
+
+    def measure(self) -> EpochLoss | None:
+        return super().measure() if self._fitted else None
+
+    def load_state_dict(self, state: State) -> None:
+        self._fitted = True  # nothing is saved before the fit
+
+    @torch.no_grad()
+    def _own_features(self) -> tuple[sparse.csr_array, np.ndarray]:
+        """Φ(x, h) of this rank's examples, and their places in the order of all minibatches."""
+        model: Any = self.problem.model
+        data, features, places, taken, entries = self.problem.data, [], [], 0, 0.0
+        for number, batch in enumerate(data):
+            share = data.share(number)
+            phi = model.scorer.structure_features(batch, model.align(batch).flat)
+            features.append(phi[: len(share)])
+            places.append(taken + share)
+            taken += data.size_of(number)
+            entries += data.group.all_sum(features[-1].nnz)
+            if entries > _MOST_ENTRIES and taken < data.n_examples:
+                log.warning(
+                    "to fit in memory, two-stage is trained on %d of the %d examples",
+                    *(taken, data.n_examples),
+                )
+                break
+        return sparse.vstack(features, format="csr"), np.concatenate(places)
+
+    def _minimum(self, phi: sparse.csr_array, targets: np.ndarray, seed: int) -> np.ndarray:
+        # The bias is a feature, regularised like the others, so there is no intercept.
+        options = {"fit_intercept": False, "max_iter": _MAX_PASSES, "random_state": seed}
+        classifier = self.problem.loss.classifier(C=self.C, **options)
+        if classifier is None or targets.dtype != bool:
+            return self._by_lbfgs(phi, torch.from_numpy(targets))
         phi.indices, phi.indptr = sparse.safely_cast_index_arrays(phi)  # liblinear counts in int32
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            classifier.fit(phi, data.labels[: phi.shape[0]])
+            classifier.fit(phi, targets)
         if np.max(classifier.n_iter_) >= _MAX_PASSES:
-            log.warning("two-stage stopped short of its optimum; a lower trainer.two_stage_C helps")
-        u = torch.from_numpy(classifier.coef_[0])
-    model.scorer.load_state_dict({"u": data.team.agreed(u)})
+            log.warning(_STOPPED_SHORT)
+        return classifier.coef_[0]
 
+    @torch.enable_grad()
+    def _by_lbfgs(self, phi: sparse.csr_array, targets: torch.Tensor) -> np.ndarray:
+        """For any loss. Where it has kinks, as a hinge does, this ends near the minimum."""
+        shape, phi = self.problem.model.scorer.u.shape, phi.astype(np.float64)
 
-def _own_features(model: TwoStage, data: Minibatches) -> tuple[sparse.csr_array, np.ndarray]:
-    """Φ(x, h) of this rank's examples, and their places in the order of all minibatches."""
-    features, places, taken, entries = [], [], 0, 0.0
-    for number, batch in enumerate(data):
-        own = data.own(number)
-        phi = model.scorer.structure_features(batch, model.align(batch).flat)
-        features.append(phi[: len(own)])
-        places.append(taken + own)
-        taken += len(data.groups[number])
-        entries += data.team.total(features[-1].nnz)
-        if entries > _MOST_ENTRIES and taken < data.n_examples:
-            log.warning("two-stage has room for %d of the %d examples", taken, data.n_examples)
-            break
-    return sparse.vstack(features, format="csr"), np.concatenate(places)
+        def value_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            u = flat.reshape(shape)
+            f = torch.from_numpy(phi @ u).requires_grad_()
+            value = regularised(half_squared_norm(u), self.problem.loss(f, targets), self.C)
+            [slopes] = torch.autograd.grad(value, f)
+            return value.item(), (u + phi.T @ slopes.numpy()).ravel()
 
-
-def _classifier(loss: Loss, C: float, seed: int) -> Any:
-    # The bias is a feature, regularised like the others, so there is no intercept.
-    shared = {"C": C, "fit_intercept": False, "max_iter": _MAX_PASSES, "random_state": seed}
-    if loss is logistic:
-        return LogisticRegression(solver="liblinear", **shared)
-    return LinearSVC(loss=loss.__name__, dual=True, tol=0.01 if loss is hinge else 1e-3, **shared)
+        limits = {"maxiter": _MAX_PASSES, "maxls": 50, "ftol": 1e-9}
+        found = optimize.minimize(
+            value_and_gradient, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=limits
+        )
+        if found.status == 1:
+            log.warning(_STOPPED_SHORT)
+        return found.x.reshape(shape)

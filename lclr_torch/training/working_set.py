@@ -1,7 +1,7 @@
 """The cutting planes of a convex step: the structures met so far, and their duals.
 
-Every term of the objective is C·ℓ(the score of its best rival − the score of its anchor), and a
-rival's score includes the margin. A positive has an anchor, its fixed structure, and one empty
+Every term of the objective is C·ℓ(the score of its best rival − the score of its target), and a
+rival's score includes the margin. A positive has a target, its fixed structure, and one empty
 rival. A negative has only rivals.
 """
 
@@ -9,10 +9,12 @@ import numpy as np
 from scipy import sparse
 from torch import Tensor
 
+from lclr_torch.losses.regularised import half_squared_norm, regularised
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.training.dual import Dual, descend, measure
-from lclr_torch.training.learner import Standing, State
+from lclr_torch.training.learner import State
+from lclr_torch.training.problem import EpochLoss
 from lclr_torch.training.structures import Structures
 
 _PER_RIVAL = "constant", "term", "alpha", "idle"
@@ -27,14 +29,14 @@ class WorkingSet:
     """Holds plain arrays only. Rivals are sorted by term.
 
     Args:
-        C, loss: for each term, its weight and the `dual` module's number for its loss.
-        anchors, rivals: the first of each, one for each term. `anchors` may be set again.
+        C, loss: for each term, its weight and its loss as `Dual` holds it.
+        targets, rivals: the first of each, one for each term. `targets` may be set again.
     """
 
     def __init__(
-        self, C: np.ndarray, loss: np.ndarray, anchors: Structures, rivals: Structures
+        self, C: np.ndarray, loss: np.ndarray, targets: Structures, rivals: Structures
     ) -> None:
-        self.C, self.loss, self.anchors = C, loss, anchors
+        self.C, self.loss, self.targets = C, loss, targets
         self.features, self.constant = rivals.features, rivals.constant
         self.term, self.alpha = np.arange(len(C)), np.zeros(len(C))
         self.idle = np.zeros(len(C), np.int64)
@@ -78,40 +80,40 @@ class WorkingSet:
         losses, gaps = measure(dual)
         return float(gaps.sum()) / (_objective(dual, losses) or 1.0)
 
-    def standing(self, u: Tensor) -> Standing:
-        """The true standing at u, if anchors and rivals were both found under it."""
+    def measure(self, u: Tensor) -> EpochLoss:
+        """The true objective at u, if targets and rivals were both found under it."""
         dual = self._dual()._replace(u=as_float64(u))
         losses = measure(dual)[0]
-        return Standing(_objective(dual, losses), float(losses.mean()))
+        return EpochLoss(_objective(dual, losses), float(losses.mean()))
 
-    def state(self) -> State:
-        """The rivals and their duals. The anchors follow from the weights."""
+    def state_dict(self) -> State:
+        """The rivals and their duals. The targets follow from the weights."""
         rivals = self.features.data, self.features.indices, self.features.indptr
         return {"features": rivals} | {name: getattr(self, name) for name in _PER_RIVAL}
 
-    def restore(self, state: State) -> None:
+    def load_state_dict(self, state: State) -> None:
         shape = len(state["term"]), self.features.shape[1]
         self.features = sparse.csr_array(state["features"], shape)
         for name in _PER_RIVAL:
             setattr(self, name, state[name])
 
     def holds_the_same_as(self, other: "WorkingSet") -> bool:
-        pairs = (self.features, other.features), (self.anchors.features, other.anchors.features)
+        pairs = (self.features, other.features), (self.targets.features, other.targets.features)
         return all((mine != theirs).nnz == 0 for mine, theirs in pairs)
 
     def _firsts(self) -> np.ndarray:
         return offsets_of(np.bincount(self.term))
 
     def _dual(self) -> Dual:
-        """u is rebuilt from the duals each time, so the anchors may change between calls."""
-        z = self.anchors.features[self.term] - self.features
+        """u is rebuilt from the duals each time, so the targets may change between calls."""
+        z = self.targets.features[self.term] - self.features
         z.sort_indices()
         return Dual(
             start=z.indptr.astype(np.int64),
             column=z.indices.astype(np.int32),
             value=z.data,
             squared_norm=z.power(2).sum(axis=1),
-            margin=self.constant - self.anchors.constant[self.term],
+            margin=self.constant - self.targets.constant[self.term],
             alpha=self.alpha,
             first=self._firsts(),
             C=self.C,
@@ -121,4 +123,4 @@ class WorkingSet:
 
 
 def _objective(dual: Dual, losses: np.ndarray) -> float:
-    return float(dual.u @ dual.u / 2 + dual.C @ losses)
+    return float(regularised(half_squared_norm(dual.u), losses, dual.C))

@@ -12,7 +12,7 @@ import pytest
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.training.team import Team
+from lclr_torch.training.distributed import ProcessGroup
 from tests.app.test_resume import killed
 from tests.samples import GPU, QUICK, lclr_command, sentence_rows, write_pairs
 
@@ -92,7 +92,11 @@ def test_a_rank_makes_its_gpu_the_current_one(monkeypatch, gpus, taken):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
     monkeypatch.setattr(torch.cuda, "set_device", current.append)
-    assert [Team(7, 8).placed(torch.device("cuda"))] == current == [torch.device("cuda", taken)]
+    assert (
+        [ProcessGroup(7, 8).own_device(torch.device("cuda"))]
+        == current
+        == [torch.device("cuda", taken)]
+    )
 
 
 def test_joblib_gives_the_serial_results_and_leaves_no_process(scratch):

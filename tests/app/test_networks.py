@@ -6,7 +6,7 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.app.cli import main
-from lclr_torch.nn.reader import word_vectors
+from lclr_torch.nn.pair_encoder import word_vectors
 from tests.samples import GPU, sentence_rows, write_pairs
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -77,17 +77,17 @@ def test_a_score_depends_neither_on_the_order_of_the_sides_nor_on_the_batch(trai
 
 def test_a_word_is_the_mean_of_its_pieces(train):
     run = train("model.joint=false")
-    reader, batch = run.model.scorer.reader, run.task.encode([("Annas met", "Oslo")])
-    inputs = reader.tokenizer("Annas met", return_tensors="pt")
-    _, anna, s, met, _ = reader.encoder(**inputs).last_hidden_state[0]
-    a, _ = word_vectors(reader(batch), batch.parses)
+    encoder, batch = run.model.scorer.encoder, run.task.encode([("Annas met", "Oslo")])
+    inputs = encoder.tokenizer("Annas met", return_tensors="pt")
+    _, anna, s, met, _ = encoder.transformer(**inputs).last_hidden_state[0]
+    a, _ = word_vectors(encoder(batch), batch.inputs)
     assert torch.allclose(a, torch.stack([(anna + s) / 2, met]), atol=1e-5)
 
 
 def test_a_frozen_encoder_stays_as_it_is(train):
     def weights(*overrides):
         scorer = train(*overrides).model.scorer
-        return torch.cat([w.ravel() for w in scorer.reader.parameters()]), scorer.nodes.scale
+        return torch.cat([w.ravel() for w in scorer.encoder.parameters()]), scorer.nodes.scale
 
     (first, one), (second, other) = (weights("model.frozen=true", f"seed={k}") for k in (0, 1))
     assert torch.equal(first, second)

@@ -9,7 +9,7 @@ from scipy import sparse
 from torch.utils.data import DataLoader
 
 import lclr_torch as lclr
-from lclr_torch.nn.model import TwoStage
+from lclr_torch.models.two_stage import TwoStage
 from tests.oracles import all_matchings
 
 FORMS = {

@@ -35,7 +35,7 @@ def test_logging_never_ends_a_run(tmp_path, caplog):
 
 
 def labels(a, b):
-    figure = pictures.draw(Alignment(a, b, np.zeros((len(a), len(b))), [(0, 0)], 1.0))
+    figure = pictures.draw(Alignment(a, b, np.zeros((len(a), len(b))), [(0, 0)], 1.0, "$\\frac$"))
     pictures.pixels(figure)
     return {text.get_text(): text.get_position() for text in figure.axes[0].texts}
 

@@ -131,8 +131,8 @@ def test_the_interval_over_several_test_sets_is_near_the_normal_one():
     right = np.random.default_rng(0).random((3, 2, 2, 400)) < [[[0.7]], [[0.8]]]
     gains = right[:, 1].mean(axis=1) - right[:, 0].mean(axis=1)
     normal = stats.norm.interval(0.95, gains.mean(), gains.std() / np.sqrt(gains.size))
-    tallies = np.stack([right, np.ones_like(right)], axis=-1)
-    assert paired_interval(tallies) == pytest.approx(normal, abs=0.002)
+    statistics = np.stack([right, np.ones_like(right)], axis=-1)
+    assert paired_interval(statistics) == pytest.approx(normal, abs=0.002)
 
 
 def test_learners_are_compared_within_each_column(job, report):

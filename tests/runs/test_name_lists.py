@@ -13,11 +13,11 @@ import lclr_torch as lclr
 from lclr_torch.app.cli import main
 from lclr_torch.data.cldr import cldr
 from lclr_torch.data.readers import DEFAULTS
-from lclr_torch.nn.model import TwoStage
+from lclr_torch.models.two_stage import TwoStage
 from lclr_torch.runs import inference
 from lclr_torch.runs.calibration import Outcomes, lowest_threshold
 from lclr_torch.runs.run import predictions, rankings
-from lclr_torch.tasks.task import Score
+from lclr_torch.tasks.score import Score
 from tests.oracles import rngs
 from tests.samples import random_model, write_pairs
 
@@ -35,12 +35,14 @@ def own(run, scratch):
 @given(rng=rngs)
 def test_the_ranking_kernel_equals_the_layer(run, two_stage, rng):
     model = random_model(run.task, int(rng.integers(99)))
+    scorers = (model.scorer,)
     if two_stage:
         model = TwoStage(model.scorer, run.two_stage.heuristic, model.layer)
+        scorers += (model.heuristic,)
     queries, candidates = (
         rng.choice(side, n).tolist() for side, n in zip(np.transpose(CITIES), (40, 9), strict=True)
     )
-    score = Score(run.task, model)
+    score = Score(run.task, model, scorers)
     expected = score([(a, b) for a in queries for b in candidates]).reshape(40, 9)
     assert np.allclose(list(run.task.score_rows(queries, candidates, score)), expected, atol=1e-4)
 

@@ -9,10 +9,10 @@ import torch
 from hypothesis import given, settings
 
 import lclr_torch as lclr
-from lclr_torch.nn.summed import log_sum
+from lclr_torch.nn.log_sum import log_sum
 from lclr_torch.spaces import graph_matching, matching, monotone_alignment
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.soft import SoftSpace, Variant
+from lclr_torch.spaces.soft import Alternative, SoftSpace
 from tests.oracles import (
     SOLVERS,
     all_graph_matchings,
@@ -55,12 +55,12 @@ def a_knapsack(rng):
 def a_soft_rule(rng):
     base, every = matching(2, 2), all_matchings(2, 2)
     obeying = base.where(lambda h: [cp.sum(h["match"]) == 2])
-    variants = [Variant(obeying, np.array([False])), Variant(base, np.array([True]))]
+    alternatives = [Alternative(obeying, np.array([False])), Alternative(base, np.array([True]))]
     full = every[every[:, :4].sum(axis=1) == 2]
     structures = [
         np.pad(h, ((0, 0), (0, 1)), constant_values=k) for k, h in enumerate([full, every])
     ]
-    return SoftSpace.of(base, 1, variants), np.vstack(structures)
+    return SoftSpace.of(base, 1, alternatives), np.vstack(structures)
 
 
 def masked_scores(rng, size, dtype):

@@ -4,11 +4,11 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.nn.model import TwoStage
+from lclr_torch.models.two_stage import TwoStage
+from lclr_torch.models.weights import heuristic_scorer
 from lclr_torch.tasks.sentences.answer_selection import AnswerSelection
 from lclr_torch.tasks.sentences.entailment import Entailment
 from lclr_torch.tasks.sentences.paraphrase import Paraphrase
-from lclr_torch.tasks.weights import heuristic_scorer
 from tests.samples import prepared, random_model, sentence_rows
 
 ROWS = sentence_rows(20)

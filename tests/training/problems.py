@@ -8,9 +8,11 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Row
-from lclr_torch.losses import LOSSES
-from lclr_torch.training.learner import Observer
+from lclr_torch.discovery import built_in
+from lclr_torch.losses.loss import Loss
+from lclr_torch.models.linear import LinearSpec
 from lclr_torch.training.minibatches import Minibatches
+from lclr_torch.training.problem import TrainingProblem
 from tests.oracles import all_matchings
 
 CVXPY_LOSSES = {
@@ -18,6 +20,7 @@ CVXPY_LOSSES = {
     "squared_hinge": lambda z: cp.square(cp.pos(1 + z)),
     "logistic": cp.logistic,
 }
+LOSSES = list(CVXPY_LOSSES)
 WIDTH = 3
 N_WEIGHTS = 2 * WIDTH + 2
 
@@ -97,8 +100,12 @@ def minimum(losses_of):
 
 def rounds(learner, model, data, loss):
     """Train, and return each round's reported objective and its weights."""
-    seen = []
-    observer = Observer()
-    observer.epoch = lambda _, standing: seen.append((standing.objective, weights(model)))
-    learner.fit(model, data, LOSSES[loss], rng=np.random.default_rng(0), observer=observer)
+    seen, loss = [], built_in("losses", loss, Loss)()
+    rng = np.random.default_rng(0)
+    learner.start(TrainingProblem(model, LinearSpec(), data, loss, learner.C, rng))
+    while len(seen) < learner.epochs and not learner.converged:
+        for number in learner.steps():
+            learner.step(number)
+        seen.append((learner.measure().objective, weights(model)))
+        learner.end_epoch(seen[-1][0])
     return seen

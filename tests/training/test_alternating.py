@@ -7,11 +7,11 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Row
-from lclr_torch.losses import LOSSES
 from lclr_torch.training.alternating import Alternating
 from lclr_torch.training.minibatches import Minibatches
 from lclr_torch.training.shortcut import Shortcut
 from tests.training.problems import (
+    LOSSES,
     batches_of,
     draw_model,
     draw_rows,
@@ -54,10 +54,10 @@ def test_the_true_objective_is_reported_and_never_rises(loss, tolerance, seed):
 
 
 def test_the_rounds_do_not_depend_on_the_workers_or_the_solver():
-    learner = Alternating(C=1, epochs=5, tolerance=1e-4, min_drop=1e-4)
     objectives = []
     for options in ({}, {"workers": 2}, {"solver": "highs", "workers": 2}):
         rng = np.random.default_rng(0)
+        learner = Alternating(C=1, epochs=5, tolerance=1e-4, min_drop=1e-4)
         data, model = batches_of(draw_rows(rng)), draw_model(rng, **options)
         objectives.append([reported for reported, _ in rounds(learner, model, data, "hinge")])
     assert objectives[0] == objectives[1] == objectives[2]

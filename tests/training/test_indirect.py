@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import lclr_torch as lclr
-from lclr_torch.losses import LOSSES
 from lclr_torch.training.indirect import Indirect
 from tests.training.problems import (
+    LOSSES,
     N_WEIGHTS,
     batches_of,
     draw_model,

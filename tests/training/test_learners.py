@@ -7,21 +7,20 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.inputs import read_inputs
-from lclr_torch.losses import LOSSES
-from lclr_torch.nn.model import TwoStage
-from lclr_torch.tasks.weights import zero_scorer
+from lclr_torch.labels.yes_no import YES_NO
+from lclr_torch.models.two_stage import TwoStage
+from lclr_torch.models.weights import zero_scorer
 from lclr_torch.training import minibatches
-from lclr_torch.training.learner import Observer, standing_of
 from lclr_torch.training.subgradient import Subgradient
-from lclr_torch.training.two_stage import fit_two_stage
+from lclr_torch.training.two_stage import TwoStageLearner
 from tests.samples import TwoPeaks, two_peaks_rows
-from tests.training.problems import CVXPY_LOSSES
+from tests.training.problems import CVXPY_LOSSES, LOSSES, rounds
 
 TASK, ROWS, C = TwoPeaks(), two_peaks_rows(40), 0.5
 
 
 def batches():
-    rows, rng = read_inputs(ROWS, labelled=True), np.random.default_rng(0)
+    rows, rng = read_inputs(ROWS, YES_NO), np.random.default_rng(0)
     return minibatches.Minibatches(rows, TASK.encode, batch_size=15, rng=rng)
 
 
@@ -42,25 +41,20 @@ def positive_scorer():
 @pytest.mark.parametrize("loss", LOSSES)
 def test_two_stage_reaches_cvxpys_optimum(loss):
     model = TwoStage(zero_scorer(TASK), positive_scorer(), lclr.ILPLayer())
-    fit_two_stage(model, batches(), LOSSES[loss], C=C, rng=np.random.default_rng(0))
-    reached = standing_of(model, batches(), LOSSES[loss], C).objective
+    [(reached, _)] = rounds(TwoStageLearner(C=C), model, batches(), loss)
     assert reached == pytest.approx(optimum(loss), rel=2e-3)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_subgradient_steps_reach_cvxpys_optimum(loss):
-    standings = []
     learner = Subgradient(
         C=C,
         epochs=40,
         optimizer=partial(torch.optim.Adam, lr=0.1),
         schedule=partial(torch.optim.lr_scheduler.CosineAnnealingLR, T_max=40),
     )
-    observer = Observer()
-    observer.epoch = lambda _, standing: standings.append(standing)
-    model, rng = lclr.LCLR(positive_scorer()), np.random.default_rng(0)
-    learner.fit(model, batches(), LOSSES[loss], rng=rng, observer=observer)
-    assert standings[-1].objective == pytest.approx(optimum(loss), rel=5e-3)
+    reached, _ = rounds(learner, lclr.LCLR(positive_scorer()), batches(), loss)[-1]
+    assert reached == pytest.approx(optimum(loss), rel=5e-3)
 
 
 def test_batches_past_the_cache_are_encoded_again(monkeypatch):

@@ -9,8 +9,8 @@ from scipy import stats
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.reporting.sweeps.grid import Grid, Labels
+from lclr_torch.reporting.sweeps.item_statistics import Formula, formula_of, ratio, statistics_of
 from lclr_torch.reporting.sweeps.jobs import Job
-from lclr_torch.reporting.sweeps.tallies import ratio, tallies_of
 
 RESAMPLES, CONFIDENCE = 10_000, 0.95
 _RESAMPLES_AT_ONCE = 100
@@ -36,7 +36,7 @@ def differences(grid: Grid, first: str, second: str) -> list[Difference]:
         first, second: each is labels of rows or columns, as `value` or `key=value`, with commas
             between.
     """
-    found, read = [], cache(tallies_of)
+    found, read = [], cache(statistics_of)
     for where, places in _pairs(grid, first, second):
         sides = [grid.cells[place].runs for place in places]
         for metric in grid.metrics(places[0][1]):
@@ -46,8 +46,8 @@ def differences(grid: Grid, first: str, second: str) -> list[Difference]:
             means = [float(grid.cells[place].figures(metric).mean()) for place in places]
             interval = None
             if all(metric in read(run) for runs in sides for run in runs):
-                tallies = [[[read(run)[metric] for run in runs] for runs in own] for own in by_set]
-                interval = paired_interval(tallies)
+                items = [[[read(run)[metric] for run in runs] for runs in own] for own in by_set]
+                interval = paired_interval(items, formula_of(metric))
             found.append(Difference(where, metric, means[0], means[1], interval))
     if not found:
         raise LCLRError(
@@ -57,26 +57,28 @@ def differences(grid: Grid, first: str, second: str) -> list[Difference]:
     return found
 
 
-def paired_interval(test_sets: Sequence[Sequence[Sequence[np.ndarray]]]) -> tuple[float, float]:
+def paired_interval(
+    test_sets: Sequence[Sequence[Sequence[np.ndarray]]], formula: Formula = ratio
+) -> tuple[float, float]:
     """The percentile interval of the second learner's mean over runs, less the first's.
 
     Each test set's items are resampled, and all runs on that set are scored on the same resample.
 
     Args:
-        test_sets: for each, and for each of the two learners, the tallies of each of its runs.
+        test_sets: for each, and for each of the two learners, the item statistics of each run.
     """
-    stacks = [np.array([*first, *second]) for first, second in test_sets]  # (runs, items, 2)
+    by_set = [[*first, *second] for first, second in test_sets]
     runs = np.array([list(map(len, learners)) for learners in test_sets])
     weights = [np.repeat([-1, 1] / runs.sum(axis=0), counts) for counts in runs]
 
     def difference(*drawn: np.ndarray, axis: int) -> np.ndarray | int:
         return sum(
-            weight @ ratio(stack[:, items].sum(axis=-2))
-            for weight, stack, items in zip(weights, stacks, drawn, strict=True)
+            weight @ np.array([formula(run[items].sum(axis=-2)) for run in own])
+            for weight, own, items in zip(weights, by_set, drawn, strict=True)
         )
 
     low, high = stats.bootstrap(
-        [np.arange(stack.shape[1]) for stack in stacks],
+        [np.arange(len(own[0])) for own in by_set],
         difference,
         n_resamples=RESAMPLES,
         batch=_RESAMPLES_AT_ONCE,

@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.metrics import merit
 from lclr_torch.reporting.sweeps.jobs import Job, Status, is_about_data
 
 Labels = tuple[str, ...]
@@ -150,7 +151,7 @@ def _dev_figure(runs: Sequence[Job], select: str | None) -> float:
             f"--select takes a dev metric, and {runs[0].folder} has {list(dev)}, not {metric!r}"
         )
     mean = np.mean([run.metrics["dev"].get(metric, np.nan) for run in runs])
-    return float(np.nan_to_num(mean, nan=-np.inf))
+    return float(np.nan_to_num(merit(metric, float(mean)), nan=-np.inf))
 
 
 def _keys(jobs: Sequence[Job]) -> list[str]:

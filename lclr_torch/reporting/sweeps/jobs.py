@@ -57,7 +57,7 @@ class Job:
 
 
 def is_about_data(key: str) -> bool:
-    return key == "task" or key.partition(".")[0] in ("data", "alignments")
+    return key in ("task", "labels") or key.partition(".")[0] in ("data", "alignments")
 
 
 def find_jobs(roots: Iterable[Path]) -> list[Job]:

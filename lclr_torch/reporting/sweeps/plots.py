@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.metrics import is_fraction
 from lclr_torch.reporting.history import HISTORY_FILE
 from lclr_torch.reporting.sweeps.formats import printable
 from lclr_torch.reporting.sweeps.grid import Grid, Labels
@@ -42,17 +43,18 @@ def plot_figures(grid: Grid, path: Path) -> None:
     margin, height = 0.08 * max(map(len, names)), 1.2 + 0.3 * len(names)
     figure, panels = _panels(len(shown), (2.8, height), margin=margin, share_y=True)
     for axes, (column, metric) in zip(panels, shown, strict=True):
+        scale, unit = (100, " (%)") if is_fraction(metric) else (1, "")
         for y, row in enumerate(grid.rows):
             if (cell := grid.cells.get((row, column))) is None:
                 continue
-            if len(figures := 100 * cell.figures(metric)):
+            if len(figures := scale * cell.figures(metric)):
                 spread = figures.std(ddof=1) if len(figures) > 1 else None
                 axes.plot(figures, np.full(len(figures), y), "|", color="0.55", markersize=11)
                 axes.errorbar(figures.mean(), y, xerr=spread, fmt="o", color=_COLOURS[0])
             where = axes.get_yaxis_transform()
             axes.text(0.02, y - 0.15, setbacks(cell), transform=where, color=_COLOURS[1], size=8)
         axes.set_yticks(range(len(names)), names)
-        axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=f"test {printable(metric)} (%)")
+        axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=f"test {printable(metric)}{unit}")
         axes.set_title(fill(printable(grid.title(column=column)), _TITLE_WIDTH))
     _save(figure, path)
 

@@ -1,11 +1,12 @@
 """A grid or a comparison as a table: one for people, and one for programs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from lclr_torch.metrics import is_fraction
 from lclr_torch.reporting.sweeps.bootstrap import CONFIDENCE, RESAMPLES, Difference
 from lclr_torch.reporting.sweeps.grid import Cell, Grid
 from lclr_torch.reporting.sweeps.jobs import Status
@@ -39,7 +40,7 @@ def grid_table(grid: Grid) -> Table:
         for row in grid.rows
     ]
     seeds = sorted({len(cell.runs) for cell in grid.cells.values() if cell.runs}, reverse=True)
-    caption = "Test figures in percent."
+    caption = _units(metric for _, metric in shown)
     if seeds and seeds[0] > 1:
         caption += f" Mean ± standard deviation over {seeds[0]} seeds."
     notes = [
@@ -77,15 +78,16 @@ def difference_table(differences: Sequence[Difference], first: str, second: str)
         [
             *[each.where] * placed,
             each.metric,
-            f"{100 * each.first:.1f}",
-            f"{100 * each.second:.1f}",
-            f"{100 * (each.second - each.first):+z.1f}",
-            " to ".join(f"{100 * end:+z.1f}" for end in each.interval or ()) or _NOTHING,
+            _number(each.metric, each.first),
+            _number(each.metric, each.second),
+            _number(each.metric, each.second - each.first, "+z"),
+            " to ".join(_number(each.metric, end, "+z") for end in each.interval or ()) or _NOTHING,
         ]
         for each in differences
     ]
     figures = [("", name) for name in (first, second, "difference", f"{CONFIDENCE:.0%} interval")]
-    caption = f"Test figures in percent. Paired bootstrap over test items, {RESAMPLES:,} resamples."
+    caption = _units(each.metric for each in differences)
+    caption += f" Paired bootstrap over test items, {RESAMPLES:,} resamples."
     whole = dict.fromkeys(each.metric for each in differences if each.interval is None)
     notes = [f"{metric} cannot be taken apart into test items" for metric in whole]
     return Table([*["where"] * placed, "metric"], figures, rows, caption, notes)
@@ -100,9 +102,22 @@ def difference_records(differences: Sequence[Difference]) -> list[dict[str, Any]
     ]
 
 
-def mean_and_spread(figures: np.ndarray) -> str:
-    mean = f"{100 * figures.mean():.1f}"
-    return f"{mean} ± {100 * figures.std(ddof=1):.1f}" if len(figures) > 1 else mean
+def mean_and_spread(metric: str, figures: np.ndarray) -> str:
+    mean = _number(metric, figures.mean())
+    return f"{mean} ± {_number(metric, figures.std(ddof=1))}" if len(figures) > 1 else mean
+
+
+def _number(metric: str, value: float, sign: str = "") -> str:
+    return f"{100 * value:{sign}.1f}" if is_fraction(metric) else f"{value:{sign}.3f}"
+
+
+def _units(metrics: Iterable[str]) -> str:
+    fractions = {metric: is_fraction(metric) for metric in metrics}
+    if not (plain := [metric for metric, fraction in fractions.items() if not fraction]):
+        return "Test figures in percent."
+    if len(plain) == len(fractions):
+        return "Test figures."
+    return f"Test figures in percent, except {', '.join(plain)}."
 
 
 def setbacks(cell: Cell) -> str:
@@ -117,7 +132,7 @@ def _entry(cell: Cell | None, metric: str, *, first: bool) -> str:
     figures, lost = cell.figures(metric), setbacks(cell) if first else ""
     if not len(figures):
         return lost or _NOTHING
-    return f"{mean_and_spread(figures)} ({lost})" if lost else mean_and_spread(figures)
+    return mean_and_spread(metric, figures) + f" ({lost})" * bool(lost)
 
 
 def _remarks(cell: Cell, usual_seeds: int) -> list[str]:

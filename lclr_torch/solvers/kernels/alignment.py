@@ -12,7 +12,8 @@ So best[n, m] is the optimum, and it is −inf exactly when no alignment is allo
 
 import numpy as np
 
-from lclr_torch.solvers.kernels.interface import PROVEN, Kernel, Problems, pair_blocks
+from lclr_torch.solvers.kernels.interface import PROVEN, Kernel, Problems, pair_blocks, register
+from lclr_torch.spaces.alignments import MonotoneAlignment
 from lclr_torch.spaces.jit import inlined, kernel
 
 
@@ -63,4 +64,4 @@ def _trace(
             matched[i, j] = True
 
 
-KERNEL = Kernel(_solve, parts_per_job=200_000)
+register(MonotoneAlignment, Kernel(_solve, parts_per_job=200_000))

@@ -10,9 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, Kernel, Problems, pair_blocks
+from lclr_torch.solvers.kernels.interface import (
+    FOUND,
+    PROVEN,
+    Kernel,
+    Problems,
+    pair_blocks,
+    register,
+)
 from lclr_torch.solvers.tolerance import dwarfs, largest_size, shortfall
 from lclr_torch.spaces.jit import inlined, internal, kernel, lean
+from lclr_torch.spaces.matchings import Matching
 
 
 class Assignment(NamedTuple):
@@ -136,4 +144,4 @@ def _shortest_path(room: Assignment, new: int, m: int) -> tuple[float, int, int]
         reached[nearest], row = True, owner[nearest]
 
 
-KERNEL = Kernel(_solve, parts_per_job=50_000)
+register(Matching, Kernel(_solve, parts_per_job=50_000))

@@ -5,28 +5,17 @@ from threading import Event
 
 import numpy as np
 
-from lclr_torch.solvers.kernels import alignment, assignment
-from lclr_torch.solvers.kernels.forests import kernel as forests
-from lclr_torch.solvers.kernels.interface import UNSOLVED, Kernel, Problems
+from lclr_torch.discovery import modules_of
+from lclr_torch.solvers.kernels.interface import KERNELS, UNSOLVED, Kernel, Problems
 from lclr_torch.solvers.presolve import satisfies
 from lclr_torch.solvers.workers import run_jobs
-from lclr_torch.spaces.alignments import MonotoneAlignment
 from lclr_torch.spaces.batch import SpaceBatch, offsets_of
-from lclr_torch.spaces.graphs import GraphMatching
-from lclr_torch.spaces.matchings import Matching
-from lclr_torch.spaces.program import unconstrained
 from lclr_torch.spaces.space import Space
 
-_KERNELS: dict[type, Kernel] = {
-    Matching: assignment.KERNEL,
-    MonotoneAlignment: alignment.KERNEL,
-    GraphMatching: forests.KERNEL,
-}
+_BUILT_IN = list(modules_of("solvers.kernels"))  # each kernel registers itself on import
 _NO_SPEC = np.empty(0, np.int64)
-_NO_ROWS = unconstrained(0)
 
-# A kernel, and its arguments after the batch.
-_Job = tuple[Kernel, tuple]
+_Job = tuple[Kernel, np.ndarray]  # and the examples that it is to solve
 
 
 def run_kernels(
@@ -47,7 +36,7 @@ def run_kernels(
     )
 
     def run(job: _Job, _: Event | None = None) -> None:
-        job[0].solve(problems, *job[1])
+        job[0].run(problems, spaces, job[1])
 
     with_rows = _having(spaces, [space.added is not None for space in spaces.distinct])
     jobs = list(_jobs(spaces, with_rows))
@@ -70,15 +59,14 @@ def run_kernels(
 
 def _jobs(spaces: SpaceBatch, with_rows: np.ndarray) -> Iterator[_Job]:
     kinds = [type(s.structure) if s.added is None else _kind_with_rows(s) for s in spaces.distinct]
-    for kind in _KERNELS.keys() & kinds:
-        kernel, examples = _KERNELS[kind], _having(spaces, [other is kind for other in kinds])
-        if not kernel.searches:
-            yield from ((kernel, (share,)) for share in _shares(spaces, examples, kernel))
-            continue
-        plain = np.setdiff1d(examples, with_rows, assume_unique=True)
-        yield from ((kernel, (share, _NO_ROWS)) for share in _shares(spaces, plain, kernel))
-        for alone in np.intersect1d(examples, with_rows, assume_unique=True)[:, None]:
-            yield kernel, (alone, spaces[alone[0]].added)
+    for kind in KERNELS.keys() & kinds:
+        kernel, examples = KERNELS[kind], _having(spaces, [other is kind for other in kinds])
+        alone = examples[:0]
+        if kernel.searches:
+            alone = np.intersect1d(examples, with_rows, assume_unique=True)
+            examples = np.setdiff1d(examples, with_rows, assume_unique=True)
+        for share in (*_shares(spaces, examples, kernel), *alone[:, None]):
+            yield kernel, share
 
 
 def _kind_with_rows(space: Space) -> type | None:

@@ -1,4 +1,4 @@
-"""What every kernel is given."""
+"""What every kernel is given, and how it registers for its structure."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,8 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.program import unconstrained
+
 # What a kernel has made of an example: nothing, an allowed structure, or an optimal one.
 UNSOLVED, FOUND, PROVEN = 0, 1, 2
+_NO_ROWS = unconstrained(0)
 
 
 class Problems(NamedTuple):
@@ -28,13 +32,27 @@ class Problems(NamedTuple):
 class Kernel:
     """`solve(problems, examples)` fills in `h` and `status` for the examples numbered.
 
-    A kernel that `searches` has no useful bound on its time, and takes the examples' added rows as
-    a third argument. The others ignore added rows.
+    A kernel that `searches` has no useful bound on its time. It takes the added rows as a third
+    argument, and so gets an example that has any alone. The others ignore added rows.
     """
 
-    solve: Callable[..., None]
+    solve: Callable
     parts_per_job: int  # enough work to be worth a thread, and little enough to interrupt
     searches: bool = False
+
+    def run(self, problems: Problems, spaces: SpaceBatch, examples: np.ndarray) -> None:
+        if self.searches:
+            self.solve(problems, examples, spaces[examples[0]].added or _NO_ROWS)
+        else:
+            self.solve(problems, examples)
+
+
+KERNELS: dict[type, Kernel] = {}
+
+
+def register(structure: type, kernel: Kernel) -> None:
+    """A subclass of the structure has other rules, and so does not inherit the kernel."""
+    KERNELS[structure] = kernel
 
 
 @njit(inline="always")

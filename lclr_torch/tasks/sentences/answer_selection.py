@@ -37,6 +37,8 @@ class AnswerSelection(SentenceTask):
         yield Feature("b defines", words.total(words.among(["be"]) & (words.head < 0))[1] > 0)
 
     def metrics(self, rows: Sequence[Row], scores: np.ndarray) -> Metrics:
+        if not self.label_kind.is_yes_no:
+            return super().metrics(rows, scores)
         questions: dict[str, list[int]] = {}
         for number, row in enumerate(rows):
             questions.setdefault(row.x.a, []).append(number)

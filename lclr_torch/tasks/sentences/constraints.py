@@ -20,7 +20,7 @@ from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.compiler import checked_constraints, compile_program, variables_for
 from lclr_torch.spaces.fingerprint import fingerprint
 from lclr_torch.spaces.program import Program
-from lclr_torch.spaces.soft import WAIVE, SoftSpace, Variant
+from lclr_torch.spaces.soft import WAIVE, Alternative, SoftSpace
 from lclr_torch.spaces.space import Space
 from lclr_torch.tasks.sentences.rules import SHIPPED
 from lclr_torch.text.cache import Cache
@@ -141,11 +141,11 @@ class Constraints:
         ]
 
     def _union(self, base: Space, compiled: list[bytes]) -> Space:
-        variants = [
-            Variant(base.within(Program(**load(rows))), waived)
+        alternatives = [
+            Alternative(base.within(Program(**load(rows))), waived)
             for rows, waived in zip(compiled, self._waivers, strict=True)
             if rows
         ]
-        if variants and not self.soft:
-            return variants[0].space
-        return SoftSpace.of(base, len(self.soft), variants)
+        if alternatives and not self.soft:
+            return alternatives[0].space
+        return SoftSpace.of(base, len(self.soft), alternatives)

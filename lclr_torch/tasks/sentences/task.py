@@ -1,21 +1,22 @@
 """What paraphrase, entailment and answer selection share: matching two graphs of words."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import asdict
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 
-from lclr_torch.data.rows import Pair, Row
-from lclr_torch.errors import InfeasibleError, LCLRError
+from lclr_torch.data.rows import Pair, Row, chunks, naming
+from lclr_torch.errors import InfeasibleError, LCLRError, UnsupportedError
+from lclr_torch.imports import granted, imported
 from lclr_torch.nn.examples import Batch, Example, only_example
 from lclr_torch.spaces import graph_matching, matching
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.soft import WAIVE, is_empty
 from lclr_torch.spaces.space import Space
-from lclr_torch.tasks.imports import granted, imported
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.sentences import limits, pair_features
 from lclr_torch.tasks.sentences.columns import Feature, matrix_of, names_of
@@ -25,7 +26,6 @@ from lclr_torch.tasks.sentences.edge_features import Edges
 from lclr_torch.tasks.sentences.heuristic import heuristic_for
 from lclr_torch.tasks.sentences.node_features import Nodes
 from lclr_torch.tasks.sentences.vocabulary import Vocabulary
-from lclr_torch.tasks.task import chunks, naming
 from lclr_torch.text.annotator import AUTO, Annotator
 from lclr_torch.text.parses import ParsedPair, chain
 
@@ -44,6 +44,7 @@ class SentenceTask(PairTask):
     """
 
     covered: ClassVar[str]
+    _may_be_summed = False
 
     def __init__(
         self,
@@ -71,11 +72,21 @@ class SentenceTask(PairTask):
     def has_edges(self) -> bool:
         return bool(self._options["edges"])
 
-    def drop_features(self) -> None:
-        """For a model that reads the words itself, and needs neither WordNet nor the encoder."""
-        self._options["features"] = False
+    @property
+    def has_constraints(self) -> bool:
+        return bool(self._options["constraints"])
+
+    def without_features(self) -> Self:
+        """A copy that gives only the parses, and so needs neither WordNet nor word vectors."""
+        task = copy(self)
         settings: dict[str, Any] = self._annotator.settings | {"wordnet": None, "encoder": None}
-        self._annotator = Annotator(**settings)
+        task._options, task._annotator = self._options | {"features": False}, Annotator(**settings)
+        task.global_features, task.tied, task.heuristic = (), {}, {}
+        return task
+
+    def check_label_kind(self) -> None:
+        if self._options["on_infeasible"] == "negative" and not self.label_kind.is_yes_no:
+            raise UnsupportedError("task.on_infeasible=negative needs yes/no labels")
 
     def whole_features(self, pairs: Comparison) -> Iterator[Feature]:
         yield from pair_features.overlap(pairs)
@@ -130,7 +141,7 @@ class SentenceTask(PairTask):
             features,
             size=torch.from_numpy(np.mean(lengths, axis=1)),
             global_features=torch.from_numpy(whole.astype(np.float32)),
-            parses=parsed,
+            inputs=parsed,
         )
         return self._constraints.priced(batch)
 

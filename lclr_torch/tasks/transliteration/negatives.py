@@ -6,9 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from lclr_torch.data.rows import Pair
+from lclr_torch.data.rows import Pair, chunks
 from lclr_torch.metrics import top_positions
-from lclr_torch.tasks.task import chunks
 from lclr_torch.text.sounds import VOWELS, sound
 
 _NAMES_PER_POOL, _NAMES_PER_MINED_POOL = 256, 2048

@@ -2,7 +2,8 @@
 
 A match scores a sum of weights, one for each pair of views. For a tile of queries, those are added
 up beforehand for each key that a candidate's letter can have. The recurrence is then that of
-`solvers.kernels.alignment`, ties included, with the queries of the tile in the lanes of a vector.
+`solvers.kernels.alignment`, ties included, vectorised over the queries of the tile. It is written
+a second time here because that is far faster than the layer: docs/names.md has the benchmark.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,17 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lclr_torch.data.rows import chunks
+from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer
-from lclr_torch.nn.model import LCLR, TwoStage
 from lclr_torch.solvers.workers import run_jobs
-from lclr_torch.spaces.batch import offsets_of
+from lclr_torch.spaces.batch import offsets_of, starts_of
 from lclr_torch.spaces.jit import inlined, kernel
-from lclr_torch.tasks.task import chunks
 from lclr_torch.tasks.transliteration import templates
 from lclr_torch.tasks.transliteration.lookup import Alphabet, FeatureTable, Letters
 
-_LANES = 32
-_MOST_QUERIES, _MOST_SCORES = 512, 2**22  # at a time; sorted by length, they fill their lanes
+_TILE_SIZE = 32
+_MOST_QUERIES, _MOST_SCORES = 512, 2**22  # at a time; sorted by length, they fill their tiles
 
 Orders = Sequence[str]
 
@@ -29,9 +30,9 @@ Orders = Sequence[str]
 class _Tile(NamedTuple):
     """Axis 0 has the scores that count and then, for two-stage, those that choose the alignment."""
 
-    match: np.ndarray  # (1 or 2, keys of b, letters × lanes)
-    delete: np.ndarray  # (1 or 2, letters × lanes)
-    length: np.ndarray  # (lanes,)
+    match: np.ndarray  # (1 or 2, keys of b, letters × queries)
+    delete: np.ndarray  # (1 or 2, letters × queries)
+    length: np.ndarray  # (queries,)
 
 
 class _List(NamedTuple):
@@ -41,13 +42,19 @@ class _List(NamedTuple):
 
 
 class Ranker:
+    """The first of `scorers` gives the scores, and the last chooses the alignment."""
+
     def __init__(
-        self, model: LCLR, a: Alphabet, b: Alphabet, tables: Mapping[str, FeatureTable]
+        self,
+        scorers: Sequence[LinearScorer],
+        layer: ILPLayer,
+        a: Alphabet,
+        b: Alphabet,
+        tables: Mapping[str, FeatureTable],
     ) -> None:
-        self._layer, self._a, self._b, self._tables = model.layer, a, b, tables
-        scorers = [model.scorer, model.heuristic] if isinstance(model, TwoStage) else [model.scorer]
+        self._layer, self._a, self._b, self._tables = layer, a, b, tables
         self._weights = list(map(_by_block, scorers))
-        self._u, self._whole = model.scorer.u.numpy(force=True), model.scorer.global_slice
+        self._u, self._whole = scorers[0].u.numpy(force=True), scorers[0].global_slice
         self._matches = [
             [
                 (of_a, of_b, table.T.copy())
@@ -62,14 +69,14 @@ class Ranker:
     def rows(self, queries: Iterable[Orders], candidates: Sequence[Orders]) -> Iterator[np.ndarray]:
         """For each query, f of every candidate, in the best order of each one's words."""
         names = self._list(list(chain(*candidates)))
-        at_once = int(np.clip(_MOST_SCORES // len(names.start), _LANES, _MOST_QUERIES))
+        at_once = int(np.clip(_MOST_SCORES // len(names.start), _TILE_SIZE, _MOST_QUERIES))
         for some in chunks(queries, at_once):
             best = np.full((len(some), len(candidates)), -np.inf, np.float32)
             for part in chunks(((k, name) for k, own in enumerate(some) for name in own), at_once):
                 owners, written = zip(*part, strict=True)
                 scores = self._scores(written, names)
                 if scores.shape[1] > len(candidates):
-                    scores = np.maximum.reduceat(scores, _starts(candidates), axis=1)
+                    scores = np.maximum.reduceat(scores, starts_of(candidates), axis=1)
                 for owner, row in zip(owners, scores, strict=True):
                     np.maximum(best[owner], row, out=best[owner])
             yield from best
@@ -82,12 +89,12 @@ class Ranker:
         offset, size = (whole + self._u[-1]).reshape(n.T.shape), templates.size(n, m).T.copy()
 
         def score_tile(some: np.ndarray, _: object) -> None:
-            lanes = np.resize(some, _LANES)
-            tile = self._tile(Letters(letters.keys, letters.start[lanes], letters.length[lanes]))
+            filled = np.resize(some, _TILE_SIZE)
+            tile = self._tile(Letters(letters.keys, letters.start[filled], letters.length[filled]))
             _align(tile, names, size, offset, some, scores)
 
         by_length = np.argsort(letters.length, kind="stable")
-        tiles = np.split(by_length, range(_LANES, len(queries), _LANES))
+        tiles = np.split(by_length, range(_TILE_SIZE, len(queries), _TILE_SIZE))
         run_jobs(score_tile, tiles, self._layer.solver.workers)
         self._layer.solves["kernel"] += scores.size
         return scores
@@ -122,10 +129,6 @@ def _by_block(scorer: LinearScorer) -> dict[str, np.ndarray]:
     return {block: u[span] for block, span in scorer.slices.items()}
 
 
-def _starts(groups: Sequence[Orders]) -> np.ndarray:
-    return offsets_of(np.array(list(map(len, groups))))[:-1]
-
-
 @kernel("the kernel for ranking names")
 def _align(
     tile: _Tile,
@@ -135,30 +138,32 @@ def _align(
     rows: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """`size` and `offset` are by the two lengths. Lane k fills the row `rows[k]` of `scores`."""
+    """`size` and `offset` are by the two lengths. Query k fills `scores[rows[k]]`."""
     kinds, width = tile.delete.shape
     match = np.empty((kinds, width), np.float32)
-    first = np.zeros((kinds, _LANES + width))  # a column of the grid: row i has the lanes' best
+    first = np.zeros(
+        (kinds, _TILE_SIZE + width)
+    )  # a column of the grid: row i has each query's best
     for kind in range(kinds):
         for k in range(width):
-            first[kind, _LANES + k] = first[kind, k] + tile.delete[kind, k]
-    columns = np.empty((2, kinds, _LANES + width))
+            first[kind, _TILE_SIZE + k] = first[kind, k] + tile.delete[kind, k]
+    columns = np.empty((2, kinds, _TILE_SIZE + width))
     for name in range(len(names.start) - 1):
         left, m = first, names.start[name + 1] - names.start[name]
         for letter in range(names.start[name], names.start[name + 1]):
             column = columns[letter % 2]
             for kind in range(kinds):
                 _sum_rows(tile.match[kind], names.keys[letter], match[kind])
-                for k in range(_LANES):
+                for k in range(_TILE_SIZE):
                     column[kind, k] = left[kind, k] + names.delete[kind, letter]
             if kinds == 1:
                 _best(column[0], left[0], match[0], tile.delete[0], names.delete[0, letter])
             else:
                 _guided(column, left, match, tile.delete, names.delete[:, letter])
             left = column
-        for lane, row in enumerate(rows):
-            n = tile.length[lane]
-            scores[row, name] = left[0, n * _LANES + lane] / size[n, m] + offset[n, m]
+        for query, row in enumerate(rows):
+            n = tile.length[query]
+            scores[row, name] = left[0, n * _TILE_SIZE + query] / size[n, m] + offset[n, m]
 
 
 @inlined
@@ -175,7 +180,7 @@ def _best(
     column: np.ndarray, left: np.ndarray, match: np.ndarray, delete_a: np.ndarray, delete_b: float
 ) -> None:
     for k in range(len(match)):
-        below = k + _LANES
+        below = k + _TILE_SIZE
         column[below] = max(
             max(left[k] + match[k], column[k] + delete_a[k]), left[below] + delete_b
         )
@@ -191,7 +196,7 @@ def _guided(
 ) -> None:
     """Row 1 chooses as `_best` does, and row 0 is summed along its choices."""
     for k in range(match.shape[1]):
-        below = k + _LANES
+        below = k + _TILE_SIZE
         matched = left[1, k] + match[1, k]
         without_a, without_b = column[1, k] + delete_a[1, k], left[1, below] + delete_b[1]
         best = max(matched, without_b)

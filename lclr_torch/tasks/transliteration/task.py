@@ -1,5 +1,6 @@
 """The transliteration task: monotone letter alignment, sampled negatives and ranking."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,14 +10,14 @@ import numpy as np
 import torch
 
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.errors import LCLRError
+from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.metrics import gold_rank, ranking_metrics
 from lclr_torch.nn.examples import Batch, Example, only_example
-from lclr_torch.nn.model import LCLR, TwoStage
 from lclr_torch.spaces import monotone_alignment
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.tasks.pairs import PairTask
-from lclr_torch.tasks.task import Evaluation, Score
+from lclr_torch.tasks.score import Score
+from lclr_torch.tasks.task import Evaluation
 from lclr_torch.tasks.transliteration import templates
 from lclr_torch.tasks.transliteration.lookup import Alphabet, FeatureTable
 from lclr_torch.tasks.transliteration.negatives import hardest, mismatches
@@ -25,14 +26,17 @@ from lclr_torch.tasks.transliteration.ranking import Ranker
 from lclr_torch.text.folding import Folding, folded
 from lclr_torch.text.letters import spelling
 
+log = logging.getLogger(__name__)
+
 MAX_LETTERS = 128
 _MAX_MARKS_PER_LETTER = 8
-_SAMPLED = "a sampled mismatch"
 _FOLDINGS: dict[int, Folding] = {1: spelling, 2: folded}  # by revision
 
 
 class Transliteration(PairTask):
     """Is b a spelling of the name a in another script? A row with no label is a true pair.
+
+    With classes or grades, the rows are trained on and scored as they are given.
 
     Args:
         negatives: how many mismatches are sampled for each true pair.
@@ -62,7 +66,15 @@ class Transliteration(PairTask):
         if not 0 <= mined <= negatives:
             raise LCLRError(f"task.mined must be from 0 to task.negatives, got {mined}")
         self.negatives, self.hard_share, self.any_order = negatives, hard_share, any_order
-        self.mined, self.mines = mined, mined > 0
+        self.mined = mined
+
+    @property
+    def mines(self) -> bool:  # type: ignore[override]
+        return self.mined > 0
+
+    def check_label_kind(self) -> None:
+        if self.mines and not self.label_kind.is_yes_no:
+            raise UnsupportedError("task.mined needs yes/no labels")
 
     def tokens(self, text: str) -> list[str]:
         # The first test spares normalising a huge text only to refuse it.
@@ -98,7 +110,9 @@ class Transliteration(PairTask):
         )
 
     def check_labels(self, rows: Sequence[Row]) -> None:
-        if any(row.label is not None or row.withheld for row in rows):
+        if not self.label_kind.is_yes_no or any(
+            row.label is not None or row.withheld for row in rows
+        ):
             super().check_labels(rows)
         if not self._true_pairs(rows):
             raise LCLRError(f"{rows[0].origin} onwards: no row is a true pair")
@@ -114,37 +128,45 @@ class Transliteration(PairTask):
         pairs = self._true_pairs(rows)
         self._use(templates.entries_for(pairs))
         self._a.capacity = self._b.capacity = self._a.capacity + len(rows)  # every epoch has them
+        if not self.label_kind.is_yes_no:
+            log.info("task.negatives and task.hard_share are unused: the labels are not yes/no")
+            return list(rows)
         candidates, gold = _answer_key(pairs, (pair.b for pair in pairs))
         wrong = mismatches(
             pairs, candidates, gold, count=self.negatives, hard_share=self.hard_share, rng=rng
         )
         given = [replace(row, label=row.label is not False) for row in rows]
-        return given + [Row(pair, False, origin=_SAMPLED) for pair in wrong]
+        return given + [
+            Row(pair, False, origin="a sampled mismatch", sampled=True) for pair in wrong
+        ]
 
     def mine(self, rows: Sequence[Row], score: Score, rng: np.random.Generator) -> list[Row]:
         pairs, mined = self._true_pairs(rows), list(rows)
         candidates, gold = _answer_key(pairs, (pair.b for pair in pairs))
         places: dict[str, list[int]] = {name: [] for name in gold}
         for place, row in enumerate(rows):
-            if row.origin is _SAMPLED:
+            if row.sampled:
                 places[row.x.a].append(place)
         rank = partial(self.score_rows, score=score)
         for name, wrong in hardest(candidates, gold, rank, count=self.mined, rng=rng):
             for place, candidate in zip(places[name], wrong, strict=False):
-                mined[place] = Row(Pair(name, candidate), False, origin="a mined mismatch")
+                mined[place] = replace(
+                    rows[place], x=Pair(name, candidate), origin="a mined mismatch"
+                )
         return mined
 
     def score_rows(
         self, queries: Iterable[str], candidates: Sequence[str], score: Score
     ) -> Iterator[np.ndarray]:
-        model = getattr(score, "model", None)
-        if type(model) in (LCLR, TwoStage) and score.model.layer.solver.kernels:
-            ranker = Ranker(score.model, self._a, self._b, self._tables)
+        if score.linear_scorers and (layer := score.model.layer).solver.kernels:
+            ranker = Ranker(score.linear_scorers, layer, self._a, self._b, self._tables)
             return ranker.rows(map(self._orders, queries), list(map(self._orders, candidates)))
         return super().score_rows(queries, candidates, score)
 
     def evaluate(self, rows: Sequence[Row], score: Score) -> Evaluation:
         """Each name with a true pair ranks all distinct candidates; any right spelling counts."""
+        if not self.label_kind.is_yes_no:
+            return super().evaluate(rows, score)
         written = {self._fold(row.x.b): row.x.b for row in rows}
         candidates, gold = _answer_key(self._true_pairs(rows), written)
         ranked: dict[str, dict[str, Any]] = {}

@@ -7,9 +7,10 @@ from lclr_torch.solvers.kernels.forests.problem import new_forest, new_problem
 from lclr_torch.solvers.kernels.forests.rounding import FLOOR, new_incumbent
 from lclr_torch.solvers.kernels.forests.rows import rules_of
 from lclr_torch.solvers.kernels.forests.search import prove
-from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, Kernel, Problems
+from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, Kernel, Problems, register
 from lclr_torch.solvers.tolerance import dwarfs, shortfall
 from lclr_torch.spaces.graph_rows import graphs_of, mark_edges
+from lclr_torch.spaces.graphs import GraphMatching
 from lclr_torch.spaces.jit import kernel
 from lclr_torch.spaces.program import Program
 
@@ -41,4 +42,4 @@ def _solve(problems: Problems, examples: np.ndarray, added: Program) -> None:
             problems.status[example] = PROVEN if closed and not drowned else FOUND
 
 
-KERNEL = Kernel(_solve, parts_per_job=5_000, searches=True)
+register(GraphMatching, Kernel(_solve, parts_per_job=5_000, searches=True))

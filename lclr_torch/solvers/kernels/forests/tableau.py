@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.solvers.kernels.forests.lanes import LANES, add_multiple, squared_norm
+from lclr_torch.solvers.kernels.forests.simd import VECTOR_WIDTH, add_multiple, squared_norm
 from lclr_torch.spaces.jit import inlined, internal, lean
 
 ROWS, COLUMNS, WORK = 0, 1, 2  # positions in Tableau.tally
@@ -36,7 +36,9 @@ class Tableau(NamedTuple):
 
 @internal
 def new_tableau(max_rows: int, max_columns: int, label_width: int) -> Tableau:
-    rows = _padded(max_rows) | LANES  # an odd number of cache lines, or columns evict each other
+    rows = (
+        _padded(max_rows) | VECTOR_WIDTH
+    )  # an odd number of cache lines, or columns evict each other
     return Tableau(
         _aligned(rows + max_columns, rows),
         np.empty(rows + max_columns),
@@ -53,8 +55,8 @@ def new_tableau(max_rows: int, max_columns: int, label_width: int) -> Tableau:
 @internal
 def _aligned(n: int, m: int) -> np.ndarray:
     """An empty matrix in which no vector straddles two cache lines."""
-    flat = np.empty(n * m + LANES)
-    skip = -np.int64(flat.ctypes.data // 8) % LANES
+    flat = np.empty(n * m + VECTOR_WIDTH)
+    skip = -np.int64(flat.ctypes.data // 8) % VECTOR_WIDTH
     return flat[skip : skip + n * m].reshape(n, m)
 
 
@@ -284,4 +286,4 @@ def _height(t: Tableau) -> int:
 
 @inlined
 def _padded(rows: int) -> int:
-    return (rows + LANES - 1) & -LANES
+    return (rows + VECTOR_WIDTH - 1) & -VECTOR_WIDTH

@@ -1,0 +1,2 @@
+name: squared_error
+default_C: ${tuned.C.squared_error}

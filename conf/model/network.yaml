@@ -1,0 +1,1 @@
+name: network  # the task's own build_scorer()

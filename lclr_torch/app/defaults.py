@@ -1,0 +1,62 @@
+"""The defaults that follow from the task object, which Hydra cannot see when it composes."""
+
+from contextlib import suppress
+
+from omegaconf import DictConfig, open_dict
+
+from lclr_torch.app.components import class_of
+from lclr_torch.discovery import built_in, is_import_path, stable_name
+from lclr_torch.errors import LCLRError
+from lclr_torch.imports import imported
+from lclr_torch.labels.kind import LabelKind
+from lclr_torch.losses.loss import Loss
+from lclr_torch.tasks.task import Task, with_labels
+
+
+def complete(config: DictConfig, task: Task) -> Task:
+    """Fill in the kind of label, the loss, the model and the rate. The task gets those labels."""
+    task = with_labels(task, _label_kind(config.labels, task))
+    kind = task.label_kind
+    with open_dict(config):
+        if not kind.is_yes_no:
+            config.labels = stable_name(type(kind))
+        preferred = config.tuned.get("loss")
+        if not (preferred and isinstance(kind, built_in("losses", preferred, Loss).label_kinds)):
+            config.tuned.loss = kind.default_loss
+        if is_import_path(kind.default_loss) and config.loss.get("name") == kind.default_loss:
+            config.loss = {"_target_": kind.default_loss}
+        if task._has_own_scorer:
+            config.tuned.model = "network"
+        for group, package in (("model", "models"), ("loss", "losses"), ("trainer", "training")):
+            _name_after_target(config[group], package)
+        if config.tuned.lr is None:
+            config.tuned.lr = class_of("model", config.model).default_lr  # type: ignore[attr-defined]
+    return task
+
+
+def _label_kind(name: str | None, task: Task) -> LabelKind:
+    own = task.label_kind
+    if not isinstance(own, LabelKind):
+        raise LCLRError(
+            f"{type(task).__name__}.label_kind must be such as lclr.Classes([...]) or "
+            f"lclr.Grades(), got {own!r}"
+        )
+    if name in (None, stable_name(type(own))):
+        return own
+    assert name is not None
+    made_by = imported(name) if is_import_path(name) else None
+    with suppress(LCLRError):
+        made_by = made_by or built_in("labels", name, LabelKind)
+    if not (isinstance(made_by, type) and issubclass(made_by, LabelKind)):
+        raise LCLRError(
+            f"labels must be yes_no, classes, graded or the import path of a LabelKind, got {name}"
+        )
+    return made_by()
+
+
+def _name_after_target(config: DictConfig, package: str) -> None:
+    """A `_target_` that is added to a built-in option replaces it, in reports too."""
+    if (target := config.get("_target_")) and "name" in config:
+        with suppress(LCLRError):
+            built_in(package, config.name)
+            config.name = target.rpartition(".")[2]

@@ -1,0 +1,99 @@
+"""What earlier releases saved, brought up to the current format. docs/runs.md describes that."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from lclr_torch.errors import LCLRError
+
+FORMAT_VERSION = 2
+
+# Released configs and YAML files name these, so they keep working after a move.
+MOVED_TARGETS = {"lclr_torch.training.fine_tuning.warm_up": "warm_up"}
+RETIRED_SCHEMAS = [
+    f"{name}_schema"
+    for name in ("transformer", "classifier", "subgradient", "shortcut", "alternating", "indirect")
+]
+
+Tree = dict[str, Any]
+
+_TASKS_1 = {
+    "transliteration": "Transliteration",
+    "paraphrase": "Paraphrase",
+    "rte": "Entailment",
+    "answer_selection": "AnswerSelection",
+}
+_TENSORS_1 = {
+    "against.u": "model.against.u",
+    "two_stage.u": "two_stage.scorer.u",
+    "heuristic.u": "two_stage.heuristic.u",
+}
+
+
+def check_version(version: Any, what: object) -> None:
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise LCLRError(
+            f"{what} has format version {version}, and this release reads versions up to "
+            f"{FORMAT_VERSION}; upgrade lclr-torch"
+        )
+
+
+def migrated_run(manifest: Tree, weights: Tree) -> tuple[Tree, Tree]:
+    if manifest["format_version"] == 1:
+        return _run_from_1(manifest, weights)
+    return manifest, weights
+
+
+def migrated_checkpoint(state: Tree, version: int) -> Tree:
+    return _checkpoint_from_1(state) if version == 1 else state
+
+
+def _run_from_1(manifest: Tree, weights: Tree) -> tuple[Tree, Tree]:
+    """Version 1 did not name its model, so this tells it by the tensors."""
+    weights = _renamed_encoder(
+        {
+            _TENSORS_1.get(name, re.sub(r"^model\.", "model.scorer.", name)): tensor
+            for name, tensor in weights.items()
+        }
+    )
+    settings = dict(manifest["network"] or {})
+    two_stage = "two_stage" if "two_stage.scorer.u" in weights else None
+    if settings:
+        model = "transformer" if settings["pooling"] is None else "classifier"
+        del settings["pooling" if model == "transformer" else "joint"]
+    elif "model.scorer.u" in weights:
+        model = "sum" if "model.against.u" in weights else "linear"
+    else:
+        model, two_stage = "two_stage", "model"
+        weights = {name.replace("two_stage.", "model."): own for name, own in weights.items()}
+    task = _TASKS_1.get(manifest["task"], manifest["task"])
+    added = {
+        "task": {"name": task, "arguments": manifest["task_arguments"]},
+        "labels": {"name": "yes_no", "arguments": [[], {}]},
+        "model": {"name": model, "arguments": [[], settings]},
+        "two_stage": two_stage,
+        "probabilities": manifest["loss"] == "logistic",
+    }
+    return manifest | added, weights
+
+
+def _checkpoint_from_1(state: Tree) -> Tree:
+    """In version 1 each learner kept its own position."""
+    learner, results = dict(state["learner"]), dict(state["watch"])
+    by_rounds = {"epoch": learner.get("done"), "rng": state["rng"], "weights": None}
+    position, solves = learner.pop("position", by_rounds), results.pop("solves")
+    results["best_merit"] = results.pop("best_figure")
+    results["best_weights"] = _renamed_encoder(results["best_weights"])
+    return state | {
+        "model": _renamed_encoder(state["model"]),
+        "learner": learner,
+        "converged": learner.get("settled", False),
+        "position": position,
+        "results": results,
+        "solves": solves,
+    }
+
+
+def _renamed_encoder(weights: Mapping[str, Any]) -> Tree:
+    old, new = "scorer.reader.encoder.", "scorer.encoder.transformer."
+    return {name.replace(old, new): tensor for name, tensor in weights.items()}

@@ -1,0 +1,62 @@
+"""What every kind of structure answers for itself."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from functools import cached_property
+from threading import Lock
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.space import Blocks, Space
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+
+_cvxpy_lock = Lock()  # solver threads ask for the rows, and cvxpy is not thread-safe
+
+
+class Structure(ABC):
+    """A named kind of structure, for which a kernel can be registered.
+
+    A subclass is usually a frozen dataclass of sizes. It writes `blocks` and `constraints`, which
+    are compiled only if HiGHS has to solve an example.
+    """
+
+    @property
+    @abstractmethod
+    def blocks(self) -> Blocks:
+        """The shape of each block of parts."""
+
+    def constraints(self, h: dict[str, "cp.Variable"]) -> Iterable["cp.Constraint"]:
+        """What makes h one of these structures. h holds a cvxpy variable for each block."""
+        raise NotImplementedError(f"{type(self).__name__} must write its constraints")
+
+    def space(self) -> Space:
+        """The space of all these structures."""
+        return Space(self.blocks, self)
+
+    @property
+    def spec(self) -> np.ndarray:
+        """The int64 numbers that describe the structure to a compiled kernel."""
+        return np.empty(0, np.int64)
+
+    def program(self, scores: np.ndarray, added: Program | None) -> Program:
+        """Rows that, together with `added`, have the structure's optimum under `scores`."""
+        with _cvxpy_lock:
+            return self._compiled
+
+    def complete(self, h: np.ndarray) -> None:  # noqa: B027
+        """Set, in place, the parts that `program` left to follow from the others."""
+
+    def exclusion_row(self, h: np.ndarray) -> np.ndarray:
+        """Coefficients of 1, 0 and −1, whose sum over the chosen parts is highest for h alone."""
+        return np.where(h, 1, -1)
+
+    @cached_property
+    def _compiled(self) -> Program:
+        from lclr_torch.spaces.compiler import compile_program, variables_for
+
+        h = variables_for(self.blocks.items())
+        return compile_program(list(h.values()), self.constraints(h))

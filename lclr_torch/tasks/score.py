@@ -1,0 +1,48 @@
+"""f(x) under one model, as a task sees it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+
+from lclr_torch.data.rows import chunks
+from lclr_torch.nn.linear import LinearScorer
+from lclr_torch.nn.model import LCLR
+from lclr_torch.spaces.batch import starts_of
+from lclr_torch.tasks.task import Task
+
+_READINGS_PER_BATCH = 4096
+
+
+@dataclass(frozen=True)
+class Score:
+    """Scores a batch of inputs. One that has several readings gets the score of the best.
+
+    Attributes:
+        linear_scorers: as `ModelSpec.linear_scorers` gives them.
+    """
+
+    task: Task
+    model: LCLR
+    linear_scorers: tuple[LinearScorer, ...] = ()
+
+    def __call__(self, xs: Sequence[Any]) -> np.ndarray:
+        readings = list(map(self.task.readings, xs))
+        return np.maximum.reduceat(self._of_all(readings), starts_of(readings))
+
+    def best_readings(self, xs: Sequence[Any]) -> list[Any]:
+        """A tie goes to the earlier one. With classes, a reading counts by its best."""
+        readings = list(map(self.task.readings, xs))
+        scores = map(np.max, self._of_all([own for own in readings if len(own) > 1]))
+        return [
+            own[int(np.argmax([*islice(scores, len(own))])) if own[1:] else 0] for own in readings
+        ]
+
+    @torch.no_grad()
+    def _of_all(self, readings: list[Sequence[Any]]) -> np.ndarray:
+        batches = chunks((x for own in readings for x in own), _READINGS_PER_BATCH)
+        scores = [self.model(self.task.encode(xs)).value.numpy(force=True) for xs in batches]
+        return np.concatenate(scores or [[]])
