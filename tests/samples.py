@@ -72,6 +72,42 @@ def two_peaks_rows(count):
     return [(x, max(x[i] + x[j] for j in range(5) for i in range(j - 1)) > 1) for x in xs]
 
 
+class WindowScorer(torch.nn.Module):
+    def __init__(self, classes):
+        super().__init__()
+        nn, self.classes, width = torch.nn, classes, max(classes, default=1)
+        hidden = nn.Conv1d(1, 16, 2), nn.BatchNorm1d(16), nn.ReLU(), nn.Dropout(0.05)
+        self.network = nn.Sequential(*hidden, nn.Conv1d(16, width, 1))
+        self.bias, self.unused = nn.Parameter(torch.zeros(width)), nn.Linear(1, 1)
+
+    def forward(self, batch):
+        scores = self.network(torch.stack([own["numbers"] for own in batch.inputs])[:, None])
+        return {"start": scores.view(len(batch), *self.classes, 6)}, self.bias
+
+
+class Windows(lclr.Task):
+    """Of seven numbers, one window of two decides the label."""
+
+    def __init__(self):
+        start = cp.Variable(6, boolean=True, name="start")
+        self.space = lclr.Space.from_cvxpy([start], [cp.sum(start) == 1])
+
+    def build_scorer(self):
+        return WindowScorer(self.label_kind.shape)
+
+    def example(self, x):
+        return lclr.Example(self.space, inputs={"numbers": torch.tensor(x)})
+
+
+def window_rows(count, labels="yes_no"):
+    """The label tells the steepest rise, or for classes whether a rise or a fall is steeper."""
+    xs = np.random.default_rng(0).normal(size=(count, 7)).round(2)
+    rise, fall = np.diff(xs).max(axis=1), -np.diff(xs).min(axis=1)
+    classes = np.where(np.maximum(rise, fall) < 1.7, "flat", np.where(rise > fall, "up", "down"))
+    given = {"yes_no": rise > 1.8, "classes": classes, "graded": rise}[labels]
+    return list(zip(xs.tolist(), given.tolist(), strict=True))
+
+
 _PEOPLE = ["Anna", "Boris", "Carla", "David", "Elena", "Frank"]
 _DEEDS = {"met": "saw", "phoned": "called", "helped": "assisted", "thanked": "praised"}
 _PLACES = ["Paris", "Oslo", "Lima", "Cairo"]

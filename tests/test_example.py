@@ -1,10 +1,12 @@
-"""The task in examples/, as a user's own would be used."""
+"""The tasks in examples/, as a user's own would be used."""
 
 import json
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
+from sklearn.datasets import load_digits
 
 import lclr_torch as lclr
 from tests.samples import lclr_command
@@ -37,3 +39,15 @@ def test_a_sweep_from_a_config_dir_and_predictions_from_a_file(scratch):
     record = json.loads(lclr_command(*command, "--allow", "digits.Digits", cwd=EXAMPLES).stdout)
     assert (record["prediction"], record["gold"]) == (True, True)
     assert list(record["parts"]) == ["top_left", "top_right", "low_left", "low_right"]
+
+
+def test_the_convolutional_example_finds_digits_that_nobody_labelled(scratch):
+    assert len((EXAMPLES / "strips.py").read_text().splitlines()) < 80
+    result = lclr_command("train", "--config-dir", EXAMPLES, "task=strips", "hydra.run.dir=run")
+    assert result.returncode == 0, result.stderr
+    run = lclr.load("run", allow=[runpy.run_path(EXAMPLES / "strips.py")["Strips"]])
+    assert run.metrics["test"]["accuracy"] > 0.9
+    images, digits = load_digits(return_X_y=True)
+    strips = np.column_stack([np.flatnonzero(digits == d)[:50] for d in (0, 3, 1, 7)])
+    parts = [record["parts"] for record in run.predict(list(images[strips]))]
+    assert np.mean([own == {"first": [[1]], "second": [[3]]} for own in parts]) > 0.9

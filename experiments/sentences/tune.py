@@ -1,19 +1,38 @@
-"""Choose C for each loss and learner by cross-validation on training rows. No test row is read.
+"""Choose C for each loss and learner by cross-validation on training rows. No test row is scored.
 
-python -m experiments.sentences.tune paraphrase rte answer_selection
+python -m experiments.sentences.tune {paraphrase,rte,answer_selection,classes,graded} [OVERRIDE ...]
 """
 
 import sys
+from functools import partial
 
 import numpy as np
 
+import lclr_torch as lclr
 from experiments.jobs import run_of
+from lclr_torch.data.readers import ReadOptions
 from lclr_torch.data.rows import Row
-from lclr_torch.data.sentence_corpora import msrp, rte, wikiqa
+from lclr_torch.data.sentence_corpora import msrp, rte, sick, wikiqa
 
-# The corpus and the number of folds.
-TASKS = {"paraphrase": (msrp, 3), "rte": (lambda: rte(3), 5), "answer_selection": (wikiqa, 2)}
-GRID = {"hinge": [0.3, 1, 3, 10], "squared_hinge": [0.1, 0.3, 1, 3], "logistic": [1, 3, 10, 30]}
+YES_NO = {"hinge": [0.3, 1, 3, 10], "squared_hinge": [0.1, 0.3, 1, 3], "logistic": [1, 3, 10, 30]}
+# The overrides, the corpus, the number of folds, and the values of C for each loss.
+JOBS = {
+    "paraphrase": ("task=paraphrase", msrp, 3, YES_NO),
+    "rte": ("task=rte", partial(rte, 3), 5, YES_NO),
+    "answer_selection": ("task=answer_selection", wikiqa, 2, YES_NO),
+    "classes": (
+        "task=rte labels=classes",
+        partial(sick, ReadOptions(label_kind=lclr.Classes())),
+        3,
+        {"logistic": [1, 3, 10]},
+    ),
+    "graded": (
+        "task=paraphrase labels=graded",
+        partial(sick, ReadOptions(label_kind=lclr.Grades())),
+        3,
+        {"squared_error": [0.3, 1, 3]},
+    ),
+}
 
 
 def folds_of(rows: list[Row], count: int) -> list[tuple[list[Row], list[Row]]]:
@@ -33,17 +52,17 @@ def held_out_figures(overrides: list[str], kept: list[Row], held_out: list[Row])
     return [100 * metrics[learner][metrics["dev_metric"]] for learner in ("two_stage", "test")]
 
 
-def main(names: list[str]) -> None:
-    for name in names:
-        read, count = TASKS[name]
-        corpus = read()
-        folds = folds_of([*corpus.train, *(corpus.dev or ())], count)
-        for loss, values in GRID.items():
-            for C in values:
-                job = [f"task={name}", f"loss={loss}", f"trainer.C={C}", f"trainer.two_stage_C={C}"]
-                two_stage, joint = np.mean([held_out_figures(job, *f) for f in folds], axis=0)
-                print(f"{name} {loss:14} C={C:<4} two-stage {two_stage:.1f}, LCLR {joint:.1f}")
+def main(name: str, *overrides: str) -> None:
+    job, read, count, grid = JOBS[name]
+    corpus = read()
+    folds = folds_of([*corpus.train, *(corpus.dev or ())], count)
+    for loss, values in grid.items():
+        for C in values:
+            own = [*job.split(), f"loss={loss}", f"trainer.C={C}", f"trainer.two_stage_C={C}"]
+            figures = [held_out_figures([*own, *overrides], *fold) for fold in folds]
+            two_stage, joint = np.mean(figures, axis=0)
+            print(f"{loss:14} C={C:<4} two-stage {two_stage:.1f}, LCLR {joint:.1f}", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(*sys.argv[1:])

@@ -36,6 +36,7 @@ _GROUPS = {
     "trainer": _Group("training", Learner, "lclr.extend.Learner"),
 }
 _NOT_ARGUMENTS = "name", "_target_", "learner", "default_C"
+_USED_BY_THE_JOB = "two_stage_C", "batch_size"
 _CHECKED_TYPES = [each for own in (int, float, bool, str) for each in (own, own | None)]
 
 
@@ -76,7 +77,7 @@ def component_of(group: str, config: DictConfig) -> tuple[Any, list[str]]:
         if key in parameters or (takes_any and key not in shipped_keys(group)):
             arguments[key] = _argument(made_by, group, key, value)
         elif key in shipped_keys(group):
-            unused.append(key)
+            unused += [key] * (key not in _USED_BY_THE_JOB)
         else:
             raise unknown_key(f"{group}.{key}")
     try:

@@ -73,7 +73,8 @@ def refuse_unknown_keys(config: DictConfig, overrides: Sequence[str]) -> None:
             known = {field.name for field in fields(schema)}
             added += [f"{prefix}{key!s}" for key in node if key not in known]
     for key in added:
-        if not re.search(rf"\$\{{[^}}]*\b{re.escape(key.rpartition('.')[2])}\b", text):
+        absolute, relative = re.escape(key), re.escape(key.rpartition(".")[2])
+        if not re.search(rf"\$\{{([\w.]+:)?({absolute}|\.+{relative})\b", text):
             raise unknown_key(key)
 
 

@@ -40,6 +40,7 @@ class SentenceTaskConfig:
     edges: bool = True
     constraints: list[Any] = field(default_factory=list)
     on_infeasible: str = "error"
+    interactions: bool | None = None
 
 
 def _require_sizes(config: Any, group: str) -> None:

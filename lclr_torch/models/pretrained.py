@@ -36,7 +36,12 @@ class PretrainedSpec(NetworkSpec):
     frozen: bool = False
     head_speed: float = 1.0
 
-    unused_keys: ClassVar = (*NetworkSpec.unused_keys, "task.wordnet", "task.encoder")
+    unused_keys: ClassVar = (
+        *NetworkSpec.unused_keys,
+        "task.wordnet",
+        "task.encoder",
+        "task.interactions",
+    )
     warms_up: ClassVar = True
     max_grad_norm: ClassVar = 1.0
 

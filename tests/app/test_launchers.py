@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -17,6 +18,7 @@ from tests.app.test_resume import killed
 from tests.samples import GPU, QUICK, lclr_command, sentence_rows, write_pairs
 
 pytestmark = pytest.mark.usefixtures("scratch")
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def torchrun(*overrides, program=("-m", "lclr_torch")):
@@ -37,7 +39,7 @@ def torchrun(*overrides, program=("-m", "lclr_torch")):
 
 
 def assert_one_run_like(scratch, alone, tolerance):
-    [together] = (lclr.load(folder) for folder in scratch.glob("outputs/*/*"))
+    [together] = (lclr.load(folder, task=alone.task) for folder in scratch.glob("outputs/*/*"))
     weights = together.model.state_dict(), alone.model.cpu().state_dict()
     torch.testing.assert_close(*weights, rtol=0, atol=tolerance)
     assert together.metrics["objective"] == pytest.approx(alone.metrics["objective"], rel=1e-4)
@@ -62,6 +64,14 @@ def test_two_ranks_train_the_heads_of_a_network_as_one_does(scratch, encoder, de
     job += ["trainer/optimizer=sgd", "trainer.optimizer.lr=0.001", "trainer.batch_size=5"]
     torchrun(*job)
     assert_one_run_like(scratch, lclr.train([*job, "hydra.run.dir=alone"]), 1e-4)
+
+
+def test_two_ranks_train_a_network_of_ones_own_as_one_does(scratch):
+    job = ["task=strips", "data.train_size=41", "data.dev_size=9", "data.test_size=9"]
+    job += ["trainer.epochs=2", "trainer/optimizer=sgd", "trainer.optimizer.lr=0.01"]
+    torchrun("--config-dir", EXAMPLES, *job)
+    alone = lclr.train([*job, "hydra.run.dir=alone"], config_dir=EXAMPLES)
+    assert_one_run_like(scratch, alone, 1e-5)
 
 
 OWN_DISK = """

@@ -9,6 +9,7 @@ import pytest
 import torch
 
 import lclr_torch as lclr
+from lclr_torch.solvers.solver import Solver
 from lclr_torch.tasks.transliteration.task import Transliteration
 from tests.samples import NAMES, QUICK, write_pairs
 
@@ -20,7 +21,7 @@ def options(group):
     return [f"{group}={name.removesuffix('.yaml')}" for name in sorted(names) if "." in name]
 
 
-@pytest.mark.parametrize("loss", options("loss"))
+@pytest.mark.parametrize("loss", ["loss=hinge", "loss=squared_hinge", "loss=logistic"])
 def test_lclr_ranks_better_than_two_stage_on_the_default_data(loss):
     metrics = lclr.train([loss]).metrics
     assert metrics["test"]["accuracy"] >= 0.89
@@ -41,7 +42,12 @@ def test_lclr_ranks_better_than_two_stage_on_the_default_data(loss):
     ids=" ".join,
 )
 def test_every_option_learns_and_reloads(overrides):
-    run = lclr.train([*overrides, *QUICK])
+    """A weak start leaves the learner work to do. Two-stage alone is compared with u = 0."""
+    is_baseline = overrides == ["trainer=two_stage"]
+    weak_start = ["trainer.two_stage_C=1e-4", "trainer.epochs=3"] * (not is_baseline)
+    run = lclr.train([*overrides, *QUICK, "task.negatives=10", *weak_start])
+    history = list(map(json.loads, (run.folder / "history.jsonl").read_text().splitlines()))
+    assert history[-1]["loss"] < 0.5 * (1 if is_baseline else history[0]["loss"])
     assert run.metrics["test"]["accuracy"] >= 0.7
     assert lclr.load(run.folder).predict(NAMES) == run.predict(NAMES)
 
@@ -131,12 +137,35 @@ def test_it_works_inside_another_hydra_app():
         ("data=files", "data.train"),
         ("data=files data.train=nowhere.tsv", "nowhere.tsv"),
         ("data.train_size=9999", "only"),
+        ("+epochs=3", "no key epochs"),
+        ("+trainer.epoch=3", "no key trainer.epoch"),
+        ("+model.depth=3", "no key model.depth"),
+        ("+loss.margin=3", "no key loss.margin"),
+        ("+solver.gap=3", "no key solver.gap"),
+        ("+data.size=3", "no key data.size"),
+        ("+tuned.rate=3", "no key tuned.rate"),
+        ("+task.depth=3", "depth"),
+        ("+model._target_=nowhere.Net", "cannot import nowhere.Net"),
+        ("model=network", "Transliteration has none"),
+        ("labels=ranks", "yes_no, classes, graded"),
+        ("labels=classes", "unlabelled"),
+        ("loss=squared_error", "cannot take labels=yes_no; use loss=hinge"),
+        ("labels=graded loss=hinge", "cannot take labels=graded; use loss=squared_error"),
+        ("labels=classes model=sum", "model=sum cannot take labels=classes"),
+        ("labels=classes task.mined=1", "task.mined needs yes/no"),
+        ("labels=classes trainer=alternating", "trainer=alternating cannot take labels=classes"),
+        ("labels=graded trainer=indirect", "trainer=indirect cannot take labels=graded"),
+        ("task=rte labels=classes task.on_infeasible=negative", "needs yes/no"),
     ],
 )
-def test_a_mistake_is_named_before_any_training(overrides, message, scratch):
+def test_a_mistake_is_named_before_any_training(overrides, message, monkeypatch):
+    def work(*_):
+        pytest.fail("features were built, or an ILP was solved")
+
+    monkeypatch.setattr(Transliteration, "encode", work)
+    monkeypatch.setattr(Solver, "solve", work)
     with pytest.raises(lclr.LCLRError, match=message):
         lclr.train(overrides.split())
-    assert not list(scratch.rglob("model.json"))
 
 
 @pytest.mark.parametrize("labels", [[-1, -1, -1], [-1, 0, 1]])

@@ -1,6 +1,7 @@
 """Features of a pair as a whole."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -41,6 +42,12 @@ def mismatches(pairs: Comparison) -> Iterator[Feature]:
     new = np.log1p(words.total(words.content & ~pairs.echoed))
     yield from pairs.sided(("log new words in a", "in b"), *new / 3)
     yield from pairs.sided(("log length of a", "of b"), *np.log1p(words.total(~words.mark)) / 3)
+
+
+def products(features: Sequence[Feature]) -> Iterator[Feature]:
+    """Of every two features. A negation, for one, contradicts only where the rest is shared."""
+    for first, second in combinations_with_replacement(features, 2):
+        yield Feature(f"({first.name}) × ({second.name})", first.value * second.value)
 
 
 def _share(pairs: Comparison, name: str, kept: np.ndarray, weight: np.ndarray) -> Iterator[Feature]:

@@ -56,6 +56,7 @@ class SentenceTask(PairTask):
         edges: bool = True,
         constraints: Sequence[Any] = (),
         on_infeasible: str = "error",
+        interactions: bool | None = None,
     ) -> None:
         if on_infeasible not in ("error", "negative"):
             raise LCLRError(f"task.on_infeasible must be error or negative, got {on_infeasible!r}")
@@ -65,6 +66,7 @@ class SentenceTask(PairTask):
             "constraints": constraints,
             "on_infeasible": on_infeasible,
             "features": True,
+            "interactions": interactions,
         }
         self._constraints = Constraints(constraints, imported)
 
@@ -186,7 +188,7 @@ class SentenceTask(PairTask):
             features[first] = names_of(kind.delete())
             tied |= dict.fromkeys(others, first)
         self.features, self.tied = features | self._constraints.features, tied
-        self.global_features = names_of(self.whole_features(pairs))
+        self.global_features = names_of(self._whole(pairs))
         self.heuristic = heuristic_for(self.features)
 
     def _features_of(self, parsed: Sequence[ParsedPair]) -> tuple[dict[str, Any], np.ndarray]:
@@ -199,7 +201,13 @@ class SentenceTask(PairTask):
             deletions = matrix_of(kind.delete())
             for side in self.covered:
                 features[f"{kind.prefix}delete_{side}"] = deletions[kind.grid.sides[side]]
-        return features, np.column_stack([feature.value for feature in self.whole_features(pairs)])
+        return features, np.column_stack([feature.value for feature in self._whole(pairs)])
+
+    def _whole(self, pairs: Comparison) -> list[Feature]:
+        features, wanted = list(self.whole_features(pairs)), self._options.get("interactions")
+        if wanted or (wanted is None and not self.label_kind.is_yes_no):
+            features += list(pair_features.products(features))
+        return features
 
     def _kinds(self, pairs: Comparison) -> list[Nodes | Edges]:
         return [Nodes(pairs), Edges(pairs)] if self.has_edges else [Nodes(pairs)]

@@ -1,0 +1,2 @@
+_target_: focal.Focal
+gamma: 1

@@ -1,0 +1,2 @@
+_target_: squashed.Squashed
+height: 3

@@ -1,0 +1,3 @@
+_target_: signum.Signum
+rate: 0.02
+epochs: 3
