@@ -1,10 +1,12 @@
 """The public API, a line for each promise. To record additions:
 
-python -m tests.surface > tests/surface.txt
+python -m tests.surface
 """
 
 import inspect
+from collections import ChainMap
 from collections.abc import Iterator
+from functools import reduce
 from importlib.resources import files
 from pathlib import Path
 
@@ -13,17 +15,21 @@ from omegaconf import OmegaConf
 import lclr_torch as lclr
 from lclr_torch.app.api import _composed
 from lclr_torch.app.cli import _parser
+from lclr_torch.data.rows import Row
 from lclr_torch.runs.explanation import Explanation
-from lclr_torch.runs.run import Run
+from lclr_torch.text.parses import ParsedPair, chain
+from lclr_torch.training.problem import TrainingProblem
 
-_GROUPS = "task", "data", "alignments", "model", "trainer", "loss", "solver"
+RECORD = Path(__file__).with_name("surface.txt")
 # Other modules use these, but the manual does not offer them.
 _INTERNAL = {
     "Batch": ("slots", "parses"),
+    "LCLR": ("part_scores",),
     "LinearScorer": ("owner", "extra_repr"),
-    "Run": ("network", "reading"),
+    "Run": ("probabilities", "reading", "spec"),
     "Space": (
         "added",
+        "narrowed",
         "part",
         "places",
         "program",
@@ -37,6 +43,7 @@ _INTERNAL = {
         "allowed",
         "check_all",
         "check_fit",
+        "check_label_kind",
         "check_labels",
         "feasible",
         "mine",
@@ -47,25 +54,69 @@ _INTERNAL = {
 }
 
 
+_LEARNER = """C epochs converged start steps step end_epoch state_dict load_state_dict
+    label_kinds needs_linear_model allows_mining allows_ranks"""
+# Of these classes the manual offers a few members only.
+_OFFERED = {
+    "Classes": "__init__",
+    "Grades": "",
+    "extend.FeatureSpec": "around regulariser default_lr",
+    "extend.LabelKind": "default_loss dev_metric label_of targets prediction metrics",
+    "extend.Learner": _LEARNER,
+    "extend.Loss": "__call__ label_kinds is_log_likelihood",
+    "extend.NetworkSpec": "build_scorer regulariser default_lr",
+    "extend.Structure": "blocks constraints space",
+    "extend.YesNo": "",
+}
+
+
 def python_names() -> Iterator[str]:
     public = {name: getattr(lclr, name) for name in lclr.__all__}
-    for module in ("losses", "spaces"):
+    for module in ("extend", "losses", "spaces"):
         own = public.pop(module)
         public |= {f"{module}.{name}": getattr(own, name) for name in own.__all__}
-    for name, value in (public | {"Run": Run, "Explanation": Explanation}).items():
+    for name, value in (public | {"Explanation": Explanation}).items():
         yield name
-        members = (
-            vars(value) | getattr(value, "__annotations__", {})
-            if inspect.isclass(value)
-            else {"": value}
-        )
-        for member, item in members.items():
-            if member == "__init__" and value in (Run, Explanation, lclr.Solution, lclr.Space):
-                continue  # users get these, and do not make them
-            if member == "__init__" or not (
-                member.startswith("_") or member in _INTERNAL.get(name, ())
-            ):
-                yield from _signature(f"{name}.{member}".rstrip("."), item)
+        for member, item in _members(name, value).items():
+            yield from _signature(f"{name}.{member}".rstrip("."), item)
+
+
+def _members(name, value) -> dict:
+    if not inspect.isclass(value):
+        return {"": value}
+    if name in _OFFERED:
+        inherited = ChainMap(*map(_declared, value.__mro__))
+        return {member: inherited[member] for member in _OFFERED[name].split()}
+    # Users get these, and do not make them.
+    is_made = value not in (lclr.Run, Explanation, lclr.Solution, lclr.Space)
+    return {
+        member: item
+        for member, item in _declared(value).items()
+        if (member == "__init__" and is_made)
+        or not (member.startswith("_") or member in _INTERNAL.get(name, ()))
+    }
+
+
+def _declared(cls) -> dict:
+    return vars(cls) | inspect.get_annotations(cls)
+
+
+def attributes() -> Iterator[str]:
+    """Those that only an instance has, and those of objects that users' code is given."""
+    model, parse = lclr.LCLR(lclr.LinearScorer({"a": 1})), chain(["a"])
+    offered = {
+        "Classes": (lclr.Classes([0, 1]), "classes"),
+        "ILPLayer": (model.layer, "solves"),
+        "LCLR": (model, "scorer layer"),
+        "LinearScorer": (model.scorer, "u"),
+        "pair": (ParsedPair(parse, parse), "a b"),
+        "pair.a": (parse, "words lemmas tags heads labels entities edges"),
+        "problem": (TrainingProblem(*[None] * 6), "model data loss C rng backward"),
+        "row": (Row(0), "x label id"),
+    }
+    for name, (instance, members) in offered.items():
+        yield from (f"{name}.{member}" for member in members.split() if hasattr(instance, member))
+    yield from (f"ILPLayer.solves[{route}]" for route in model.layer.solves)
 
 
 def _signature(name, item) -> Iterator[str]:
@@ -89,15 +140,20 @@ def config_keys() -> Iterator[str]:
     for path in root.glob("*/**/*.yaml"):
         group = path.parent.relative_to(root).as_posix()
         yield f"{group}={path.stem}"
-        if group in _GROUPS:
+        if not group.startswith(("experiment", "hydra")):
             config = OmegaConf.to_container(_composed([f"{group}={path.stem}"]))
-            yield from (f"{group}={path.stem} {group}.{key}" for key in config[group])
+            keys, prefix = reduce(dict.get, group.split("/"), config), group.replace("/", ".")
+            yield from (f"{group}={path.stem} {prefix}.{key}" for key in keys)
             yield from (key for key in config if key != "hydra")
 
 
 def surface() -> set[str]:
-    return {*python_names(), *flags(), *config_keys()}
+    return {*python_names(), *attributes(), *flags(), *config_keys()}
+
+
+def recorded() -> set[str]:
+    return set(RECORD.read_text().splitlines())
 
 
 if __name__ == "__main__":
-    print(*sorted(surface()), sep="\n")
+    RECORD.write_text("".join(f"{line}\n" for line in sorted(recorded() | surface())))

@@ -1,15 +1,15 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import lclr_torch as lclr
-from tests.surface import surface
+from tests.surface import recorded, surface
 
 
 def test_the_public_api_is_as_recorded():
-    recorded, now = set(Path(__file__).with_name("surface.txt").read_text().splitlines()), surface()
-    assert recorded - now == set(), "programs written against a release may use these"
-    assert now - recorded == set(), "if these are meant to be public, see tests/surface.py"
+    now = surface()
+    kept = now | {line.replace(", optional", "") for line in now}
+    assert recorded() - kept == set(), "programs written against a release may use these"
+    assert now - recorded() == set(), "if these are meant to be public, see tests/surface.py"
 
 
 def test_every_public_name_loads():
