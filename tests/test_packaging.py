@@ -36,7 +36,7 @@ def git_url(source):
 
 
 @pytest.mark.parametrize("package", [wheel, git_url])
-def test_an_installed_copy_trains(package, tmp_path):
+def test_an_installed_copy_is_whole_and_runs(package, tmp_path):
     source, site, empty = tmp_path / "source", tmp_path / "site", tmp_path / "empty"
     for folder in ("lclr_torch", "conf"):
         shutil.copytree(
@@ -54,8 +54,9 @@ def test_an_installed_copy_trains(package, tmp_path):
     options = {"cwd": empty, "env": os.environ | {"PYTHONPATH": str(site)}}
     where = call(sys.executable, "-c", "import lclr_torch.conf as c; print(c.__file__)", **options)
     assert Path(where).is_relative_to(site)
-    assert "two-stage" in call(site / "bin/lclr", "train", *QUICK, **options)
-    if package is wheel:
+    assert "transliteration" in call(site / "bin/lclr", "train", "--help", **options)
+    if package is wheel:  # each copy would compile its kernels anew
+        assert "two-stage" in call(site / "bin/lclr", "train", *QUICK, **options)
         shutil.copytree(ROOT / "examples", tmp_path / "mine")
         own = "--config-dir", tmp_path / "mine", "task=digits", "data.train_size=99", QUICK[0]
         assert "f1" in call(site / "bin/lclr", "train", *own, **options)

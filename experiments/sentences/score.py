@@ -7,17 +7,18 @@ import sys
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegressionCV
+from sklearn.linear_model import LogisticRegressionCV, RidgeCV
 from sklearn.preprocessing import StandardScaler
 
 from experiments.jobs import SEEDS, run_of, splits_of, spread
 from lclr_torch.data.rows import Row
 from lclr_torch.data.splits import Splits
+from lclr_torch.labels.kind import LabelKind
 from lclr_torch.text.words import split_words
 
 
-def overlap_scores(splits: Splits) -> np.ndarray:
-    """Logistic regression on the share of each text's words in the other, plain and by IDF."""
+def overlap_scores(splits: Splits, kind: LabelKind) -> np.ndarray:
+    """A linear model on the share of each text's words in the other, plain and by IDF."""
     words = TfidfVectorizer(tokenizer=split_words, token_pattern=None, binary=True, norm=None)
     words.fit(text for rows in vars(splits).values() for row in rows for text in row.x)
 
@@ -27,15 +28,18 @@ def overlap_scores(splits: Splits) -> np.ndarray:
         return np.hstack([own.multiply(other.sign()).sum(1) / own.sum(1) for own, other in sides]).A
 
     scaler = StandardScaler().fit(train := shares(splits.train))
-    classifier = LogisticRegressionCV(scoring="neg_log_loss")
-    classifier.fit(scaler.transform(train), [row.label for row in splits.train])
-    return classifier.decision_function(scaler.transform(shares(splits.test)))
+    train, test = scaler.transform(train), scaler.transform(shares(splits.test))
+    targets = kind.targets([row.label for row in splits.train])
+    if targets.dtype.kind == "f":
+        return RidgeCV().fit(train, targets).predict(test)
+    return LogisticRegressionCV(scoring="neg_log_loss").fit(train, targets).decision_function(test)
 
 
 def main(overrides: list[str]) -> None:
     runs = [run_of([*overrides, f"seed={seed}"]) for seed in SEEDS]
     task, splits = runs[0].task, splits_of(overrides, runs[0].task)
-    for metric, overlap in task.metrics(splits.test, overlap_scores(splits)).items():
+    baseline = task.metrics(splits.test, overlap_scores(splits, task.label_kind))
+    for metric, overlap in baseline.items():
         cells = [
             spread([run.metrics[key][metric] for run in runs]) for key in ("two_stage", "test")
         ]

@@ -1,17 +1,30 @@
 """Every experiment config, in a short form."""
 
 import json
+import logging
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
 from lclr_torch.app.cli import main
-from tests.samples import lclr_command
 
 pytestmark = [pytest.mark.corpora, pytest.mark.resources]
 EXPERIMENTS = sorted(Path(__file__).parents[2].glob("conf/experiment/*.yaml"))
 SHORT = ["data.train_size=24", "data.dev_size=6", "data.test_size=6", "trainer.epochs=1", "seed=0"]
+
+
+@pytest.fixture(autouse=True)
+def _as_before(monkeypatch):
+    """The command runs in this process, to import once. It sets these for good."""
+    own = logging.getLogger("lclr_torch")
+    level = own.level
+    monkeypatch.setattr(logging.root, "handlers", [])
+    monkeypatch.setattr(sys, "argv", sys.argv)
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
+    yield
+    own.setLevel(level)
 
 
 @pytest.mark.parametrize("path", EXPERIMENTS, ids=lambda path: path.stem)
@@ -21,8 +34,8 @@ def test_an_experiment_runs_and_is_reported(path, scratch, capsys):
     short += ["loss=squared_hinge"] * ("loss" in swept)
     if "/alignments" in text:
         short += [f"alignments.{split}_size=3" for split in ("train", "dev", "test")]
-    result = lclr_command("train", "-m", f"experiment={path.stem}", *short, "hydra.sweep.dir=out")
-    assert result.returncode == 0, result.stderr
+    assert main(["train", "-m", f"experiment={path.stem}", *short, "hydra.sweep.dir=out"]) == 0
+    capsys.readouterr()
     jobs = [json.loads(each.read_bytes()) for each in scratch.glob("out/*/metrics.json")]
     assert jobs
     assert all(job["solves"]["unproven"] == 0 for job in jobs)

@@ -19,7 +19,8 @@ from tests.samples import GPU, TiedPeaks, Windows, window_rows
 pytestmark = pytest.mark.usefixtures("scratch")
 ROWS = window_rows(400)
 XS = [x for x, _ in ROWS[:5]]
-JOB = ["trainer.epochs=6", "trainer.optimizer.lr=0.08", "data.test_size=80"]
+JOB = ["trainer.epochs=20", "trainer.batch_size=64", "trainer.optimizer.lr=0.03"]
+JOB += ["data.test_size=80"]
 SHORT = ["trainer.epochs=2", "data.train_size=40"]
 
 
@@ -52,12 +53,11 @@ def test_it_learns_reloads_and_explains(overrides):
 
 
 @pytest.mark.parametrize(
-    ("labels", "metric", "least"), [("classes", "accuracy", 0.75), ("graded", "pearson", 0.9)]
+    ("labels", "metric", "least"), [("classes", "accuracy", 0.85), ("graded", "pearson", 0.9)]
 )
 def test_it_learns_other_labels(labels, metric, least):
     rows = window_rows(400, labels)
-    job = [*JOB, "trainer.optimizer.lr=0.03", "trainer.epochs=8", f"labels={labels}"]
-    run = lclr.train(job, task=Windows(), data=rows)
+    run = lclr.train([*JOB, f"labels={labels}"], task=Windows(), data=rows)
     assert run.metrics["test"][metric] > least
     assert lclr.load(run.folder, allow=[Windows]).predict(XS) == run.predict(XS)
     explanation = run.explain(XS[0])

@@ -3,10 +3,21 @@
 from typing import NamedTuple
 
 import lclr_torch as lclr
-from tests.samples import NAMES, TiedPeaks, TwoPeaks, sentence_rows, two_peaks_rows
+from tests.samples import (
+    NAMES,
+    TiedPeaks,
+    TwoPeaks,
+    Windows,
+    sentence_rows,
+    two_peaks_rows,
+    window_rows,
+)
 
 NAME_PAIRS, SENTENCES, PEAKS = NAMES[:12], sentence_rows(12), two_peaks_rows(12)
 MORE_PEAKS = two_peaks_rows(40)
+CLASSED = [(a, b, ("same", "swapped", "other")[k % 3]) for k, (a, b, _) in enumerate(SENTENCES)]
+GRADED = [(x, x.max()) for x, _ in MORE_PEAKS]
+WINDOWS = window_rows(12, "classes")
 CHAIN = "task=paraphrase task.graph=chain"
 TRANSFORMER = f"{CHAIN} model=transformer model.encoder=tiny"
 CLASSIFIER = f"{CHAIN} model=classifier model.encoder=tiny"
@@ -35,6 +46,10 @@ JOBS = {
     "alternating": Job("trainer=alternating", MORE_PEAKS, TiedPeaks),
     "shortcut": Job("trainer=shortcut", MORE_PEAKS, TiedPeaks),
     "indirect": Job("trainer=indirect", MORE_PEAKS, TiedPeaks),
+    "classes": Job(f"{CHAIN} labels=classes", CLASSED),
+    "graded": Job("labels=graded", GRADED, TiedPeaks),
+    "own_network": Job("labels=classes", WINDOWS, Windows),
+    "unfinished_own_network": Job(f"labels=classes {EVERY_STEP}", WINDOWS, Windows, 16),
     "unfinished_subgradient": Job("trainer=subgradient", NAME_PAIRS, None, 1),
     "unfinished_alternating": Job("trainer=alternating", NAME_PAIRS, None, 1),
     "unfinished_shortcut": Job("trainer=shortcut task.negatives=3", NAME_PAIRS, None, 1),

@@ -15,6 +15,11 @@ from tests.saved.jobs import JOBS
 HERE = Path(__file__).parent
 
 
+def is_numeric(value):
+    values = value.values() if isinstance(value, dict) else [value]
+    return all(isinstance(each, float) for each in values)
+
+
 @pytest.mark.parametrize(
     "folder", sorted(HERE.glob("format_*/*")), ids=lambda path: f"{path.parent.name}/{path.name}"
 )
@@ -30,7 +35,7 @@ def test_a_saved_run_opens_and_predicts_the_same(folder, scratch, request):
     if "objective" in expected:
         assert run.metrics["objective"] == pytest.approx(expected["objective"], rel=1e-4)
     for record, saved in zip(run.predict(expected["inputs"]), expected["predictions"], strict=True):
-        numbers = saved.keys() & {"score", "probability"}
+        numbers = [key for key in saved if is_numeric(saved[key])]
         assert record == saved | {key: pytest.approx(saved[key], abs=1e-3) for key in numbers}
     assert (run.calibration is not None) == (folder / "calibration.json").exists()
 

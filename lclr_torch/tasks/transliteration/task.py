@@ -158,7 +158,10 @@ class Transliteration(PairTask):
     def score_rows(
         self, queries: Iterable[str], candidates: Sequence[str], score: Score
     ) -> Iterator[np.ndarray]:
-        if score.linear_scorers and (layer := score.model.layer).solver.kernels:
+        is_linear = (
+            isinstance(score, Score) and score.linear_scorers
+        )  # a caller may pass a function
+        if is_linear and (layer := score.model.layer).solver.kernels:
             ranker = Ranker(score.linear_scorers, layer, self._a, self._b, self._tables)
             return ranker.rows(map(self._orders, queries), list(map(self._orders, candidates)))
         return super().score_rows(queries, candidates, score)
