@@ -1,7 +1,6 @@
 """The paper's scorer: a part s scores u · Φ_s(x)."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +10,8 @@ from torch import Tensor, nn
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.classes import for_classes
 from lclr_torch.nn.examples import Batch, Matrix
-from lclr_torch.nn.transfers import as_arrays, as_float64, like
+from lclr_torch.nn.sparse_product import BlockMatrix, SparseBlock, sparse_product
+from lclr_torch.nn.transfers import as_float64, like
 from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.transforms import uncompiled
 
@@ -50,17 +50,10 @@ class LinearScorer(nn.Module):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The parts' scores in flat order, and each example's offset."""
-        scores = {
-            block: _product(matrix, self._weights(block, matrix))
-            for block, matrix in batch.features.items()
-        }
         weights = self.u[self.global_slice]
         _check_width("global features", len(weights), batch.global_features)
         offsets = (for_classes(batch.global_features, self.u) * weights).sum(dim=1) + self.u[-1]
-        if scores:
-            flat = like(batch.flatten(scores), self.u)
-        else:
-            flat = self.u.new_zeros(batch.spaces.n_parts, *self.u.shape[1:])
+        flat = self._learnt_scores(batch)
         if batch.fixed_scores is not None:
             flat = flat + for_classes(batch.fixed_scores, flat)
         return flat, offsets
@@ -89,10 +82,24 @@ class LinearScorer(nn.Module):
             raise LCLRError(f"the scorer has weights for {list(self.slices)}, not for {block!r}")
         return owner
 
-    def _weights(self, block: str, matrix: Matrix) -> Tensor:
-        weights = self.u[self.slices[self.owner(block)]]
-        _check_width(f"features for {block!r}", len(weights), matrix)
-        return weights
+    @uncompiled
+    def _learnt_scores(self, batch: Batch) -> Tensor:
+        u, dense, blocks = self.u, {}, []
+        for block, matrix in batch.features.items():
+            span, parts = self.slices[self.owner(block)], batch.slots[block]
+            _check_width(f"features for {block!r}", span.stop - span.start, matrix)
+            if matrix.shape[0] != len(parts):
+                raise LCLRError(
+                    f"{block!r} has {len(parts)} parts, and features for {matrix.shape[0]}"
+                )
+            if isinstance(matrix, Tensor):
+                dense[block] = (like(matrix, u) @ u[span]).to(u.dtype)
+            else:
+                blocks.append(SparseBlock(matrix.tocsr(), parts, span))
+        if dense and not blocks:
+            return batch.flatten(dense)
+        flat = sparse_product(BlockMatrix(blocks, batch.spaces.n_parts, len(u)), u)
+        return flat + batch.flatten(dense) if dense else flat
 
     def extra_repr(self) -> str:
         return f"{len(self.u)} weights for {', '.join(self.slices)}"
@@ -107,36 +114,3 @@ def as_sparse(matrix: Matrix) -> sparse.csr_array:
 def _check_width(what: str, expected: int, matrix: Matrix) -> None:
     if matrix.shape[1] != expected:
         raise LCLRError(f"the scorer expects {expected} {what}, got {matrix.shape[1]}")
-
-
-@uncompiled
-def _product(matrix: Matrix, weights: Tensor) -> Tensor:
-    if isinstance(matrix, Tensor):
-        return (like(matrix, weights) @ weights).to(weights.dtype)
-    return _SparseProduct.apply(matrix, weights)
-
-
-class _SparseProduct(torch.autograd.Function):
-    """matrix @ vector in SciPy, which multiplies by the transpose without building it."""
-
-    @staticmethod
-    def forward(matrix: sparse.sparray, vector: Tensor) -> Tensor:
-        return like(torch.from_numpy(matrix @ as_arrays([vector])[0]), vector)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
-        ctx.matrix = inputs[0]
-
-    @staticmethod
-    def vmap(info: Any, axes: tuple, matrix: sparse.sparray, vector: Tensor) -> tuple[Tensor, int]:
-        vectors = vector.movedim(axes[1], -1)
-        columns = _SparseProduct.apply(matrix, vectors.flatten(1))
-        return columns.unflatten(1, vectors.shape[1:]), vectors.ndim - 1
-
-    @staticmethod
-    def jvp(ctx: Any, _: None, tangent: Tensor) -> Tensor:
-        return _SparseProduct.apply(ctx.matrix, tangent)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
-        return None, _SparseProduct.apply(ctx.matrix.T, grad)

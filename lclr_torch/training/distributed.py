@@ -64,8 +64,9 @@ class ProcessGroup:
         if self.size == 1:
             return model
         group = self._group_for(next(model.parameters()).device)
+        may_skip = len(list(model.parameters())) > 1  # looking for them costs a second exchange
         return DistributedDataParallel(
-            model, broadcast_buffers=False, process_group=group, find_unused_parameters=True
+            model, broadcast_buffers=False, process_group=group, find_unused_parameters=may_skip
         )
 
     def own_device(self, device: torch.device) -> torch.device:
