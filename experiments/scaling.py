@@ -63,6 +63,7 @@ def sizes() -> None:
 
 
 def ranks() -> None:
+    seconds = {}
     for count in (1, 2):
         torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={count}"]
         torchrun += ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1"]
@@ -70,7 +71,8 @@ def ranks() -> None:
         env = os.environ | {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
         subprocess.run([*torchrun, *LCLR[1:], *job], env=env, check=True, **QUIET)
         last = last_epoch(f"ranks{count}")
-        print(f"{count} ranks: {last['seconds'] / last['epoch']:.2f} s an epoch")
+        seconds[count] = last["seconds"] / last["epoch"]
+        print(f"{count} ranks: {seconds[count]:.2f} s an epoch, {seconds[1] / seconds[count]:.2f}×")
     one, two = (lclr.load(f"ranks{count}").model.scorer.u.detach() for count in (1, 2))
     print(f"the weights differ by {(one - two).abs().max():.1e}, of {one.abs().max():.1f}")
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -86,7 +87,7 @@ class TrainingProblem:
 
 
 def finite(value: Tensor) -> Tensor:
-    if not value.isfinite().all():
+    if not isfinite(value.item()):
         raise LCLRError(
             "training diverged: the loss or a weight is NaN or infinite; "
             "lower the learning rate (trainer.optimizer.lr) or trainer.C"

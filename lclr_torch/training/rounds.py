@@ -61,7 +61,7 @@ class RoundLearner(Learner):
 
     @torch.no_grad()
     def set_weights(self, u: np.ndarray) -> None:
-        finite(self.problem.model.scorer.u.copy_(torch.from_numpy(u)))
+        finite(self.problem.model.scorer.u.copy_(torch.from_numpy(u)).sum())
 
 
 def check_share(key: str, value: float) -> None:

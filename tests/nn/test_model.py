@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
 from scipy import sparse
 from torch.utils.data import DataLoader
 
 import lclr_torch as lclr
 from lclr_torch.models.two_stage import TwoStage
-from tests.oracles import all_matchings
+from tests.oracles import all_matchings, rngs
 
 FORMS = {
     "array": np.asarray,
@@ -139,3 +140,32 @@ def test_a_bad_example_is_named(change, message):
     first, second, *_ = examples()
     with pytest.raises(lclr.LCLRError, match=f"example pair-7.*{message}"):
         lclr.LCLR(scorer())(lclr.collate([first, replace(second, id="pair-7", **change)]))
+
+
+@settings(max_examples=30)
+@given(rng=rngs)
+def test_sparse_blocks_score_and_train_as_dense_ones(rng):
+    """Alone or beside dense blocks, with tied weights, and with classes."""
+    sizes, classes = rng.integers(0, 4, (3, 2)).tolist(), rng.choice([None, 3])
+    blocks = {"match": 2, "delete_a": 3}
+    scorer = lclr.LinearScorer(blocks, tied={"delete_b": "delete_a"}, classes=classes).double()
+    scorer.load_state_dict({"u": torch.tensor(rng.normal(size=scorer.u.shape))})
+    shapes = [{"match": (n * m, 2), "delete_a": (n, 3), "delete_b": (m, 3)} for n, m in sizes]
+    rows = [{name: rng.integers(-1, 2, shape) for name, shape in own.items()} for own in shapes]
+
+    def results(sparse_blocks):
+        forms = dict.fromkeys(sparse_blocks, sparse.csr_array)
+        features = [{name: forms.get(name, np.array)(own[name]) for name in own} for own in rows]
+        spaces = [lclr.spaces.matching(*size) for size in sizes]
+        scores, _ = scorer(lclr.collate(list(map(lclr.Example, spaces, features))))
+        [gradient] = torch.autograd.grad((scores.relu() ** 2).sum(), scorer.u, create_graph=True)
+        return scores, gradient, torch.autograd.grad(gradient.sum(), scorer.u)
+
+    torch.testing.assert_close(results(list(rows[0])[rng.integers(3) :]), results([]))
+
+
+def test_features_for_too_few_parts_are_refused():
+    batch = lclr.collate(examples(sparse.csr_array))
+    batch.features = {"match": batch.features["match"][:-1]}
+    with pytest.raises(lclr.LCLRError, match="'match' has 21 parts, and features for 20"):
+        lclr.LinearScorer({"match": 3}, global_features=2)(batch)
