@@ -1,10 +1,13 @@
 import subprocess
 import sys
 
+import pytest
+
 import lclr_torch as lclr
 from tests.surface import recorded, surface
 
 
+@pytest.mark.slow
 def test_the_public_api_is_as_recorded():
     now = surface()
     kept = now | {line.replace(", optional", "") for line in now}

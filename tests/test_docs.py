@@ -17,6 +17,7 @@ def python_of(page):
 
 
 @pytest.mark.parametrize("page", list(filter(python_of, PAGES)), ids=lambda page: page.name)
+@pytest.mark.slow
 def test_a_pages_python_runs(page, scratch):
     exec(compile(python_of(page), page.name, "exec"), {"__name__": "page"})
 
@@ -28,6 +29,7 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)
+@pytest.mark.slow
 def test_a_notebook_runs_and_the_kernel_can_train_again(path, scratch):
     notebook = nbformat.read(path, as_version=4)
     again = "import lclr_torch\nlclr_torch.train(['trainer=two_stage'])"

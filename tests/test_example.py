@@ -11,6 +11,7 @@ from sklearn.datasets import load_digits
 import lclr_torch as lclr
 from tests.samples import lclr_command
 
+pytestmark = pytest.mark.slow
 EXAMPLES = Path(__file__).parents[1] / "examples"
 Digits = runpy.run_path(EXAMPLES / "digits.py", run_name="digits")["Digits"]
 SMALL = ["data.train_size=150", "data.dev_size=20", "data.test_size=60", "trainer.epochs=2"]

@@ -10,6 +10,7 @@ import pytest
 
 from tests.samples import QUICK
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from scipy.special import softmax
@@ -79,9 +80,11 @@ class Classes(LabelKind):
         if self.classes:
             return self
         found: dict[Class, Class] = {}
-        for label, _ in Counter(labels).most_common():
+        for label, count in Counter(labels).most_common():
             if (kept := found.setdefault(_key(label), label)) != label:
                 log.warning("the label %r is read as the class %r", label, kept)
+            elif count == 1:
+                log.warning("only one training row has the class %r; is it a mistake?", label)
         return Classes(sorted(found.values(), key=lambda label: (isinstance(label, str), label)))
 
     def targets(self, labels: Sequence[Class]) -> np.ndarray:
@@ -116,7 +119,7 @@ def _plain(value: Any) -> Class:
 
 def _key(label: Class) -> Class:
     """Equal for two ways of writing one class. Single letters keep their case."""
-    text = str(label).strip().replace("−", "-")
+    text = normalize("NFKC", str(label)).strip().replace("−", "-")
     if whole := _WHOLE_NUMBER.fullmatch(text):
         return int(whole[1])
     return text.casefold() if len(text) > 1 else text

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from math import nan
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Grades(LabelKind):
 
     def label_of(self, value: Any) -> float:
         if isinstance(value, str):
+            value = normalize("NFKC", value)
             if _THOUSANDS.fullmatch(value):
                 raise LCLRError(f"is the comma in {value!r} a decimal point? Write it without one")
             value = value.replace("−", "-").replace(",", ".")

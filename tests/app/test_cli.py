@@ -11,7 +11,7 @@ from lclr_torch.app.cli import main
 from lclr_torch.runs.inference import Predictor
 from tests.samples import QUICK, TwoPeaks, lclr_command, two_peaks_rows, write_pairs
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 PAIRS = [("Haifa", "חיפה", 1), ("Eilat", "אילת", 1), ("Haifa", "אילת", 0)]
 
 

@@ -10,7 +10,7 @@ import yaml
 
 from lclr_torch.app.cli import main
 
-pytestmark = [pytest.mark.corpora, pytest.mark.resources]
+pytestmark = [pytest.mark.slow, pytest.mark.corpora, pytest.mark.resources]
 EXPERIMENTS = sorted(Path(__file__).parents[2].glob("conf/experiment/*.yaml"))
 SHORT = ["data.train_size=24", "data.dev_size=6", "data.test_size=6", "trainer.epochs=1", "seed=0"]
 
@@ -32,6 +32,8 @@ def test_an_experiment_runs_and_is_reported(path, scratch, capsys):
     text, short = path.read_text(), [*SHORT, "trainer.C=1"]
     swept = yaml.safe_load(text).get("hydra", {}).get("sweeper", {}).get("params", {})
     short += ["loss=squared_hinge"] * ("loss" in swept)
+    if "/task" in text:  # each job would load them anew, and paper_tasks covers them
+        short += ["task.wordnet=null", "task.encoder=null"]
     if "/alignments" in text:
         short += [f"alignments.{split}_size=3" for split in ("train", "dev", "test")]
     assert main(["train", "-m", f"experiment={path.stem}", *short, "hydra.sweep.dir=out"]) == 0

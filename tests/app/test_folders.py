@@ -9,7 +9,7 @@ import pytest
 import lclr_torch as lclr
 from tests.samples import QUICK, TwoPeaks, lclr_command, two_peaks_rows, unprivileged
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 
 
 class Interrupted(TwoPeaks):

@@ -9,7 +9,7 @@ import lclr_torch as lclr
 from lclr_torch.app.keys import with_other_options_keys
 from tests.samples import TiedPeaks, Windows, two_peaks_rows, window_rows
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 
 
 def train(overrides, **options):

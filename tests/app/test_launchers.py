@@ -17,7 +17,7 @@ from lclr_torch.training.distributed import ProcessGroup
 from tests.app.test_resume import killed
 from tests.samples import GPU, QUICK, lclr_command, sentence_rows, write_pairs
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 

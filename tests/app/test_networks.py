@@ -9,7 +9,7 @@ from lclr_torch.app.cli import main
 from lclr_torch.nn.pair_encoder import word_vectors
 from tests.samples import GPU, sentence_rows, write_pairs
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 ROWS = sentence_rows(60)
 PAIRS = [row[:2] for row in ROWS[:5]]
 

@@ -16,7 +16,7 @@ from lclr_torch.app.cli import main
 from tests.app.test_resume import assert_same, killed
 from tests.samples import GPU, TiedPeaks, Windows, window_rows
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 ROWS = window_rows(400)
 XS = [x for x, _ in ROWS[:5]]
 JOB = ["trainer.epochs=20", "trainer.batch_size=64", "trainer.optimizer.lr=0.03"]

@@ -13,7 +13,7 @@ import lclr_torch as lclr
 from lclr_torch.training.checkpoints import Checkpoints
 from tests.samples import GPU, NAMES, lclr_command, sentence_rows, write_pairs
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 SMALL = ["data.train_size=30", "data.dev_size=10", "data.test_size=10", "trainer.epochs=3"]
 EAGER = ["checkpoint_seconds=0", "hydra.run.dir=run"]
 

@@ -6,6 +6,7 @@ import pytest
 import lclr_torch as lclr
 from tests.samples import lclr_command, sentence_rows, write_pairs
 
+pytestmark = pytest.mark.slow
 ROWS = sentence_rows(120)
 CHAIN = ["task=paraphrase", "task.graph=chain", "trainer.epochs=2"]
 PAIRS = [row[:2] for row in ROWS[:5]]

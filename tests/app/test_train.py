@@ -13,7 +13,7 @@ from lclr_torch.solvers.solver import Solver
 from lclr_torch.tasks.transliteration.task import Transliteration
 from tests.samples import NAMES, QUICK, write_pairs
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 
 
 def options(group):

@@ -27,6 +27,8 @@ def table(*labels, header="a,b,label\n"):
         (lclr.Classes(["Cat", "dog"]), ["CAT", " Dog ", "cat"], ["Cat", "dog", "Cat"]),
         (lclr.Classes(["a", "A", "1"]), ["A", "a", "1"], ["A", "a", "1"]),
         (lclr.Grades(), ["4.5", "3,25", "−1", "2", "1e-1", ""], [4.5, 3.25, -1, 2, 0.1, None]),
+        (lclr.Classes(["cat", 2]), ["ｃａｔ", "２"], ["cat", 2]),
+        (lclr.Grades(), ["４．５"], [4.5]),
         (lclr.Grades(), ["-1", "-1"], [None, None]),
     ],
 )
@@ -78,6 +80,11 @@ def test_the_classes_are_those_of_the_training_rows_sorted(caplog):
         "yes",
     )
     assert "'Yes' is read as the class 'yes'" in caplog.text
+
+
+def test_a_stray_label_gets_a_warning(caplog):
+    lclr.Classes().fitted([0, 0, 1, 1, "#DIV/0!"])
+    assert caplog.messages == ["only one training row has the class '#DIV/0!'; is it a mistake?"]
 
 
 @pytest.mark.parametrize("classes", [["one"], ["a", "a"], "abc", [0.5, 1], range(1001)])

@@ -15,7 +15,7 @@ from lclr_torch.app.cli import main
 from tests.app.test_resume import assert_same, killed
 from tests.samples import NAMES, TiedPeaks, sentence_rows, two_peaks_rows, write_pairs
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 CHAIN = ["task=paraphrase", "task.graph=chain", "trainer.epochs=2"]
 MARKUP = "<b>$\\frac$"
 

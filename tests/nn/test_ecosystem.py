@@ -38,6 +38,7 @@ def examples_of(task, rows):
 
 
 @pytest.mark.parametrize("kind", [Transliteration, Paraphrase, Entailment, AnswerSelection])
+@pytest.mark.slow
 def test_collating_examples_agrees_with_encode(kind):
     task, rows = task_and_rows(kind)
     model, xs = random_model(task), [Pair(a, b) for a, b, _ in rows]

@@ -14,12 +14,15 @@ from lclr_torch.spaces import matching, monotone_alignment
 from tests.nn.test_autograd import DEVICES, SPACES, randn
 from tests.oracles import SOLVERS
 
-pytestmark = pytest.mark.filterwarnings(
-    "error::UserWarning",
-    "ignore:The .grad attribute of a Tensor",  # the compiler raises this one, and hides it itself
-    "ignore:Dynamo detected a call to a `functools.lru_cache`",  # of a space that is made inside
-    "ignore:Skipping serialization of",  # PyTorch 2.6 says this of its own config
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings(
+        "error::UserWarning",
+        "ignore:The .grad attribute of a Tensor",  # the compiler raises this one, and hides it
+        "ignore:Dynamo detected a call to a `functools.lru_cache`",  # of a space made inside
+        "ignore:Skipping serialization of",  # PyTorch 2.6 says this of its own config
+    ),
+]
 LAYER = lclr.ILPLayer()
 N_PARTS = sum(space.n_parts for space in SPACES)
 

@@ -21,6 +21,7 @@ from lclr_torch.tasks.score import Score
 from tests.oracles import rngs
 from tests.samples import random_model, write_pairs
 
+pytestmark = pytest.mark.slow
 CITIES = [tuple(row.x) for row in cldr("he").test]
 
 

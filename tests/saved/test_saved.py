@@ -12,6 +12,7 @@ from tests.app.test_resume import killed
 from tests.samples import NAMES
 from tests.saved.jobs import JOBS
 
+pytestmark = pytest.mark.slow
 HERE = Path(__file__).parent
 
 

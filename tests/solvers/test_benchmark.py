@@ -8,6 +8,7 @@ from experiments.solver_benchmark import __main__ as benchmark
 from experiments.solver_benchmark import methods, timing, workloads
 
 
+@pytest.mark.slow
 def test_it_runs_without_any_files(tmp_path, monkeypatch, capsys):
     plot = tmp_path / "plot.png"
     arguments = ["--pairs", "1", "--sample", "1", "--sizes", "5", "--plot", str(plot)]

@@ -12,6 +12,7 @@ import lclr_torch as lclr
 from experiments.solver_benchmark import workloads
 from tests.oracles import draw_forest
 
+pytestmark = pytest.mark.slow
 RULES = {
     "none": lambda h: [],
     "few matches": lambda h: [cp.sum(h["match"]) <= 4],

@@ -23,6 +23,7 @@ from tests.oracles import (
     rngs,
 )
 
+pytestmark = pytest.mark.slow
 DTYPES = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 
 

@@ -8,6 +8,8 @@ import lclr_torch as lclr
 from lclr_torch.solvers import notices, workers
 from lclr_torch.spaces import graph_matching, matching
 
+pytestmark = pytest.mark.slow
+
 
 def tree(n, children):
     return [((k - 1) // children, k) for k in range(1, n)]

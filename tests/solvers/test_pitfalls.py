@@ -18,6 +18,7 @@ import lclr_torch as lclr
 from lclr_torch.solvers import bases, workers
 from tests.oracles import SOLVERS, draw_forest
 
+pytestmark = pytest.mark.slow
 both_solvers = pytest.mark.parametrize("solver", SOLVERS)
 
 

@@ -20,6 +20,7 @@ from tests.oracles import (
     rngs,
 )
 
+pytestmark = pytest.mark.slow
 sizes = st.sampled_from([4, 5, 3, 4, 2, 1, 0])
 both_solvers = pytest.mark.parametrize("solver", SOLVERS)
 any_shape = pytest.mark.parametrize("draw", [draw_forest, draw_graph])

@@ -11,6 +11,7 @@ import pytest
 import lclr_torch
 from tests.samples import unprivileged
 
+pytestmark = pytest.mark.slow
 KERNEL = """
 from lclr_torch.helper import step
 from lclr_torch.spaces.jit import kernel

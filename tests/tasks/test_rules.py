@@ -12,6 +12,8 @@ from lclr_torch.text.parses import Parse, Tokenised
 from tests.oracles import SOLVERS, all_graph_matchings
 from tests.samples import prepared, random_model, sentence_rows
 
+pytestmark = pytest.mark.slow
+
 
 def text(words, heads, entities):
     blank = [""] * len(words)

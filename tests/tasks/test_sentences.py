@@ -11,6 +11,7 @@ from lclr_torch.tasks.sentences.entailment import Entailment
 from lclr_torch.tasks.sentences.paraphrase import Paraphrase
 from tests.samples import prepared, random_model, sentence_rows
 
+pytestmark = pytest.mark.slow
 ROWS = sentence_rows(20)
 PAIRS = [
     Pair("The dog did not bite 3 men in Paris.", "Three men in Rome may fear an animal."),

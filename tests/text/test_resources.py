@@ -12,6 +12,8 @@ from lclr_torch.text.encoder import Encoder
 from lclr_torch.text.parser import Parser
 from lclr_torch.text.parses import Tokenised
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def cache_folder(tmp_path, monkeypatch):

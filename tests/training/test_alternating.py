@@ -22,6 +22,7 @@ from tests.training.problems import (
     weights,
 )
 
+pytestmark = pytest.mark.slow
 every_loss = pytest.mark.parametrize("loss", LOSSES)
 
 

@@ -17,6 +17,7 @@ from tests.training.problems import (
     rounds,
 )
 
+pytestmark = pytest.mark.slow
 EXACT = {"tolerance": 1e-12, "min_drop": 1e-10}
 
 
