@@ -10,8 +10,10 @@ run: .venv/installed
 test: .venv/installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
+# Merely importing Lightning would take a tenth of the time.
 test-quick: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 -m "not slow" $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow" \
+		--ignore tests/nn/test_ecosystem.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

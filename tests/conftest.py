@@ -1,3 +1,4 @@
+import gc
 import os
 from importlib.util import find_spec
 
@@ -5,7 +6,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import lclr_torch as lclr
-from tests.samples import tiny_encoder
 
 settings.register_profile(
     "seeded",
@@ -27,6 +27,8 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
+    from tests.samples import tiny_encoder  # late, so that xdist's controller needs no torch
+
     return tiny_encoder(tmp_path_factory.mktemp("encoder"))
 
 
@@ -42,6 +44,10 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LCLR_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks the million objects that the imports made
 
 
 def pytest_runtest_setup(item):

@@ -121,6 +121,7 @@ def test_bad_conllu_is_refused_by_line(tmp_path, old, new, cause):
 
 
 @pytest.mark.corpora
+@pytest.mark.slow
 def test_the_corpora_have_their_published_sizes():
     sizes = [
         [len(rows) for rows in vars(corpus).values() if rows]

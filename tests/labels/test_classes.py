@@ -72,6 +72,7 @@ def multiclass_hinge(f, y):
         ("labels=graded", lambda f, y: cp.square(f - y @ np.arange(3)[:, None]), 1e-5),
     ],
 )
+@pytest.mark.slow
 def test_two_stage_reaches_cvxpys_optimum(overrides, losses, tolerance, scratch):
     rows = [(x, int(np.digitize(x.max(), [0.8, 1.4]))) for x, _ in two_peaks_rows(40)]
     data = dict.fromkeys(["train", "dev", "test"], rows)

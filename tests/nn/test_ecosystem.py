@@ -17,6 +17,7 @@ from lclr_torch.tasks.sentences.paraphrase import Paraphrase
 from lclr_torch.tasks.transliteration.task import Transliteration
 from tests.samples import GPU, NAMES, prepared, random_model, sentence_rows
 
+pytestmark = pytest.mark.slow
 RULES = [
     {"rule": "max_deletions", "most": 0, "penalty": 3.0},
     {"rule": "roots_match", "penalty": "learned"},
@@ -38,7 +39,6 @@ def examples_of(task, rows):
 
 
 @pytest.mark.parametrize("kind", [Transliteration, Paraphrase, Entailment, AnswerSelection])
-@pytest.mark.slow
 def test_collating_examples_agrees_with_encode(kind):
     task, rows = task_and_rows(kind)
     model, xs = random_model(task), [Pair(a, b) for a, b, _ in rows]

@@ -22,6 +22,7 @@ def draw_alignment(rng):
 
 
 @given(rngs)
+@pytest.mark.slow
 def test_the_partition_function_and_marginals_equal_enumeration(rng):
     drawn = [draw_alignment(rng) for _ in range(3)]
     own = [rng.normal(size=space.n_parts) * rng.choice([1, 1, 300]) for space, _ in drawn]

@@ -11,6 +11,7 @@ def events(folder):
     return EventAccumulator(str(folder), size_guidance={"images": 0}).Reload()
 
 
+@pytest.mark.slow
 def test_the_dashboard_shows_the_whole_run(run):
     logged = events(run.folder)
     objective = [event.value for event in logged.Scalars("train/objective")]

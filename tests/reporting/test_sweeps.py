@@ -127,6 +127,7 @@ def test_the_interval_is_paired(job, report):
     )
 
 
+@pytest.mark.slow
 def test_the_interval_over_several_test_sets_is_near_the_normal_one():
     right = np.random.default_rng(0).random((3, 2, 2, 400)) < [[[0.7]], [[0.8]]]
     gains = right[:, 1].mean(axis=1) - right[:, 0].mean(axis=1)

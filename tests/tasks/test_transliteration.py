@@ -78,6 +78,7 @@ def test_tiles_cover_every_pair_in_order():
     assert np.array_equal(list(rows), np.add.outer(1000 * np.arange(70), np.arange(300)))
 
 
+@pytest.mark.slow
 def test_ranking_memory_does_not_grow_with_queries_times_candidates():
     def peak(count):
         names = [f"{k:010}" for k in range(count)]

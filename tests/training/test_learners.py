@@ -46,6 +46,7 @@ def test_two_stage_reaches_cvxpys_optimum(loss):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.slow
 def test_subgradient_steps_reach_cvxpys_optimum(loss):
     learner = Subgradient(
         C=C,
