@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from lclr_torch.nn.linear import LinearScorer
     from lclr_torch.nn.model import LCLR
     from lclr_torch.nn.solution import Solution
+    from lclr_torch.nn.sparsemap import SparseMAP
     from lclr_torch.runs.run import Run
     from lclr_torch.runs.storage import load
+    from lclr_torch.spaces.family import Family
     from lclr_torch.spaces.space import Space
     from lclr_torch.tasks.task import Task
 
@@ -30,6 +32,7 @@ __all__ = [
     "Batch",
     "Classes",
     "Example",
+    "Family",
     "Grades",
     "ILPLayer",
     "InfeasibleError",
@@ -40,6 +43,7 @@ __all__ = [
     "Run",
     "Solution",
     "Space",
+    "SparseMAP",
     "Task",
     "collate",
     "extend",
@@ -55,6 +59,7 @@ _HOMES = {
     "Batch": "nn.examples",
     "Classes": "labels.classes",
     "Example": "nn.examples",
+    "Family": "spaces.family",
     "Grades": "labels.grades",
     "ILPLayer": "nn.layer",
     "InfeasibleError": "errors",
@@ -65,6 +70,7 @@ _HOMES = {
     "Run": "runs.run",
     "Solution": "nn.solution",
     "Space": "spaces.space",
+    "SparseMAP": "nn.sparsemap",
     "Task": "tasks.task",
     "collate": "nn.examples",
     "load": "runs.storage",

@@ -11,20 +11,23 @@ CHOSEN, OPEN = "#0072b2", "#9ecae1"
 _EMPTY = "#eeeeee"
 
 
-def blocks_html(caption: str, blocks: Mapping[str, np.ndarray], colour: str) -> str:
+def captioned(caption: str, figures: str) -> str:
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><code>{escape(caption)}</code>'
+        f'<div style="display:flex;flex-wrap:wrap;gap:1em;font-size:small">{figures}</div></div>'
+    )
+
+
+def grids_html(blocks: Mapping[str, np.ndarray], colour: str) -> str:
     """Each block as a grid whose true cells are coloured. Its leading axes run down together."""
     grids = {name: np.atleast_2d(block) for name, block in blocks.items() if block.size}
     grids = {name: grid.reshape(-1, grid.shape[-1]) for name, grid in grids.items()}
     longest = max((max(grid.shape) for grid in grids.values()), default=1)
     cell = int(np.clip(_SIDE // longest, _SMALLEST_CELL, _LARGEST_CELL))
-    figures = "".join(
+    return "".join(
         f"<div><div>{escape(name)}{' (its corner)' * (max(grid.shape) > _MOST_CELLS)}</div>"
         f"{_svg(grid[:_MOST_CELLS, :_MOST_CELLS], cell, colour)}</div>"
         for name, grid in grids.items()
-    )
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><code>{escape(caption)}</code>'
-        f'<div style="display:flex;flex-wrap:wrap;gap:1em;font-size:small">{figures}</div></div>'
     )
 
 

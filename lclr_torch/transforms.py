@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
+from torch.distributions import utils
 
 Function = TypeVar("Function", bound=Callable)
+Value = TypeVar("Value")
 
 
 def is_transformed() -> bool:
@@ -25,3 +27,8 @@ def uncompiled(function: Function) -> Function:
     # The compiler counts its attempts for each code object, and warns after a few.
     wrapper.__code__ = wrapper.__code__.replace(co_name=function.__name__)
     return wraps(function)(wrapper)  # type: ignore[return-value]
+
+
+def lazy_property(method: Callable[[Any], Value]) -> Value:
+    """As in `torch.distributions`: computed on first use, with gradients on, and then kept."""
+    return cast(Value, utils.lazy_property(uncompiled(method)))

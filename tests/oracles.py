@@ -1,10 +1,13 @@
 """Every structure of a small space, listed from its definition and not from our rows."""
 
+from functools import cache
 from itertools import combinations, permutations, product
 
 import numpy as np
+import pytest
 import torch
 from hypothesis import strategies as st
+from scipy.special import entr, logsumexp, softmax
 
 import lclr_torch as lclr
 
@@ -85,3 +88,82 @@ def draw_forest(rng, n, *, roots=0.15):
 def draw_graph(rng, n):
     """Any directed graph: it may have cycles, loops and nodes with two heads."""
     return [edge for edge in product(range(n), repeat=2) if rng.random() < 0.3]
+
+
+def assert_distribution(space, scores, structures, **options):
+    """log Z, the marginals and the entropy are those of `structures`, or none is allowed."""
+    totals = np.where(structures > 0, scores, 0).sum(axis=1)
+    if totals.max(initial=-np.inf) == -np.inf:
+        with pytest.raises(lclr.InfeasibleError):
+            lclr.ILPLayer().distribution(torch.tensor(scores), [space], **options)
+        return None
+    p = lclr.ILPLayer().distribution(torch.tensor(scores), [space], **options)
+    marginals = np.concatenate([np.zeros(0), *(block.ravel() for block in p.marginals.values())])
+    scale = max(1, np.abs(scores[np.isfinite(scores)]).max(initial=0))
+    assert p.log_partition.item() == pytest.approx(logsumexp(totals), abs=1e-12 * scale)
+    assert marginals == pytest.approx(softmax(totals) @ structures, abs=1e-9)
+    assert p.entropy.item() == pytest.approx(entr(softmax(totals)).sum(), abs=1e-8)
+    return p
+
+
+def draw_soft_scores(rng, size):
+    """From nearly flat to nearly an argmax, with some parts forbidden."""
+    scores = rng.normal(size=size) * rng.choice([0, 0.1, 1, 1, 30, 1e3, 1e6, 1e30])
+    scores[rng.random(size) < rng.choice([0, 0, 0.2])] = -np.inf
+    return scores
+
+
+def all_taggings(n, k):
+    structures = []
+    for tags in product(range(k), repeat=n):
+        tag = np.eye(k)[list(tags)]
+        structures.append(np.append(tag, tag[:-1, :, None] * tag[1:, None, :]))
+    return np.array(structures)
+
+
+def all_segmentations(n, longest):
+    structures = []
+    for is_cut in product([False, True], repeat=max(n - 1, 0)):
+        cuts = np.flatnonzero([True, *is_cut, True][: n + 1])
+        if (np.diff(cuts) <= longest).all():
+            segment = np.zeros((n, longest))
+            segment[cuts[:-1], np.diff(cuts) - 1] = 1
+            structures.append(segment.ravel())
+    return np.array(structures)
+
+
+def all_paths(edges, source, target):
+    def onward(node):
+        if node == target:
+            yield np.zeros(len(edges))
+        for k, (tail, head) in enumerate(edges):
+            if tail == node:
+                yield from (rest + np.eye(len(edges))[k] for rest in onward(head))
+
+    structures = list(onward(source))
+    return np.array(structures).reshape(len(structures), len(edges))
+
+
+@cache
+def all_trees(n, single_root=True, projective=False):
+    structures = []
+    for heads in product(range(n), repeat=n):
+        ancestors = [[word] for word in range(n)]
+        for line, _ in product(ancestors, range(n)):
+            line.append(heads[line[-1]])
+        roots = [word for word in range(n) if heads[word] == word]
+        between = ((h, k) for d, h in enumerate(heads) for k in range(min(h, d) + 1, max(h, d)))
+        if (
+            all(line[-1] in roots for line in ancestors)
+            and (len(roots) == 1 or not single_root)
+            and (not projective or all(head in ancestors[word] for head, word in between))
+        ):
+            structures.append(np.eye(n)[:, heads].ravel())
+    return np.array(structures)
+
+
+def all_tours(n):
+    orders = ([0, *rest] for rest in permutations(range(1, n)))
+    return np.array(
+        [(np.eye(n)[order].T @ np.eye(n)[np.roll(order, -1)]).ravel() for order in orders]
+    )

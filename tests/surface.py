@@ -10,6 +10,7 @@ from functools import reduce
 from importlib.resources import files
 from pathlib import Path
 
+import torch
 from omegaconf import OmegaConf
 
 import lclr_torch as lclr
@@ -29,6 +30,10 @@ _INTERNAL = {
     "Run": ("probabilities", "reading", "spec"),
     "Space": (
         "added",
+        "draw",
+        "key",
+        "rules",
+        "separators",
         "narrowed",
         "part",
         "places",
@@ -104,11 +109,17 @@ def _declared(cls) -> dict:
 def attributes() -> Iterator[str]:
     """Those that only an instance has, and those of objects that users' code is given."""
     model, parse = lclr.LCLR(lclr.LinearScorer({"a": 1})), chain(["a"])
+    one = lclr.spaces.tagging(1, 1)
     offered = {
         "Classes": (lclr.Classes([0, 1]), "classes"),
+        "Distribution": (
+            model.layer.distribution(torch.zeros(1), one),
+            "log_partition marginals entropy log_prob sample",
+        ),
         "ILPLayer": (model.layer, "solves"),
         "LCLR": (model, "scorer layer"),
         "LinearScorer": (model.scorer, "u"),
+        "Routing": (model.layer.route(one), "name reason"),
         "pair": (ParsedPair(parse, parse), "a b"),
         "pair.a": (parse, "words lemmas tags heads labels entities edges"),
         "problem": (TrainingProblem(*[None] * 6), "model data loss C rng backward"),

@@ -1,8 +1,22 @@
-"""The losses of a score f(x) against a label. One file for each loss."""
+"""The losses of a score f(x) against a label, each in its own file, and those of a structure."""
 
 from lclr_torch.losses.hinge_loss import hinge
 from lclr_torch.losses.logistic_loss import logistic
 from lclr_torch.losses.regularised import objective as objective
 from lclr_torch.losses.squared_hinge_loss import squared_hinge
+from lclr_torch.losses.structured import (
+    conditional_log_loss,
+    marginal_log_loss,
+    spo_plus,
+    structured_hinge,
+)
 
-__all__ = ["hinge", "logistic", "squared_hinge"]
+__all__ = [
+    "conditional_log_loss",
+    "hinge",
+    "logistic",
+    "marginal_log_loss",
+    "spo_plus",
+    "squared_hinge",
+    "structured_hinge",
+]

@@ -11,9 +11,10 @@ from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.models.spec import Column, ModelSpec, Setup, Start, Terms
 from lclr_torch.models.weights import BIAS
 from lclr_torch.nn.examples import Batch, batch_of
+from lclr_torch.nn.flattening import flattened
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.model import LCLR
-from lclr_torch.nn.scores import Scores, flat_scores
+from lclr_torch.nn.scores import Scores
 from lclr_torch.nn.transfers import as_float64, map_tensors
 from lclr_torch.tasks.task import Task
 
@@ -87,7 +88,7 @@ class NetworkSpec(ModelSpec):
     def contributions(self, model: LCLR, batch: Batch, column: Column) -> np.ndarray:
         scores = model.part_scores(batch)[0]
         own = map_tensors(scores, lambda block: block.select(1, *column) if column else block)
-        return as_float64(flat_scores(own, batch.spaces)[0]) / batch.size.item()
+        return as_float64(flattened(own, batch.spaces)) / batch.size.item()
 
     def terms(
         self, task: Task, model: LCLR, batch: Batch, chosen: Sequence[int], column: Column

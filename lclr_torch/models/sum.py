@@ -12,20 +12,22 @@ from lclr_torch.models.features import FeatureSpec
 from lclr_torch.models.spec import Column, Terms
 from lclr_torch.models.weights import zero_scorer
 from lclr_torch.nn.examples import Batch
+from lclr_torch.nn.flattening import flattened
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer
-from lclr_torch.nn.log_sum import log_sum, marginals
 from lclr_torch.nn.model import LCLR
 from lclr_torch.nn.solution import Solution
-from lclr_torch.nn.transfers import as_float64
-from lclr_torch.solvers.kernels.partition import NO_SUM
+from lclr_torch.nn.sums import Partition
+from lclr_torch.nn.transfers import as_float64, like
+from lclr_torch.solvers.sums import Sums
 from lclr_torch.tasks.task import Task
+from lclr_torch.transforms import uncompiled
 
 
 class SumModel(LCLR[LinearScorer]):
     """P(y, h | x) ∝ exp(scores_y · h + offset_y), and f(x) is the log odds of yes.
 
-    Exact on monotone alignments, masked or not. Any other space is refused.
+    It is exact on any space that has a distribution, and refuses the others.
 
     Args:
         scorer, against: the weights of the labels yes and no.
@@ -38,13 +40,14 @@ class SumModel(LCLR[LinearScorer]):
     def forward(self, batch: Batch) -> Solution:
         """The likeliest structures given yes, with f(x) as their value."""
         (yes, yes_offset), (no, no_offset) = self.scorer(batch), self.against(batch)
-        odds = log_sum(yes, batch.spaces) - log_sum(no, batch.spaces)
+        odds = _sums(yes, batch)[0] - _sums(no, batch)[0]
         best = self.layer(yes.detach(), batch.spaces, ids=batch.ids)
-        return replace(best, value=odds.to(yes) + yes_offset - no_offset)
+        return replace(best, value=like(odds, yes) + yes_offset - no_offset)
 
     def marginals(self, batch: Batch, label: bool = True) -> Tensor:
         """P(part is in h | x, label) of each part, in flat order."""
-        return marginals((self.scorer if label else self.against)(batch)[0], batch.spaces)
+        scores = (self.scorer if label else self.against)(batch)[0]
+        return like(_sums(scores.detach(), batch)[1], scores)
 
 
 class SumSpec(FeatureSpec):
@@ -54,7 +57,10 @@ class SumSpec(FeatureSpec):
 
     def task_for(self, task: Task) -> Task:
         if not task._may_be_summed:
-            raise UnsupportedError(NO_SUM.format(f"the matchings of {type(task).__name__}"))
+            raise UnsupportedError(
+                "model=sum adds up all of an example's structures, which is not tractable for the "
+                f"matchings of {type(task).__name__}. model=linear takes the best one, on any space"
+            )
         return task
 
     def around(self, scorer: LinearScorer, task: Task, layer: ILPLayer) -> SumModel:
@@ -70,9 +76,16 @@ class SumSpec(FeatureSpec):
         *parts, whole = super().terms(task, model, batch, chosen, column)
         yes, (no, offset) = model.scorer(batch)[0], model.against(batch)
         likeliest = as_float64(yes)[list(chosen)].sum()
-        whole["all other structures"] = log_sum(yes, batch.spaces).item() - likeliest
-        whole["the label no"] = -(log_sum(no, batch.spaces) + offset).item()
+        whole["all other structures"] = _sums(yes, batch)[0].item() - likeliest
+        whole["the label no"] = -_sums(no, batch)[0].item() - offset.item()
         return [*parts, whole]
 
     def named_weights(self, model: Any) -> dict[str, Tensor]:
         return super().named_weights(model) | {"against": model.against.u}
+
+
+@uncompiled
+def _sums(scores: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+    """log Z and the marginals in float64, since the log odds are a difference of large sums."""
+    sums = Sums(batch.spaces, range(len(batch)) if batch.ids is None else batch.ids)
+    return Partition.apply(sums, flattened(scores, batch.spaces))

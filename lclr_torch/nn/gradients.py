@@ -8,19 +8,18 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.distributions.utils import lazy_property
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.flattening import flattened, given_parts, padded, result_like
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.nn.padding import pad
-from lclr_torch.nn.scores import Scores, flat_scores, padded_shapes, picked, spaces_for
+from lclr_torch.nn.scores import Scores, padded_shapes, spaces_for
 from lclr_torch.nn.solution import example_numbers
+from lclr_torch.nn.transfers import like
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
-from lclr_torch.transforms import uncompiled
+from lclr_torch.transforms import lazy_property, uncompiled
 
 
 @dataclass(eq=False, repr=False)  # not frozen, so that Lightning can move it
@@ -38,14 +37,13 @@ class Differentiable:
     _shapes: dict[str, tuple[int, ...]]
 
     @lazy_property
-    @uncompiled
     def h(self) -> dict[str, Tensor]:
         """Each block as a padded (batch, ...) tensor."""
-        numbers, blocks = np.arange(1.0, len(self.flat) + 1), {}
-        for name, layout in self._spaces.layouts.items():
-            shape = self._shapes.get(name, self._spaces.padded_shape(name))
-            blocks[name] = picked(self.flat, pad(numbers, layout, shape))
-        return blocks
+        flat, spaces = flattened(self.flat, self._spaces), self._spaces
+        return {
+            name: padded(flat, spaces, name, self._shapes.get(name), self.flat)
+            for name in spaces.layouts
+        }
 
     def __repr__(self) -> str:
         return f"Differentiable(value={self.value!r}, blocks={list(self._spaces.layouts)})"
@@ -74,8 +72,8 @@ class PerturbedILP(nn.Module):
     def forward(self, scores: Scores, spaces: Sequence[Space] | Space) -> Differentiable:
         """The arguments are those of `ILPLayer`. A block that is left out gets no noise."""
         batch = spaces_for(scores, spaces)
-        flat, given = flat_scores(scores, batch)
-        z = torch.randn(self.samples, len(flat)).to(flat) * given
+        flat, given = _flat(scores, batch), torch.from_numpy(given_parts(scores, batch))
+        z = torch.randn(self.samples, len(flat)).to(flat) * given.to(flat.device)
         repeated, ids = batch.repeated(self.samples), list(range(len(batch))) * self.samples
         best = self.layer(_shifted(flat, self.noise * z).ravel(), repeated, ids=ids)
         h = best.flat.view_as(z)
@@ -111,7 +109,7 @@ class InterpolatedILP(nn.Module):
     def forward(self, scores: Scores, spaces: Sequence[Space] | Space) -> Differentiable:
         """The arguments are those of `ILPLayer`."""
         batch = spaces_for(scores, spaces)
-        flat, _ = flat_scores(scores, batch)
+        flat = _flat(scores, batch)
         best = self.layer(flat, batch)
         h = _Interpolation.apply(flat, best.flat, self, batch)
         return Differentiable(best.value, h, batch, padded_shapes(scores))
@@ -135,6 +133,14 @@ class _Interpolation(torch.autograd.Function):
         flat, h = ctx.saved_tensors
         better = ctx.layer(_shifted(flat, -ctx.strength * grad), ctx.batch).flat
         return (h - better) / ctx.strength, None, None, None
+
+
+def _flat(scores: Scores, spaces: SpaceBatch) -> Tensor:
+    return (
+        scores
+        if isinstance(scores, Tensor)
+        else like(flattened(scores, spaces), result_like(scores))
+    )
 
 
 def _shifted(scores: Tensor, shift: Tensor) -> Tensor:

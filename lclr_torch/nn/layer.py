@@ -1,6 +1,7 @@
 """The ILP layer: an exact argmax in the forward pass."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from time import perf_counter
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn import operators
+from lclr_torch.nn.distribution import Distribution
 from lclr_torch.nn.operators import Problem
 from lclr_torch.nn.scores import (
     Scores,
@@ -23,7 +25,9 @@ from lclr_torch.nn.scores import (
 )
 from lclr_torch.nn.solution import Choice, Solution, example_numbers
 from lclr_torch.solvers.outcome import Argmax, Route
+from lclr_torch.solvers.routing import Routing, route_of
 from lclr_torch.solvers.solver import Solver
+from lclr_torch.solvers.sums import MAX_NODES, Sums
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.narrowing import without
 from lclr_torch.spaces.space import Space
@@ -36,7 +40,8 @@ class ILPLayer(nn.Module):
     """max over h in each example's space of scores · h, with h as its gradient.
 
     Args:
-        solver: "auto" tries a compiled kernel first; "highs" sends everything to HiGHS.
+        solver: "auto" tries a compiled kernel, then a decision diagram, and then HiGHS; "highs"
+            sends everything to HiGHS.
         workers: solver threads. Without `warm_start`, h does not depend on it.
         warm_start: let HiGHS start from saved bases, and solve small programs together. Answers
             stay optimal, but history and batch-mates may then pick among ties.
@@ -87,6 +92,12 @@ class ILPLayer(nn.Module):
                 return _solution(scores, problem.spaces, *_argmax(scores, problem))
         return self._forward(scores, spaces, ids)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "diagram" not in self.solves:  # pickled before that route existed
+            self.solves = dict.fromkeys(_ROUTES, 0) | self.solves
+            self._use_diagrams(False)
+
     @uncompiled
     def k_best(self, scores: Scores, spaces: Sequence[Space] | Space, k: int) -> list[Solution]:
         """The k best structures of each example, best first, for k batches of solves.
@@ -101,11 +112,40 @@ class ILPLayer(nn.Module):
         return [_solution(scores, batch, *answer) for answer in answers]
 
     @uncompiled
+    def distribution(
+        self,
+        scores: Scores,
+        spaces: Sequence[Space] | Space,
+        temperature: float = 1.0,
+        *,
+        max_nodes: int = MAX_NODES,
+        ids: Sequence | None = None,
+    ) -> Distribution:
+        """P(h) ∝ exp(scores · h / temperature): log Z, marginals, entropy, `log_prob` and samples.
+
+        It is exact under either solver. A space with neither a formula nor a decision diagram of
+        `max_nodes` nodes is refused. The other arguments are those of `forward`.
+        """
+        batch = spaces_for(scores, spaces)
+        sums = Sums(batch, range(len(batch)) if ids is None else ids, max_nodes)
+        return Distribution(scores, sums, temperature)
+
+    def route(self, space: Space) -> Routing:
+        """What solves this space, and why. It compiles the diagram, if there is one to try."""
+        if not isinstance(space, Space):
+            raise LCLRError(f"route takes one Space, got {type(space).__name__}")
+        return route_of(space, kernels=self.solver.kernels, diagrams=self.solver.diagrams)
+
+    @uncompiled
     def _forward(
         self, scores: Scores, spaces: Sequence[Space] | Space, ids: Sequence | None
     ) -> Solution:
         batch, blocks = spaces_for(scores, spaces), tuple(padded_shapes(scores))
         return _solution(scores, batch, *_argmax(scores, Problem(self._solve, batch, blocks, ids)))
+
+    def _use_diagrams(self, use: bool) -> None:
+        """A two-stage model must keep its routes, since another may pick another tied optimum."""
+        self.solver = replace(self.solver, diagrams=use)
 
     def _solve(
         self, spaces: SpaceBatch, scores: np.ndarray, ids: Sequence | None, *, strict: bool = True
@@ -123,7 +163,7 @@ class ILPLayer(nn.Module):
     ) -> Argmax:
         found = [self._solve(spaces, scores, ids)]
         while len(found) < k:
-            spaces = SpaceBatch(map(without, spaces, np.split(found[-1].h, spaces.offsets[1:-1])))
+            spaces = SpaceBatch(map(without, spaces, spaces.split(found[-1].h)))
             found.append(self._solve(spaces, scores, ids, strict=False))
         return Argmax.stacked(found)
 

@@ -14,8 +14,13 @@ def gather(padded: np.ndarray, layout: BlockLayout, flat: np.ndarray) -> None:
 def pad(flat: np.ndarray, layout: BlockLayout, shape: tuple[int, ...]) -> np.ndarray:
     """One block of `flat` as an array of `shape` (batch, ...), zero in the padding."""
     padded = np.zeros(shape, flat.dtype)
-    _copy(flat, padded.reshape(-1), layout.starts, layout.shapes, _axes(shape), False)
+    scatter(flat, layout, padded)
     return padded
+
+
+def scatter(flat: np.ndarray, layout: BlockLayout, padded: np.ndarray) -> None:
+    """The reverse of `gather`, into a contiguous array."""
+    _copy(flat, padded.reshape(-1), layout.starts, layout.shapes, _axes(padded.shape), False)
 
 
 def _axes(shape: tuple[int, ...]) -> np.ndarray:

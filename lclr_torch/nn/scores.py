@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.nn.padding import gather
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
 
@@ -49,10 +48,10 @@ def padded_shapes(scores: Scores) -> dict[str, tuple[int, ...]]:
     return {} if isinstance(scores, Tensor) else {k: tuple(v.shape) for k, v in scores.items()}
 
 
-def check_shapes(scores: Scores, batch: SpaceBatch) -> None:
+def check_shapes(scores: Scores, batch: SpaceBatch, what: str = "scores") -> None:
     if isinstance(scores, Tensor) and scores.shape != (batch.n_parts,):
         raise LCLRError(
-            f"expected flat scores of shape ({batch.n_parts},), got {tuple(scores.shape)}"
+            f"expected flat {what} of shape ({batch.n_parts},), got {tuple(scores.shape)}"
         )
     for name, shape in padded_shapes(scores).items():
         if name not in batch.layouts:
@@ -61,24 +60,6 @@ def check_shapes(scores: Scores, batch: SpaceBatch) -> None:
         too_small = [size < least for size, least in zip(shape, needed, strict=False)]
         if len(shape) != len(needed) or any(too_small) or shape[0] != len(batch):
             raise LCLRError(
-                f"the scores of {name!r} need the shape {needed}, batch first and with any further "
-                f"padding, got {shape}"
+                f"the {what} of {name!r} need the shape {needed}, batch first and with any "
+                f"further padding, got {shape}"
             )
-
-
-def flat_scores(scores: Scores, batch: SpaceBatch) -> tuple[Tensor, Tensor]:
-    """The scores in flat order, and whether each part was given one."""
-    if isinstance(scores, Tensor):
-        return scores, torch.ones_like(scores, dtype=torch.bool)
-    numbers, taken = np.zeros(batch.offsets[-1]), 0
-    for name, block in scores.items():
-        own = taken + np.arange(1.0, block.numel() + 1).reshape(block.shape)
-        gather(own, batch.layouts[name], numbers)
-        taken += block.numel()
-    flat = picked(torch.cat([block.ravel() for block in scores.values()]), numbers)
-    return flat, torch.from_numpy(numbers > 0).to(flat.device)
-
-
-def picked(values: Tensor, numbers: np.ndarray) -> Tensor:
-    """The values with these numbers, which count from 1. Number 0 gives zero."""
-    return nn.functional.pad(values, (1, 0))[torch.from_numpy(numbers).long().to(values.device)]

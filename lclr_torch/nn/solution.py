@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.distributions.utils import lazy_property
 
-from lclr_torch.html_grids import CHOSEN, blocks_html
+from lclr_torch.html_grids import CHOSEN
 from lclr_torch.nn import operators
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.transforms import uncompiled
@@ -50,7 +50,7 @@ class Solution:
     Attributes:
         value: (batch,) differentiable score of the structure. From a model with classes it is
             (batch, classes), and the structure is that of the class that scores highest.
-        optimal: (batch,) bool; False only where a time limit stopped the proof.
+        optimal: (batch,) bool; False only where a limit on time or steps stopped the proof.
     """
 
     value: Tensor
@@ -85,9 +85,7 @@ class Solution:
         for k, space in enumerate(spaces[:_SHOWN]):
             caption = f"example {k} of {len(spaces)}: value {self.value[k].max().item():.4g}"
             h = self._choice.chosen.numpy()[spaces.offsets[k] : spaces.offsets[k + 1]]
-            pictures.append(
-                blocks_html(caption + ", unproven" * (not self.optimal[k]), space.split(h), CHOSEN)
-            )
+            pictures.append(space.draw(caption + ", unproven" * (not self.optimal[k]), h, CHOSEN))
         return "".join(pictures)
 
 
@@ -97,6 +95,20 @@ def example_numbers(spaces: SpaceBatch, device: torch.device) -> Tensor:
     return torch.from_numpy(np.repeat(np.arange(len(spaces)), offsets[1:] - offsets[:-1])).to(
         device
     )
+
+
+def by_part(values: Tensor, spaces: SpaceBatch) -> Tensor:
+    """(parts,) each example's value, for each of its parts."""
+    if len(spaces.distinct) == 1:
+        return values[:, None].expand(-1, spaces.distinct[0].n_parts).flatten()
+    return values[example_numbers(spaces, values.device)]
+
+
+def sum_by_example(flat: Tensor, spaces: SpaceBatch) -> Tensor:
+    """(batch,) the sum over each example's parts."""
+    if len(spaces.distinct) == 1:
+        return flat.reshape(len(spaces), spaces.distinct[0].n_parts).sum(dim=1)
+    return flat.new_zeros(len(spaces)).index_add(0, example_numbers(spaces, flat.device), flat)
 
 
 def _tensor(bits: Tensor, like: Tensor) -> Tensor:

@@ -20,13 +20,17 @@ def as_float64(tensor: Tensor) -> np.ndarray:
     return np.ascontiguousarray(tensor.detach().cpu().double().numpy(force=True))
 
 
-def as_arrays(tensors: Sequence[Tensor]) -> list[np.ndarray]:
+def on_cpu(tensors: Sequence[Tensor]) -> list[Tensor]:
     """In float32 or float64, with at most one transfer from their device."""
     if not all(tensor.is_cpu for tensor in tensors):
-        joined = torch.cat([tensor.detach().reshape(-1) for tensor in tensors]).cpu()
+        joined = torch.cat([tensor.reshape(-1) for tensor in tensors]).cpu()
         pieces = joined.split([tensor.numel() for tensor in tensors])
         tensors = [piece.view(tensor.shape) for piece, tensor in zip(pieces, tensors, strict=True)]
-    return [(t if t.dtype.itemsize >= 4 else t.detach().float()).numpy(force=True) for t in tensors]
+    return [tensor if tensor.dtype.itemsize >= 4 else tensor.float() for tensor in tensors]
+
+
+def as_arrays(tensors: Sequence[Tensor]) -> list[np.ndarray]:
+    return [tensor.numpy(force=True) for tensor in on_cpu(tensors)]
 
 
 def like(tensor: Tensor, other: Tensor) -> Tensor:

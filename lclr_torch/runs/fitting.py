@@ -88,6 +88,7 @@ def fit(
         rng = np.random.default_rng(plan.seed)
         if saved := group.on_rank_zero(checkpoints.read):
             keep_revision(task, saved)
+            layer._use_diagrams(saved.get("diagrams", False))
         reporter.progress("features")
         rows = _training_rows(task, splits.train, rng)
         data = _minibatches(task, rows, aligned.train if learner.uses_gold else (), plan, rng)
@@ -112,6 +113,7 @@ def fit(
         problem = TrainingProblem(model, spec, data, plan.loss, C, rng)
         mine = partial(_mined, task, spec, rows) if task.mines else None
         start = {"two_stage": two_stage and two_stage.scorer.state_dict(), **revision_of(task)}
+        start["diagrams"] = layer.solver.diagrams
         results = Driver(learner, problem, dev, reporter, checkpoints, mine, start).run(saved)
         layer.solves = {route: round(group.all_sum(n)) for route, n in layer.solves.items()}
         if not group.is_rank_zero:

@@ -65,6 +65,7 @@ def save(run: Run, folder: Path, *, solver: dict[str, Any]) -> None:
         "labels": description_of(run.task.label_kind),
         "model": description_of(run.spec),
         "two_stage": next((name for name, own in modules.items() if own is run.two_stage), None),
+        "diagrams": run.two_stage is None or run.two_stage.layer.solver.diagrams,
         "loss": run.loss,
         "probabilities": run.probabilities,
         "solver": solver,
@@ -111,7 +112,9 @@ def _read(folder: Path, task: Task | None, allowed: list) -> Run:
     model = spec.restore(task, layer, folder)
     two_stage = model if manifest["two_stage"] == "model" else None
     if manifest["two_stage"] == "two_stage":
-        two_stage = TwoStageSpec().restore(task, layer, folder)
+        two_stage = TwoStageSpec().restore(task, ILPLayer(**manifest["solver"]), folder)
+    if two_stage is not None:
+        two_stage.layer._use_diagrams(manifest.get("diagrams", False))
     try:
         _modules(model, two_stage).eval().load_state_dict(weights)
     except RuntimeError as error:

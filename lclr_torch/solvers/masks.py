@@ -31,14 +31,18 @@ def are_ordinary(scores: np.ndarray) -> bool:
 
 
 @compiled
-def rewrite(scores: np.ndarray, offsets: np.ndarray, may_forbid: bool) -> np.ndarray:
-    """Rewrite each example's scores in place. Returns which examples had masks made −inf."""
+def rewrite(scores: np.ndarray, offsets: np.ndarray, may_forbid: bool, margin: float) -> np.ndarray:
+    """Rewrite each example's scores in place. Returns which examples had masks made −inf.
+
+    Args:
+        margin: how far a structure with fewer units must stay behind, for a sum to ignore it.
+    """
     forbidden = np.zeros(len(offsets) - 1, np.bool_)
     for example in range(len(forbidden)):
         own = scores[offsets[example] : offsets[example + 1]]
         forbidden[example] = may_forbid and _forbid_masks(own)
         if not forbidden[example]:
-            _shrink(own)
+            _shrink(own, margin)
     return forbidden
 
 
@@ -82,7 +86,7 @@ def _forbid_masks(scores: np.ndarray) -> bool:
 
 
 @internal
-def _shrink(scores: np.ndarray) -> None:
+def _shrink(scores: np.ndarray, margin: float) -> None:
     """Take off the multiples of each unit, largest first, and put them back in smaller units."""
     counts, n_units = np.zeros((_MOST_UNITS, len(scores))), 0
     for _ in range(_MOST_UNITS):
@@ -94,7 +98,8 @@ def _shrink(scores: np.ndarray) -> None:
                 counts[n_units, part], scores[part] = _divided(score, unit)
         n_units += 1
     for level in range(n_units - 1, -1, -1):
-        unit = ldexp(2.0, frexp(_total_size(scores))[1])  # a power of two, so that it adds exactly
+        # A power of two, so that it adds exactly.
+        unit = ldexp(2.0, frexp(_total_size(scores) + margin)[1])
         for part in range(len(scores)):
             scores[part] += counts[level, part] * unit
     if _total_size(scores) * _HEADROOM == np.inf:

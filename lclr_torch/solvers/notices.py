@@ -16,6 +16,11 @@ _BETWEEN_NOTICES = 60.0
 class SlowSolves:
     """Speaks at most once a minute, so that a slow training loop is not flooded."""
 
+    advice = (
+        ". ILPLayer(time_limit=SECONDS) bounds HiGHS's time for each example, as solver.time_limit "
+        "does for lclr train"
+    )
+
     def __init__(self) -> None:
         self._last = -inf
 
@@ -28,9 +33,8 @@ class SlowSolves:
         seconds = min(now - began, seconds_since_compiling())
         if seconds > _SLOW and now > self._last + _BETWEEN_NOTICES:
             self._last = now
-            log.warning(
-                "still solving after %.0f s: %s. ILPLayer(time_limit=SECONDS) bounds the time for "
-                "each example, as solver.time_limit does for lclr train",
-                seconds,
-                doing(),
-            )
+            log.warning("still solving after %.0f s: %s%s", seconds, doing(), self.advice)
+
+
+class SlowSums(SlowSolves):
+    advice = ""

@@ -15,10 +15,11 @@ class Route(IntEnum):
     """What proved an answer optimal, if anything did."""
 
     KERNEL = 0
-    LP = 1
-    BRANCH = 2
-    MIP = 3
-    UNPROVEN = 4
+    DIAGRAM = 1
+    LP = 2
+    BRANCH = 3
+    MIP = 4
+    UNPROVEN = 5
 
 
 @dataclass(frozen=True, eq=False)

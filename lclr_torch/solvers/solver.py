@@ -9,12 +9,14 @@ from time import monotonic
 
 import numpy as np
 
-from lclr_torch.errors import InfeasibleError, LCLRError
-from lclr_torch.solvers import highs, masks
+from lclr_torch.errors import LCLRError
+from lclr_torch.solvers import highs, lazy, masks
 from lclr_torch.solvers.alternatives import best_alternatives
 from lclr_torch.solvers.bases import Bases
+from lclr_torch.solvers.checks import check_scores, infeasible
+from lclr_torch.solvers.diagrams.argmax import run_diagrams
 from lclr_torch.solvers.kernels.dispatch import run_kernels
-from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, UNSOLVED
+from lclr_torch.solvers.kernels.interface import FOUND, INFEASIBLE, PROVEN, UNSOLVED
 from lclr_torch.solvers.notices import SlowSolves
 from lclr_torch.solvers.outcome import Argmax, Budget, Route
 from lclr_torch.solvers.stacking import solve_stacked
@@ -27,9 +29,10 @@ _GROUP = 16  # under `warm_start`, how many examples may share one LP
 
 @dataclass(frozen=True, kw_only=True)
 class Solver:
-    """Kernels first, and HiGHS for whatever they leave. `ILPLayer` documents the options."""
+    """Kernels first, then diagrams, and HiGHS for the rest. `ILPLayer` documents the options."""
 
     kernels: bool = True
+    diagrams: bool = True  # which count only beside kernels
     workers: int = 1
     warm_start: bool = False
     time_limit: float | None = None
@@ -59,7 +62,7 @@ class Solver:
         if masks.are_ordinary(scores):
             argmax, totals = self._best(spaces, scores), masks.totals
         else:
-            _check_scores(spaces, scores, ids)
+            check_scores(spaces, scores, ids)
             argmax, totals = self._best_under_large(spaces, scores), masks.large_totals
         argmax.values[:] = totals(scores, argmax.h, spaces.offsets)
         for example in np.flatnonzero(~argmax.found).tolist():
@@ -85,12 +88,12 @@ class Solver:
 
     def _best_under_large(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax:
         """The two steps that `masks` describes."""
-        forbidden = masks.rewrite(rewritten := scores.copy(), spaces.offsets, True)
+        forbidden = masks.rewrite(rewritten := scores.copy(), spaces.offsets, True, 0.0)
         argmax = self._best(spaces, rewritten)
         if (again := forbidden & ~argmax.found).any():
             parts = np.repeat(again, np.diff(spaces.offsets))
             left = SpaceBatch.of(spaces[example] for example in np.flatnonzero(again))
-            masks.rewrite(rewritten := scores[parts], left.offsets, False)
+            masks.rewrite(rewritten := scores[parts], left.offsets, False, 0.0)
             second = self._best(left, rewritten)
             argmax.h[parts] = second.h
             argmax.routes[again], argmax.found[again] = second.routes, second.found
@@ -109,7 +112,16 @@ class Solver:
             status = run_kernels(
                 spaces, scores, argmax.h, workers=self.workers, seconds=limit / 2, waiting=waiting
             )
-        if (status != PROVEN).any():
+            if self.diagrams and (left := status < PROVEN).any():
+                waiting = waiting_for("a decision diagram")
+                run_diagrams(
+                    spaces, scores, argmax.h, status, workers=self.workers, waiting=waiting
+                )
+                argmax.routes[left] = Route.DIAGRAM
+            argmax.found[none := status == INFEASIBLE] = False
+            for example in np.flatnonzero(none):
+                argmax.h[spaces.offsets[example] : spaces.offsets[example + 1]] = False
+        if (status < PROVEN).any():
             self._run_highs(spaces, scores, status, argmax, limit, waiting_for("HiGHS"))
         return argmax
 
@@ -137,20 +149,20 @@ class Solver:
             shortcuts = solve_stacked(reduced, Budget(monotonic() + limit, cancelled))
             for example, instance, shortcut in zip(examples, instances, shortcuts, strict=True):
                 budget = Budget(monotonic() + limit, cancelled)
-                outcome = highs.solve(instance, budget, bases=bases, shortcut=shortcut)
+                outcome = lazy.solve(instance, budget, bases=bases, shortcut=shortcut)
                 argmax.routes[example] = outcome.route
                 argmax.found[example] = outcome.x is not None
                 h = False if outcome.x is None else outcome.x
                 argmax.h[offsets[example] : offsets[example + 1]] = h
 
-        left = np.flatnonzero(status != PROVEN).tolist()
+        left = np.flatnonzero(status < PROVEN).tolist()
         size = min(_GROUP, -(-len(left) // self.workers)) if self.warm_start else 1
         groups = [left[start : start + size] for start in range(0, len(left), size)]
         run_jobs(solve_group, groups, self.workers, waiting)
 
 
 def _at_work(engine: str, spaces: SpaceBatch, status: np.ndarray) -> str:
-    sizes = np.diff(spaces.offsets)[status != PROVEN]
+    sizes = np.diff(spaces.offsets)[status < PROVEN]
     if len(sizes) == 1:
         return f"{engine} is proving the best structure of an example with {sizes[0]:,} parts"
     return f"{engine} is working through {len(sizes):,} examples of up to {sizes.max():,} parts"
@@ -159,19 +171,4 @@ def _at_work(engine: str, spaces: SpaceBatch, status: np.ndarray) -> str:
 def _no_structure(name: object, route: int, limit: float | None) -> LCLRError:
     if route == Route.UNPROVEN:
         return LCLRError(f"example {name}: no structure found in time_limit={limit} s")
-    return InfeasibleError(
-        f"example {name} is infeasible: no structure meets its constraints without a forbidden part"
-    )
-
-
-def _check_scores(spaces: SpaceBatch, scores: np.ndarray, ids: Sequence) -> None:
-    valid = scores < np.inf  # false for NaN too
-    if valid.all():
-        return
-    position = int(np.argmin(valid))
-    example = int(np.searchsorted(spaces.offsets, position, side="right")) - 1
-    block, index = spaces[example].part(position - spaces.offsets[example])
-    raise LCLRError(
-        f"example {ids[example]}: the score of {block}{list(index)} is {scores[position]}; "
-        "a score must be finite, or -inf to forbid the part"
-    )
+    return infeasible(name)

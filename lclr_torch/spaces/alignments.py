@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from lclr_torch.spaces.matchings import Matching, masked, partner_rows, shared_space
+from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram, put, trimmed
+from lclr_torch.spaces.jit import compiled, signed
+from lclr_torch.spaces.matchings import Matching, masked, partner_rows
 from lclr_torch.spaces.program import Program, intersect, program_from
 from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.structure import shared_space
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,13 @@ class MonotoneAlignment(Matching):
         upper[:cells] = scores[:cells] > deleted.ravel()
         return rows._replace(upper=upper)
 
+    def rows(self) -> Program:
+        flow = _flow_rows(self.n, self.m)
+        return flow._replace(integral=np.ones_like(flow.integral))
+
+    def diagram(self, max_nodes: int) -> Diagram:
+        return trimmed(_edit_grid(int(self.n), int(self.m)))
+
 
 def monotone_alignment(n: int, m: int, allowed: ArrayLike | None = None) -> Space:
     """Matchings of n tokens to m tokens that keep their order.
@@ -35,6 +45,40 @@ def monotone_alignment(n: int, m: int, allowed: ArrayLike | None = None) -> Spac
         allowed: (n, m) boolean; False forbids that match.
     """
     return masked(shared_space(MonotoneAlignment(n, m)), allowed)
+
+
+@compiled
+def _edit_grid(n: int, m: int) -> Diagram:
+    """The grid has a path for every order of the deletions between two matches.
+
+    To derive each alignment once, a deletion from a may not follow a deletion from b. Let
+    total[i, j] be the alignments of a[:i] with b[:j], and ready[i, j] those that do not end by
+    deleting from b:
+
+        ready[i, j] = match[i−1, j−1] · total[i−1, j−1]  ∪  delete_a[i−1] · ready[i−1, j]
+        total[i, j] = ready[i, j]  ∪  delete_b[j−1] · total[i, j−1]
+    """
+    delete_a, delete_b, first = (
+        FIRST_PART + n * m,
+        FIRST_PART + n * m + n,
+        FIRST_PART + n * m + n + m,
+    )
+    children, row = np.empty((3 * n * m + n + m, 3), np.uint32), 0
+    ready, total = np.zeros((n + 1, m + 1), np.uint32), np.zeros((n + 1, m + 1), np.uint32)
+    ready[0, 0] = TRUE
+    for i in range(n + 1):
+        for j in range(m + 1):
+            if i and j:
+                put(children, row, FALSE, FIRST_PART + (i - 1) * m + j - 1, total[i - 1, j - 1])
+                ready[i, j], row = first + row, row + 1
+            if i:
+                put(children, row, ready[i, j], delete_a + i - 1, ready[i - 1, j])
+                ready[i, j], row = first + row, row + 1
+            total[i, j] = ready[i, j]
+            if j:
+                put(children, row, ready[i, j], delete_b + j - 1, total[i, j - 1])
+                total[i, j], row = first + row, row + 1
+    return Diagram(children, first, signed(total[n, m]))
 
 
 @lru_cache(maxsize=512)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -87,6 +87,16 @@ class SpaceBatch(Sequence[Space]):
         """Every block that any example has."""
         places = [space.places for space in self.distinct]
         return {name: self._layout(name, places) for name in dict.fromkeys(chain(*places))}
+
+    def split(self, flat: np.ndarray) -> list[np.ndarray]:
+        """Views of a flat vector, example by example."""
+        return [flat[start:stop] for start, stop in pairwise(self.offsets.tolist())]
+
+    def part(self, position: int) -> tuple[int, str]:
+        """The example that has a flat position, and the name of its part there."""
+        example = int(np.searchsorted(self.offsets, position, side="right")) - 1
+        block, index = self[example].part(position - self.offsets[example])
+        return example, f"{block}{list(index)}"
 
     def padded_shape(self, block: str) -> tuple[int, ...]:
         """The smallest that holds the block of every example, batch first."""

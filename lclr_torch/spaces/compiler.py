@@ -1,16 +1,15 @@
 """cvxpy declarations to sparse rows. cvxpy is the language only: it never solves anything."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.spaces.normal_form import normalised
 from lclr_torch.spaces.program import Program, program_from
-
-_LARGEST_COEFFICIENT = 1e12
-_ROUNDING = 1e-9
 
 
 def blocks_of(variables: Sequence[cp.Variable]) -> dict[str, tuple[int, ...]]:
@@ -35,27 +34,39 @@ def compile_program(
     variables: Sequence[cp.Variable], constraints: Iterable[cp.Constraint] | cp.Constraint
 ) -> Program:
     """The rows of `constraints`, with the entries of `variables` as the leading columns."""
-    # Part k gets the cost k + 1, which shows where cvxpy put it. The extra variable keeps
-    # cvxpy compiling when there are no parts.
+    problem = numbered_problem(variables, constraints)
+    for parameter in problem.parameters():
+        if parameter.value is None:
+            raise LCLRError(f"the Parameter {parameter.name()!r} has no value")
+    return normalised(program_of(problem_data(problem, cp.HIGHS, ignore_dpp=True)))
+
+
+def numbered_problem(
+    variables: Sequence[cp.Variable], constraints: Iterable[cp.Constraint] | cp.Constraint
+) -> cp.Problem:
+    """Part k gets the cost k + 1, which shows where cvxpy puts it.
+
+    One more variable keeps cvxpy compiling when there are no parts.
+    """
     entries = [cp.vec(variable, order="C") for variable in variables if variable.size]
     numbered = cp.hstack([*entries, cp.Variable(1)])
-    n_parts = numbered.size - 1
-    objective = cp.Minimize(np.arange(1, n_parts + 2) @ numbered)
-    data = _problem_data(cp.Problem(objective, checked_constraints(constraints)))
+    objective = cp.Minimize(np.arange(1, numbered.size + 1) @ numbered)
+    return cp.Problem(objective, checked_constraints(constraints))
 
+
+def column_order(data: dict) -> np.ndarray:
+    """cvxpy's column for each of ours: the parts, and then the auxiliary variables."""
     number = data["c"]
-    parts = np.argsort(number)[len(number) - n_parts - 1 : -1]
-    order = np.concatenate([parts, np.flatnonzero(number == 0)])
+    parts = np.argsort(number)[np.count_nonzero(number == 0) : -1]
+    return np.concatenate([parts, np.flatnonzero(number == 0)])
+
+
+def program_of(data: dict) -> Program:
+    order = column_order(data)
     lower, upper, integral = (values[order] for values in _columns(data))
-    rows = sparse.csr_array(data["A"])[:, order]
-    row_upper = data["b"]
+    rows, row_upper = sparse.csr_array(data["A"])[:, order], data["b"]
     row_lower = np.where(np.arange(len(row_upper)) < data["dims"].zero, row_upper, -np.inf)
-    if np.isnan(row_upper).any() or not (np.abs(rows.data) <= _LARGEST_COEFFICIENT).all():
-        raise LCLRError(
-            f"a constraint holds a NaN, or a coefficient beyond {_LARGEST_COEFFICIENT:g}"
-        )
-    program = program_from(rows, row_lower, row_upper, lower=lower, upper=upper, integral=integral)
-    return _rows_to_bounds(_scaled_up(program))
+    return program_from(rows, row_lower, row_upper, lower=lower, upper=upper, integral=integral)
 
 
 def checked_constraints(constraints: Iterable[cp.Constraint] | cp.Constraint) -> list:
@@ -68,12 +79,11 @@ def checked_constraints(constraints: Iterable[cp.Constraint] | cp.Constraint) ->
     return checked
 
 
-def _problem_data(problem: cp.Problem) -> dict:
-    for parameter in problem.parameters():
-        if parameter.value is None:
-            raise LCLRError(f"the Parameter {parameter.name()!r} has no value")
+def problem_data(problem: cp.Problem, solver: Any, *, ignore_dpp: bool) -> dict:
+    # cvxpy would take this backend for three axes anyway, but with a warning.
+    backend = "SCIPY" if any(variable.ndim > 2 for variable in problem.variables()) else None
     try:
-        return problem.get_problem_data(cp.HIGHS, ignore_dpp=True)[0]
+        return problem.get_problem_data(solver, ignore_dpp=ignore_dpp, canon_backend=backend)[0]
     except (cp.SolverError, cp.DCPError) as error:
         suspects = [c for c in problem.constraints if not (c.is_dcp() and c.args[0].is_pwl())]
         named = f": {suspects[0]}" if suspects else ""
@@ -92,56 +102,3 @@ def _columns(data: dict) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     integral = np.zeros(size, bool)
     integral[[*booleans, *data["int_vars_idx"]]] = True
     return lower, upper, integral
-
-
-def _row_of_entry(program: Program) -> np.ndarray:
-    return np.repeat(np.arange(len(program.row_lower)), np.diff(program.start))
-
-
-def _scaled_up(program: Program) -> Program:
-    """Rows of tiny coefficients would fall under the tolerances. Powers of two scale exactly."""
-    row = _row_of_entry(program)
-    largest = np.zeros(len(program.row_lower))
-    np.maximum.at(largest, row, np.abs(program.coefficient))
-    doublings = np.maximum(1 - np.frexp(largest)[1], 0)
-    return program._replace(
-        coefficient=np.ldexp(program.coefficient, doublings[row]),
-        row_lower=np.ldexp(program.row_lower, doublings),
-        row_upper=np.ldexp(program.row_upper, doublings),
-    )
-
-
-def _activity(program: Program) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the most that each row can sum to."""
-    ends = program.coefficient * np.stack([program.lower, program.upper])[:, program.column]
-    row, n_rows = _row_of_entry(program), len(program.row_lower)
-    return np.bincount(row, ends.min(0), n_rows), np.bincount(row, ends.max(0), n_rows)
-
-
-def _rows_to_bounds(program: Program) -> Program:
-    """Fix the 0/1 columns that a row leaves no choice, and drop the rows that then always hold.
-
-    So a constraint that only forbids parts leaves no row behind, however it was written.
-    """
-    lower = np.where(program.integral, np.ceil(program.lower - _ROUNDING), program.lower)
-    upper = np.where(program.integral, np.floor(program.upper + _ROUNDING), program.upper)
-    program = program._replace(lower=lower, upper=upper)
-    least, most = _activity(program)
-    row, weight = _row_of_entry(program), program.coefficient
-    binary = (program.integral & (lower == 0) & (upper == 1))[program.column]
-    step = np.abs(weight) - _ROUNDING
-    cannot_rise = binary & (least[row] + step > program.row_upper[row])
-    cannot_fall = binary & (most[row] - step < program.row_lower[row])
-    upper[program.column[np.where(weight > 0, cannot_rise, cannot_fall)]] = 0
-    lower[program.column[np.where(weight > 0, cannot_fall, cannot_rise)]] = 1
-
-    least, most = _activity(program)
-    binding = (least < program.row_lower) | (most > program.row_upper)
-    return program_from(
-        program.matrix[binding],
-        program.row_lower[binding],
-        program.row_upper[binding],
-        lower=lower,
-        upper=upper,
-        integral=program.integral,
-    )

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.spaces.edges import Edges, checked_edges
 from lclr_torch.spaces.graph_rows import graph_rows, mark_edges
 from lclr_torch.spaces.matchings import Matching, masked
 from lclr_torch.spaces.program import Program
 from lclr_torch.spaces.space import Blocks, Space
-
-Edges = tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,9 @@ class GraphMatching(Matching):
 
     def program(self, scores: np.ndarray, added: Program | None) -> Program:
         return graph_rows(self.spec, scores, added is not None and self._constrains_edges(added))
+
+    def rows(self) -> Program:
+        return graph_rows(self.spec, np.zeros(self.space().n_parts), True)
 
     def complete(self, h: np.ndarray) -> None:
         mark_edges(self.spec, h)
@@ -67,19 +69,7 @@ def graph_matching(
 
 
 def _checked(name: str, edges: ArrayLike, n_nodes: int) -> Edges:
-    expected = f"{name} must be (head, dependent) pairs of whole numbers"
-    try:
-        array = np.asarray(edges)
-    except ValueError as error:
-        raise LCLRError(f"{expected}, got rows of unequal lengths") from error
-    if array.shape in ((0,), (0, 2)):
-        return ()
-    if array.shape[1:] != (2,) or array.dtype.kind not in "iu":
-        raise LCLRError(f"{expected}, got {array.dtype} with shape {array.shape}")
-    pairs = tuple(map(tuple, array.tolist()))
-    if array.min() < 0 or array.max() >= n_nodes:
-        stray = next(pair for pair in pairs if min(pair) < 0 or max(pair) >= n_nodes)
-        raise LCLRError(f"{name} has the edge {stray}, but the nodes are 0 to {n_nodes - 1}")
+    pairs = checked_edges(name, edges, n_nodes, "head, dependent")
     if len(set(pairs)) < len(pairs):
         raise LCLRError(f"{name} has the edge {max(pairs, key=pairs.count)} more than once")
     return pairs

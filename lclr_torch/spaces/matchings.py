@@ -11,7 +11,7 @@ from scipy import sparse
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.program import Program, program_from
 from lclr_torch.spaces.space import Blocks, Space
-from lclr_torch.spaces.structure import Structure
+from lclr_torch.spaces.structure import Structure, shared_space
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Matching(Structure):
     def spec(self) -> np.ndarray:
         return np.array([self.n, self.m], np.int64)
 
-    def program(self, scores: np.ndarray, added: Program | None) -> Program:
+    def rows(self) -> Program:
         return partner_rows(self.n, self.m)
 
     def exclusion_row(self, h: np.ndarray) -> np.ndarray:
@@ -66,11 +66,6 @@ def masked(space: Space, allowed: ArrayLike | None) -> Space:
     over_parts = np.ones(space.n_parts, bool)
     over_parts[: mask.size] = mask.ravel()
     return space.replace(allowed=over_parts)
-
-
-@lru_cache(maxsize=4096)
-def shared_space(structure: Matching) -> Space:
-    return structure.space()
 
 
 @lru_cache(maxsize=512)

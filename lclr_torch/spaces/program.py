@@ -1,5 +1,6 @@
 """The compiled form of a constraint system: sparse rows and column bounds."""
 
+from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,13 @@ class Program(NamedTuple):
     def matrix(self) -> sparse.csr_array:
         shape = len(self.row_lower), len(self.lower)
         return sparse.csr_array((self.coefficient, self.column, self.start), shape=shape)
+
+    @property
+    def digest(self) -> bytes:
+        """Equal for equal programs, so that they can share what is compiled from them."""
+        sizes = b"%d %d " % (len(self.row_lower), len(self.lower))
+        content = b"".join([sizes, *(array.tobytes() for array in self)])
+        return blake2b(content, digest_size=16).digest()
 
 
 def program_from(

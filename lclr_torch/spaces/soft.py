@@ -7,7 +7,7 @@ import numpy as np
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.program import Program
-from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.space import Separator, Space
 
 WAIVE = "waive"
 
@@ -39,6 +39,9 @@ class SoftSpace(Space):
 
     def within(self, program: Program) -> Space:
         raise LCLRError("a space with soft rules takes no further constraint; add it as a rule")
+
+    def lazily(self, separate: Separator) -> Space:
+        raise LCLRError("a space with soft rules takes no lazy rule")
 
 
 def is_empty(space: Space) -> bool:

@@ -1,13 +1,16 @@
 """H(x): the structures that one example allows."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from math import prod
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lclr_torch.html_grids import OPEN, blocks_html
+from lclr_torch.errors import LCLRError
+from lclr_torch.html_grids import OPEN, captioned, grids_html
+from lclr_torch.spaces.matrices import checked_blocks, checked_rows
 from lclr_torch.spaces.program import Program, intersect, unconstrained
 
 if TYPE_CHECKING:
@@ -16,6 +19,8 @@ if TYPE_CHECKING:
     from lclr_torch.spaces.structure import Structure
 
 Blocks = dict[str, tuple[int, ...]]
+Cut = tuple[Mapping[str, ArrayLike], float]  # coefficients by block, and an upper bound
+Separator = Callable[[dict[str, np.ndarray]], Iterable[Cut]]
 
 
 # Not a dataclass: Lightning would take one apart, field by field, wherever a batch holds it.
@@ -32,13 +37,21 @@ class Space:
     blocks: Blocks
     structure: "Structure | None" = None
     added: Program | None = None  # what was declared in cvxpy, unless it is only a mask
+    rules: tuple[Program, ...] = ()  # the same, declaration by declaration
     allowed: np.ndarray | None = None  # bool (parts,); None allows every part
+    separators: tuple[Separator, ...] = ()  # of the rules that `lazily` added
+    key: bytes = b""  # a digest of `rules`
 
     def __init__(self, blocks: Blocks, structure: "Structure | None" = None) -> None:
         vars(self).update(blocks=blocks, structure=structure)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"a space never changes, so its {name} cannot be set; see `where`")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.added is not None and not self.rules:  # pickled before spaces kept their rules
+            vars(self).update(rules=(self.added,), key=self.added.digest)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with the same blocks, and these attributes changed."""
@@ -62,6 +75,24 @@ class Space:
         listed: list = list(variables) if isinstance(variables, list | tuple) else [variables]
         return cls(blocks_of(listed)).within(compile_program(listed, constraints))
 
+    @classmethod
+    def from_matrices(
+        cls,
+        blocks: Mapping[str, Sequence[int] | int],
+        A: Any,
+        lower: ArrayLike | None = None,
+        upper: ArrayLike | None = None,
+    ) -> "Space":
+        """The space of lower ≤ A h ≤ upper, without cvxpy.
+
+        Args:
+            blocks: each block's shape. The columns of A are their parts, in flat order.
+            A: (rows, parts), dense or sparse.
+            lower, upper: a number, or one for each row. None is no bound.
+        """
+        space = cls(checked_blocks(blocks))
+        return space.within(checked_rows(A, lower, upper, space.n_parts))
+
     def where(
         self, rule: Callable[[dict[str, "cp.Variable"]], Iterable["cp.Constraint"]]
     ) -> "Space":
@@ -84,9 +115,24 @@ class Space:
         )
         if only_a_mask:
             return masked
-        if self.added is not None:
-            program = intersect(self.added, program, self.n_parts)
-        return masked.replace(added=program)
+        added = program if self.added is None else intersect(self.added, program, self.n_parts)
+        return masked.replace(
+            added=added, rules=(*self.rules, program), key=self.key + program.digest
+        )
+
+    def lazily(self, separate: Separator) -> "Space":
+        """A new space that also obeys a rule with too many rows to write, such as "no subtour".
+
+        HiGHS solves such a space, again after each round of cuts, and it has no distribution.
+
+        Args:
+            separate: gets a candidate h as 0/1 arrays by block, and returns a list of cuts, which
+                is empty if h is allowed. A cut is (coefficients by block, upper bound). It must
+                hold for every allowed structure, and at least one must fail for h.
+        """
+        if not callable(separate):
+            raise LCLRError(f"lazily takes a function of h, got {type(separate).__name__}")
+        return self.replace(separators=(*self.separators, separate))
 
     def narrowed(self, narrow: Callable[["Space"], "Space"]) -> "Space":
         """Apply `narrow` to the space or, if it is a union, to each of its members."""
@@ -130,7 +176,12 @@ class Space:
 
     def _repr_html_(self) -> str:
         allowed = np.ones(self.n_parts, bool) if self.allowed is None else self.allowed
-        return blocks_html(repr(self), self.split(allowed), OPEN)
+        return self.draw(repr(self), allowed, OPEN)
+
+    def draw(self, caption: str, marked: np.ndarray, colour: str) -> str:
+        """HTML in which the parts of a flat, boolean vector are coloured."""
+        picture = None if self.structure is None else self.structure.picture(marked, colour)
+        return captioned(caption, picture or grids_html(self.split(marked), colour))
 
     def __repr__(self) -> str:
         facts = [f"{name}: {shape}" for name, shape in self.blocks.items()]
@@ -138,6 +189,8 @@ class Space:
             facts.insert(0, type(self.structure).__name__)
         if self.added is not None:
             facts.append(f"declared rows: {len(self.added.row_lower)}")
+        if self.separators:
+            facts.append(f"lazy rules: {len(self.separators)}")
         if self.allowed is not None:
             facts.append(f"forbidden parts: {np.count_nonzero(~self.allowed)}")
         return f"Space({', '.join(facts)})"

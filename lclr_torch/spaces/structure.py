@@ -2,14 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
+from hashlib import blake2b
+from numbers import Integral
 from threading import Lock
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lclr_torch.errors import LCLRError
+from lclr_torch.spaces.diagram import Diagram
 from lclr_torch.spaces.program import Program
-from lclr_torch.spaces.space import Blocks, Space
+from lclr_torch.spaces.space import Blocks, Cut, Space
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -44,8 +48,39 @@ class Structure(ABC):
 
     def program(self, scores: np.ndarray, added: Program | None) -> Program:
         """Rows that, together with `added`, have the structure's optimum under `scores`."""
+        rows = self.rows()
+        assert rows is not None
+        return rows
+
+    def rows(self) -> Program | None:
+        """Rows that allow exactly these structures, whatever the scores; None if too many."""
         with _cvxpy_lock:
             return self._compiled
+
+    def separate(self, h: dict[str, np.ndarray]) -> list[Cut]:
+        """As for `Space.lazily`: rows that `program` left out, and that h breaks."""
+        return []
+
+    def diagram(self, max_nodes: int) -> Diagram | None:
+        """Its dynamic program, if it is one. Otherwise a diagram is compiled from `rows`.
+
+        `max_nodes` matters only to a diagram that is far larger than the scores.
+        """
+        return None
+
+    @cached_property
+    def key(self) -> bytes:
+        """Equal for equal structures, so that they can share a diagram."""
+        if len(self.spec):
+            return (
+                type(self).__name__.encode() + blake2b(self.spec.tobytes(), digest_size=16).digest()
+            )
+        rows = self.rows()
+        return b"" if rows is None else rows.digest
+
+    def picture(self, marked: np.ndarray, colour: str) -> str | None:
+        """HTML with the flat, boolean `marked` in colour; None draws each block as a grid."""
+        return None
 
     def complete(self, h: np.ndarray) -> None:  # noqa: B027
         """Set, in place, the parts that `program` left to follow from the others."""
@@ -60,3 +95,15 @@ class Structure(ABC):
 
         h = variables_for(self.blocks.items())
         return compile_program(list(h.values()), self.constraints(h))
+
+
+@lru_cache(maxsize=4096)
+def shared_space(structure: Structure) -> Space:
+    """One object for equal structures, since a batch does Python work for each distinct space."""
+    return structure.space()
+
+
+def check_sizes(least: int, **sizes: object) -> None:
+    for name, size in sizes.items():
+        if not isinstance(size, Integral) or size < least:
+            raise LCLRError(f"{name} must be a whole number from {least}, got {size!r}")

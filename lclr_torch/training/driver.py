@@ -204,7 +204,8 @@ class Driver:
         self.problem.rng.bit_generator.state = saved["rng"]
         self._position, self._results = Position(**saved["position"]), Results(**saved["results"])
         if self._group.is_rank_zero:
-            self._model.layer.solves, self._solves = saved["solves"], dict(saved["solves"])
+            self._solves |= saved["solves"]  # an earlier release had fewer routes
+            self._model.layer.solves = dict(self._solves)
 
 
 @contextmanager

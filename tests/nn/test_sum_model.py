@@ -2,43 +2,11 @@ import cvxpy as cp
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from scipy.special import comb, logsumexp, softmax
+from scipy.special import softmax
 
 import lclr_torch as lclr
 from lclr_torch.models.sum import SumModel
-from lclr_torch.nn.log_sum import log_sum
-from lclr_torch.spaces.batch import SpaceBatch
-from tests.oracles import all_matchings, rngs
-
-
-def draw_alignment(rng):
-    """A masked space, and its structures."""
-    n, m = rng.integers(0, 5, 2).tolist()
-    allowed = rng.random((n, m)) < rng.choice([0.6, 1])
-    structures = all_matchings(n, m, monotone=True)
-    kept = ~structures[:, : n * m][:, ~allowed.ravel()].any(axis=1)
-    return lclr.spaces.monotone_alignment(n, m, allowed), structures[kept]
-
-
-@given(rngs)
-@pytest.mark.slow
-def test_the_partition_function_and_marginals_equal_enumeration(rng):
-    drawn = [draw_alignment(rng) for _ in range(3)]
-    own = [rng.normal(size=space.n_parts) * rng.choice([1, 1, 300]) for space, _ in drawn]
-    scores = torch.tensor(np.concatenate(own), requires_grad=True)
-    log_z = log_sum(scores, SpaceBatch.of(space for space, _ in drawn))
-    log_z.sum().backward()
-    totals = [h @ s for (_, h), s in zip(drawn, own, strict=True)]
-    marginals = [softmax(total) @ h for (_, h), total in zip(drawn, totals, strict=True)]
-    assert log_z.tolist() == pytest.approx(list(map(logsumexp, totals)), rel=1e-12, abs=1e-12)
-    assert scores.grad.numpy() == pytest.approx(np.concatenate(marginals), abs=1e-9)
-
-
-def test_each_alignment_is_counted_once():
-    space = lclr.spaces.monotone_alignment(40, 25)
-    log_z = log_sum(torch.zeros(space.n_parts), SpaceBatch.of([space]))
-    assert log_z.item() == pytest.approx(np.log(comb(65, 25)))
+from tests.oracles import all_matchings
 
 
 def sum_model(rng):
@@ -48,10 +16,28 @@ def sum_model(rng):
     return SumModel(*scorers, lclr.ILPLayer())
 
 
-def test_the_value_is_the_log_odds_of_the_joint_distribution():
-    rng, h = np.random.default_rng(0), all_matchings(3, 4, monotone=True)
+def at_most_two(h):
+    return [cp.sum(h["match"]) <= 2]
+
+
+MONOTONE = all_matchings(3, 4, monotone=True)
+
+
+@pytest.mark.parametrize(
+    ("space", "h"),
+    [
+        (lclr.spaces.monotone_alignment(3, 4), MONOTONE),
+        (
+            lclr.spaces.monotone_alignment(3, 4).where(at_most_two),
+            MONOTONE[MONOTONE[:, :12].sum(1) <= 2],
+        ),
+        (lclr.spaces.matching(3, 4), all_matchings(3, 4)),
+    ],
+)
+def test_the_value_is_the_log_odds_of_the_joint_distribution(space, h):
+    rng = np.random.default_rng(0)
     model, features = sum_model(rng), rng.normal(size=(12, 2))
-    batch = lclr.collate([lclr.Example(lclr.spaces.monotone_alignment(3, 4), {"match": features})])
+    batch = lclr.collate([lclr.Example(space, {"match": features})])
     yes, no = (scorer.u.numpy(force=True) for scorer in (model.scorer, model.against))
     joint = softmax([h[:, :12] @ features @ u[:2] + u[2] for u in (yes, no)])
     best = model(batch)
@@ -62,16 +48,7 @@ def test_the_value_is_the_log_odds_of_the_joint_distribution():
         assert marginals == pytest.approx(given_label @ h / given_label.sum())
 
 
-@pytest.mark.parametrize(
-    "space",
-    [
-        lclr.spaces.matching(2, 2),
-        lclr.spaces.graph_matching(2, 2, [(0, 1)], [(0, 1)]),
-        lclr.spaces.monotone_alignment(2, 2).where(lambda h: [cp.sum(h["match"]) <= 1]),
-    ],
-    ids=repr,
-)
-def test_a_space_with_no_partition_function_is_refused(space):
-    batch = lclr.collate([lclr.Example(space, {"match": np.ones((4, 2))})])
-    with pytest.raises(lclr.LCLRError, match="adds up all of an example's structures"):
+def test_a_space_with_no_distribution_is_refused():
+    batch = lclr.collate([lclr.Example(lclr.spaces.matching(30, 30), {"match": np.ones((900, 2))})])
+    with pytest.raises(lclr.LCLRError, match="example 0 has no exact distribution"):
         sum_model(np.random.default_rng(0))(batch)

@@ -49,6 +49,13 @@ def with_h(scores):
     return best.value * best.h["delete_b"].sum(dim=1) + best.flat.sum() + best.offsets[1:]
 
 
+def summed(scores):
+    p = LAYER.distribution({"match": scores}, SPACES, temperature=2)
+    return p.log_partition + p.entropy + p.marginals["delete_a"][:, 0] + p.log_prob(GOLD)
+
+
+GOLD = {"match": torch.zeros(3, 4, 5)}
+
 # Each takes (3, 4, 5) scores to (3,) values.
 FUNCTIONS = {
     "by block": lambda scores: LAYER({"match": scores}, SPACES).value,
@@ -59,6 +66,7 @@ FUNCTIONS = {
     "masked": lambda scores: LAYER({"match": scores.where(scores > 0, -torch.inf)}, SPACES).value,
     "with h": with_h,
     "k best": lambda scores: LAYER.k_best({"match": scores}, SPACES, 2)[1].value,
+    "distribution": summed,
     "perturbed": perturbed,
     "interpolated": interpolated,
 }

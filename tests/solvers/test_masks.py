@@ -9,9 +9,7 @@ import torch
 from hypothesis import given, settings
 
 import lclr_torch as lclr
-from lclr_torch.nn.log_sum import log_sum
-from lclr_torch.spaces import graph_matching, matching, monotone_alignment
-from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces import dependency_tree, graph_matching, matching, monotone_alignment, tagging
 from lclr_torch.spaces.soft import Alternative, SoftSpace
 from tests.oracles import (
     SOLVERS,
@@ -153,7 +151,26 @@ def test_a_mask_that_must_be_taken_stays_finite_when_the_scores_move(module, dty
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_the_sum_over_structures_treats_a_mask_as_forbidden(dtype):
-    mask, spaces = torch.finfo(dtype).min, SpaceBatch([monotone_alignment(1, 2)])
+    mask, spaces = torch.finfo(dtype).min, monotone_alignment(1, 2)
     scores = torch.tensor([1, 2, mask, mask, 0], dtype=dtype, requires_grad=True)
-    (log_z := log_sum(scores, spaces)).backward()
+    (log_z := lclr.ILPLayer().distribution(scores, spaces).log_partition).backward()
     assert (log_z.item(), scores.grad.tolist()) == (1, [1, 0, 0, 0, 1])
+
+
+@pytest.mark.parametrize("temperature", [1, 0.25])
+@pytest.mark.parametrize("mask", [-1e9, -1e30, torch.finfo(torch.float64).min / 8])
+@pytest.mark.parametrize("space", [tagging(3, 3), dependency_tree(3)], ids=repr)
+def test_a_mask_that_every_structure_needs_leaves_the_distribution_alone(space, mask, temperature):
+    plain = torch.randn(space.n_parts, generator=torch.Generator().manual_seed(0)).double()
+    needed = torch.zeros_like(plain, dtype=torch.bool)
+    needed[slice(3) if "tag" in space.blocks else slice(0, 9, 3)] = True  # all of word 0's choices
+    plain[needed] = 0
+    p, q = (
+        lclr.ILPLayer().distribution(own, space, temperature)
+        for own in (plain, plain.masked_fill(needed, mask))
+    )
+    torch.testing.assert_close(q.marginals, p.marginals)
+    torch.testing.assert_close(q.entropy, p.entropy)
+    assert q.log_partition.item() == pytest.approx(
+        p.log_partition.item() + mask / temperature, rel=1e-14
+    )

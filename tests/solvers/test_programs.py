@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import lclr_torch as lclr
 from lclr_torch.solvers import search
-from tests.oracles import all_vectors, assert_argmax, draw_scores, rngs
+from tests.oracles import SOLVERS, all_vectors, assert_argmax, draw_scores, rngs
 
 
 def space_where(size, rule):
@@ -16,9 +16,13 @@ def space_where(size, rule):
     return lclr.Space.from_cvxpy([x], rule(x))
 
 
-@pytest.mark.parametrize("node_limit", [1, 200], ids=["mip", "branching"])
+@pytest.mark.parametrize(
+    ("solver", "node_limit"),
+    [("highs", 1), ("highs", 200), ("auto", 1)],
+    ids=["mip", "branching", "diagram"],
+)
 @given(size=st.integers(1, 10), rng=rngs)
-def test_random_programs(node_limit, size, rng):
+def test_random_programs(solver, node_limit, size, rng):
     rows = rng.integers(-4, 5, (4, size)) * (rng.random((4, size)) < rng.choice([0.4, 1]))
     rows[~rows.any(axis=1), 0] = 1
     bounds = rows @ rng.integers(0, 2, size) + rng.choice([0, 0, 0, 1, -1], 4)
@@ -36,24 +40,26 @@ def test_random_programs(node_limit, size, rng):
     feasible = vectors[(slack >= 0).all(axis=1) & (slack[:, :equalities] == 0).all(axis=1)]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(search, "_NODE_LIMIT", node_limit)
-        assert_argmax(lclr.ILPLayer(), space, draw_scores(rng, size), feasible)
+        assert_argmax(lclr.ILPLayer(solver), space, draw_scores(rng, size), feasible)
 
 
 @pytest.mark.parametrize(("base", "unit"), [(0, 1e-9), (1e6, 1), (1e20, 1e14), (0, 1e300)])
 @pytest.mark.parametrize("seed", range(5))
-def test_small_differences_decide_at_any_scale(base, unit, seed):
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_small_differences_decide_at_any_scale(solver, base, unit, seed):
     rng = np.random.default_rng(seed)
     weights, vectors = rng.integers(3, 9, 10), all_vectors(10)
     space = space_where(10, lambda x: [weights @ x <= 23])
     scores = base + unit * rng.integers(1, 6, 10)
-    assert_argmax(lclr.ILPLayer(), space, scores, vectors[vectors @ weights <= 23])
+    assert_argmax(lclr.ILPLayer(solver), space, scores, vectors[vectors @ weights <= 23])
 
 
-def test_one_huge_reward_does_not_drown_the_rest():
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_one_huge_reward_does_not_drown_the_rest(solver):
     scores = np.array([1e18, 0.3, 0.1, 0.4, 0.2])
     vectors = all_vectors(5)
     space = space_where(5, lambda x: [cp.sum(x) <= 2])
-    best = assert_argmax(lclr.ILPLayer(), space, scores, vectors[vectors.sum(axis=1) <= 2])
+    best = assert_argmax(lclr.ILPLayer(solver), space, scores, vectors[vectors.sum(axis=1) <= 2])
     assert best.flat.tolist() == [1, 0, 0, 1, 0]
 
 
@@ -76,7 +82,7 @@ def test_a_program_that_highs_presolve_calls_infeasible(node_limit, monkeypatch)
     vectors = all_vectors(12)
     feasible = vectors[(vectors @ equal.T == totals).all(1) & (vectors @ at_most.T <= caps).all(1)]
     scores = np.array([-3, 1, 6, 0.2, 14, -4, 11, 6, 17, -16, 5, -13])
-    assert assert_argmax(lclr.ILPLayer(), space, scores, feasible) is not None
+    assert assert_argmax(lclr.ILPLayer("highs"), space, scores, feasible) is not None
 
 
 def with_integer(x):
@@ -106,18 +112,22 @@ RULES = {
 
 
 @pytest.mark.parametrize("name", RULES)
-def test_whatever_cvxpy_reduces_to_rows(name):
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_whatever_cvxpy_reduces_to_rows(solver, name):
     rule, holds = RULES[name]
     space, vectors = space_where(4, rule), all_vectors(4)
     feasible = vectors[[holds(vector) for vector in vectors]]
     for seed in range(10):
-        assert_argmax(lclr.ILPLayer(), space, draw_scores(np.random.default_rng(seed), 4), feasible)
+        assert_argmax(
+            lclr.ILPLayer(solver), space, draw_scores(np.random.default_rng(seed), 4), feasible
+        )
 
 
 @pytest.mark.parametrize("feasible", [True, False])
-def test_no_parts(feasible):
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_no_parts(solver, feasible):
     space = lclr.Space.from_cvxpy([], [feasible])
-    assert_argmax(lclr.ILPLayer(), space, np.empty(0), np.empty((int(feasible), 0)))
+    assert_argmax(lclr.ILPLayer(solver), space, np.empty(0), np.empty((int(feasible), 0)))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from threading import Event
 import numpy as np
 
 from lclr_torch.discovery import modules_of
-from lclr_torch.solvers.kernels.interface import KERNELS, UNSOLVED, Kernel, Problems
+from lclr_torch.solvers.kernels.interface import FOUND, KERNELS, PROVEN, UNSOLVED, Kernel, Problems
 from lclr_torch.solvers.presolve import satisfies
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import SpaceBatch, offsets_of
@@ -28,6 +28,8 @@ def run_kernels(
     waiting: Callable[[], None],
 ) -> np.ndarray:
     """Write the kernels' answers into h, and return each example's status."""
+    if all(space.structure is None for space in spaces.distinct):
+        return np.full(len(spaces), UNSOLVED, np.int8)
     specs = [_NO_SPEC if s.structure is None else s.structure.spec for s in spaces.distinct]
     starts = offsets_of(np.fromiter(map(len, specs), np.int64, len(specs)))[spaces.index]
     status, stop = np.zeros(len(spaces), np.int8), np.zeros(1, bool)
@@ -50,7 +52,7 @@ def run_kernels(
             stop[0] = True
 
     # Where a kernel ignores added rows, an optimum that happens to satisfy them is theirs too.
-    for example in with_rows.tolist():
+    for example in with_rows[np.isin(status[with_rows], (FOUND, PROVEN))].tolist():
         own = h[spaces.offsets[example] : spaces.offsets[example + 1]]
         if not satisfies(spaces[example].added, own.astype(np.float64), 1e-9):
             status[example] = UNSOLVED
@@ -58,7 +60,7 @@ def run_kernels(
 
 
 def _jobs(spaces: SpaceBatch, with_rows: np.ndarray) -> Iterator[_Job]:
-    kinds = [type(s.structure) if s.added is None else _kind_with_rows(s) for s in spaces.distinct]
+    kinds = list(map(kind_of, spaces.distinct))
     for kind in KERNELS.keys() & kinds:
         kernel, examples = KERNELS[kind], _having(spaces, [other is kind for other in kinds])
         alone = examples[:0]
@@ -69,10 +71,11 @@ def _jobs(spaces: SpaceBatch, with_rows: np.ndarray) -> Iterator[_Job]:
             yield kernel, share
 
 
-def _kind_with_rows(space: Space) -> type | None:
-    """No kernel knows what auxiliary variables allow."""
-    has_auxiliaries = space.added is not None and len(space.added.lower) > space.n_parts
-    return None if has_auxiliaries else type(space.structure)
+def kind_of(space: Space) -> type | None:
+    """The key of its kernel. No kernel knows what auxiliary variables or lazy rules allow."""
+    if space.separators or (space.added is not None and len(space.added.lower) > space.n_parts):
+        return None
+    return type(space.structure)
 
 
 def _having(spaces: SpaceBatch, by_space: list[bool]) -> np.ndarray:

@@ -10,8 +10,8 @@ from numba import njit
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.program import unconstrained
 
-# What a kernel has made of an example: nothing, an allowed structure, or an optimal one.
-UNSOLVED, FOUND, PROVEN = 0, 1, 2
+# What is known of an example: nothing, an allowed structure, an optimal one, or that it has none.
+UNSOLVED, FOUND, PROVEN, INFEASIBLE = range(4)
 _NO_ROWS = unconstrained(0)
 
 
@@ -47,7 +47,29 @@ class Kernel:
             self.solve(problems, examples)
 
 
+class Summands(NamedTuple):
+    """A batch as flat arrays, for the sums over its structures."""
+
+    scores: np.ndarray
+    offsets: np.ndarray
+    required: np.ndarray  # bool (parts,): only structures with these parts count; or empty
+
+
+class Formula(NamedTuple):
+    """The sums for one kind of space. `Sums` says what each is.
+
+    Each function takes the structure's `spec` or its diagram, the `Summands` and the numbers of its
+    examples. The arrays that it fills in come last, and are zero on entry.
+    """
+
+    partition: Callable  # (..., log_z, marginals)
+    covariance: Callable  # (..., direction, product)
+    entropy: Callable  # (..., entropy)
+    sample: Callable  # (..., rng, h)
+
+
 KERNELS: dict[type, Kernel] = {}
+FORMULAS: dict[type, Formula] = {}  # for the structures that have no diagram
 
 
 def register(structure: type, kernel: Kernel) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.solvers.kernels.forests.simd import VECTOR_WIDTH, add_multiple, squared_norm
+from lclr_torch.solvers.simd import VECTOR_WIDTH, add_multiple, squared_norm
 from lclr_torch.spaces.jit import inlined, internal, lean
 
 ROWS, COLUMNS, WORK = 0, 1, 2  # positions in Tableau.tally

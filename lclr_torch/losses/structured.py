@@ -1,0 +1,147 @@
+"""Losses on the structure itself, for gold structures, partial ones, or true scores.
+
+Each takes a layer, the scores and spaces that the layer takes, and a target, and gives a (batch,)
+loss. A target is by block and padded, as `Solution.h` is, or one flat tensor.
+"""
+
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lclr_torch.errors import InfeasibleError
+from lclr_torch.nn.flattening import flattened, result_like
+from lclr_torch.nn.known_parts import KnownParts, Parts, as_tensors, known_parts
+from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.scores import Scores, check_shapes, spaces_for
+from lclr_torch.nn.solution import sum_by_example
+from lclr_torch.nn.transfers import as_float64, like
+from lclr_torch.solvers.checks import check_scores
+from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.narrowing import fixing
+from lclr_torch.spaces.space import Space
+from lclr_torch.transforms import uncompiled
+
+Spaces = Sequence[Space] | Space
+_GOLD, _TRUE = "gold parts", "true scores"
+_NO_GOLD = "the gold structure is not in its space, or has a forbidden part"
+_NONE_ALLOWED = "no structure of its space has only allowed parts"
+
+
+@uncompiled
+def structured_hinge(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> Tensor:
+    """max_h [scores · h + Hamming(h, gold)] − scores · gold: the structural SVM's loss.
+
+    A block that the gold leaves out is unknown. Hamming then counts the given blocks, and the gold
+    is its best completion.
+    """
+    batch = spaces_for(scores, spaces)
+    flat, gold = flattened(scores, batch), known_parts(target, batch, _GOLD)
+    own, costs = as_float64(flat), 1.0 * gold.zeros - gold.ones
+    rival = layer._solve(batch, own + costs, None).h
+    completed = _completion(layer, own, batch, gold)
+    hamming = sum_by_example(torch.from_numpy(costs * rival + gold.ones), batch)
+    return like(_lead(flat, rival, completed, batch) + hamming, result_like(scores))
+
+
+@uncompiled
+def conditional_log_loss(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> Tensor:
+    """log Z − scores · gold = −log P(gold): the loss of a conditional random field.
+
+    A block that the gold leaves out is unknown, and its values are summed over.
+    """
+    batch = spaces_for(scores, spaces)
+    gold = known_parts(target, batch, _GOLD)
+    log_p = layer.distribution(scores, batch)._log_mass(gold.zeros, gold.ones)
+    _check_found(as_float64(log_p) > -inf, _NO_GOLD)
+    return like(-log_p, result_like(scores))
+
+
+@uncompiled
+def marginal_log_loss(
+    layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts, temperature: float = 1.0
+) -> Tensor:
+    """−T · log P(h has only allowed parts), at the temperature T.
+
+    At T = 0 it is the lead of the best structure over the best allowed one. That has no margin, so
+    scores of zero minimise it.
+
+    Args:
+        target: boolean masks of the allowed parts. A block that is left out is free.
+    """
+    batch = spaces_for(scores, spaces)
+    forbidden = known_parts(target, batch, "allowed parts").zeros
+    if temperature == 0:
+        own = as_float64(flat := flattened(scores, batch))
+        best = layer._solve(batch, own, None).h
+        allowed = layer._solve(batch, np.where(forbidden, -inf, own), None, strict=False)
+        _check_found(allowed.found, _NONE_ALLOWED)
+        return like(_lead(flat, best, allowed.h, batch), result_like(scores))
+    log_p = layer.distribution(scores, batch, temperature=temperature)._log_mass(forbidden)
+    _check_found(as_float64(log_p) > -inf, _NONE_ALLOWED)
+    return like(-temperature * log_p, result_like(scores))
+
+
+@uncompiled
+def spo_plus(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> Tensor:
+    """max_h (2s − t) · h − (2s − t) · h*(t), a convex bound on the regret of deciding by s.
+
+    Elmachtoub and Grigas, "Smart 'Predict, then Optimize'", Management Science, 2022. The layer
+    maximises, so costs are passed negated. −inf in either s or t forbids the part.
+
+    Args:
+        target: the true scores t, which get no gradient.
+    """
+    batch, target = spaces_for(scores, spaces), as_tensors(target, _TRUE)
+    check_shapes(target, batch, _TRUE)
+    flat, true = flattened(scores, batch), as_float64(flattened(target, batch))
+    own = as_float64(flat)
+    if not np.isfinite(own).all() or not np.isfinite(true).all():
+        check_scores(batch, np.maximum(own, true), range(len(batch)))
+        forbidden = (own == -inf) | (true == -inf)
+        flat, true = (
+            flat.masked_fill(torch.from_numpy(forbidden), -inf),
+            np.where(forbidden, -inf, true),
+        )
+    contrast = 2 * flat - torch.from_numpy(np.where(true > -inf, true, 0))
+    decided, best = (layer._solve(batch, each, None).h for each in (as_float64(contrast), true))
+    return like(_lead(contrast, decided, best, batch), result_like(scores))
+
+
+def _lead(scores: Tensor, h: np.ndarray, other: np.ndarray, spaces: SpaceBatch) -> Tensor:
+    """scores · (h − other). The parts that both have cancel exactly, however large they score."""
+    signs = torch.from_numpy(1.0 * h - other)
+    return sum_by_example(scores.where(signs != 0, 0) * signs, spaces)
+
+
+def _completion(
+    layer: ILPLayer, scores: np.ndarray, spaces: SpaceBatch, gold: KnownParts
+) -> np.ndarray:
+    """The best structures that agree with the gold.
+
+    Forbidding the gold's zeros and rewarding its ones nearly always finds them. Only an example
+    whose answer then lacks a one needs a space of its own.
+    """
+    steered = np.where(gold.zeros | (scores == -inf), -inf, np.where(gold.ones, 1.0, scores))
+    best = layer._solve(spaces, steered, None, strict=False)
+    lacking = spaces.split(gold.ones & ~best.h)
+    if again := [k for k in np.flatnonzero(best.found).tolist() if lacking[k].any()]:
+        ones, own, h = map(spaces.split, (gold.ones, steered, best.h))
+        narrowed = SpaceBatch(
+            fixing(spaces[k], np.flatnonzero(ones[k]).tolist(), ()) for k in again
+        )
+        second = layer._solve(
+            narrowed, np.concatenate([own[k] for k in again]), again, strict=False
+        )
+        best.found[again] = second.found
+        for k, completed in zip(again, narrowed.split(second.h), strict=True):
+            h[k][:] = completed
+    _check_found(best.found, _NO_GOLD)
+    return best.h
+
+
+def _check_found(found: np.ndarray, problem: str) -> None:
+    if not found.all():
+        raise InfeasibleError(f"example {found.argmin()}: {problem}")

@@ -1,0 +1,122 @@
+"""Between padded blocks and flat order, differentiably. Flat tensors are float64 on the CPU."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lclr_torch.nn import padding
+from lclr_torch.nn.scores import Scores, padded_shapes, tensors_of
+from lclr_torch.nn.transfers import like, on_cpu
+from lclr_torch.spaces.batch import SpaceBatch
+
+
+def flattened(scores: Scores, spaces: SpaceBatch) -> Tensor:
+    """A block that is left out is zero."""
+    tensors = on_cpu(tensors_of(scores))
+    if isinstance(scores, Tensor):
+        return tensors[0].double()
+    return _Gather.apply(spaces, tuple(padded_shapes(scores)), *tensors)
+
+
+def padded(
+    flat: Tensor, spaces: SpaceBatch, name: str, shape: Sequence[int] | None, result: Tensor
+) -> Tensor:
+    """One block, with the dtype and device of `result`. By default it has the least padding."""
+    dtype = torch.promote_types(result.dtype, torch.float32)
+    return like(
+        _Pad.apply(spaces, name, tuple(shape or spaces.padded_shape(name)), dtype, flat), result
+    )
+
+
+def result_like(scores: Scores) -> Tensor:
+    """An empty tensor with the dtype and the device that results should have."""
+    tensors = tensors_of(scores)
+    dtype = reduce(torch.promote_types, (block.dtype for block in tensors))
+    return torch.empty(0, dtype=dtype, device=tensors[0].device)
+
+
+def given_parts(scores: Scores, spaces: SpaceBatch) -> np.ndarray:
+    """bool (parts,): whether a part's block is among those of `scores`."""
+    if isinstance(scores, Tensor) or scores.keys() == spaces.layouts.keys():
+        return np.ones(spaces.n_parts, bool)
+    given = np.zeros(spaces.n_parts, bool)
+    for name in scores:
+        padding.gather(np.ones(spaces.padded_shape(name), bool), spaces.layouts[name], given)
+    return given
+
+
+def each_mapped(function: Any, info: Any, axes: tuple, *arguments: Any) -> tuple[Tensor, int]:
+    """A rule for `vmap` that calls the function once for each mapped entry."""
+    calls = (
+        [
+            own.select(axis, k) if isinstance(axis, int) else own
+            for own, axis in zip(arguments, axes, strict=True)
+        ]
+        for k in range(info.batch_size)
+    )
+    return torch.stack([function.apply(*call) for call in calls]), 0
+
+
+class _Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(spaces: SpaceBatch, names: tuple[str, ...], *blocks: Tensor) -> Tensor:
+        flat = np.zeros(spaces.n_parts)
+        for name, block in zip(names, blocks, strict=True):
+            padding.gather(block.contiguous().numpy(force=True), spaces.layouts[name], flat)
+        return torch.from_numpy(flat)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
+        ctx.spaces, ctx.names, *blocks = inputs
+        ctx.forms = [(tuple(block.shape), block.dtype) for block in blocks]
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        blocks = zip(ctx.names, ctx.forms, ctx.needs_input_grad[2:], strict=True)
+        return (
+            None,
+            None,
+            *(
+                _Pad.apply(ctx.spaces, name, *form, grad) if needed else None
+                for name, form, needed in blocks
+            ),
+        )
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Tensor) -> Tensor:
+        return _Gather.apply(ctx.spaces, ctx.names, *tangents[2:])
+
+    @staticmethod
+    def vmap(info: Any, axes: tuple, *arguments: Any) -> tuple[Tensor, int]:
+        return each_mapped(_Gather, info, axes, *arguments)
+
+
+class _Pad(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        spaces: SpaceBatch, name: str, shape: tuple[int, ...], dtype: torch.dtype, flat: Tensor
+    ) -> Tensor:
+        block = torch.zeros(shape, dtype=dtype, device="cpu")
+        padding.scatter(flat.contiguous().numpy(force=True), spaces.layouts[name], block.numpy())
+        return block
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
+        ctx.form = inputs[:-1]
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        spaces, name, *_ = ctx.form
+        return None, None, None, None, _Gather.apply(spaces, (name,), grad)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Tensor) -> Tensor:
+        return _Pad.apply(*ctx.form, tangents[-1])
+
+    @staticmethod
+    def vmap(info: Any, axes: tuple, *arguments: Any) -> tuple[Tensor, int]:
+        return each_mapped(_Pad, info, axes, *arguments)

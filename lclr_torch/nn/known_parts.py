@@ -1,0 +1,53 @@
+"""What users say of h by block: a gold structure, a part of one, or a mask of allowed parts."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.nn.flattening import flattened, given_parts
+from lclr_torch.nn.scores import check_shapes
+from lclr_torch.spaces.batch import SpaceBatch
+
+Parts = Tensor | Mapping[str, Any]  # flat, or padded by block
+
+
+class KnownParts(NamedTuple):
+    """Both are bool (parts,), and both are False in a block that was left out."""
+
+    ones: np.ndarray
+    zeros: np.ndarray
+
+
+def known_parts(parts: Parts, spaces: SpaceBatch, what: str) -> KnownParts:
+    """`what` names them in errors, in the plural. Padding is ignored."""
+    tensors = as_tensors(parts, what)
+    check_shapes(tensors, spaces, what)
+    if isinstance(tensors, Mapping) and not tensors:
+        return KnownParts(*np.zeros((2, spaces.n_parts), bool))
+    flat = flattened(tensors, spaces).numpy()
+    ones, zeros = flat == 1, flat == 0
+    if not (valid := ones | zeros).all():
+        example, part = spaces.part(position := int(valid.argmin()))
+        raise LCLRError(
+            f"example {example}: the {what} must be 0 or 1, but {part} is {flat[position]}"
+        )
+    return KnownParts(ones, zeros & given_parts(tensors, spaces))
+
+
+def as_tensors(parts: Parts, what: str) -> Tensor | dict[str, Tensor]:
+    """Detached and floating-point."""
+
+    def converted(block: Any) -> Tensor:
+        try:
+            tensor = block.detach() if isinstance(block, Tensor) else torch.tensor(np.array(block))
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise LCLRError(f"the {what} must be tensors or arrays by block: {error}") from error
+        return tensor if tensor.is_floating_point() else tensor.float()
+
+    if isinstance(parts, Mapping):
+        return {name: converted(block) for name, block in parts.items()}
+    return converted(parts)

@@ -1,0 +1,92 @@
+"""SparseMAP: a differentiable mixture of a few structures, for any space."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.nn.flattening import flattened, padded, result_like
+from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.scores import Scores, padded_shapes, spaces_for
+from lclr_torch.nn.solution import Choice, Solution, sum_by_example
+from lclr_torch.nn.transfers import as_float64, like
+from lclr_torch.solvers.active_set import Face, nearest
+from lclr_torch.solvers.outcome import Argmax
+from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.space import Space
+from lclr_torch.transforms import uncompiled
+
+
+class SparseMAP(nn.Module):
+    """max of scores · h − ½‖h‖² over the convex hull of each example's space, and that h.
+
+    Niculae, Martins, Blondel and Cardie, "SparseMAP: Differentiable Sparse Structured Inference",
+    ICML 2018. It needs only the argmax, once for each step. The value and h both have exact
+    gradients. Larger scores give a sparser h, and in the limit the argmax.
+
+    Args:
+        max_steps: `Solution.optimal` is False for an example that needs more.
+    """
+
+    def __init__(self, layer: ILPLayer | None = None, *, max_steps: int = 1000) -> None:
+        super().__init__()
+        if not isinstance(max_steps, Integral) or max_steps < 1:
+            raise LCLRError(f"max_steps must be a whole number from 1, got {max_steps!r}")
+        self.layer: ILPLayer = layer or ILPLayer()
+        self.max_steps: int = max_steps
+
+    @uncompiled
+    def forward(
+        self, scores: Scores, spaces: Sequence[Space] | Space, *, ids: Sequence | None = None
+    ) -> Solution:
+        """The arguments are those of `ILPLayer`. ‖h‖² also covers the blocks that are left out."""
+        batch, result = spaces_for(scores, spaces), result_like(scores)
+        names = range(len(batch)) if ids is None else ids
+
+        def solve(some: SpaceBatch, residuals: np.ndarray, examples: list[int]) -> Argmax:
+            return self.layer._solve(some, residuals, [names[k] for k in examples])
+
+        flat = flattened(scores, batch)
+        faces, optimal, found = nearest(batch, as_float64(flat), solve, self.max_steps)
+        fixed = torch.from_numpy(np.concatenate([np.zeros(0), *(face.h for face in faces)]))
+        used = flat.where(fixed > 0, 0)
+        shift = used - used.detach()  # zero, with the scores' gradient
+        h = fixed + _Projection.apply(faces, batch, shift)
+        # The value is quadratic on the face, so this has its first and its second derivative.
+        terms = (used.detach() - fixed / 2) * fixed + (fixed + h) / 2 * shift
+        value = sum_by_example(terms, batch).where(torch.from_numpy(found), -torch.inf)
+        mixture = _Mixture(h, batch, padded_shapes(scores))
+        return Solution(like(value, result), torch.from_numpy(optimal).to(result.device), mixture)
+
+
+class _Mixture(Choice):
+    """The parts have weights, and count as chosen if those are above zero."""
+
+    def __init__(self, h: Tensor, spaces: SpaceBatch, shapes: dict[str, tuple[int, ...]]) -> None:
+        super().__init__(h > 0, spaces, shapes)
+        self._h = h
+
+    def flat(self, result: Tensor) -> Tensor:
+        return like(self._h, result)
+
+    @uncompiled
+    def block(self, name: str, result: Tensor) -> Tensor:
+        return padded(self._h, self.spaces, name, self.padded_shapes.get(name), result)
+
+
+class _Projection(torch.autograd.Function):
+    """Onto each example's face. It is linear and symmetric, and so its own backward pass."""
+
+    @staticmethod
+    def forward(ctx: Any, faces: list[Face], spaces: SpaceBatch, direction: Tensor) -> Tensor:
+        ctx.faces, ctx.spaces = faces, spaces
+        projected = map(Face.project, faces, spaces.split(as_float64(direction)))
+        return torch.from_numpy(np.concatenate([np.zeros(0), *projected]))
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, None, Tensor]:
+        return None, None, _Projection.apply(ctx.faces, ctx.spaces, grad)

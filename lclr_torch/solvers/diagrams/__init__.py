@@ -1,0 +1,1 @@
+"""Decision diagrams: compiling rows into them, and the passes over them."""

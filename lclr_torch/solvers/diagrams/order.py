@@ -1,0 +1,158 @@
+"""The order of a diagram's layers, which decides its width.
+
+A row is *open* between its first column and its last. A continuous column can have a layer once it
+is *determined*: an equality gives its value, or every row that bounds it from below has no other
+column left. In the second case its least feasible value suits all later rows best.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lclr_torch.spaces.jit import inlined, internal, lean
+from lclr_torch.spaces.program import Program
+
+_MOST_OPEN = 2_000  # rows; past this the greedy search would be slow, and the diagram hopeless
+_COUNTS_FROM = 4  # a row adds to the estimate from this one of its columns on
+
+
+class Columns(NamedTuple):
+    """A program's entries, column by column."""
+
+    start: np.ndarray
+    row: np.ndarray
+    coefficient: np.ndarray
+
+
+@internal
+def columns_of(program: Program) -> Columns:
+    start = np.zeros(len(program.lower) + 2, np.int64)
+    for column in program.column:
+        start[column + 2] += 1
+    for column in range(2, len(start)):
+        start[column] += start[column - 1]
+    rows, coefficient = np.empty(len(program.column), np.int64), np.empty(len(program.column))
+    for row in range(len(program.row_lower)):
+        for entry in range(program.start[row], program.start[row + 1]):
+            place = start[program.column[entry] + 1]
+            rows[place], coefficient[place] = row, program.coefficient[entry]
+            start[program.column[entry] + 1] += 1
+    return Columns(start[:-1], rows, coefficient)
+
+
+@internal
+def ordered(program: Program, columns: Columns, greedy: int) -> np.ndarray:
+    """The columns as declared or, greedily, always one of the open row that is nearest to its end.
+
+    Columns in no row lead. The order is short if some continuous column is never determined.
+    """
+    n_columns, n_rows = len(program.lower), len(program.row_lower)
+    order, placed, count = np.empty(n_columns, np.int64), np.zeros(n_columns, np.bool_), 0
+    left, free = np.zeros(n_rows, np.int64), np.zeros(n_rows, np.int64)  # all, and the integers
+    for column in range(n_columns):
+        for row in columns.row[columns.start[column] : columns.start[column + 1]]:
+            left[row] += 1
+            free[row] += program.integral[column]
+        if columns.start[column] == columns.start[column + 1]:
+            order[count], placed[column], count = column, True, count + 1
+    done, declared = count, 0
+    for column in range(n_columns):
+        if not placed[column] and _is_determined(program, columns, left, column):
+            order[count], placed[column], count = column, True, count + 1
+    open_rows, n_open = np.empty(n_rows, np.int64), 0
+    while True:
+        while done < count:
+            column, done = order[done], done + 1
+            for row in columns.row[columns.start[column] : columns.start[column + 1]]:
+                if not _is_open(program, left, row):
+                    open_rows[n_open], n_open = row, n_open + 1
+                left[row] -= 1
+                free[row] -= program.integral[column]
+            for row in columns.row[columns.start[column] : columns.start[column + 1]]:
+                if left[row] == 1 and free[row] == 0:
+                    for last in program.column[program.start[row] : program.start[row + 1]]:
+                        if not placed[last] and _is_determined(program, columns, left, last):
+                            order[count], placed[last], count = last, True, count + 1
+        nearest, kept = -1, 0
+        for row in open_rows[: n_open if greedy and n_open <= _MOST_OPEN else 0]:
+            if free[row]:
+                open_rows[kept], kept = row, kept + 1
+                if nearest < 0 or free[row] < free[nearest]:
+                    nearest = row
+        while declared < n_columns and (placed[declared] or not program.integral[declared]):
+            declared += 1
+        if declared == n_columns:
+            return order[:count]
+        column = declared if nearest < 0 else _opens_fewest(program, columns, left, placed, nearest)
+        order[count], placed[column], count, n_open = column, True, count + 1, kept
+
+
+@inlined
+def _is_open(program: Program, left: np.ndarray, row: int) -> bool:
+    return left[row] < program.start[row + 1] - program.start[row]
+
+
+@lean
+def _is_determined(program: Program, columns: Columns, left: np.ndarray, column: int) -> bool:
+    if program.integral[column]:
+        return False
+    has_least, waits = program.lower[column] > -np.inf, False
+    for entry in range(columns.start[column], columns.start[column + 1]):
+        row = columns.row[entry]
+        if left[row] == 1 and program.row_lower[row] == program.row_upper[row]:
+            return True
+        side = program.row_lower if columns.coefficient[entry] > 0 else program.row_upper
+        if np.isfinite(side[row]):
+            has_least, waits = True, waits or left[row] > 1
+    return has_least and not waits
+
+
+@lean
+def _opens_fewest(
+    program: Program, columns: Columns, left: np.ndarray, placed: np.ndarray, row: int
+) -> int:
+    """Of a row's remaining integer columns, the one that opens the fewest rows, net."""
+    best, fewest = -1, len(left) + 1
+    for column in program.column[program.start[row] : program.start[row + 1]]:
+        if program.integral[column] and not placed[column]:
+            opened = 0
+            for other in columns.row[columns.start[column] : columns.start[column + 1]]:
+                opened += (not _is_open(program, left, other)) - (left[other] == 1)
+            if opened < fewest:
+                best, fewest = column, opened
+    return best
+
+
+@internal
+def forecast(program: Program, columns: Columns, order: np.ndarray) -> tuple[int, float]:
+    """The number of open rows summed over the layers, and a cheap estimate of the states.
+
+    k open rows that share no column can usually be in 2^k states together. Rows with both signs
+    are left out: they pass on a flow or an implication, and seldom vary independently.
+    """
+    n_rows = len(program.row_lower)
+    seen, counted = np.zeros(n_rows, np.int64), np.zeros(n_rows, np.bool_)
+    claimed = np.zeros(len(order), np.bool_)  # by a counted row that is open
+    n_open, n_counted, span, states = 0, 0, 0, 0.0
+    for column in order:
+        for row in columns.row[columns.start[column] : columns.start[column + 1]]:
+            entries = range(program.start[row], program.start[row + 1])
+            seen[row] += 1
+            n_open += (seen[row] == 1) - (seen[row] == len(entries))
+            if seen[row] == _COUNTS_FROM and _is_independent(program, claimed, row):
+                counted[row], n_counted = True, n_counted + 1
+            if counted[row] and (seen[row] == _COUNTS_FROM or seen[row] == len(entries)):
+                for entry in entries:
+                    claimed[program.column[entry]] = seen[row] < len(entries)
+                n_counted -= seen[row] == len(entries)
+        span, states = span + n_open, states + 2.0**n_counted
+    return span, states
+
+
+@inlined
+def _is_independent(program: Program, claimed: np.ndarray, row: int) -> bool:
+    first = program.coefficient[program.start[row]]
+    for entry in range(program.start[row], program.start[row + 1]):
+        if claimed[program.column[entry]] or program.coefficient[entry] * first < 0:
+            return False
+    return True

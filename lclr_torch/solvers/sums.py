@@ -1,0 +1,154 @@
+"""A batch of scores in, exact sums over all structures out, under P(h) ∝ exp(scores · h)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from lclr_torch.errors import UnsupportedError
+from lclr_torch.solvers import masks
+from lclr_torch.solvers.checks import check_scores, infeasible
+from lclr_torch.solvers.diagrams.cache import (
+    Budget,
+    Found,
+    NoDiagram,
+    diagram_of,
+    groups_of,
+    with_mask,
+)
+from lclr_torch.solvers.diagrams.sums import OVER_A_DIAGRAM
+from lclr_torch.solvers.diagrams.unions import united
+from lclr_torch.solvers.kernels import dispatch  # noqa: F401  (formulas register on import)
+from lclr_torch.solvers.kernels.interface import FORMULAS, Formula, Summands
+from lclr_torch.solvers.notices import SlowSums
+from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.soft import SoftSpace, is_empty
+from lclr_torch.spaces.space import Space
+
+MAX_NODES = 2_000_000
+_EXAMPLES_PER_CALL = 64  # between two chances to answer Ctrl-C
+_NEGLIGIBLE = 800.0  # exp(−800) is zero in float64
+_NOTHING = np.zeros(0, bool)
+_slow = SlowSums()
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """The methods take float64 scores in flat order, and leave them untouched.
+
+    Attributes:
+        ids: what errors call the examples.
+        required: bool (parts,). If given, only the structures that have these parts count.
+        strict: whether an example with no structure raises. If not, its log Z is −inf.
+    """
+
+    spaces: SpaceBatch
+    ids: Sequence
+    max_nodes: int = MAX_NODES
+    required: np.ndarray | None = None
+    strict: bool = True
+
+    def repeated(self, times: int) -> "Sums":
+        required = None if self.required is None else np.tile(self.required, times)
+        spaces, ids = self.spaces.repeated(times), list(self.ids) * times
+        return replace(self, spaces=spaces, ids=ids, required=required)
+
+    def partition(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """log Z of each example, and P(h = 1) of each part."""
+        scores = self._masked(scores)
+        batch = self._summands(scores)
+        log_z, marginals = np.zeros(len(self.spaces)), np.zeros(len(scores))
+        for formula, form, examples in self._jobs():
+            formula.partition(form, batch, examples, log_z, marginals)
+        for example in np.flatnonzero(log_z == -np.inf).tolist() if self.strict else ():
+            if not is_empty(self.spaces[example]):
+                raise infeasible(self.ids[example])
+        if batch.scores is not scores and marginals[batch.scores != scores].any():
+            # The rewriting moved all structures that matter by the same amount. Any one shows it.
+            [h], offsets = self.sample(scores, 1, seed=0), self.spaces.offsets
+            log_z -= masks.totals(batch.scores, h, offsets)
+            log_z += masks.large_totals(scores, h, offsets)
+        return log_z, marginals
+
+    def covariance(self, scores: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        """Cov(h, h) · direction, which is how the marginals change in that direction."""
+        batch, product = self._summands(self._masked(scores)), np.zeros(len(scores))
+        for formula, form, examples in self._jobs():
+            formula.covariance(form, batch, examples, direction, product)
+        return product
+
+    def entropy(self, scores: np.ndarray) -> np.ndarray:
+        batch, entropy = self._summands(self._masked(scores)), np.zeros(len(self.spaces))
+        for formula, form, examples in self._jobs():
+            formula.entropy(form, batch, examples, entropy)
+        return entropy
+
+    def sample(self, scores: np.ndarray, count: int, *, seed: int) -> np.ndarray:
+        """bool (count, parts)"""
+        batch, rng = self._summands(self._masked(scores)), np.random.default_rng(seed)
+        h = np.zeros((count, len(scores)), bool)
+        for formula, form, examples in self._jobs():
+            formula.sample(form, batch, examples, rng, h)
+        return h
+
+    def _masked(self, scores: np.ndarray) -> np.ndarray:
+        allowed = self.spaces.allowed
+        return scores if allowed is None else np.where(allowed, scores, -np.inf)
+
+    def _summands(self, scores: np.ndarray) -> Summands:
+        offsets = self.spaces.offsets
+        if not masks.are_ordinary(scores):
+            check_scores(self.spaces, scores, self.ids)
+            masks.rewrite(scores := scores.copy(), offsets, False, _NEGLIGIBLE)
+        return Summands(scores, offsets, _NOTHING if self.required is None else self.required)
+
+    @cached_property
+    def _groups(self) -> list[tuple[Space, np.ndarray]]:
+        return groups_of(self.spaces, np.arange(len(self.spaces)))
+
+    def _jobs(self) -> Iterator[tuple[Formula, Any, np.ndarray]]:
+        """One at a time, so that the diagrams need not all be in memory at once."""
+        began = monotonic()
+        for space, group in self._groups:
+            for formula, form, examples in self._formulas(space, group):
+                for start in range(0, len(examples), _EXAMPLES_PER_CALL):
+                    _slow.check(began, lambda space=space: f"adding up the structures of {space}")  # type: ignore[misc]
+                    yield formula, form, examples[start : start + _EXAMPLES_PER_CALL]
+
+    def _formulas(
+        self, space: Space, group: np.ndarray
+    ) -> Iterator[tuple[Formula, Any, np.ndarray]]:
+        budget, structure = Budget.of(self.max_nodes), space.structure
+        if (
+            structure
+            and type(structure) in FORMULAS
+            and space.added is None
+            and not space.separators
+        ):
+            yield FORMULAS[type(structure)], structure.spec, group
+        elif not isinstance(shared := diagram_of(space, budget), NoDiagram):
+            yield OVER_A_DIAGRAM, shared, group
+        else:
+            for example in group:
+                if isinstance(own := _own_diagram(self.spaces[example], budget), NoDiagram):
+                    raise UnsupportedError(
+                        f"example {self.ids[example]} has no exact distribution: {own.reason}. "
+                        f"max_nodes={self.max_nodes:_} limits a diagram; lclr.SparseMAP and "
+                        "lclr.PerturbedILP need only the argmax"
+                    )
+                yield OVER_A_DIAGRAM, own, np.array([example])
+
+
+def _own_diagram(space: Space, budget: Budget) -> Found:
+    """A diagram for one example alone. Its mask may make it fit where the shared one does not."""
+    if not isinstance(space, SoftSpace):
+        return diagram_of(with_mask(space), budget)
+    members = []
+    for alternative in space.alternatives:
+        if isinstance(found := _own_diagram(alternative.space, budget), NoDiagram):
+            return found
+        members.append((found, alternative.waived))
+    return united(members, space.n_parts)

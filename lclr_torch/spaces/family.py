@@ -1,0 +1,131 @@
+"""Constraints whose numbers differ by example, compiled by cvxpy only once."""
+
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.reductions.solvers.conic_solvers.highs_conif import HIGHS
+from scipy import sparse
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.spaces import compiler
+from lclr_torch.spaces.matrices import numbers
+from lclr_torch.spaces.normal_form import normalised
+from lclr_torch.spaces.space import Space
+
+_RANGES = {
+    "nonneg": lambda value: value >= 0,
+    "nonpos": lambda value: value <= 0,
+    "pos": lambda value: value > 0,
+    "neg": lambda value: value < 0,
+    "integer": lambda value: value % 1 == 0,
+    "boolean": lambda value: (value == 0) | (value == 1),
+}
+
+
+class _RowsOnly(HIGHS):
+    """Makes cvxpy write bounds as rows, so that one map from the parameters covers everything."""
+
+    BOUNDED_VARIABLES = False
+
+    def name(self) -> str:
+        return "ROWS_ONLY"
+
+
+class Family:
+    """Spaces that share their constraints, but for the values of some `cvxpy.Parameter`s.
+
+    Call it with a value for each parameter, by name, to get a `Space`. A parameter that had a value
+    when the family was declared may be left out.
+
+    Args:
+        variables, constraints: as for `Space.from_cvxpy`. The rows must be linear in the
+            parameters too, which cvxpy calls DPP.
+    """
+
+    def __init__(
+        self, variables: Sequence[cp.Variable], constraints: Iterable[cp.Constraint] = ()
+    ) -> None:
+        listed: list = list(variables) if isinstance(variables, list | tuple) else [variables]
+        self._base = Space(compiler.blocks_of(listed))
+        problem = compiler.numbered_problem(listed, constraints)
+        parameters = _checked_parameters(problem)
+        self._shapes = {own.name(): own.shape for own in parameters}
+        self._ranges = {own.name(): [*filter(own.attributes.get, _RANGES)] for own in parameters}
+        self._defaults = {own.name(): deepcopy(own.value) for own in parameters}
+        self._compile(problem, parameters)
+
+    def __call__(self, /, **values: Any) -> Space:
+        if unknown := values.keys() - self._shapes.keys():
+            raise LCLRError(f"there is no parameter {min(unknown)!r}, only {list(self._shapes)}")
+        own = [self._checked(name, values.get(name, self._defaults[name])) for name in self._shapes]
+        entries = self._map @ np.concatenate([*own, (1.0,)])
+        coefficient, upper = entries[: len(self._rows.column)], entries[len(self._rows.column) :]
+        lower = np.where(self._is_equality, upper, -np.inf)
+        rows = self._rows._replace(coefficient=coefficient, row_lower=lower, row_upper=upper)
+        return self._base.within(normalised(rows))
+
+    def __repr__(self) -> str:
+        return f"Family(blocks={self._base.blocks}, parameters={self._shapes})"
+
+    def _checked(self, name: str, given: Any) -> np.ndarray:
+        """In cvxpy's order, which is by column."""
+        if given is None:
+            raise LCLRError(f"the parameter {name!r} needs a value")
+        value = numbers(f"the parameter {name!r}", given)
+        if value.shape != self._shapes[name]:
+            raise LCLRError(
+                f"the parameter {name!r} needs the shape {self._shapes[name]}, got {value.shape}"
+            )
+        for attribute in self._ranges[name]:
+            if not _RANGES[attribute](value).all():
+                raise LCLRError(f"the parameter {name!r} was declared with {attribute}=True")
+        return value.ravel(order="F")
+
+    def _compile(self, problem: cp.Problem, parameters: list[cp.Parameter]) -> None:
+        """Keep the linear map from the parameters, and 1, to the entries and bounds of the rows.
+
+        cvxpy's own map gives the matrix [−A b], column by column.
+        """
+        data = compiler.problem_data(problem, _RowsOnly(), ignore_dpp=False)
+        compiled, order = data[cp.settings.PARAM_PROB], compiler.column_order(data)
+        n_rows = len(data["b"])
+        self._is_equality = np.arange(n_rows) < data["dims"].zero
+        tensor = sparse.coo_array(compiled.A)
+        column, row = np.divmod(tensor.row, max(n_rows, 1))
+        ours = np.zeros(len(data["c"]) + 1, np.int64)
+        ours[order] = np.arange(len(order))
+        is_bound = column == len(data["c"])
+        cells, entry = np.unique((row * len(order) + ours[column])[~is_bound], return_inverse=True)
+        target = len(cells) + row
+        target[~is_bound] = entry
+        values = np.where(is_bound, tensor.data, -tensor.data)
+        shape = len(cells) + n_rows, tensor.shape[1]
+        inputs = [compiled.param_id_to_col[own.id] + np.arange(own.size) for own in parameters]
+        self._map = sparse.csr_array((values, (target, tensor.col)), shape)[
+            :, np.concatenate([*inputs, [shape[1] - 1]])
+        ]
+        self._rows = compiler.program_of(data)._replace(
+            start=np.searchsorted(cells, np.arange(n_rows + 1) * len(order)).astype(np.int32),
+            column=(cells % max(len(order), 1)).astype(np.int32),
+        )
+
+
+def _checked_parameters(problem: cp.Problem) -> list[cp.Parameter]:
+    parameters = problem.parameters()
+    names = [own.name() for own in parameters]
+    for own in parameters:
+        if names.count(own.name()) > 1:
+            raise LCLRError(f"two parameters are named {own.name()!r}")
+        for attribute, setting in own.attributes.items():
+            if setting is not False and setting is not None and attribute not in _RANGES:
+                raise LCLRError(f"a Family takes no parameter with {attribute}, as {own.name()!r}")
+    for constraint in problem.constraints:
+        if constraint.is_dcp() and not constraint.is_dcp(dpp=True):
+            raise LCLRError(
+                f"a constraint is not linear in its parameters: {constraint}. Work out such a "
+                "product or quotient yourself, and pass it as one parameter"
+            )
+    return parameters

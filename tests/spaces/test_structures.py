@@ -1,0 +1,201 @@
+"""Taggings, segmentations, paths, trees and tours, against enumeration and cvxpy declarations."""
+
+import pickle
+from functools import partial
+from itertools import combinations, product
+from xml.etree import ElementTree
+
+import cvxpy as cp
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+
+import lclr_torch as lclr
+from lclr_torch import spaces
+from tests import oracles
+from tests.oracles import SOLVERS, assert_argmax, assert_distribution, draw_scores, rngs
+
+
+def tagging(rng):
+    n, k = rng.integers(0, 5), rng.integers(1, 4)
+    return spaces.tagging(n, k), oracles.all_taggings(n, k)
+
+
+def segmentation(rng):
+    n, longest = rng.integers(0, 8), rng.integers(1, 5)
+    return spaces.segmentation(n, longest), oracles.all_segmentations(n, longest)
+
+
+def path(rng):
+    """With parallel edges, dead ends, and edges beyond the target."""
+    name = rng.permutation(6).tolist()
+    pairs = rng.choice(list(combinations(range(6), 2)), rng.integers(0, 16))
+    edges, ends = (
+        [(name[i], name[j]) for i, j in pairs],
+        (name[rng.integers(2)], name[rng.integers(1, 6)]),
+    )
+    return spaces.path(6, edges, *ends), oracles.all_paths(edges, *ends)
+
+
+def tree(rng, projective):
+    arguments = int(rng.integers(1, 6)), bool(rng.integers(2)), projective
+    return spaces.dependency_tree(*arguments), oracles.all_trees(*arguments)
+
+
+def tour(rng):
+    return spaces.tour(n := rng.integers(2, 7)), oracles.all_tours(n)
+
+
+SUMMABLE = {
+    "tagging": tagging,
+    "segmentation": segmentation,
+    "path": path,
+    "tree": partial(tree, projective=False),
+    "projective": partial(tree, projective=True),
+}
+DRAWS = SUMMABLE | {"tour": tour}
+
+
+def with_a_rule(rng, space, structures):
+    """Half of the time."""
+    if rng.random() < 0.5 or not space.n_parts:
+        return space, structures
+    weights, cap = rng.integers(-2, 4, space.n_parts), rng.integers(0, 6)
+
+    def rule(h):
+        return [weights @ cp.hstack([cp.vec(b, order="C") for b in h.values() if b.size]) <= cap]
+
+    return space.where(rule), structures[structures @ weights <= cap]
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("kind", DRAWS)
+@settings(max_examples=60)
+@given(rng=rngs)
+def test_the_argmax_equals_enumeration(kind, solver, rng):
+    space, structures = with_a_rule(rng, *DRAWS[kind](rng))
+    assert_argmax(lclr.ILPLayer(solver), space, draw_scores(rng, space.n_parts), structures)
+
+
+@pytest.mark.parametrize("kind", SUMMABLE)
+@settings(max_examples=100)
+@given(rng=rngs)
+def test_the_distribution_equals_enumeration(kind, rng):
+    space, structures = with_a_rule(rng, *SUMMABLE[kind](rng))
+    assert_distribution(space, oracles.draw_soft_scores(rng, space.n_parts), structures)
+
+
+def declared_tagging(n, k):
+    tag = cp.Variable((n, k), boolean=True, name="tag")
+    pairs = [cp.Variable((k, k), boolean=True, name=f"pair {i}") for i in range(n - 1)]
+    rows = [cp.sum(pair, 1 - end) == tag[i + end] for i, pair in enumerate(pairs) for end in (0, 1)]
+    return lclr.Space.from_cvxpy([tag, *pairs], [cp.sum(tag, 1) == 1, *rows])
+
+
+def declared_segmentation(n, longest):
+    segment = cp.Variable((n, longest), boolean=True, name="segment")
+    start, extra = np.indices((n, longest))
+    covers = [
+        cp.sum(cp.multiply(segment, (start <= i) & (i <= start + extra))) for i in range(n + 1)
+    ]
+    return lclr.Space.from_cvxpy([segment], [cp.hstack(covers) == (np.arange(n + 1) < n)])
+
+
+def declared_path(n, edges, source, target):
+    edge, (tails, heads) = cp.Variable(len(edges), boolean=True, name="edge"), np.transpose(edges)
+    node = np.eye(n)
+    return lclr.Space.from_cvxpy(
+        [edge], [edge @ (node[tails] - node[heads]) == node[source] - node[target]]
+    )
+
+
+def declared_tree(n, single_root, projective):
+    """Every word is deeper than its head."""
+    arc, depth = cp.Variable((n, n), boolean=True, name="arc"), cp.Variable((n, 1))
+    rows = [cp.sum(arc, 0) == 1, depth.T - depth >= cp.multiply(1 - np.eye(n), 1 - n * (1 - arc))]
+    rows += [cp.trace(arc) == 1] * single_root
+    ends = {(h, d): sorted((h if h != d else -1, d)) for h, d in product(range(n), repeat=2)}
+    crossing = [
+        (e, f) for e, f in product(ends, ends) if ends[e][0] < ends[f][0] < ends[e][1] < ends[f][1]
+    ]
+    first, second = (tuple(np.transpose(side)) for side in zip(*crossing, strict=True))
+    return lclr.Space.from_cvxpy([arc], rows + [arc[first] + arc[second] <= 1] * projective)
+
+
+def declared_tour(n):
+    """The formulation of Miller, Tucker and Zemlin."""
+    edge, place = cp.Variable((n, n), boolean=True, name="edge"), cp.Variable((n - 1, 1))
+    later = place.T - place >= 1 - n * (1 - edge[1:, 1:])
+    return lclr.Space.from_cvxpy(
+        [edge], [cp.sum(edge, 0) == 1, cp.sum(edge, 1) == 1, edge[0, 0] == 0, later]
+    )
+
+
+EDGES = [(i, j) for i, j in combinations(range(15), 2) if (i * j + j) % 3]
+DECLARED = [
+    (spaces.tagging, declared_tagging, (9, 5)),
+    (spaces.segmentation, declared_segmentation, (20, 4)),
+    (spaces.path, declared_path, (15, EDGES, 0, 14)),
+    *((spaces.dependency_tree, declared_tree, (8, *flags)) for flags in product([0, 1], repeat=2)),
+    (spaces.tour, declared_tour, (9,)),
+]
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize(("built_in", "declared", "arguments"), DECLARED)
+def test_equals_its_cvxpy_declaration(built_in, declared, arguments, solver):
+    space = built_in(*arguments)
+    scores = torch.randn(4 * space.n_parts, generator=torch.Generator().manual_seed(0)).double()
+    expected = lclr.ILPLayer("highs")(scores, declared(*arguments)).flat
+    assert torch.equal(
+        lclr.ILPLayer(solver)(scores, pickle.loads(pickle.dumps(space))).flat, expected
+    )
+
+
+@pytest.mark.parametrize(("built_in", "arguments"), [(each[0], each[2]) for each in DECLARED])
+def test_a_space_and_its_solution_draw_themselves(built_in, arguments):
+    space = built_in(*arguments)
+    best = lclr.ILPLayer()(torch.randn(space.n_parts), space)
+    assert ElementTree.fromstring(space._repr_html_()).findall(".//circle")
+    arrows = ElementTree.fromstring(best._repr_html_()).findall(".//path[@fill='#0072b2']")
+    assert len(arrows) == list(best.h.values())[-1].sum()
+
+
+@pytest.mark.parametrize("spread", [1, 30, 300, 1e4, 1e12])
+@pytest.mark.parametrize("single_root", [True, False])
+def test_sums_over_long_sentences_hold_at_any_spread(spread, single_root):
+    layer, space = lclr.ILPLayer(), spaces.dependency_tree(20, single_root)
+    arc = torch.randn(100, 20, 20, generator=torch.Generator().manual_seed(0)).double() * spread
+    p, best = layer.distribution({"arc": arc}, space), layer({"arc": arc}, space).value
+    marginals, rounding = p.marginals["arc"], 1e-11 * spread
+    assert marginals.sum(1).numpy() == pytest.approx(1, abs=1e-9)
+    assert (best - rounding <= p.log_partition).all()
+    assert (p.log_partition <= best + p.entropy + rounding).all()
+    expected = (marginals * arc).sum((1, 2)) + p.entropy
+    assert p.log_partition.numpy() == pytest.approx(expected.numpy(), rel=1e-9)
+
+
+@pytest.mark.parametrize(("single_root", "count"), [(True, 60**59), (False, 61**59)])
+def test_trees_are_counted_as_cayley_says(single_root, count):
+    space = spaces.dependency_tree(60, single_root)
+    log_z = lclr.ILPLayer().distribution(torch.zeros(3600).double(), space).log_partition
+    assert log_z.item() == pytest.approx(np.log(float(count)), rel=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: spaces.tagging(3, 0), "k must be a whole number from 1"),
+        (lambda: spaces.tagging(2.5, 2), "n must be"),
+        (lambda: spaces.segmentation(3, 0), "longest must be"),
+        (lambda: spaces.path(3, [(0, 1), (1, 2), (2, 1)], 0, 2), "no cycle"),
+        (lambda: spaces.path(3, [(0, 3)], 0, 2), r"the edge \(0, 3\)"),
+        (lambda: spaces.path(3, [(0, 1)], 0, 3), "nodes end at 2"),
+        (lambda: spaces.dependency_tree(0), "n must be"),
+        (lambda: spaces.tour(1), "from 2"),
+    ],
+)
+def test_bad_arguments_are_refused(make, message):
+    with pytest.raises(lclr.LCLRError, match=message):
+        make()
