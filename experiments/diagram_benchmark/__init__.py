@@ -1,0 +1,1 @@
+"""Decision diagrams and distributions, against HiGHS and against other libraries."""
