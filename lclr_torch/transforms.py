@@ -1,5 +1,6 @@
 """Telling whether `torch.func` or `torch.compile` is at work, and stepping out of the compiler."""
 
+import inspect
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
@@ -7,7 +8,7 @@ from typing import Any, TypeVar, cast
 import torch
 from torch.distributions import utils
 
-Function = TypeVar("Function", bound=Callable)
+Wrapped = TypeVar("Wrapped", bound=Callable)
 Value = TypeVar("Value")
 
 
@@ -16,7 +17,7 @@ def is_transformed() -> bool:
     return torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active()
 
 
-def uncompiled(function: Function) -> Function:
+def uncompiled(function: Wrapped) -> Wrapped:
     """As `torch.compiler.disable`, but that imports the compiler, which takes seconds."""
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
@@ -32,3 +33,10 @@ def uncompiled(function: Function) -> Function:
 def lazy_property(method: Callable[[Any], Value]) -> Value:
     """As in `torch.distributions`: computed on first use, with gradients on, and then kept."""
     return cast(Value, utils.lazy_property(uncompiled(method)))
+
+
+class Function(torch.autograd.Function):
+    """For functions with a `setup_context`, whose signature torch would work out in every call."""
+
+    def __init_subclass__(cls) -> None:
+        cls.forward.__signature__ = inspect.signature(cls.forward)  # type: ignore[attr-defined]

@@ -1,5 +1,6 @@
-"""PyEPO on OR-Tools, on its own shortest path and knapsack: a forward pass, and training by SPO+."""
+"""PyEPO on OR-Tools, on its own shortest path and knapsack: a forward pass, and SPO+."""
 
+import os
 from collections.abc import Callable
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
@@ -45,6 +46,7 @@ def _trained(x: np.ndarray, outputs: int, loss: Callable) -> tuple[float, np.nda
 
 def _peer(name: str, pipe: Connection) -> None:
     """In a process of its own, since OR-Tools and highspy bring clashing builds of HiGHS."""
+    os.environ["TQDM_DISABLE"] = "1"
     from pyepo.data.dataset import optDataset
     from pyepo.func import SPOPlus, blackboxOpt
 

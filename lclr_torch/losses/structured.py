@@ -8,17 +8,16 @@ from collections.abc import Sequence
 from math import inf
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from lclr_torch.errors import InfeasibleError
-from lclr_torch.nn.flattening import flattened, result_like
+from lclr_torch.nn.flattening import result_like, values_of, with_gradient
 from lclr_torch.nn.known_parts import KnownParts, Parts, as_tensors, known_parts
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.scores import Scores, check_shapes, spaces_for
-from lclr_torch.nn.solution import sum_by_example
 from lclr_torch.nn.transfers import as_float64, like
 from lclr_torch.solvers.checks import check_scores
+from lclr_torch.solvers.masks import totals
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.narrowing import fixing
 from lclr_torch.spaces.space import Space
@@ -38,12 +37,13 @@ def structured_hinge(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Pa
     is its best completion.
     """
     batch = spaces_for(scores, spaces)
-    flat, gold = flattened(scores, batch), known_parts(target, batch, _GOLD)
-    own, costs = as_float64(flat), 1.0 * gold.zeros - gold.ones
+    own, gold = values_of(scores, batch), known_parts(target, batch, _GOLD)
+    costs = 1.0 * gold.zeros - gold.ones
     rival = layer._solve(batch, own + costs, None).h
-    completed = _completion(layer, own, batch, gold)
-    hamming = sum_by_example(torch.from_numpy(costs * rival + gold.ones), batch)
-    return like(_lead(flat, rival, completed, batch) + hamming, result_like(scores))
+    lead, signs = _lead(own, rival, _completion(layer, own, batch, gold), batch)
+    return with_gradient(
+        lead + totals(costs * signs, signs != 0, batch.offsets), signs, scores, batch
+    )
 
 
 @uncompiled
@@ -74,11 +74,11 @@ def marginal_log_loss(
     batch = spaces_for(scores, spaces)
     forbidden = known_parts(target, batch, "allowed parts").zeros
     if temperature == 0:
-        own = as_float64(flat := flattened(scores, batch))
+        own = values_of(scores, batch)
         best = layer._solve(batch, own, None).h
         allowed = layer._solve(batch, np.where(forbidden, -inf, own), None, strict=False)
         _check_found(allowed.found, _NONE_ALLOWED)
-        return like(_lead(flat, best, allowed.h, batch), result_like(scores))
+        return with_gradient(*_lead(own, best, allowed.h, batch), scores, batch)
     log_p = layer.distribution(scores, batch, temperature=temperature)._log_mass(forbidden)
     _check_found(as_float64(log_p) > -inf, _NONE_ALLOWED)
     return like(-temperature * log_p, result_like(scores))
@@ -96,24 +96,31 @@ def spo_plus(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> 
     """
     batch, target = spaces_for(scores, spaces), as_tensors(target, _TRUE)
     check_shapes(target, batch, _TRUE)
-    flat, true = flattened(scores, batch), as_float64(flattened(target, batch))
-    own = as_float64(flat)
-    if not np.isfinite(own).all() or not np.isfinite(true).all():
-        check_scores(batch, np.maximum(own, true), range(len(batch)))
-        forbidden = (own == -inf) | (true == -inf)
-        flat, true = (
-            flat.masked_fill(torch.from_numpy(forbidden), -inf),
-            np.where(forbidden, -inf, true),
-        )
-    contrast = 2 * flat - torch.from_numpy(np.where(true > -inf, true, 0))
-    decided, best = (layer._solve(batch, each, None).h for each in (as_float64(contrast), true))
-    return like(_lead(contrast, decided, best, batch), result_like(scores))
+    half, true = _half_contrast(batch, values_of(scores, batch), values_of(target, batch))
+    both = layer._solve(batch.repeated(2), np.concatenate([half, true]), [*range(len(batch))] * 2).h
+    lead, signs = _lead(half, both[: len(half)], both[len(half) :], batch)
+    return with_gradient(2 * lead, 2 * signs, scores, batch)
 
 
-def _lead(scores: Tensor, h: np.ndarray, other: np.ndarray, spaces: SpaceBatch) -> Tensor:
-    """scores · (h − other). The parts that both have cancel exactly, however large they score."""
-    signs = torch.from_numpy(1.0 * h - other)
-    return sum_by_example(scores.where(signs != 0, 0) * signs, spaces)
+def _half_contrast(
+    spaces: SpaceBatch, s: np.ndarray, t: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """s − t/2, which masks cannot overflow, and t. Both forbid what either s or t forbids."""
+    if np.isfinite(s).all() and np.isfinite(t).all():
+        return s - t / 2, t
+    check_scores(spaces, np.maximum(s, t), range(len(spaces)))
+    forbidden = np.minimum(s, t) == -inf
+    return np.where(forbidden, -inf, s - np.where(forbidden, 0, t) / 2), np.where(
+        forbidden, -inf, t
+    )
+
+
+def _lead(
+    scores: np.ndarray, h: np.ndarray, other: np.ndarray, spaces: SpaceBatch
+) -> tuple[np.ndarray, np.ndarray]:
+    """scores · (h − other), and h − other. What both have cancels exactly, however large."""
+    signs = 1.0 * h - other
+    return totals(np.where(other, -scores, scores), h != other, spaces.offsets), signs
 
 
 def _completion(

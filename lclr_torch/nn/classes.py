@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.by_example import example_numbers
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.scores import Scores, padded_shapes, tensors_of
-from lclr_torch.nn.solution import Choice, Solution, example_numbers
+from lclr_torch.nn.solution import Choice, Solution
 from lclr_torch.nn.transfers import like
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.transforms import uncompiled

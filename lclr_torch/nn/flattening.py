@@ -9,9 +9,11 @@ import torch
 from torch import Tensor
 
 from lclr_torch.nn import padding
+from lclr_torch.nn.by_example import scaled_by_example
 from lclr_torch.nn.scores import Scores, padded_shapes, tensors_of
-from lclr_torch.nn.transfers import like, on_cpu
+from lclr_torch.nn.transfers import as_float64, like, on_cpu
 from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.transforms import Function
 
 
 def flattened(scores: Scores, spaces: SpaceBatch) -> Tensor:
@@ -20,6 +22,30 @@ def flattened(scores: Scores, spaces: SpaceBatch) -> Tensor:
     if isinstance(scores, Tensor):
         return tensors[0].double()
     return _Gather.apply(spaces, tuple(padded_shapes(scores)), *tensors)
+
+
+def flat_array(spaces: SpaceBatch, names: Sequence[str], tensors: Sequence[Tensor]) -> np.ndarray:
+    """The values of `flattened`, from a tensor for each name, or with no names from a flat one."""
+    if not names:
+        return as_float64(tensors[0])
+    flat = np.zeros(spaces.n_parts)
+    for name, block in zip(names, on_cpu(tensors), strict=True):
+        padding.gather(block.contiguous().numpy(force=True), spaces.layouts[name], flat)
+    return flat
+
+
+def values_of(scores: Scores, spaces: SpaceBatch) -> np.ndarray:
+    return flat_array(
+        spaces, () if isinstance(scores, Tensor) else tuple(scores), tensors_of(scores)
+    )
+
+
+def with_gradient(
+    values: np.ndarray, gradient: np.ndarray, scores: Scores, spaces: SpaceBatch
+) -> Tensor:
+    """(batch,) values of a function that is linear around the scores, with this flat gradient."""
+    names = () if isinstance(scores, Tensor) else tuple(scores)
+    return _Linear.apply(values, gradient, spaces, names, *tensors_of(scores))
 
 
 def padded(
@@ -35,8 +61,11 @@ def padded(
 def result_like(scores: Scores) -> Tensor:
     """An empty tensor with the dtype and the device that results should have."""
     tensors = tensors_of(scores)
-    dtype = reduce(torch.promote_types, (block.dtype for block in tensors))
-    return torch.empty(0, dtype=dtype, device=tensors[0].device)
+    return torch.empty(0, dtype=common_dtype(tensors), device=tensors[0].device)
+
+
+def common_dtype(tensors: Sequence[Tensor]) -> torch.dtype:
+    return reduce(torch.promote_types, [block.dtype for block in tensors])
 
 
 def given_parts(scores: Scores, spaces: SpaceBatch) -> np.ndarray:
@@ -61,13 +90,42 @@ def each_mapped(function: Any, info: Any, axes: tuple, *arguments: Any) -> tuple
     return torch.stack([function.apply(*call) for call in calls]), 0
 
 
-class _Gather(torch.autograd.Function):
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        values: np.ndarray,
+        gradient: np.ndarray,
+        spaces: SpaceBatch,
+        names: tuple[str, ...],
+        *scores: Tensor,
+    ) -> Tensor:
+        slopes = (
+            [gradient]
+            if not names
+            else [
+                padding.pad(gradient, spaces.layouts[name], block.shape)
+                for name, block in zip(names, scores, strict=True)
+            ]
+        )
+        ctx.slopes = [
+            like(torch.from_numpy(slope), own) for slope, own in zip(slopes, scores, strict=True)
+        ]
+        ctx.spaces = None if names else spaces
+        return like(torch.from_numpy(values), scores[0]).to(common_dtype(scores))
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        if ctx.spaces is not None:
+            return None, None, None, None, scaled_by_example(ctx.slopes[0], grad, ctx.spaces)
+        blocks = (slope * grad.reshape(-1, *[1] * (slope.ndim - 1)) for slope in ctx.slopes)
+        return None, None, None, None, *blocks
+
+
+class _Gather(Function):
     @staticmethod
     def forward(spaces: SpaceBatch, names: tuple[str, ...], *blocks: Tensor) -> Tensor:
-        flat = np.zeros(spaces.n_parts)
-        for name, block in zip(names, blocks, strict=True):
-            padding.gather(block.contiguous().numpy(force=True), spaces.layouts[name], flat)
-        return torch.from_numpy(flat)
+        return torch.from_numpy(flat_array(spaces, names, blocks))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
@@ -95,7 +153,7 @@ class _Gather(torch.autograd.Function):
         return each_mapped(_Gather, info, axes, *arguments)
 
 
-class _Pad(torch.autograd.Function):
+class _Pad(Function):
     @staticmethod
     def forward(
         spaces: SpaceBatch, name: str, shape: tuple[int, ...], dtype: torch.dtype, flat: Tensor

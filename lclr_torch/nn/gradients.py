@@ -12,10 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.by_example import example_numbers
 from lclr_torch.nn.flattening import flattened, given_parts, padded, result_like
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.scores import Scores, padded_shapes, spaces_for
-from lclr_torch.nn.solution import example_numbers
 from lclr_torch.nn.transfers import like
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space

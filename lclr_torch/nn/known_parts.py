@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.nn.flattening import flattened, given_parts
+from lclr_torch.nn.flattening import given_parts, values_of
 from lclr_torch.nn.scores import check_shapes
 from lclr_torch.spaces.batch import SpaceBatch
 
@@ -28,7 +28,7 @@ def known_parts(parts: Parts, spaces: SpaceBatch, what: str) -> KnownParts:
     check_shapes(tensors, spaces, what)
     if isinstance(tensors, Mapping) and not tensors:
         return KnownParts(*np.zeros((2, spaces.n_parts), bool))
-    flat = flattened(tensors, spaces).numpy()
+    flat = values_of(tensors, spaces)
     ones, zeros = flat == 1, flat == 0
     if not (valid := ones | zeros).all():
         example, part = spaces.part(position := int(valid.argmin()))

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn import operators
+from lclr_torch.nn.by_example import example_numbers
 from lclr_torch.nn.distribution import Distribution
 from lclr_torch.nn.operators import Problem
 from lclr_torch.nn.scores import (
@@ -23,7 +24,7 @@ from lclr_torch.nn.scores import (
     spaces_for,
     tensors_of,
 )
-from lclr_torch.nn.solution import Choice, Solution, example_numbers
+from lclr_torch.nn.solution import Choice, Solution
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.solvers.routing import Routing, route_of
 from lclr_torch.solvers.solver import Solver

@@ -6,7 +6,6 @@ tensors and numbers, so a Python object travels as a *handle*: its key in a weak
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -16,7 +15,7 @@ from torch import Tensor
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn import padding
-from lclr_torch.nn.transfers import as_arrays, as_float64
+from lclr_torch.nn.flattening import common_dtype, flat_array
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.spaces.batch import BlockLayout, SpaceBatch
 
@@ -49,21 +48,18 @@ def _object(handle: int) -> Any:
 
 def _argmax(scores: list[Tensor], handle: int) -> tuple[Tensor, Tensor, Tensor]:
     problem: Problem = _object(handle)
-    if problem.blocks:
-        flat = np.zeros(problem.spaces.n_parts)
-        for name, array in zip(problem.blocks, as_arrays(scores), strict=True):
-            padding.gather(array, problem.spaces.layouts[name], flat)
-    else:
-        flat = as_float64(scores[0])
+    flat = flat_array(problem.spaces, problem.blocks, scores)
     found = problem.solve(problem.spaces, flat, problem.ids)
-    value = torch.from_numpy(found.values).to(_dtype(scores)).to(scores[0].device)
-    optimal = torch.from_numpy(found.routes != Route.UNPROVEN.value).to(value.device)
+    value = torch.from_numpy(found.values).to(common_dtype(scores))
+    optimal = torch.from_numpy(found.routes != Route.UNPROVEN.value)
+    if not scores[0].is_cpu:
+        value, optimal = value.to(scores[0].device), optimal.to(scores[0].device)
     return value, optimal, torch.from_numpy(found.h)
 
 
 def _argmax_shapes(scores: list[Tensor], handle: int) -> tuple[Tensor, Tensor, Tensor]:
     spaces, answers = _object(handle).spaces, _object(handle).answers
-    value = scores[0].new_empty((len(spaces), *answers), dtype=_dtype(scores))
+    value = scores[0].new_empty((len(spaces), *answers), dtype=common_dtype(scores))
     chosen = value.new_empty((spaces.n_parts, *answers), dtype=torch.bool, device="cpu")
     return value, torch.empty_like(value, dtype=torch.bool), chosen
 
@@ -81,10 +77,6 @@ def _argmax_mapped(info: Any, axes: tuple, scores: list[Tensor], handle: int) ->
     sizes = len(spaces), len(spaces), spaces.n_parts
     results = zip(argmax(joined, handle_of(whole)), sizes, strict=True)
     return tuple(result.unflatten(0, (copies, size)) for result, size in results), (0, 0, 0)
-
-
-def _dtype(scores: list[Tensor]) -> torch.dtype:
-    return reduce(torch.promote_types, (block.dtype for block in scores))
 
 
 def _pad(flat: Tensor, handle: int, shape: list[int]) -> Tensor:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.distributions.utils import lazy_property
@@ -87,28 +86,6 @@ class Solution:
             h = self._choice.chosen.numpy()[spaces.offsets[k] : spaces.offsets[k + 1]]
             pictures.append(space.draw(caption + ", unproven" * (not self.optimal[k]), h, CHOSEN))
         return "".join(pictures)
-
-
-def example_numbers(spaces: SpaceBatch, device: torch.device) -> Tensor:
-    """(parts,) the example that each part belongs to."""
-    offsets = spaces.offsets
-    return torch.from_numpy(np.repeat(np.arange(len(spaces)), offsets[1:] - offsets[:-1])).to(
-        device
-    )
-
-
-def by_part(values: Tensor, spaces: SpaceBatch) -> Tensor:
-    """(parts,) each example's value, for each of its parts."""
-    if len(spaces.distinct) == 1:
-        return values[:, None].expand(-1, spaces.distinct[0].n_parts).flatten()
-    return values[example_numbers(spaces, values.device)]
-
-
-def sum_by_example(flat: Tensor, spaces: SpaceBatch) -> Tensor:
-    """(batch,) the sum over each example's parts."""
-    if len(spaces.distinct) == 1:
-        return flat.reshape(len(spaces), spaces.distinct[0].n_parts).sum(dim=1)
-    return flat.new_zeros(len(spaces)).index_add(0, example_numbers(spaces, flat.device), flat)
 
 
 def _tensor(bits: Tensor, like: Tensor) -> Tensor:

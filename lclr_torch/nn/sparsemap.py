@@ -9,10 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.by_example import sum_by_example
 from lclr_torch.nn.flattening import flattened, padded, result_like
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.scores import Scores, padded_shapes, spaces_for
-from lclr_torch.nn.solution import Choice, Solution, sum_by_example
+from lclr_torch.nn.solution import Choice, Solution
 from lclr_torch.nn.transfers import as_float64, like
 from lclr_torch.solvers.active_set import Face, nearest
 from lclr_torch.solvers.outcome import Argmax

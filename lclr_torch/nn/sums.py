@@ -9,13 +9,14 @@ import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.by_example import scaled_by_example, sum_by_example
 from lclr_torch.nn.flattening import each_mapped
-from lclr_torch.nn.solution import by_part, sum_by_example
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.solvers.sums import Sums
+from lclr_torch.transforms import Function
 
 
-class Partition(torch.autograd.Function):
+class Partition(Function):
     """Gives log Z and the marginals."""
 
     @staticmethod
@@ -32,7 +33,7 @@ class Partition(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, of_log_z: Tensor | None, of_marginals: Tensor | None) -> tuple:
         scores, marginals = ctx.saved_tensors
-        grad = None if of_log_z is None else by_part(of_log_z, ctx.sums.spaces) * marginals
+        grad = None if of_log_z is None else scaled_by_example(marginals, of_log_z, ctx.sums.spaces)
         if of_marginals is not None:
             product = covariance(ctx.sums, scores, of_marginals)
             grad = product if grad is None else grad + product
@@ -51,7 +52,7 @@ class Partition(torch.autograd.Function):
         return tuple(result.view(copies, len(result) // copies) for result in results), (0, 0)
 
 
-class Entropy(torch.autograd.Function):
+class Entropy(Function):
     """Its gradient is −Cov(h, scores · h). The marginals tell which parts can vary."""
 
     @staticmethod
@@ -66,7 +67,7 @@ class Entropy(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, None]:
-        return None, by_part(grad, ctx.sums.spaces) * _entropy_gradient(ctx), None
+        return None, scaled_by_example(_entropy_gradient(ctx), grad, ctx.sums.spaces), None
 
     @staticmethod
     def jvp(ctx: Any, _: None, tangent: Tensor, __: Tensor) -> Tensor:
@@ -86,7 +87,7 @@ def covariance(sums: Sums, scores: Tensor, direction: Tensor) -> Tensor:
     return _Covariance.apply(sums, _LastDerivative.apply(scores), direction)
 
 
-class _Covariance(torch.autograd.Function):
+class _Covariance(Function):
     """Linear and symmetric in the direction."""
 
     @staticmethod
@@ -108,7 +109,7 @@ class _Covariance(torch.autograd.Function):
         return each_mapped(_Covariance, info, axes, *arguments)
 
 
-class _LastDerivative(torch.autograd.Function):
+class _LastDerivative(Function):
     """The identity. It raises only if a gradient is really asked for through it."""
 
     generate_vmap_rule = True

@@ -41,9 +41,10 @@ class Argmax:
 
     @classmethod
     def blank(cls, spaces: SpaceBatch) -> "Argmax":
-        routes = np.full(len(spaces), int(Route.KERNEL))
-        h, found = np.zeros(spaces.offsets[-1], bool), np.ones(len(spaces), bool)
-        return cls(h, routes, found, np.zeros(len(spaces)))
+        """Every example is found, by a kernel."""
+        count = len(spaces)
+        routes, found = np.zeros(count, np.int64), ~np.zeros(count, bool)
+        return cls(np.zeros(spaces.n_parts, bool), routes, found, np.zeros(count))
 
     @classmethod
     def stacked(cls, answers: Sequence["Argmax"]) -> "Argmax":

@@ -16,7 +16,7 @@ from lclr_torch.solvers.bases import Bases
 from lclr_torch.solvers.checks import check_scores, infeasible
 from lclr_torch.solvers.diagrams.argmax import run_diagrams
 from lclr_torch.solvers.kernels.dispatch import run_kernels
-from lclr_torch.solvers.kernels.interface import FOUND, INFEASIBLE, PROVEN, UNSOLVED
+from lclr_torch.solvers.kernels.interface import FOUND, INFEASIBLE, PROVEN
 from lclr_torch.solvers.notices import SlowSolves
 from lclr_torch.solvers.outcome import Argmax, Budget, Route
 from lclr_torch.solvers.stacking import solve_stacked
@@ -65,7 +65,7 @@ class Solver:
             check_scores(spaces, scores, ids)
             argmax, totals = self._best_under_large(spaces, scores), masks.large_totals
         argmax.values[:] = totals(scores, argmax.h, spaces.offsets)
-        for example in np.flatnonzero(~argmax.found).tolist():
+        for example in (~argmax.found).nonzero()[0].tolist():
             argmax.values[example] = -np.inf
             if strict and not is_empty(spaces[example]):
                 raise _no_structure(ids[example], argmax.routes[example], self.time_limit)
@@ -102,7 +102,7 @@ class Solver:
     def _run(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax:
         """The scores hold the spaces' own masks as −inf."""
         argmax, limit, began = Argmax.blank(spaces), float(self.time_limit or np.inf), monotonic()
-        status = np.full(len(spaces), UNSOLVED)
+        status = np.zeros(len(spaces), np.int8)
 
         def waiting_for(engine: str) -> Callable[[], None]:
             return lambda: self._slow.check(began, lambda: _at_work(engine, spaces, status))
@@ -112,16 +112,15 @@ class Solver:
             status = run_kernels(
                 spaces, scores, argmax.h, workers=self.workers, seconds=limit / 2, waiting=waiting
             )
-            if self.diagrams and (left := status < PROVEN).any():
-                waiting = waiting_for("a decision diagram")
-                run_diagrams(
-                    spaces, scores, argmax.h, status, workers=self.workers, waiting=waiting
-                )
-                argmax.routes[left] = Route.DIAGRAM
-            argmax.found[none := status == INFEASIBLE] = False
-            for example in np.flatnonzero(none):
+        left = (status != PROVEN).nonzero()[0]
+        if len(left) and self.kernels and self.diagrams:
+            argmax.routes[left], waiting = Route.DIAGRAM.value, waiting_for("a decision diagram")
+            run_diagrams(spaces, scores, argmax.h, status, workers=self.workers, waiting=waiting)
+            left = (status != PROVEN).nonzero()[0]
+        if len(left):
+            for example in np.flatnonzero(status == INFEASIBLE):
                 argmax.h[spaces.offsets[example] : spaces.offsets[example + 1]] = False
-        if (status < PROVEN).any():
+                argmax.found[example] = False
             self._run_highs(spaces, scores, status, argmax, limit, waiting_for("HiGHS"))
         return argmax
 
@@ -156,7 +155,7 @@ class Solver:
                 argmax.h[offsets[example] : offsets[example + 1]] = h
 
         left = np.flatnonzero(status < PROVEN).tolist()
-        size = min(_GROUP, -(-len(left) // self.workers)) if self.warm_start else 1
+        size = min(_GROUP, -(-len(left) // self.workers)) if self.warm_start and left else 1
         groups = [left[start : start + size] for start in range(0, len(left), size)]
         run_jobs(solve_group, groups, self.workers, waiting)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from time import monotonic
 from typing import Any
 
@@ -22,7 +22,7 @@ from lclr_torch.solvers.diagrams.cache import (
 from lclr_torch.solvers.diagrams.sums import OVER_A_DIAGRAM
 from lclr_torch.solvers.diagrams.unions import united
 from lclr_torch.solvers.kernels import dispatch  # noqa: F401  (formulas register on import)
-from lclr_torch.solvers.kernels.interface import FORMULAS, Formula, Summands
+from lclr_torch.solvers.kernels.interface import FORMULAS, SHORTCUTS, Formula, Summands
 from lclr_torch.solvers.notices import SlowSums
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.soft import SoftSpace, is_empty
@@ -33,6 +33,11 @@ _EXAMPLES_PER_CALL = 64  # between two chances to answer Ctrl-C
 _NEGLIGIBLE = 800.0  # exp(−800) is zero in float64
 _NOTHING = np.zeros(0, bool)
 _slow = SlowSums()
+
+Groups = list[
+    tuple[Space, np.ndarray]
+]  # the examples that share a diagram, with one of their spaces
+Job = tuple[Formula, Any, np.ndarray]  # with what it takes first, and the examples
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +66,14 @@ class Sums:
         scores = self._masked(scores)
         batch = self._summands(scores)
         log_z, marginals = np.zeros(len(self.spaces)), np.zeros(len(scores))
-        for formula, form, examples in self._jobs():
+        left = []
+        for space, group in self._groups:
+            if shortcut := SHORTCUTS.get(type(structure := _plain_structure(space))):
+                group = shortcut(structure.spec, batch, group, log_z, marginals)
+            left.append((space, group))
+        for formula, form, examples in self._jobs(left):
             formula.partition(form, batch, examples, log_z, marginals)
-        for example in np.flatnonzero(log_z == -np.inf).tolist() if self.strict else ():
+        for example in (log_z == -np.inf).nonzero()[0].tolist() if self.strict else ():
             if not is_empty(self.spaces[example]):
                 raise infeasible(self.ids[example])
         if batch.scores is not scores and marginals[batch.scores != scores].any():
@@ -76,13 +86,13 @@ class Sums:
     def covariance(self, scores: np.ndarray, direction: np.ndarray) -> np.ndarray:
         """Cov(h, h) · direction, which is how the marginals change in that direction."""
         batch, product = self._summands(self._masked(scores)), np.zeros(len(scores))
-        for formula, form, examples in self._jobs():
+        for formula, form, examples in self._jobs(self._groups):
             formula.covariance(form, batch, examples, direction, product)
         return product
 
     def entropy(self, scores: np.ndarray) -> np.ndarray:
         batch, entropy = self._summands(self._masked(scores)), np.zeros(len(self.spaces))
-        for formula, form, examples in self._jobs():
+        for formula, form, examples in self._jobs(self._groups):
             formula.entropy(form, batch, examples, entropy)
         return entropy
 
@@ -90,7 +100,7 @@ class Sums:
         """bool (count, parts)"""
         batch, rng = self._summands(self._masked(scores)), np.random.default_rng(seed)
         h = np.zeros((count, len(scores)), bool)
-        for formula, form, examples in self._jobs():
+        for formula, form, examples in self._jobs(self._groups):
             formula.sample(form, batch, examples, rng, h)
         return h
 
@@ -106,28 +116,21 @@ class Sums:
         return Summands(scores, offsets, _NOTHING if self.required is None else self.required)
 
     @cached_property
-    def _groups(self) -> list[tuple[Space, np.ndarray]]:
+    def _groups(self) -> Groups:
         return groups_of(self.spaces, np.arange(len(self.spaces)))
 
-    def _jobs(self) -> Iterator[tuple[Formula, Any, np.ndarray]]:
+    def _jobs(self, groups: Groups) -> Iterator[Job]:
         """One at a time, so that the diagrams need not all be in memory at once."""
         began = monotonic()
-        for space, group in self._groups:
-            for formula, form, examples in self._formulas(space, group):
+        for space, group in groups:
+            for formula, form, examples in self._formulas(space, group) if len(group) else ():
                 for start in range(0, len(examples), _EXAMPLES_PER_CALL):
-                    _slow.check(began, lambda space=space: f"adding up the structures of {space}")  # type: ignore[misc]
+                    _slow.check(began, partial("adding up the structures of {}".format, space))
                     yield formula, form, examples[start : start + _EXAMPLES_PER_CALL]
 
-    def _formulas(
-        self, space: Space, group: np.ndarray
-    ) -> Iterator[tuple[Formula, Any, np.ndarray]]:
-        budget, structure = Budget.of(self.max_nodes), space.structure
-        if (
-            structure
-            and type(structure) in FORMULAS
-            and space.added is None
-            and not space.separators
-        ):
+    def _formulas(self, space: Space, group: np.ndarray) -> Iterator[Job]:
+        budget = Budget.of(self.max_nodes)
+        if type(structure := _plain_structure(space)) in FORMULAS:
             yield FORMULAS[type(structure)], structure.spec, group
         elif not isinstance(shared := diagram_of(space, budget), NoDiagram):
             yield OVER_A_DIAGRAM, shared, group
@@ -140,6 +143,11 @@ class Sums:
                         "lclr.PerturbedILP need only the argmax"
                     )
                 yield OVER_A_DIAGRAM, own, np.array([example])
+
+
+def _plain_structure(space: Space) -> Any:
+    """None unless nothing but a mask narrows it."""
+    return space.structure if space.added is None and not space.separators else None
 
 
 def _own_diagram(space: Space, budget: Budget) -> Found:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, pairwise
 from typing import Any
 
@@ -48,9 +48,17 @@ class SpaceBatch(Sequence[Space]):
     @classmethod
     def of(cls, spaces: Iterable[Space]) -> "SpaceBatch":
         """As the constructor, but a batch is kept, with what it has worked out."""
-        return spaces if isinstance(spaces, SpaceBatch) else cls(spaces)
+        if isinstance(spaces, SpaceBatch):
+            return spaces
+        listed = list(spaces)
+        first = listed[0] if listed else None
+        if isinstance(first, Space) and first is listed[-1] and listed.count(first) == len(listed):
+            return _all_of(first, len(listed))
+        return cls(listed)
 
     def repeated(self, times: int) -> "SpaceBatch":
+        if len(self.distinct) == 1:
+            return _all_of(self.distinct[0], len(self) * times)
         return SpaceBatch(self.distinct, np.tile(self.index, times))
 
     def __len__(self) -> int:
@@ -115,6 +123,12 @@ class SpaceBatch(Sequence[Space]):
         shapes = table[:, 2:] if largest else table[:, 1:]
         starts = self.offsets[:-1] + table[:, 0].take(self.index)
         return BlockLayout(starts, shapes.take(self.index, axis=0), largest)
+
+
+@lru_cache(maxsize=16)
+def _all_of(space: Space, count: int) -> SpaceBatch:
+    """A loop whose examples share one space gets the same batch in every step."""
+    return SpaceBatch([space], np.zeros(count, np.int64))
 
 
 def offsets_of(sizes: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ def run_diagrams(
 
     jobs = [
         (space, examples[start : start + _EXAMPLES_PER_JOB])
-        for space, examples in groups_of(spaces, np.flatnonzero(status < PROVEN))
+        for space, examples in groups_of(spaces, (status < PROVEN).nonzero()[0])
         for start in range(0, len(examples), _EXAMPLES_PER_JOB)
     ]
     if min(workers, len(jobs)) > 1:

@@ -6,6 +6,7 @@ Spaces hold no diagram, so they stay small to pickle, and the memory for diagram
 import os
 from collections import OrderedDict, defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from threading import Lock
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Budget(NamedTuple):
     nodes: int  # for a structure's own diagram, and for multiplying rows into one
 
     @classmethod
+    @lru_cache(maxsize=1024)
     def for_argmax(cls, n_parts: int) -> "Budget":
         """Small enough that giving up costs little beside the solve by HiGHS that follows."""
         if n_parts <= _FEW_PARTS:

@@ -28,8 +28,9 @@ def run_kernels(
     waiting: Callable[[], None],
 ) -> np.ndarray:
     """Write the kernels' answers into h, and return each example's status."""
-    if all(space.structure is None for space in spaces.distinct):
-        return np.full(len(spaces), UNSOLVED, np.int8)
+    kinds = list(map(kind_of, spaces.distinct))
+    if KERNELS.keys().isdisjoint(kinds):
+        return np.zeros(len(spaces), np.int8)
     specs = [_NO_SPEC if s.structure is None else s.structure.spec for s in spaces.distinct]
     starts = offsets_of(np.fromiter(map(len, specs), np.int64, len(specs)))[spaces.index]
     status, stop = np.zeros(len(spaces), np.int8), np.zeros(1, bool)
@@ -41,7 +42,7 @@ def run_kernels(
         job[0].run(problems, spaces, job[1])
 
     with_rows = _having(spaces, [space.added is not None for space in spaces.distinct])
-    jobs = list(_jobs(spaces, with_rows))
+    jobs = list(_jobs(spaces, kinds, with_rows))
     if min(workers, len(jobs)) <= 1 and _are_brief(spaces, jobs):
         for job in jobs:
             run(job)
@@ -52,15 +53,16 @@ def run_kernels(
             stop[0] = True
 
     # Where a kernel ignores added rows, an optimum that happens to satisfy them is theirs too.
-    for example in with_rows[np.isin(status[with_rows], (FOUND, PROVEN))].tolist():
+    for example in with_rows.tolist():
         own = h[spaces.offsets[example] : spaces.offsets[example + 1]]
-        if not satisfies(spaces[example].added, own.astype(np.float64), 1e-9):
+        if status[example] in (FOUND, PROVEN) and not satisfies(
+            spaces[example].added, own.astype(np.float64), 1e-9
+        ):
             status[example] = UNSOLVED
     return status
 
 
-def _jobs(spaces: SpaceBatch, with_rows: np.ndarray) -> Iterator[_Job]:
-    kinds = list(map(kind_of, spaces.distinct))
+def _jobs(spaces: SpaceBatch, kinds: list[type | None], with_rows: np.ndarray) -> Iterator[_Job]:
     for kind in KERNELS.keys() & kinds:
         kernel, examples = KERNELS[kind], _having(spaces, [other is kind for other in kinds])
         alone = examples[:0]

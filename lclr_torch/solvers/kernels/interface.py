@@ -70,6 +70,8 @@ class Formula(NamedTuple):
 
 KERNELS: dict[type, Kernel] = {}
 FORMULAS: dict[type, Formula] = {}  # for the structures that have no diagram
+# A faster `Formula.partition`, which returns the examples that it has left to the diagram.
+SHORTCUTS: dict[type, Callable] = {}
 
 
 def register(structure: type, kernel: Kernel) -> None:
