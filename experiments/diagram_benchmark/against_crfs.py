@@ -21,8 +21,8 @@ def _with_gradient(log_z: Callable[[], torch.Tensor], *scores: torch.Tensor) -> 
     return run
 
 
-def _row(title: str, ours: Callable, *peers: Callable | None) -> list[str]:
-    seconds, results = race(ours, *filter(None, peers))
+def _row(title: str, ours: Callable, *peers: Callable | None, rounds: int = 7) -> list[str]:
+    seconds, results = race(ours, *filter(None, peers), rounds=rounds)
     for theirs in results[1:]:
         for own, other in zip(results[0], theirs, strict=True):
             agree(own, other, 1e-2)  # the peers sum in float32, and one adds 1e-5 to every weight
@@ -63,6 +63,7 @@ def _tree(n: int, *, projective: bool) -> list[str]:
         _with_gradient(lambda: _LAYER.distribution({"arc": arc}, space).log_partition, arc),
         _with_gradient(lambda: peer(arc, multiroot=False).partition, arc),
         None,
+        rounds=101,
     )
 
 

@@ -87,7 +87,7 @@ def once(declared: SimpleNamespace) -> None:
     spaces = {
         "`knapsack(32)`": lambda: declared.knapsack(32),
         **{f"`matching({n})`": lambda n=n: declared.matching(n) for n in (8, 9, 10, 20)},
-        **{f"`sudoku(3)`, {n} clues": lambda n=n: sudoku(n) for n in (25, 30, 40)},
+        **{f"`sudoku(3)`, {n} clues": lambda n=n: sudoku(n) for n in (25, 40)},
     }
     table(["used once", "route", "`highs`", "`auto`", "cost"], map(row, spaces, spaces.values()))
 

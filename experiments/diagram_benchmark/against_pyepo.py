@@ -11,7 +11,7 @@ import torch
 
 from experiments.diagram_benchmark.timing import agree, duration, race, ratio, table
 
-_TRAIN, _TEST, _BATCH, _EPOCHS = 1024, 1024, 32, 5
+_TRAIN, _TEST, _BATCH, _EPOCHS = 4096, 1024, 32, 9
 
 
 def _problem(name: str) -> tuple:
@@ -28,19 +28,26 @@ def _problem(name: str) -> tuple:
     return model, x, costs, model.arcs
 
 
-def _trained(x: np.ndarray, outputs: int, loss: Callable) -> tuple[float, np.ndarray]:
-    """The median seconds of an epoch, and the predictions for the test rows."""
+def _trained(
+    x: np.ndarray, outputs: int, loss: Callable, pipe: Connection
+) -> tuple[float, np.ndarray]:
+    """The median seconds of an epoch, and the predictions for the test rows.
+
+    The two sides take turns: each waits for the other's word before an epoch.
+    """
     torch.manual_seed(0)
     features, seconds = torch.tensor(x, dtype=torch.float32), []
     network = torch.nn.Linear(features.shape[1], outputs)
     optimizer = torch.optim.Adam(network.parameters(), lr=0.01)
     for _ in range(_EPOCHS):
+        pipe.recv()
         began = perf_counter()
         for rows in torch.randperm(_TRAIN).split(_BATCH):
             optimizer.zero_grad()
             loss(network(features[rows]), rows).backward()
             optimizer.step()
         seconds.append(perf_counter() - began)
+        pipe.send(None)
     return float(np.median(seconds)), network(features[_TRAIN:]).detach().numpy()
 
 
@@ -59,10 +66,13 @@ def _peer(name: str, pipe: Connection) -> None:
     forward, spo_plus, began = blackboxOpt(model), SPOPlus(model), perf_counter()
     optima = (forward(targets[0]) * targets[0]).sum(dim=1).numpy()
     seconds = perf_counter() - began
-    trained = _trained(
-        x, true.shape[1], lambda s, rows: spo_plus(s, *(own[rows] for own in targets))
+    pipe.send((x, true, description, seconds, optima))
+    pipe.send(
+        _trained(
+            x, true.shape[1], lambda s, rows: spo_plus(s, *(own[rows] for own in targets)), pipe
+        )
     )
-    pipe.send((x, true, description, seconds, optima, *trained))
+    pipe.recv()
 
 
 def _rows(name: str) -> list[list[str]]:
@@ -71,7 +81,7 @@ def _rows(name: str) -> list[list[str]]:
     ours, theirs = get_context("spawn").Pipe()
     get_context("spawn").Process(target=_peer, args=(name, theirs)).start()
     theirs.close()
-    x, true, description, their_forward, optima, their_epoch, their_guess = ours.recv()
+    x, true, description, their_forward, optima = ours.recv()
     if name == "knapsack":
         space, sign = lclr.Space.from_matrices({"item": 32}, description, upper=20), 1
     else:
@@ -83,7 +93,7 @@ def _rows(name: str) -> list[list[str]]:
 
     def loss(guess: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
         return lclr.losses.spo_plus(
-            layer, {block: sign * guess}, space, {block: scores[rows]}
+            layer, {block: guess if sign > 0 else -guess}, space, {block: scores[rows]}
         ).mean()
 
     def regret(guess: np.ndarray) -> str:
@@ -93,9 +103,11 @@ def _rows(name: str) -> list[list[str]]:
         )
         return f"{(best - got) / abs(best):.2%}"
 
-    [forward], [h] = race(lambda: decide(scores[:_TRAIN]))
+    [forward], [h] = race(lambda: decide(scores[:_TRAIN]), rounds=101)
     agree(sign * (h * scores[:_TRAIN]).sum(dim=1), optima, 1e-4)  # OR-Tools stops at this gap
-    epoch, guess = _trained(x, space.n_parts, loss)
+    ours.send(None)
+    epoch, guess = _trained(x, space.n_parts, loss, ours)
+    their_epoch, their_guess = ours.recv()
     pairs = {"forward pass": (their_forward, forward), "epoch of SPO+": (their_epoch, epoch)}
     return [
         *(

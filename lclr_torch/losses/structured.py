@@ -16,9 +16,9 @@ from lclr_torch.nn.known_parts import KnownParts, Parts, as_tensors, known_parts
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.scores import Scores, check_shapes, spaces_for
 from lclr_torch.nn.transfers import as_float64, like
-from lclr_torch.solvers.checks import check_scores
 from lclr_torch.solvers.masks import totals
 from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.jit import compiled
 from lclr_torch.spaces.narrowing import fixing
 from lclr_torch.spaces.space import Space
 from lclr_torch.transforms import uncompiled
@@ -40,7 +40,7 @@ def structured_hinge(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Pa
     own, gold = values_of(scores, batch), known_parts(target, batch, _GOLD)
     costs = 1.0 * gold.zeros - gold.ones
     rival = layer._solve(batch, own + costs, None).h
-    lead, signs = _lead(own, rival, _completion(layer, own, batch, gold), batch)
+    lead, signs = _lead(own, rival, _completion(layer, own, batch, gold), batch.offsets, 1.0)
     return with_gradient(
         lead + totals(costs * signs, signs != 0, batch.offsets), signs, scores, batch
     )
@@ -78,7 +78,7 @@ def marginal_log_loss(
         best = layer._solve(batch, own, None).h
         allowed = layer._solve(batch, np.where(forbidden, -inf, own), None, strict=False)
         _check_found(allowed.found, _NONE_ALLOWED)
-        return with_gradient(*_lead(own, best, allowed.h, batch), scores, batch)
+        return with_gradient(*_lead(own, best, allowed.h, batch.offsets, 1.0), scores, batch)
     log_p = layer.distribution(scores, batch, temperature=temperature)._log_mass(forbidden)
     _check_found(as_float64(log_p) > -inf, _NONE_ALLOWED)
     return like(-temperature * log_p, result_like(scores))
@@ -96,31 +96,38 @@ def spo_plus(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> 
     """
     batch, target = spaces_for(scores, spaces), as_tensors(target, _TRUE)
     check_shapes(target, batch, _TRUE)
-    half, true = _half_contrast(batch, values_of(scores, batch), values_of(target, batch))
-    both = layer._solve(batch.repeated(2), np.concatenate([half, true]), [*range(len(batch))] * 2).h
-    lead, signs = _lead(half, both[: len(half)], both[len(half) :], batch)
-    return with_gradient(2 * lead, 2 * signs, scores, batch)
-
-
-def _half_contrast(
-    spaces: SpaceBatch, s: np.ndarray, t: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """s − t/2, which masks cannot overflow, and t. Both forbid what either s or t forbids."""
-    if np.isfinite(s).all() and np.isfinite(t).all():
-        return s - t / 2, t
-    check_scores(spaces, np.maximum(s, t), range(len(spaces)))
-    forbidden = np.minimum(s, t) == -inf
-    return np.where(forbidden, -inf, s - np.where(forbidden, 0, t) / 2), np.where(
-        forbidden, -inf, t
+    s, t = values_of(scores, batch), values_of(target, batch)
+    both = _contrast_and_truth(s, t)
+    found = layer._solve(batch.repeated(2), both.ravel(), [*range(len(batch))] * 2).h
+    return with_gradient(
+        *_lead(both[0], *found.reshape(2, len(s)), batch.offsets, 2.0), scores, batch
     )
 
 
+@compiled
+def _contrast_and_truth(s: np.ndarray, t: np.ndarray) -> np.ndarray:
+    """(2, parts): s − t/2, which masks cannot overflow, and t. Both forbid what either does."""
+    both = np.empty((2, len(s)))
+    for part in range(len(s)):
+        if s[part] + t[part] == -np.inf and min(s[part], t[part]) == -np.inf:
+            both[0, part] = both[1, part] = -np.inf
+        else:  # what is no score at all reaches the solver, which names it
+            both[0, part], both[1, part] = s[part] - t[part] / 2, t[part]
+    return both
+
+
+@compiled
 def _lead(
-    scores: np.ndarray, h: np.ndarray, other: np.ndarray, spaces: SpaceBatch
+    scores: np.ndarray, h: np.ndarray, other: np.ndarray, offsets: np.ndarray, factor: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """scores · (h − other), and h − other. What both have cancels exactly, however large."""
-    signs = 1.0 * h - other
-    return totals(np.where(other, -scores, scores), h != other, spaces.offsets), signs
+    """factor · scores · (h − other), and its gradient. What both have cancels, however large."""
+    lead, gradient = np.zeros(len(offsets) - 1), np.zeros(len(scores))
+    for example in range(len(lead)):
+        for part in range(offsets[example], offsets[example + 1]):
+            if h[part] != other[part]:
+                gradient[part] = factor if h[part] else -factor
+                lead[example] += gradient[part] * scores[part]
+    return lead, gradient
 
 
 def _completion(

@@ -11,7 +11,7 @@ from torch import Tensor
 from lclr_torch.nn import padding
 from lclr_torch.nn.by_example import scaled_by_example
 from lclr_torch.nn.scores import Scores, padded_shapes, tensors_of
-from lclr_torch.nn.transfers import as_float64, like, on_cpu
+from lclr_torch.nn.transfers import as_float64, cast, like, on_cpu
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.transforms import Function
 
@@ -100,19 +100,17 @@ class _Linear(torch.autograd.Function):
         names: tuple[str, ...],
         *scores: Tensor,
     ) -> Tensor:
-        slopes = (
-            [gradient]
-            if not names
-            else [
-                padding.pad(gradient, spaces.layouts[name], block.shape)
-                for name, block in zip(names, scores, strict=True)
-            ]
+        dtype, slopes = common_dtype(scores), [gradient]
+        if names:
+            kind = np.float64 if dtype == torch.float64 else np.float32
+            slopes = [np.zeros(block.shape, kind) for block in scores]
+            for name, slope in zip(names, slopes, strict=True):
+                padding.scatter(gradient, spaces.layouts[name], slope)
+        value, *ctx.slopes = (
+            cast(torch.from_numpy(own), dtype, scores[0].device) for own in (values, *slopes)
         )
-        ctx.slopes = [
-            like(torch.from_numpy(slope), own) for slope, own in zip(slopes, scores, strict=True)
-        ]
         ctx.spaces = None if names else spaces
-        return like(torch.from_numpy(values), scores[0]).to(common_dtype(scores))
+        return value
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:

@@ -16,6 +16,7 @@ from torch import Tensor
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn import padding
 from lclr_torch.nn.flattening import common_dtype, flat_array
+from lclr_torch.nn.transfers import cast
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.spaces.batch import BlockLayout, SpaceBatch
 
@@ -50,10 +51,9 @@ def _argmax(scores: list[Tensor], handle: int) -> tuple[Tensor, Tensor, Tensor]:
     problem: Problem = _object(handle)
     flat = flat_array(problem.spaces, problem.blocks, scores)
     found = problem.solve(problem.spaces, flat, problem.ids)
-    value = torch.from_numpy(found.values).to(common_dtype(scores))
-    optimal = torch.from_numpy(found.routes != Route.UNPROVEN.value)
-    if not scores[0].is_cpu:
-        value, optimal = value.to(scores[0].device), optimal.to(scores[0].device)
+    device, proven = scores[0].device, found.routes != Route.UNPROVEN.value
+    value = cast(torch.from_numpy(found.values), common_dtype(scores), device)
+    optimal = cast(torch.from_numpy(proven), torch.bool, device)
     return value, optimal, torch.from_numpy(found.h)
 
 

@@ -1,5 +1,7 @@
 """Moving values between padded blocks and flat order, in compiled code."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from lclr_torch.spaces.batch import BlockLayout
@@ -23,6 +25,7 @@ def scatter(flat: np.ndarray, layout: BlockLayout, padded: np.ndarray) -> None:
     _copy(flat, padded.reshape(-1), layout.starts, layout.shapes, _axes(padded.shape), False)
 
 
+@lru_cache(maxsize=256)
 def _axes(shape: tuple[int, ...]) -> np.ndarray:
     return np.array(shape[1:] or (1,), np.int64)
 

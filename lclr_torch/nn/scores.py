@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
@@ -36,7 +35,7 @@ def listed_spaces(scores: Scores, spaces: Sequence[Space] | Space) -> Sequence[S
         return spaces
     if isinstance(scores, Tensor):
         return [spaces] * (scores.numel() // max(spaces.n_parts, 1))
-    return [spaces] * len(torch.atleast_1d(tensors[0]))
+    return [spaces] * (tensors[0].shape[0] if tensors[0].ndim else 1)
 
 
 def tensors_of(scores: Scores) -> list[Tensor]:
@@ -57,6 +56,8 @@ def check_shapes(scores: Scores, batch: SpaceBatch, what: str = "scores") -> Non
         if name not in batch.layouts:
             raise LCLRError(f"no space has a block {name!r}; they have {list(batch.layouts)}")
         needed = batch.padded_shape(name)
+        if shape == needed:
+            continue
         too_small = [size < least for size, least in zip(shape, needed, strict=False)]
         if len(shape) != len(needed) or any(too_small) or shape[0] != len(batch):
             raise LCLRError(

@@ -36,6 +36,12 @@ def like(tensor: Tensor, other: Tensor) -> Tensor:
     return tensor.to(other.dtype).to(other.device)
 
 
+def cast(tensor: Tensor, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """A tensor of the CPU, in this dtype on this device. Even an idle `to` takes microseconds."""
+    tensor = tensor if tensor.dtype == dtype else tensor.type(dtype)
+    return tensor if device.type == "cpu" else tensor.to(device)
+
+
 def moved(tensor: Tensor, device: Any, *, non_blocking: bool = False) -> Tensor:
     """`tensor` on `device`, in float32 if it is in float64 and the device has none."""
     if tensor.dtype == torch.float64 and str(device).partition(":")[0] in _WITHOUT_FLOAT64:

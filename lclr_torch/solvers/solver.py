@@ -19,6 +19,7 @@ from lclr_torch.solvers.kernels.dispatch import run_kernels
 from lclr_torch.solvers.kernels.interface import FOUND, INFEASIBLE, PROVEN
 from lclr_torch.solvers.notices import SlowSolves
 from lclr_torch.solvers.outcome import Argmax, Budget, Route
+from lclr_torch.solvers.short_path import in_one_call
 from lclr_torch.solvers.stacking import solve_stacked
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import SpaceBatch
@@ -59,6 +60,8 @@ class Solver:
         ids = range(len(spaces)) if ids is None else ids
         if spaces.allowed is not None:
             scores = np.where(spaces.allowed, scores, -np.inf)
+        if self.kernels and self.diagrams and (argmax := in_one_call(spaces, scores)):
+            return argmax
         if masks.are_ordinary(scores):
             argmax, totals = self._best(spaces, scores), masks.totals
         else:

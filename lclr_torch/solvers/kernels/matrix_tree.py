@@ -17,7 +17,7 @@ from lclr_torch.spaces.dependency_trees import DependencyTree
 from lclr_torch.spaces.jit import internal, kernel
 
 _TOLL = 100.0  # enough on plain weights, as is checked, unless the scores span about as much
-_LOWEST_LOG_Z = -450.0  # of weights up to 1; what underflows is then far below the rounding
+_LOWEST_LOG_Z = -450.0  # beside all choices of heads; what underflows is then below the rounding
 _STEP = 1e-30
 _NEGLIGIBLE = 1e-30
 
@@ -158,7 +158,7 @@ def _marginals(
     toll = _TOLL * single_root
     for word in range(scores.shape[1]):
         weights[0, word] = exp_below_zero(levelled[0, word] - toll)
-    log_z, floor = by_weights(weights, out), _LOWEST_LOG_Z + np.log(weights.sum(axis=0)).sum()
+    log_z, floor = by_weights(weights, out), _LOWEST_LOG_Z + _log_of_all_choices(weights)
     are_weights = log_z > floor and not (single_root and abs(out[0].sum() - 1) > 1e-12)
     if not are_weights:
         toll = _sure_toll(levelled) * single_root
@@ -171,6 +171,15 @@ def _marginals(
     for part in range(len(marginals)):
         marginals[part] = min(max(marginals[part], 0.0), 1.0)
     return log_z + toll + lost, are_weights, weights if are_weights else levelled
+
+
+@internal
+def _log_of_all_choices(weights: np.ndarray) -> float:
+    """Of the sum over every choice of heads, tree or not."""
+    total = 0.0
+    for word in range(weights.shape[1]):
+        total += np.log(weights[:, word].sum())
+    return total
 
 
 @internal
