@@ -99,9 +99,8 @@ def spo_plus(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> 
     s, t = values_of(scores, batch), values_of(target, batch)
     both = _contrast_and_truth(s, t)
     found = layer._solve(batch.repeated(2), both.ravel(), [*range(len(batch))] * 2).h
-    return with_gradient(
-        *_lead(both[0], *found.reshape(2, len(s)), batch.offsets, 2.0), scores, batch
-    )
+    lead, gradient = _lead(both[0], found[: len(s)], found[len(s) :], batch.offsets, 2.0)
+    return with_gradient(lead, gradient, scores, batch)
 
 
 @compiled

@@ -11,7 +11,7 @@ from torch import Tensor
 from lclr_torch.nn import padding
 from lclr_torch.nn.by_example import scaled_by_example
 from lclr_torch.nn.scores import Scores, padded_shapes, tensors_of
-from lclr_torch.nn.transfers import as_float64, cast, like, on_cpu
+from lclr_torch.nn.transfers import as_arrays, as_float64, cast, like, on_cpu
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.transforms import Function
 
@@ -29,8 +29,8 @@ def flat_array(spaces: SpaceBatch, names: Sequence[str], tensors: Sequence[Tenso
     if not names:
         return as_float64(tensors[0])
     flat = np.zeros(spaces.n_parts)
-    for name, block in zip(names, on_cpu(tensors), strict=True):
-        padding.gather(block.contiguous().numpy(force=True), spaces.layouts[name], flat)
+    for name, block in zip(names, as_arrays(tensors), strict=True):
+        padding.gather(block, spaces.layouts[name], flat)
     return flat
 
 

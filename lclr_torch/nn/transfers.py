@@ -29,6 +29,10 @@ def on_cpu(tensors: Sequence[Tensor]) -> list[Tensor]:
     return [tensor if tensor.dtype.itemsize >= 4 else tensor.float() for tensor in tensors]
 
 
+def as_arrays(tensors: Sequence[Tensor]) -> list[np.ndarray]:
+    return [tensor.numpy(force=True) for tensor in on_cpu(tensors)]
+
+
 def like(tensor: Tensor, other: Tensor) -> Tensor:
     """`tensor` with the dtype and the device of `other`."""
     if other.is_cpu:

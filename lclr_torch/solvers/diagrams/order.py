@@ -13,6 +13,7 @@ from lclr_torch.spaces.jit import inlined, internal, lean
 from lclr_torch.spaces.program import Program
 
 _MOST_OPEN = 2_000  # rows; past this the greedy search would be slow, and the diagram hopeless
+_LOOKAHEAD = 32  # entries of a row, so that a long one does not take quadratic time
 _COUNTS_FROM = 4  # a row adds to the estimate from this one of its columns on
 
 
@@ -60,6 +61,7 @@ def ordered(program: Program, columns: Columns, greedy: int) -> np.ndarray:
         if not placed[column] and _is_determined(program, columns, left, column):
             order[count], placed[column], count = column, True, count + 1
     open_rows, n_open = np.empty(n_rows, np.int64), 0
+    passed = np.zeros(n_rows, np.int64)  # how many of a row's first entries offer no choice
     while True:
         while done < count:
             column, done = order[done], done + 1
@@ -83,7 +85,11 @@ def ordered(program: Program, columns: Columns, greedy: int) -> np.ndarray:
             declared += 1
         if declared == n_columns:
             return order[:count]
-        column = declared if nearest < 0 else _opens_fewest(program, columns, left, placed, nearest)
+        column = (
+            declared
+            if nearest < 0
+            else _opens_fewest(program, columns, left, placed, passed, nearest)
+        )
         order[count], placed[column], count, n_open = column, True, count + 1, kept
 
 
@@ -109,11 +115,19 @@ def _is_determined(program: Program, columns: Columns, left: np.ndarray, column:
 
 @lean
 def _opens_fewest(
-    program: Program, columns: Columns, left: np.ndarray, placed: np.ndarray, row: int
+    program: Program,
+    columns: Columns,
+    left: np.ndarray,
+    placed: np.ndarray,
+    passed: np.ndarray,
+    row: int,
 ) -> int:
-    """Of a row's remaining integer columns, the one that opens the fewest rows, net."""
+    """Of a row's next integer columns, the one that opens the fewest rows, net."""
+    own = program.column[program.start[row] : program.start[row + 1]]
+    while placed[own[passed[row]]] or not program.integral[own[passed[row]]]:
+        passed[row] += 1
     best, fewest = -1, len(left) + 1
-    for column in program.column[program.start[row] : program.start[row + 1]]:
+    for column in own[passed[row] : passed[row] + _LOOKAHEAD]:
         if program.integral[column] and not placed[column]:
             opened = 0
             for other in columns.row[columns.start[column] : columns.start[column + 1]]:
