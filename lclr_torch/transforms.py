@@ -8,6 +8,8 @@ from typing import Any, TypeVar, cast
 import torch
 from torch.distributions import utils
 
+from lclr_torch.errors import LCLRError
+
 Wrapped = TypeVar("Wrapped", bound=Callable)
 Value = TypeVar("Value")
 
@@ -40,3 +42,44 @@ class Function(torch.autograd.Function):
 
     def __init_subclass__(cls) -> None:
         cls.forward.__signature__ = inspect.signature(cls.forward)  # type: ignore[attr-defined]
+
+
+def with_values(read: Callable[..., Value], *tensors: torch.Tensor) -> Value:
+    """read(*tensors), where their values can be read even under `torch.func.grad`."""
+    if not torch._C._are_functorch_transforms_active():
+        return read(*tensors)
+    results: list[Value] = []
+    _Unwrapping.apply(
+        lambda *plain: results.append(read(*plain)), *(own.detach() for own in tensors)
+    )
+    return results[0]
+
+
+class _Unwrapping(Function):
+    @staticmethod
+    def forward(read: Callable, *tensors: torch.Tensor) -> torch.Tensor:
+        read(*tensors)
+        return torch.empty(0)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple, output: torch.Tensor) -> None:
+        ctx.mark_non_differentiable(output)
+
+    @staticmethod
+    def vmap(*_: Any) -> None:
+        raise LCLRError(
+            "vmap cannot map over a gold structure, samples, SparseMAP or a loss on structures; "
+            "give them one larger batch instead"
+        )
+
+
+def each_mapped(function: Any, info: Any, axes: tuple, *arguments: Any) -> tuple[torch.Tensor, int]:
+    """A rule for `vmap` that calls the function once for each mapped entry."""
+    calls = (
+        [
+            own.select(axis, k) if isinstance(axis, int) else own
+            for own, axis in zip(arguments, axes, strict=True)
+        ]
+        for k in range(info.batch_size)
+    )
+    return torch.stack([function.apply(*call) for call in calls]), 0

@@ -11,9 +11,10 @@ import numpy as np
 from torch import Tensor
 
 from lclr_torch.errors import InfeasibleError
-from lclr_torch.nn.flattening import result_like, values_of, with_gradient
+from lclr_torch.nn.flattening import result_like, values_of
 from lclr_torch.nn.known_parts import KnownParts, Parts, as_tensors, known_parts
 from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.linearised import with_gradient
 from lclr_torch.nn.scores import Scores, check_shapes, spaces_for
 from lclr_torch.nn.transfers import as_float64, like
 from lclr_torch.solvers.masks import totals
@@ -21,7 +22,7 @@ from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.jit import compiled
 from lclr_torch.spaces.narrowing import fixing
 from lclr_torch.spaces.space import Space
-from lclr_torch.transforms import uncompiled
+from lclr_torch.transforms import uncompiled, with_values
 
 Spaces = Sequence[Space] | Space
 _GOLD, _TRUE = "gold parts", "true scores"
@@ -55,7 +56,7 @@ def conditional_log_loss(layer: ILPLayer, scores: Scores, spaces: Spaces, target
     batch = spaces_for(scores, spaces)
     gold = known_parts(target, batch, _GOLD)
     log_p = layer.distribution(scores, batch)._log_mass(gold.zeros, gold.ones)
-    _check_found(as_float64(log_p) > -inf, _NO_GOLD)
+    _check_found(with_values(as_float64, log_p) > -inf, _NO_GOLD)
     return like(-log_p, result_like(scores))
 
 
@@ -80,7 +81,7 @@ def marginal_log_loss(
         _check_found(allowed.found, _NONE_ALLOWED)
         return with_gradient(*_lead(own, best, allowed.h, batch.offsets, 1.0), scores, batch)
     log_p = layer.distribution(scores, batch, temperature=temperature)._log_mass(forbidden)
-    _check_found(as_float64(log_p) > -inf, _NONE_ALLOWED)
+    _check_found(with_values(as_float64, log_p) > -inf, _NONE_ALLOWED)
     return like(-temperature * log_p, result_like(scores))
 
 

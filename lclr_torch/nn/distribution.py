@@ -18,7 +18,7 @@ from lclr_torch.nn.sums import Entropy, Partition
 from lclr_torch.nn.transfers import as_float64, like
 from lclr_torch.solvers.sums import Sums
 from lclr_torch.spaces.diagram import MOST_NODES
-from lclr_torch.transforms import lazy_property, uncompiled
+from lclr_torch.transforms import lazy_property, uncompiled, with_values
 
 _LARGEST = torch.finfo(torch.float64).max
 
@@ -93,7 +93,7 @@ class Distribution:
         if not all(isinstance(size, int) and size >= 0 for size in leading):
             raise LCLRError(f"the number of samples must be a whole number from 0, got {count!r}")
         seed, draws = int(torch.randint(2**62, (), device="cpu")), prod(leading)
-        h = self._sums.sample(as_float64(self._scores), draws, seed=seed).ravel()
+        h = self._sums.sample(with_values(as_float64, self._scores), draws, seed=seed).ravel()
         repeated, blocks = spaces.repeated(draws), {}
         for name, layout in repeated.layouts.items():
             _, *shape = self._shapes.get(name) or spaces.padded_shape(name)

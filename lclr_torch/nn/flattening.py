@@ -9,11 +9,10 @@ import torch
 from torch import Tensor
 
 from lclr_torch.nn import padding
-from lclr_torch.nn.by_example import scaled_by_example
 from lclr_torch.nn.scores import Scores, padded_shapes, tensors_of
-from lclr_torch.nn.transfers import as_arrays, as_float64, cast, like, on_cpu
+from lclr_torch.nn.transfers import as_arrays, as_float64, like, on_cpu
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.transforms import Function
+from lclr_torch.transforms import Function, each_mapped, with_values
 
 
 def flattened(scores: Scores, spaces: SpaceBatch) -> Tensor:
@@ -35,17 +34,8 @@ def flat_array(spaces: SpaceBatch, names: Sequence[str], tensors: Sequence[Tenso
 
 
 def values_of(scores: Scores, spaces: SpaceBatch) -> np.ndarray:
-    return flat_array(
-        spaces, () if isinstance(scores, Tensor) else tuple(scores), tensors_of(scores)
-    )
-
-
-def with_gradient(
-    values: np.ndarray, gradient: np.ndarray, scores: Scores, spaces: SpaceBatch
-) -> Tensor:
-    """(batch,) values of a function that is linear around the scores, with this flat gradient."""
     names = () if isinstance(scores, Tensor) else tuple(scores)
-    return _Linear.apply(values, gradient, spaces, names, *tensors_of(scores))
+    return with_values(lambda *tensors: flat_array(spaces, names, tensors), *tensors_of(scores))
 
 
 def padded(
@@ -76,48 +66,6 @@ def given_parts(scores: Scores, spaces: SpaceBatch) -> np.ndarray:
     for name in scores:
         padding.gather(np.ones(spaces.padded_shape(name), bool), spaces.layouts[name], given)
     return given
-
-
-def each_mapped(function: Any, info: Any, axes: tuple, *arguments: Any) -> tuple[Tensor, int]:
-    """A rule for `vmap` that calls the function once for each mapped entry."""
-    calls = (
-        [
-            own.select(axis, k) if isinstance(axis, int) else own
-            for own, axis in zip(arguments, axes, strict=True)
-        ]
-        for k in range(info.batch_size)
-    )
-    return torch.stack([function.apply(*call) for call in calls]), 0
-
-
-class _Linear(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any,
-        values: np.ndarray,
-        gradient: np.ndarray,
-        spaces: SpaceBatch,
-        names: tuple[str, ...],
-        *scores: Tensor,
-    ) -> Tensor:
-        dtype, slopes = common_dtype(scores), [gradient]
-        if names:
-            kind = np.float64 if dtype == torch.float64 else np.float32
-            slopes = [np.zeros(block.shape, kind) for block in scores]
-            for name, slope in zip(names, slopes, strict=True):
-                padding.scatter(gradient, spaces.layouts[name], slope)
-        value, *ctx.slopes = (
-            cast(torch.from_numpy(own), dtype, scores[0].device) for own in (values, *slopes)
-        )
-        ctx.spaces = None if names else spaces
-        return value
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        if ctx.spaces is not None:
-            return None, None, None, None, scaled_by_example(ctx.slopes[0], grad, ctx.spaces)
-        blocks = (slope * grad.reshape(-1, *[1] * (slope.ndim - 1)) for slope in ctx.slopes)
-        return None, None, None, None, *blocks
 
 
 class _Gather(Function):

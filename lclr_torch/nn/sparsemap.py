@@ -19,7 +19,7 @@ from lclr_torch.solvers.active_set import Face, nearest
 from lclr_torch.solvers.outcome import Argmax
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
-from lclr_torch.transforms import uncompiled
+from lclr_torch.transforms import Function, each_mapped, uncompiled, with_values
 
 
 class SparseMAP(nn.Module):
@@ -52,7 +52,7 @@ class SparseMAP(nn.Module):
             return self.layer._solve(some, residuals, [names[k] for k in examples])
 
         flat = flattened(scores, batch)
-        faces, optimal, found = nearest(batch, as_float64(flat), solve, self.max_steps)
+        faces, optimal, found = nearest(batch, with_values(as_float64, flat), solve, self.max_steps)
         fixed = torch.from_numpy(np.concatenate([np.zeros(0), *(face.h for face in faces)]))
         used = flat.where(fixed > 0, 0)
         shift = used - used.detach()  # zero, with the scores' gradient
@@ -79,14 +79,21 @@ class _Mixture(Choice):
         return padded(self._h, self.spaces, name, self.padded_shapes.get(name), result)
 
 
-class _Projection(torch.autograd.Function):
+class _Projection(Function):
     """Onto each example's face. It is linear and symmetric, and so its own backward pass."""
 
     @staticmethod
-    def forward(ctx: Any, faces: list[Face], spaces: SpaceBatch, direction: Tensor) -> Tensor:
-        ctx.faces, ctx.spaces = faces, spaces
+    def forward(faces: list[Face], spaces: SpaceBatch, direction: Tensor) -> Tensor:
         projected = map(Face.project, faces, spaces.split(as_float64(direction)))
         return torch.from_numpy(np.concatenate([np.zeros(0), *projected]))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
+        ctx.faces, ctx.spaces, _ = inputs
+
+    @staticmethod
+    def vmap(info: Any, axes: tuple, *arguments: Any) -> tuple[Tensor, int]:
+        return each_mapped(_Projection, info, axes, *arguments)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, None, Tensor]:

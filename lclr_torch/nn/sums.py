@@ -10,10 +10,9 @@ from torch import Tensor
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.by_example import scaled_by_example, sum_by_example
-from lclr_torch.nn.flattening import each_mapped
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.solvers.sums import Sums
-from lclr_torch.transforms import Function
+from lclr_torch.transforms import Function, each_mapped
 
 
 class Partition(Function):

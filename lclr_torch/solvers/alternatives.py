@@ -6,10 +6,7 @@ import numpy as np
 
 from lclr_torch.solvers.outcome import Argmax
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.soft import Alternative, SoftSpace
-from lclr_torch.spaces.space import Space
-
-_NO_RULES = np.zeros(0, bool)
+from lclr_torch.spaces.soft import alternatives_of
 
 
 def best_alternatives(
@@ -17,7 +14,7 @@ def best_alternatives(
 ) -> Argmax:
     """A tie goes to the earlier alternative. The route is the slowest that any took."""
     options = [
-        (k, alternative) for k, space in enumerate(spaces) for alternative in _alternatives(space)
+        (k, alternative) for k, space in enumerate(spaces) for alternative in alternatives_of(space)
     ]
     starts = spaces.offsets
     own = [scores[starts[k] : starts[k] + alternative.space.n_parts] for k, alternative in options]
@@ -33,11 +30,3 @@ def best_alternatives(
             argmax.h[span], values[k] = h, value
     argmax.found[:] = values > -np.inf
     return argmax
-
-
-def _alternatives(space: Space) -> list[Alternative]:
-    return (
-        list(space.alternatives)
-        if isinstance(space, SoftSpace)
-        else [Alternative(space, _NO_RULES)]
-    )

@@ -117,7 +117,8 @@ class Solver:
             )
         left = (status != PROVEN).nonzero()[0]
         if len(left) and self.kernels and self.diagrams:
-            argmax.routes[left], waiting = Route.DIAGRAM.value, waiting_for("a decision diagram")
+            argmax.routes[status < PROVEN] = Route.DIAGRAM.value
+            waiting = waiting_for("a decision diagram")
             run_diagrams(spaces, scores, argmax.h, status, workers=self.workers, waiting=waiting)
             left = (status != PROVEN).nonzero()[0]
         if len(left):

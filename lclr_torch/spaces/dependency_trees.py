@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
+from lclr_torch.errors import LCLRError
 from lclr_torch.html_graphs import MOST_LINKS, graph_html
 from lclr_torch.spaces.cycles import cycles_of, no_cycle_through
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram, put, trimmed
@@ -15,6 +16,7 @@ from lclr_torch.spaces.program import Program, intersect, program_from
 from lclr_torch.spaces.space import Blocks, Cut, Space
 from lclr_torch.spaces.structure import Structure, check_sizes, shared_space
 
+_MOST_WORDS_FOR_HIGHS = 100  # of a projective tree
 _MOST_WORDS_IN_ROWS = 7  # there is a row for each set of words
 
 
@@ -35,8 +37,9 @@ class DependencyTree(Structure):
         return self._heads
 
     def separate(self, h: dict[str, np.ndarray]) -> list[Cut]:
-        rows = self._broken_rows(h["arc"].argmax(axis=0))
-        return [({"arc": coefficients}, bound) for coefficients, bound in rows]
+        cycles = (cycle for cycle in cycles_of(h["arc"].argmax(axis=0)) if len(cycle) > 1)
+        rows = (no_cycle_through(cycle, self.n) for cycle in cycles)
+        return [({"arc": among}, bound) for among, bound in rows]
 
     def rows(self) -> Program | None:
         if self.n > _MOST_WORDS_IN_ROWS:
@@ -47,9 +50,11 @@ class DependencyTree(Structure):
         own = program_from(matrix.reshape(len(rows), -1), -np.inf, upper)
         return intersect(self._heads, own, self.n**2)
 
-    def exclusion_row(self, h: np.ndarray) -> np.ndarray:
-        """Any other tree lacks one of h's arcs."""
-        return h.astype(int)
+    def choices(self) -> np.ndarray:
+        return np.tile(np.arange(self.n), self.n)
+
+    def part_order(self) -> np.ndarray:
+        return np.argsort(self.choices(), kind="stable")
 
     def picture(self, marked: np.ndarray, colour: str) -> str | None:
         """Arcs above the words. The root, R, stands before the first word."""
@@ -59,9 +64,6 @@ class DependencyTree(Structure):
         links[links[:, 0] == links[:, 1], 0] = 0
         points, labels = np.outer(range(self.n + 1), (40, 0)), ["R", *map(str, range(self.n))]
         return graph_html(points, labels, links, np.ones(len(links), bool), colour, bend=0.6)
-
-    def _broken_rows(self, heads: np.ndarray) -> list[tuple[np.ndarray, int]]:
-        return [no_cycle_through(cycle, self.n) for cycle in cycles_of(heads) if len(cycle) > 1]
 
     def _all_rows(self) -> list[tuple[np.ndarray, int]]:
         sets = (own for size in range(2, self.n + 1) for own in combinations(range(self.n), size))
@@ -84,14 +86,24 @@ class ProjectiveTree(DependencyTree):
         n_nodes = (self.n + 1) ** 3 // 2 + 2 * (self.n + 1) ** 2
         return trimmed(_spans(self.n, self.single_root, n_nodes)) if n_nodes <= max_nodes else None
 
-    def _broken_rows(self, heads: np.ndarray) -> list[tuple[np.ndarray, int]]:
-        spans = {(min(arc), max(arc)) for arc in enumerate(heads.tolist())}
-        return super()._broken_rows(heads) + [
+    def program(self, scores: np.ndarray, added: Program | None) -> Program:
+        if self.n > _MOST_WORDS_FOR_HIGHS:
+            raise LCLRError(
+                f"a projective tree of {self.n} words is too large for HiGHS, which has to solve "
+                'it under solver="highs", with added rows, or beyond about 450 words'
+            )
+        return self._heads
+
+    def separate(self, h: dict[str, np.ndarray]) -> list[Cut]:
+        heads = h["arc"].argmax(axis=0)
+        spans = sorted({(min(arc), max(arc)) for arc in enumerate(heads.tolist())})
+        rows = (
             self._stays_inside(i, j, word)
-            for i, j in sorted(spans)
+            for i, j in spans
             for word in range(i + 1, j)
             if heads[word] == word or not i <= heads[word] <= j
-        ]
+        )
+        return super().separate(h) + [({"arc": row}, bound) for row, bound in rows]
 
     def _all_rows(self) -> list[tuple[np.ndarray, int]]:
         inside = (self._stays_inside(i, j, word) for i, word, j in combinations(range(self.n), 3))

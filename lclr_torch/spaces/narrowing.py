@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lclr_torch.spaces.program import program_from, unconstrained
+from lclr_torch.spaces.soft import NO_RULES, Alternative, SoftSpace
 from lclr_torch.spaces.space import Space
 
 
@@ -24,7 +25,23 @@ def without(space: Space, h: np.ndarray) -> Space:
 
     def narrow(plain: Space) -> Space:
         own, structure = h[: plain.n_parts], plain.structure
+        if structure is not None and (group := structure.choices()) is not None:
+            return _by_first_difference(plain, own, group)
         row = np.where(own, 1, -1) if structure is None else structure.exclusion_row(own)
         return plain.within(program_from(row[None], -np.inf, np.sum(row > 0) - 1))
 
     return space.narrowed(narrow)
+
+
+def _by_first_difference(space: Space, h: np.ndarray, group: np.ndarray) -> Space:
+    """Lawler's partition: a mask for each group in which a structure may first differ from h."""
+    allowed = np.ones(space.n_parts, bool) if space.allowed is None else space.allowed
+    if not h.any() or not allowed[h].all():
+        return space
+    masks = (
+        allowed & np.where(group < first, h, (group > first) | ~h) for first in np.unique(group)
+    )
+    possible = (mask for mask in masks if np.bincount(group, mask).all())
+    return SoftSpace.of(
+        space, 0, [Alternative(space.replace(allowed=mask), NO_RULES) for mask in possible]
+    )

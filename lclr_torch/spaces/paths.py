@@ -45,6 +45,10 @@ class Paths(Structure):
         order = np.lexsort((graph.tails, graph.heads, _heights(graph)[graph.tails]))
         return trimmed(_chained(graph, order))
 
+    def part_order(self) -> np.ndarray:
+        graph = self.graph()
+        return np.lexsort((graph.tails, -_heights(graph)[graph.tails]))
+
     @cached_property
     def _flow(self) -> Program:
         """One unit of flow. The rows form a network matrix, so the LP is integral."""

@@ -10,6 +10,7 @@ from lclr_torch.spaces.program import Program
 from lclr_torch.spaces.space import Separator, Space
 
 WAIVE = "waive"
+NO_RULES = np.zeros(0, bool)
 
 
 class Alternative(NamedTuple):
@@ -34,7 +35,11 @@ class SoftSpace(Space):
         )
 
     def narrowed(self, narrow: Callable[[Space], Space]) -> Space:
-        members = [each._replace(space=narrow(each.space)) for each in self.alternatives]
+        members = [
+            each._replace(space=piece.space)
+            for each in self.alternatives
+            for piece in alternatives_of(narrow(each.space))
+        ]
         return self.replace(alternatives=members)
 
     def within(self, program: Program) -> Space:
@@ -42,6 +47,10 @@ class SoftSpace(Space):
 
     def lazily(self, separate: Separator) -> Space:
         raise LCLRError("a space with soft rules takes no lazy rule")
+
+
+def alternatives_of(space: Space) -> Sequence[Alternative]:
+    return space.alternatives if isinstance(space, SoftSpace) else [Alternative(space, NO_RULES)]
 
 
 def is_empty(space: Space) -> bool:

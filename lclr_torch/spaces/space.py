@@ -104,13 +104,18 @@ class Space:
 
     def within(self, program: Program) -> "Space":
         """A new space that also obeys compiled rows."""
-        allowed = program.upper[: self.n_parts] >= 1
+        allowed, required = program.upper[: self.n_parts] >= 1, program.lower[: self.n_parts] > 0
         if self.allowed is not None:
             allowed &= self.allowed
+        group = None if self.structure is None else self.structure.choices()
+        if group is not None:
+            # A part is out if another of its group is required.
+            allowed &= np.bincount(group, required)[group] == required
+            required[:] = False
         masked = self.replace(allowed=None if allowed.all() else allowed)
         only_a_mask = (
             len(program.row_lower) == 0
-            and not program.lower[: self.n_parts].any()
+            and not required.any()
             and (program.lower <= program.upper).all()
         )
         if only_a_mask:

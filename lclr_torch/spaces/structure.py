@@ -68,6 +68,17 @@ class Structure(ABC):
         """
         return None
 
+    def part_order(self) -> np.ndarray | None:
+        """The parts in an order that keeps few of `rows` open, if flat order is not one."""
+        return None
+
+    def choices(self) -> np.ndarray | None:
+        """A group for each part, if every structure is one part from each group.
+
+        A mask can then require a part or exclude a structure, so neither needs a row.
+        """
+        return None
+
     @cached_property
     def key(self) -> bytes:
         """Equal for equal structures, so that they can share a diagram."""

@@ -209,3 +209,27 @@ def test_an_empty_batch_gives_an_empty_result(solver, spaces):
         assert best.value.shape == best.flat.shape == (0,)
         assert best.h["match"].shape == (0, 4, 5)
         assert torch.autograd.grad(best.value.sum(), scores)[0].shape == (0, 4, 5)
+
+
+UNMAPPED = {
+    "sparsemap": lambda scores: (
+        lclr.SparseMAP()({"match": scores}, SPACES).h["match"].sin().sum((1, 2))
+    ),
+    **{
+        name: lambda scores, name=name: getattr(lclr.losses, name)(
+            LAYER, {"match": scores}, SPACES, GOLD
+        )
+        for name in ("structured_hinge", "conditional_log_loss", "marginal_log_loss", "spo_plus")
+    },
+}
+
+
+@pytest.mark.parametrize("name", UNMAPPED)
+def test_what_reads_its_scores_takes_all_but_vmap(name):
+    function, x = UNMAPPED[name], randn(3, 4, 5)
+    check_compiled(function, x)
+    torch.testing.assert_close(
+        func.jacrev(function)(x), torch.autograd.functional.jacobian(function, x)
+    )
+    with pytest.raises(lclr.LCLRError, match="vmap cannot"):
+        func.vmap(function)(torch.stack([x, x]))

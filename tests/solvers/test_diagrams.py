@@ -181,3 +181,9 @@ def test_a_long_alignment_takes_rows_and_k_best_without_highs():
     count = sum(comb(100, matches) ** 2 for matches in range(31))
     log_z = layer.distribution(torch.zeros(capped.n_parts).double(), capped).log_partition
     assert log_z.item() == pytest.approx(np.log(count))
+
+
+def test_a_huge_space_is_given_up_on():
+    weights = np.random.default_rng(0).random((2, 100_000))
+    space = lclr.Space.from_matrices({"x": 100_000}, weights, upper=1000)
+    assert "more than" in lclr.ILPLayer().route(space).reason

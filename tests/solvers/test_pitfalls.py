@@ -36,7 +36,7 @@ def tied_batch(seed=0):
     rng = np.random.default_rng(seed)
     capped = trees(6, rng).where(lambda h: [cp.sum(h["match"]) <= 3])
     built_in = lclr.spaces.matching(4, 5), lclr.spaces.monotone_alignment(5, 4), trees(8, rng)
-    spaces = [*built_in, capped, knapsack(8, rng)] * 6
+    spaces = [*built_in, capped, knapsack(8, rng), lclr.spaces.tour(5)] * 6
     return [torch.tensor(rng.integers(0, 2, space.n_parts) * 1.0) for space in spaces], spaces
 
 

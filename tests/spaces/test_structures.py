@@ -199,3 +199,34 @@ def test_trees_are_counted_as_cayley_says(single_root, count):
 def test_bad_arguments_are_refused(make, message):
     with pytest.raises(lclr.LCLRError, match=message):
         make()
+
+
+@pytest.mark.parametrize("projective", [False, True])
+@pytest.mark.parametrize("single_root", [False, True])
+def test_the_k_best_trees_and_a_required_arc_stay_on_the_kernel(single_root, projective):
+    arguments, layer = (4, single_root, projective), lclr.ILPLayer()
+    space = spaces.dependency_tree(*arguments).where(lambda h: [h["arc"][0, 1] == 1])
+    structures = oracles.all_trees(*arguments)
+    structures, scores = structures[structures[:, 1] == 1], np.random.default_rng(0).normal(size=16)
+    found = layer.k_best(torch.tensor(scores), space, len(structures) + 2)
+    expected = [*np.sort(structures @ scores)[::-1], -np.inf, -np.inf]
+    assert [best.value.item() for best in found] == pytest.approx(expected)
+    assert layer.solves["kernel"] == len(structures)
+    assert_distribution(space, scores, structures)
+    with pytest.raises(lclr.InfeasibleError):
+        layer(torch.tensor(scores), space.where(lambda h: [h["arc"][2, 1] == 1]))
+
+
+def test_a_tagging_with_auxiliary_variables_keeps_its_distribution():
+    space = spaces.tagging(30, 5).where(lambda h: [cp.norm1(cp.diff(h["tag"][:, 0])) <= 1])
+    assert lclr.ILPLayer().route(space).name == "diagram"
+    log_z = lclr.ILPLayer().distribution(torch.zeros(space.n_parts).double(), space).log_partition
+    count = (
+        1 + 4**30 + 2 * sum(4**others for others in range(1, 30))
+    )  # tag 0 is a prefix or a suffix
+    assert log_z.item() == pytest.approx(np.log(float(count)))
+
+
+def test_a_projective_tree_past_its_limit_is_refused():
+    with pytest.raises(lclr.LCLRError, match="600 words is too large"):
+        lclr.ILPLayer()(torch.zeros(600 * 600), spaces.dependency_tree(600, projective=True))

@@ -138,7 +138,9 @@ def _from_rows(space: Space, n_rules: int, budget: Budget) -> Found:
     program = programs[0] if programs else unconstrained(space.n_parts)
     for other in programs[1:]:
         program = intersect(program, other, space.n_parts)
-    diagram, outcome = compiler.compiled_diagram(program, space.n_parts, *budget[:2])
+    parts = None if space.structure is None else space.structure.part_order()
+    parts = np.arange(space.n_parts) if parts is None else parts
+    diagram, outcome = compiler.compiled_diagram(program, parts, *budget[:2])
     return (
         diagram if outcome == compiler.BUILT else NoDiagram(_REASONS[outcome].format(budget.states))
     )

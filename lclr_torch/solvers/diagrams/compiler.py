@@ -16,12 +16,15 @@ _CLOSE = 1.5  # an order that keeps this many times more rows open is not worth 
 
 @kernel("the compiler of decision diagrams", takes="about ten seconds")
 def compiled_diagram(
-    program: Program, n_parts: int, max_nodes: int, max_estimate: float
+    program: Program, parts: np.ndarray, max_nodes: int, max_estimate: float
 ) -> tuple[Diagram, int]:
     """The diagram and `BUILT`, or else why there is none.
 
-    Nothing is built if the estimated states exceed `max_estimate`.
+    Args:
+        parts: all of them, in the order to try beside the greedy one.
+        max_estimate: nothing is built if the estimated states exceed it.
     """
+    n_parts = len(parts)
     nothing = Diagram(np.empty((0, 3), np.uint32), FIRST_PART + n_parts, signed(FALSE))
     program, feasible = tightened(program, n_parts)
     if not feasible:
@@ -32,7 +35,7 @@ def compiled_diagram(
             program.lower[column] = program.upper[column] = 0.0  # it bears on nothing
         if program.integral[column] and program.upper[column] - program.lower[column] == np.inf:
             return nothing, UNBOUNDED
-    orders = ordered(program, columns, signed(0)), ordered(program, columns, signed(1))
+    orders = [ordered(program, columns, parts, greedy) for greedy in range(2)]
     if len(orders[0]) < len(program.lower):
         return nothing, CONTINUOUS
     span, estimate = forecast(program, columns, orders[0])

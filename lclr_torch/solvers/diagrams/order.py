@@ -42,10 +42,11 @@ def columns_of(program: Program) -> Columns:
 
 
 @internal
-def ordered(program: Program, columns: Columns, greedy: int) -> np.ndarray:
-    """The columns as declared or, greedily, always one of the open row that is nearest to its end.
+def ordered(program: Program, columns: Columns, parts: np.ndarray, greedy: int) -> np.ndarray:
+    """The parts as given or, greedily, always a column of the open row that is nearest to its end.
 
-    Columns in no row lead. The order is short if some continuous column is never determined.
+    Columns in no row lead, and an auxiliary one follows as soon as it is the last of some row. The
+    order is short if some continuous column is never determined.
     """
     n_columns, n_rows = len(program.lower), len(program.row_lower)
     order, placed, count = np.empty(n_columns, np.int64), np.zeros(n_columns, np.bool_), 0
@@ -71,9 +72,11 @@ def ordered(program: Program, columns: Columns, greedy: int) -> np.ndarray:
                 left[row] -= 1
                 free[row] -= program.integral[column]
             for row in columns.row[columns.start[column] : columns.start[column + 1]]:
-                if left[row] == 1 and free[row] == 0:
+                if left[row] == 1:
                     for last in program.column[program.start[row] : program.start[row + 1]]:
-                        if not placed[last] and _is_determined(program, columns, left, last):
+                        if last < len(parts) or placed[last]:
+                            continue
+                        if program.integral[last] or _is_determined(program, columns, left, last):
                             order[count], placed[last], count = last, True, count + 1
         nearest, kept = -1, 0
         for row in open_rows[: n_open if greedy and n_open <= _MOST_OPEN else 0]:
@@ -81,15 +84,15 @@ def ordered(program: Program, columns: Columns, greedy: int) -> np.ndarray:
                 open_rows[kept], kept = row, kept + 1
                 if nearest < 0 or free[row] < free[nearest]:
                     nearest = row
-        while declared < n_columns and (placed[declared] or not program.integral[declared]):
+        while declared < n_columns:
+            column = parts[declared] if declared < len(parts) else declared
+            if program.integral[column] and not placed[column]:
+                break
             declared += 1
         if declared == n_columns:
             return order[:count]
-        column = (
-            declared
-            if nearest < 0
-            else _opens_fewest(program, columns, left, placed, passed, nearest)
-        )
+        if nearest >= 0:
+            column = _opens_fewest(program, columns, left, placed, passed, nearest)
         order[count], placed[column], count, n_open = column, True, count + 1, kept
 
 

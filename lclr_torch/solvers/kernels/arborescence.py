@@ -14,15 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.solvers.diagrams.argmax import best_structures
-from lclr_torch.solvers.diagrams.cache import diagram_of, groups_of
+from lclr_torch.solvers.diagrams.cache import Budget, diagram_of, groups_of
 from lclr_torch.solvers.kernels.interface import INFEASIBLE, PROVEN, Kernel, Problems, register
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.dependency_trees import DependencyTree, ProjectiveTree
-from lclr_torch.spaces.diagram import Diagram
+from lclr_torch.spaces.diagram import MOST_NODES, Diagram
 from lclr_torch.spaces.jit import inlined, internal, kernel
 from lclr_torch.spaces.space import Space
 
 _OUTERMOST = -1
+_ALL_THAT_FITS = Budget.of(MOST_NODES)
 
 
 class _Nodes(NamedTuple):
@@ -121,7 +122,9 @@ class _Projective(Kernel):
 
     def run(self, problems: Problems, spaces: SpaceBatch, examples: np.ndarray) -> None:
         for space, group in groups_of(spaces, examples):
-            if isinstance(diagram := diagram_of(Space(space.blocks, space.structure)), Diagram):
+            if isinstance(
+                diagram := diagram_of(Space(space.blocks, space.structure), _ALL_THAT_FITS), Diagram
+            ):
                 self.solve(
                     diagram, problems.scores, problems.offsets, group, problems.h, problems.status
                 )
