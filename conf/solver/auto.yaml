@@ -1,1 +1,1 @@
-name: auto  # a compiled kernel where the space has one, and HiGHS otherwise
+name: auto  # the space's kernel, else its decision diagram if that is small, else HiGHS

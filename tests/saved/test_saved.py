@@ -54,3 +54,14 @@ def test_a_run_keeps_the_folding_that_it_began_with(scratch, run):
 
 def test_the_current_format_has_its_folders():
     assert (HERE / f"format_{FORMAT_VERSION}").is_dir(), "run python -m tests.saved.make"
+
+
+def test_a_two_stage_model_keeps_the_routes_that_it_was_trained_on(scratch):
+    job = JOBS["tied_two_stage"]
+    shutil.copytree(HERE / "format_1/unfinished_indirect", "resumed")
+    job.train("resume=resumed")
+    job.train("trainer=two_stage", "hydra.run.dir=new")
+    for folder, diagrams in [(HERE / "format_1/tied_two_stage", 0), ("resumed", 0), ("new", 1)]:
+        run = lclr.load(folder, allow=[job.task])
+        run.two_stage(run.task.encode([job.rows[0][0]]))
+        assert run.two_stage.layer.solves["diagram"] == diagrams

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from experiments.diagram_benchmark import __main__ as diagram_benchmark
+from experiments.diagram_benchmark import against_highs
 from experiments.solver_benchmark import __main__ as benchmark
 from experiments.solver_benchmark import methods, timing, workloads
 
@@ -25,3 +27,16 @@ def test_it_refuses_a_method_with_another_optimum():
     bench.singly("auto", methods.layer("auto"))
     with pytest.raises(RuntimeError, match="wrong, names, pair 0"):
         bench.singly("wrong", lambda pairs: lambda: np.full(len(pairs), 1e3))
+
+
+@pytest.mark.slow
+def test_the_diagram_benchmark_takes_declarations_from_a_file(tmp_path, monkeypatch, capsys):
+    source = (
+        "import cvxpy as cp\ndef few(n): return [x := cp.Variable(n, boolean=True)], [sum(x) <= 2]"
+    )
+    (declared := tmp_path / "declared.py").write_text(source)
+    monkeypatch.setattr(sys, "argv", ["benchmark", "--declared", str(declared), "shared"])
+    monkeypatch.setattr(against_highs, "_SHARED", [("few", 5)])
+    monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
+    diagram_benchmark.main()
+    assert "| `few(5)` | 8 |" in capsys.readouterr().out

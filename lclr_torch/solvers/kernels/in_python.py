@@ -22,7 +22,7 @@ def kernel_for(structure: type[Structure]) -> Callable[[Solve], Solve]:
 
     It is called as `solve(structure, scores)`, with a read-only float64 array for each block, in
     which −inf forbids a part. It returns a best h as 0/1 arrays by block, or None to leave the
-    example to HiGHS. HiGHS also takes over if h has a forbidden part or breaks a rule of `where`.
+    example to a diagram or HiGHS. These also take over if h has a forbidden part or breaks a rule.
     """
 
     def decorate(solve: Solve) -> Solve:
