@@ -119,7 +119,7 @@ def alignment() -> None:
     """Queries on a 100 × 100 alignment, compiling included, against one solve with no rule."""
     free = lclr.spaces.monotone_alignment(100, 100)
     scores = torch.cat([torch.randn(100 * 100), torch.zeros(200)]).double()
-    rows = free.structure.rows()
+    rows = free.structure.exact_rows()
     is_part = np.arange(len(rows.lower)) < free.n_parts
 
     def plain_mip() -> float:

@@ -37,7 +37,7 @@ def solve(
 
 def _cuts(space: Space, h: np.ndarray) -> Program | None:
     """None if h is allowed. Users' rules see only what is a structure of the space's own kind."""
-    own = () if space.structure is None else (space.structure.separate,)
+    own = () if space.structure is None else (space.structure.lazy_cuts,)
     for separate in (*own, *space.separators):
         cuts = separate(space.split(h.astype(np.float64)))
         if not hasattr(cuts, "__iter__"):

@@ -28,7 +28,7 @@ class MonotoneAlignment(Matching):
         upper[:cells] = scores[:cells] > deleted.ravel()
         return rows._replace(upper=upper)
 
-    def rows(self) -> Program:
+    def exact_rows(self) -> Program:
         flow = _flow_rows(self.n, self.m)
         return flow._replace(integral=np.ones_like(flow.integral))
 

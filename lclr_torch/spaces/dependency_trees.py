@@ -36,12 +36,12 @@ class DependencyTree(Structure):
     def program(self, scores: np.ndarray, added: Program | None) -> Program:
         return self._heads
 
-    def separate(self, h: dict[str, np.ndarray]) -> list[Cut]:
+    def lazy_cuts(self, h: dict[str, np.ndarray]) -> list[Cut]:
         cycles = (cycle for cycle in cycles_of(h["arc"].argmax(axis=0)) if len(cycle) > 1)
         rows = (no_cycle_through(cycle, self.n) for cycle in cycles)
         return [({"arc": among}, bound) for among, bound in rows]
 
-    def rows(self) -> Program | None:
+    def exact_rows(self) -> Program | None:
         if self.n > _MOST_WORDS_IN_ROWS:
             return None
         if not (rows := self._all_rows()):
@@ -50,11 +50,11 @@ class DependencyTree(Structure):
         own = program_from(matrix.reshape(len(rows), -1), -np.inf, upper)
         return intersect(self._heads, own, self.n**2)
 
-    def choices(self) -> np.ndarray:
+    def part_groups(self) -> np.ndarray:
         return np.tile(np.arange(self.n), self.n)
 
     def part_order(self) -> np.ndarray:
-        return np.argsort(self.choices(), kind="stable")
+        return np.argsort(self.part_groups(), kind="stable")
 
     def picture(self, marked: np.ndarray, colour: str) -> str | None:
         """Arcs above the words. The root, R, stands before the first word."""
@@ -94,7 +94,7 @@ class ProjectiveTree(DependencyTree):
             )
         return self._heads
 
-    def separate(self, h: dict[str, np.ndarray]) -> list[Cut]:
+    def lazy_cuts(self, h: dict[str, np.ndarray]) -> list[Cut]:
         heads = h["arc"].argmax(axis=0)
         spans = sorted({(min(arc), max(arc)) for arc in enumerate(heads.tolist())})
         rows = (
@@ -103,7 +103,7 @@ class ProjectiveTree(DependencyTree):
             for word in range(i + 1, j)
             if heads[word] == word or not i <= heads[word] <= j
         )
-        return super().separate(h) + [({"arc": row}, bound) for row, bound in rows]
+        return super().lazy_cuts(h) + [({"arc": row}, bound) for row, bound in rows]
 
     def _all_rows(self) -> list[tuple[np.ndarray, int]]:
         inside = (self._stays_inside(i, j, word) for i, word, j in combinations(range(self.n), 3))

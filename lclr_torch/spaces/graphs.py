@@ -32,7 +32,7 @@ class GraphMatching(Matching):
     def program(self, scores: np.ndarray, added: Program | None) -> Program:
         return graph_rows(self.spec, scores, added is not None and self._constrains_edges(added))
 
-    def rows(self) -> Program:
+    def exact_rows(self) -> Program:
         return graph_rows(self.spec, np.zeros(self.space().n_parts), True)
 
     def complete(self, h: np.ndarray) -> None:

@@ -34,7 +34,7 @@ class Matching(Structure):
     def spec(self) -> np.ndarray:
         return np.array([self.n, self.m], np.int64)
 
-    def rows(self) -> Program:
+    def exact_rows(self) -> Program:
         return partner_rows(self.n, self.m)
 
     def exclusion_row(self, h: np.ndarray) -> np.ndarray:

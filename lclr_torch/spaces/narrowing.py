@@ -25,7 +25,7 @@ def without(space: Space, h: np.ndarray) -> Space:
 
     def narrow(plain: Space) -> Space:
         own, structure = h[: plain.n_parts], plain.structure
-        if structure is not None and (group := structure.choices()) is not None:
+        if structure is not None and (group := structure.part_groups()) is not None:
             return _by_first_difference(plain, own, group)
         row = np.where(own, 1, -1) if structure is None else structure.exclusion_row(own)
         return plain.within(program_from(row[None], -np.inf, np.sum(row > 0) - 1))

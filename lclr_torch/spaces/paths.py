@@ -35,7 +35,7 @@ class Paths(Structure):
     @abstractmethod
     def graph(self) -> Graph: ...
 
-    def rows(self) -> Program:
+    def exact_rows(self) -> Program:
         return self._flow
 
     def diagram(self, max_nodes: int) -> Diagram:

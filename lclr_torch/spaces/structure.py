@@ -48,31 +48,31 @@ class Structure(ABC):
 
     def program(self, scores: np.ndarray, added: Program | None) -> Program:
         """Rows that, together with `added`, have the structure's optimum under `scores`."""
-        rows = self.rows()
+        rows = self.exact_rows()
         assert rows is not None
         return rows
 
-    def rows(self) -> Program | None:
+    def exact_rows(self) -> Program | None:
         """Rows that allow exactly these structures, whatever the scores; None if too many."""
         with _cvxpy_lock:
             return self._compiled
 
-    def separate(self, h: dict[str, np.ndarray]) -> list[Cut]:
+    def lazy_cuts(self, h: dict[str, np.ndarray]) -> list[Cut]:
         """As for `Space.lazily`: rows that `program` left out, and that h breaks."""
         return []
 
     def diagram(self, max_nodes: int) -> Diagram | None:
-        """Its dynamic program, if it is one. Otherwise a diagram is compiled from `rows`.
+        """Its dynamic program, if it is one. Otherwise a diagram is compiled from `exact_rows`.
 
         `max_nodes` matters only to a diagram that is far larger than the scores.
         """
         return None
 
     def part_order(self) -> np.ndarray | None:
-        """The parts in an order that keeps few of `rows` open, if flat order is not one."""
+        """The parts in an order that keeps few of `exact_rows` open, if flat order is not one."""
         return None
 
-    def choices(self) -> np.ndarray | None:
+    def part_groups(self) -> np.ndarray | None:
         """A group for each part, if every structure is one part from each group.
 
         A mask can then require a part or exclude a structure, so neither needs a row.
@@ -80,13 +80,13 @@ class Structure(ABC):
         return None
 
     @cached_property
-    def key(self) -> bytes:
+    def cache_key(self) -> bytes:
         """Equal for equal structures, so that they can share a diagram."""
         if len(self.spec):
             return (
                 type(self).__name__.encode() + blake2b(self.spec.tobytes(), digest_size=16).digest()
             )
-        rows = self.rows()
+        rows = self.exact_rows()
         return b"" if rows is None else rows.digest
 
     def picture(self, marked: np.ndarray, colour: str) -> str | None:

@@ -25,13 +25,13 @@ class Tour(Structure):
     def spec(self) -> np.ndarray:
         return np.array([self.n], np.int64)
 
-    def rows(self) -> None:
+    def exact_rows(self) -> None:
         return None
 
     def program(self, scores: np.ndarray, added: Program | None) -> Program:
         return self._degrees
 
-    def separate(self, h: dict[str, np.ndarray]) -> list[Cut]:
+    def lazy_cuts(self, h: dict[str, np.ndarray]) -> list[Cut]:
         subtours = [own for own in cycles_of(h["edge"].argmax(axis=1)) if len(own) < self.n]
         rows = (no_cycle_through(subtour, self.n) for subtour in subtours)
         return [({"edge": among}, bound) for among, bound in rows]

@@ -187,3 +187,8 @@ def test_a_huge_space_is_given_up_on():
     weights = np.random.default_rng(0).random((2, 100_000))
     space = lclr.Space.from_matrices({"x": 100_000}, weights, upper=1000)
     assert "more than" in lclr.ILPLayer().route(space).reason
+
+
+def test_a_rule_can_make_a_diagram_fit():
+    wide = declared(60, lambda x: [np.sqrt(np.arange(2, 62)) @ x <= 99])
+    assert lclr.ILPLayer().route(wide.where(lambda h: [cp.sum(h["x"]) <= 2])).name == "diagram"

@@ -63,7 +63,7 @@ Found = Diagram | NoDiagram
 
 def _key_of(space: Space) -> tuple:
     """Spaces that differ only in a mask have the same key, and the same diagram."""
-    structure = b"" if space.structure is None else space.structure.key
+    structure = b"" if space.structure is None else space.structure.cache_key
     return space.n_parts, structure, bool(space.separators), type(space), space.key
 
 
@@ -116,21 +116,24 @@ def _product(before: Found, rule: Program, n_parts: int, budget: Budget) -> Foun
     """None if the rule must be compiled together with those before it."""
     if len(rule.lower) > n_parts:
         return None
-    if isinstance(before, NoDiagram):  # one more row, such as that of a k-best query, will not help
-        fixes_parts = (rule.lower == rule.upper).any()
-        return (
-            before
-            if len(rule.row_lower) == 1 and len(rule.column) > n_parts / 2 and not fixes_parts
-            else None
-        )
+    if isinstance(before, NoDiagram):
+        return before if _only_excludes(rule) else None
     product = restricted(before, rule, budget.nodes)
     return None if product.root == FULL else product
+
+
+def _only_excludes(rule: Program) -> bool:
+    """Whether it rules out one pattern, as for a k-best query. That makes no diagram smaller."""
+    if len(rule.row_lower) != 1 or (rule.lower == rule.upper).any():
+        return False
+    positive, unit = np.count_nonzero(rule.coefficient > 0), (abs(rule.coefficient) == 1).all()
+    return unit and rule.row_lower[0] == -np.inf and rule.row_upper[0] == positive - 1
 
 
 def _from_rows(space: Space, n_rules: int, budget: Budget) -> Found:
     programs = list(space.rules[:n_rules])
     if space.structure is not None:
-        if (own := space.structure.rows()) is None:
+        if (own := space.structure.exact_rows()) is None:
             return NoDiagram(
                 f"its structure is no dynamic program of {budget.nodes:,} nodes or fewer"
             )
