@@ -127,3 +127,23 @@ def test_a_mask_that_leaves_no_structure_is_refused(temperature):
         marginal_log_loss(
             LAYER, torch.zeros(2), lclr.spaces.tagging(1, 2), torch.zeros(2), temperature
         )
+
+
+def nearest(layer, scores, space, _):
+    return lclr.SparseMAP(layer)(scores, space).h["tag"].sin().sum((1, 2))
+
+
+def entropy(layer, scores, space, _):
+    return layer.distribution(scores, space).entropy
+
+
+@pytest.mark.parametrize("mask", [-1e12, torch.finfo(torch.float32).min])
+@pytest.mark.parametrize("loss", [*LOSSES[:3], nearest, entropy])
+def test_a_position_that_is_masked_throughout_changes_nothing(loss, mask):
+    results = []
+    for value in (0, mask):
+        tag, gold = randn(1, 3, 2), {"tag": torch.tensor([[[1, 0], [0, 1], [1, 0]]])}
+        tag[0, 1] = value
+        own = loss(LAYER, {"tag": tag.requires_grad_()}, lclr.spaces.tagging(3, 2), gold)
+        results.append((own, *torch.autograd.grad(own, tag)))
+    torch.testing.assert_close(*results)

@@ -10,14 +10,15 @@ from math import inf
 import numpy as np
 from torch import Tensor
 
-from lclr_torch.errors import InfeasibleError
+from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.nn.flattening import result_like, values_of
 from lclr_torch.nn.known_parts import KnownParts, Parts, as_tensors, known_parts
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linearised import with_gradient
-from lclr_torch.nn.scores import Scores, check_shapes, spaces_for
+from lclr_torch.nn.scores import Scores, check_shapes, spaces_for, tensors_of
 from lclr_torch.nn.transfers import as_float64, like
-from lclr_torch.solvers.masks import totals
+from lclr_torch.solvers.checks import check_scores
+from lclr_torch.solvers.masks import are_ordinary, shrunk, totals
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.jit import compiled
 from lclr_torch.spaces.narrowing import fixing
@@ -39,9 +40,14 @@ def structured_hinge(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Pa
     """
     batch = spaces_for(scores, spaces)
     own, gold = values_of(scores, batch), known_parts(target, batch, _GOLD)
-    costs = 1.0 * gold.zeros - gold.ones
-    rival = layer._solve(batch, own + costs, None).h
-    lead, signs = _lead(own, rival, _completion(layer, own, batch, gold), batch.offsets, 1.0)
+    costs, near = 1.0 * gold.zeros - gold.ones, own
+    if not are_ordinary(own):  # a huge score would absorb the costs
+        check_scores(batch, own, range(len(batch)))
+        near = shrunk(own, batch.offsets)
+    pair = layer._solve(batch, near + costs, None).h, _completion(layer, own, batch, gold)
+    lead, signs = _lead(near, *pair, batch.offsets, 1.0)
+    if near is not own:
+        lead += _lead(own - np.nan_to_num(near), *pair, batch.offsets, 1.0)[0]
     return with_gradient(
         lead + totals(costs * signs, signs != 0, batch.offsets), signs, scores, batch
     )
@@ -97,6 +103,8 @@ def spo_plus(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> 
     """
     batch, target = spaces_for(scores, spaces), as_tensors(target, _TRUE)
     check_shapes(target, batch, _TRUE)
+    if not tensors_of(target):
+        raise LCLRError("the true scores must hold at least one block")
     s, t = values_of(scores, batch), values_of(target, batch)
     both = _contrast_and_truth(s, t)
     found = layer._solve(batch.repeated(2), both.ravel(), [*range(len(batch))] * 2).h

@@ -17,7 +17,7 @@ from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer
 from lclr_torch.nn.model import LCLR
 from lclr_torch.nn.solution import Solution
-from lclr_torch.nn.sums import Partition
+from lclr_torch.nn.sums import LogSum, log_sum
 from lclr_torch.nn.transfers import as_float64, like
 from lclr_torch.solvers.sums import Sums
 from lclr_torch.tasks.task import Task
@@ -40,14 +40,14 @@ class SumModel(LCLR[LinearScorer]):
     def forward(self, batch: Batch) -> Solution:
         """The likeliest structures given yes, with f(x) as their value."""
         (yes, yes_offset), (no, no_offset) = self.scorer(batch), self.against(batch)
-        odds = _sums(yes, batch)[0] - _sums(no, batch)[0]
+        odds = _sums(yes, batch).minus(_sums(no, batch))
         best = self.layer(yes.detach(), batch.spaces, ids=batch.ids)
         return replace(best, value=like(odds, yes) + yes_offset - no_offset)
 
     def marginals(self, batch: Batch, label: bool = True) -> Tensor:
         """P(part is in h | x, label) of each part, in flat order."""
         scores = (self.scorer if label else self.against)(batch)[0]
-        return like(_sums(scores.detach(), batch)[1], scores)
+        return like(_sums(scores.detach(), batch).marginals, scores)
 
 
 class SumSpec(FeatureSpec):
@@ -76,8 +76,8 @@ class SumSpec(FeatureSpec):
         *parts, whole = super().terms(task, model, batch, chosen, column)
         yes, (no, offset) = model.scorer(batch)[0], model.against(batch)
         likeliest = as_float64(yes)[list(chosen)].sum()
-        whole["all other structures"] = _sums(yes, batch)[0].item() - likeliest
-        whole["the label no"] = -_sums(no, batch)[0].item() - offset.item()
+        whole["all other structures"] = _sums(yes, batch).value.item() - likeliest
+        whole["the label no"] = -_sums(no, batch).value.item() - offset.item()
         return [*parts, whole]
 
     def named_weights(self, model: Any) -> dict[str, Tensor]:
@@ -85,7 +85,7 @@ class SumSpec(FeatureSpec):
 
 
 @uncompiled
-def _sums(scores: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-    """log Z and the marginals in float64, since the log odds are a difference of large sums."""
+def _sums(scores: Tensor, batch: Batch) -> LogSum:
+    """In float64, since the log odds are a difference of large sums."""
     sums = Sums(batch.spaces, range(len(batch)) if batch.ids is None else batch.ids)
-    return Partition.apply(sums, flattened(scores, batch.spaces))
+    return log_sum(sums, flattened(scores, batch.spaces))

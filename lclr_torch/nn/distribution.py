@@ -14,7 +14,7 @@ from lclr_torch.nn.flattening import flattened, padded, result_like
 from lclr_torch.nn.known_parts import Parts, as_tensors, known_parts
 from lclr_torch.nn.padding import pad
 from lclr_torch.nn.scores import Scores, padded_shapes
-from lclr_torch.nn.sums import Entropy, Partition
+from lclr_torch.nn.sums import Entropy, LogSum, log_sum
 from lclr_torch.nn.transfers import as_float64, like
 from lclr_torch.solvers.sums import Sums
 from lclr_torch.spaces.diagram import MOST_NODES
@@ -34,8 +34,10 @@ class Distribution:
     """
 
     def __init__(self, scores: Scores, sums: Sums, temperature: float) -> None:
-        if not 0 < temperature < inf:
-            raise LCLRError(f"temperature must be positive and finite, got {temperature}")
+        if temperature is None or np.ndim(temperature) or not 0 < temperature < inf:
+            raise LCLRError(
+                f"temperature must be positive, finite and one number, got {temperature}"
+            )
         if not isinstance(sums.max_nodes, Integral) or not 0 < sums.max_nodes <= MOST_NODES:
             raise LCLRError(
                 f"max_nodes must be a whole number from 1 to {MOST_NODES:_}, got {sums.max_nodes!r}"
@@ -44,24 +46,22 @@ class Distribution:
         self._shapes: dict[str, tuple[int, ...]] = padded_shapes(scores)
         self._like: Tensor = result_like(scores)
         self._scores: Tensor = _cooled(flattened(scores, sums.spaces), temperature)
-        log_z, marginals = Partition.apply(sums, self._scores)
-        self._log_z: Tensor = log_z
-        self._marginals: Tensor = marginals
-        self.log_partition = like(self._log_z, self._like)
+        self._log_sum: LogSum = log_sum(sums, self._scores)
+        self.log_partition = like(self._log_sum.value, self._like)
 
     @lazy_property
     def marginals(self) -> dict[str, Tensor]:
         """P(part is in h), as a padded (batch, ...) tensor for each block."""
         spaces, shapes = self._sums.spaces, self._shapes
         return {
-            name: padded(self._marginals, spaces, name, shapes.get(name), self._like)
+            name: padded(self._log_sum.marginals, spaces, name, shapes.get(name), self._like)
             for name in spaces.layouts
         }
 
     @lazy_property
     def entropy(self) -> Tensor:
         """(batch,) in nats."""
-        return like(Entropy.apply(self._sums, self._scores, self._marginals.detach()), self._like)
+        return like(Entropy.apply(self._sums, self._scores), self._like)
 
     @uncompiled
     def log_prob(self, h: Parts) -> Tensor:
@@ -108,10 +108,10 @@ class Distribution:
     def _log_mass(self, forbidden: np.ndarray, required: np.ndarray | None = None) -> Tensor:
         """log P(h has no forbidden part and every required one), in float64 on the CPU."""
         scores = self._scores.masked_fill(torch.from_numpy(forbidden), -inf)
-        log_z = Partition.apply(replace(self._sums, required=required, strict=False), scores)[0]
-        difference = log_z - self._log_z
+        own = log_sum(replace(self._sums, required=required, strict=False), scores)
+        difference = own.minus(self._log_sum)
         # Rounding may leave it above zero. Where it is −inf, no gradient flows.
-        return (difference - difference.detach().clamp(min=0)).where(log_z > -inf, -inf)
+        return (difference - difference.detach().clamp(min=0)).where(own.ordinary > -inf, -inf)
 
 
 def _cooled(scores: Tensor, temperature: float) -> Tensor:

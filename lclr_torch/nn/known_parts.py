@@ -45,7 +45,10 @@ def as_tensors(parts: Parts, what: str) -> Tensor | dict[str, Tensor]:
         try:
             tensor = block.detach() if isinstance(block, Tensor) else torch.tensor(np.array(block))
         except (TypeError, ValueError, RuntimeError) as error:
-            raise LCLRError(f"the {what} must be tensors or arrays by block: {error}") from error
+            raise LCLRError(
+                f"the {what} must be tensors or arrays by block, as in Solution.h; "
+                f"got {type(block).__name__}"
+            ) from error
         return tensor if tensor.is_floating_point() else tensor.float()
 
     if isinstance(parts, Mapping):

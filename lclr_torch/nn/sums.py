@@ -3,7 +3,7 @@
 The gradient of log Z is the marginals, and their Jacobian is the covariance of h.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,26 +11,45 @@ from torch import Tensor
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.by_example import scaled_by_example, sum_by_example
 from lclr_torch.nn.transfers import as_float64
+from lclr_torch.solvers.masks import HEADROOM
 from lclr_torch.solvers.sums import Sums
 from lclr_torch.transforms import Function, each_mapped
 
 
-class Partition(Function):
-    """Gives log Z and the marginals."""
+class LogSum(NamedTuple):
+    """log Z = ordinary + large · `HEADROOM`, as `Sums.partition` gives it."""
 
+    ordinary: Tensor
+    marginals: Tensor
+    large: Tensor
+
+    @property
+    def value(self) -> Tensor:
+        return torch.add(self.ordinary, self.large, alpha=HEADROOM)
+
+    def minus(self, other: "LogSum") -> Tensor:
+        return torch.add(self.ordinary - other.ordinary, self.large - other.large, alpha=HEADROOM)
+
+
+def log_sum(sums: Sums, scores: Tensor) -> LogSum:
+    return LogSum(*_Partition.apply(sums, scores))
+
+
+class _Partition(Function):
     @staticmethod
     def forward(sums: Sums, scores: Tensor) -> tuple[Tensor, ...]:
         return tuple(map(torch.from_numpy, sums.partition(as_float64(scores))))
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: tuple, output: tuple[Tensor, Tensor]) -> None:
+    def setup_context(ctx: Any, inputs: tuple, output: tuple[Tensor, ...]) -> None:
+        ctx.mark_non_differentiable(output[2])
         ctx.sums = inputs[0]
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(inputs[1], output[1])
         ctx.save_for_forward(inputs[1], output[1])
 
     @staticmethod
-    def backward(ctx: Any, of_log_z: Tensor | None, of_marginals: Tensor | None) -> tuple:
+    def backward(ctx: Any, of_log_z: Tensor | None, of_marginals: Tensor | None, _: None) -> tuple:
         scores, marginals = ctx.saved_tensors
         grad = None if of_log_z is None else scaled_by_example(marginals, of_log_z, ctx.sums.spaces)
         if of_marginals is not None:
@@ -39,23 +58,23 @@ class Partition(Function):
         return None, grad
 
     @staticmethod
-    def jvp(ctx: Any, _: None, tangent: Tensor) -> tuple[Tensor, Tensor]:
+    def jvp(ctx: Any, _: None, tangent: Tensor) -> tuple[Tensor, Tensor, None]:
         scores, marginals = ctx.saved_tensors
         of_log_z = sum_by_example(marginals * tangent, ctx.sums.spaces)
-        return of_log_z, covariance(ctx.sums, scores, tangent)
+        return of_log_z, covariance(ctx.sums, scores, tangent), None
 
     @staticmethod
     def vmap(info: Any, axes: tuple, sums: Sums, scores: Tensor) -> tuple:
         joined, copies = scores.movedim(axes[1], 0).flatten(), info.batch_size
-        results = Partition.apply(sums.repeated(copies), joined)
-        return tuple(result.view(copies, len(result) // copies) for result in results), (0, 0)
+        results = _Partition.apply(sums.repeated(copies), joined)
+        return tuple(result.view(copies, len(result) // copies) for result in results), (0, 0, 0)
 
 
 class Entropy(Function):
-    """Its gradient is −Cov(h, scores · h). The marginals tell which parts can vary."""
+    """Its gradient is −Cov(h, scores · h)."""
 
     @staticmethod
-    def forward(sums: Sums, scores: Tensor, marginals: Tensor) -> Tensor:
+    def forward(sums: Sums, scores: Tensor) -> Tensor:
         return torch.from_numpy(sums.entropy(as_float64(scores)))
 
     @staticmethod
@@ -65,11 +84,11 @@ class Entropy(Function):
         ctx.save_for_forward(*inputs[1:])
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, None]:
-        return None, scaled_by_example(_entropy_gradient(ctx), grad, ctx.sums.spaces), None
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
+        return None, scaled_by_example(_entropy_gradient(ctx), grad, ctx.sums.spaces)
 
     @staticmethod
-    def jvp(ctx: Any, _: None, tangent: Tensor, __: Tensor) -> Tensor:
+    def jvp(ctx: Any, _: None, tangent: Tensor) -> Tensor:
         return sum_by_example(tangent * _entropy_gradient(ctx), ctx.sums.spaces)
 
     @staticmethod
@@ -78,11 +97,10 @@ class Entropy(Function):
 
 
 def _entropy_gradient(ctx: Any) -> Tensor:
-    scores, marginals = ctx.saved_tensors
-    return -covariance(ctx.sums, scores, scores.where((marginals > 0) & (marginals < 1), 0))
+    return -covariance(ctx.sums, ctx.saved_tensors[0], None)
 
 
-def covariance(sums: Sums, scores: Tensor, direction: Tensor) -> Tensor:
+def covariance(sums: Sums, scores: Tensor, direction: Tensor | None) -> Tensor:
     return _Covariance.apply(sums, _LastDerivative.apply(scores), direction)
 
 
@@ -90,8 +108,9 @@ class _Covariance(Function):
     """Linear and symmetric in the direction."""
 
     @staticmethod
-    def forward(sums: Sums, scores: Tensor, direction: Tensor) -> Tensor:
-        return torch.from_numpy(sums.covariance(as_float64(scores), as_float64(direction)))
+    def forward(sums: Sums, scores: Tensor, direction: Tensor | None) -> Tensor:
+        along = None if direction is None else as_float64(direction)
+        return torch.from_numpy(sums.covariance(as_float64(scores), along))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
@@ -99,9 +118,12 @@ class _Covariance(Function):
         ctx.save_for_backward(inputs[1])
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, Tensor]:
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, Tensor | None]:
         [scores] = ctx.saved_tensors
-        return None, torch.zeros_like(scores), _Covariance.apply(ctx.sums, scores, grad)
+        of_direction = (
+            _Covariance.apply(ctx.sums, scores, grad) if ctx.needs_input_grad[2] else None
+        )
+        return None, torch.zeros_like(scores), of_direction
 
     @staticmethod
     def vmap(info: Any, axes: tuple, *arguments: Any) -> tuple[Tensor, int]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from lclr_torch.solvers.masks import are_ordinary, shrunk
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.spaces.batch import SpaceBatch
 
@@ -79,6 +80,8 @@ def nearest(spaces: SpaceBatch, scores: np.ndarray, solve: Oracle, max_steps: in
     first = solve(spaces, scores, list(range(len(spaces))))
     if spaces.allowed is not None:
         scores = np.where(spaces.allowed, scores, -np.inf)
+    if not are_ordinary(scores):  # a huge score would absorb h
+        scores = shrunk(scores, spaces.offsets)
     own, optimal = spaces.split(scores), np.ones(len(spaces), bool)
     faces = list(map(Face, own, spaces.split(first.h)))
     open_ = np.flatnonzero(first.found).tolist()

@@ -4,10 +4,10 @@ import numpy as np
 
 from lclr_torch.solvers.bases import Bases
 from lclr_torch.solvers.outcome import Budget, Outcome, Route
-from lclr_torch.solvers.presolve import FEASIBILITY, postsolve, presolve, satisfies
+from lclr_torch.solvers.presolve import postsolve, presolve, satisfies
 from lclr_torch.solvers.search import maximise
 from lclr_torch.solvers.tolerance import dwarfs, largest_size, shortfall
-from lclr_torch.spaces.program import unconstrained
+from lclr_torch.spaces.program import FEASIBILITY, unconstrained
 from lclr_torch.spaces.space import Space
 
 
@@ -15,13 +15,14 @@ class Instance:
     """One example, presolved.
 
     Args:
-        scores: with the mask as −inf.
         incumbent: an allowed structure, if one is known.
     """
 
     def __init__(
         self, space: Space, scores: np.ndarray, incumbent: np.ndarray | None = None
     ) -> None:
+        if space.allowed is not None:  # a space that was narrowed on the way may have a new mask
+            scores = np.where(space.allowed, scores, -np.inf)
         self.space, self.scores, self.incumbent = space, scores, incumbent
         self.program = space.program(scores)
         self.reduced = presolve(self.program, scores)

@@ -12,9 +12,9 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.solvers import highs
 from lclr_torch.solvers.bases import Bases
 from lclr_torch.solvers.outcome import Budget, Outcome, Route
-from lclr_torch.solvers.presolve import FEASIBILITY, satisfies
+from lclr_torch.solvers.presolve import satisfies
 from lclr_torch.spaces.matrices import checked_rows, numbers
-from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.program import FEASIBILITY, Program
 from lclr_torch.spaces.space import Space
 
 _FORM = "a lazy rule must return a list of cuts, each (coefficients by block, upper bound)"

@@ -17,8 +17,9 @@ from lclr_torch.spaces.jit import compiled, internal, lean, summing
 
 _LARGE = 1e4  # the smallest mask in common use; that of float16 is 65,504
 _MULTIPLES = 2.0**12  # how many times its unit a score may be
+_NEGLIGIBLE = 800.0  # exp(−800) is zero in float64
 _MOST_UNITS = 8  # masks of different sizes in one example
-_HEADROOM = 2.0**100  # between the largest score that a solver gets and overflow
+HEADROOM = 2.0**100  # between the largest score that a solver gets and overflow
 
 
 @compiled
@@ -35,7 +36,7 @@ def rewrite(scores: np.ndarray, offsets: np.ndarray, may_forbid: bool, margin: f
     """Rewrite each example's scores in place. Returns which examples had masks made −inf.
 
     Args:
-        margin: how far a structure with fewer units must stay behind, for a sum to ignore it.
+        margin: how far a structure with fewer units must stay behind, whatever its rests.
     """
     forbidden = np.zeros(len(offsets) - 1, np.bool_)
     for example in range(len(forbidden)):
@@ -60,12 +61,25 @@ def totals(scores: np.ndarray, h: np.ndarray, offsets: np.ndarray) -> np.ndarray
     return sums
 
 
+def shrunk(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For sums, mixtures and margins: a structure with fewer units stays far behind."""
+    margin = _NEGLIGIBLE + 2.0 * np.diff(offsets).max(initial=0)
+    rewrite(scores := scores.copy(), offsets, False, margin)
+    return scores
+
+
+def split_totals(scores: np.ndarray, h: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, ...]:
+    """As `totals`: of the large scores, over `HEADROOM`, and of the others."""
+    large = np.abs(scores) >= _LARGE
+    with np.errstate(under="ignore"):
+        return totals(scores / HEADROOM, h & large, offsets), totals(scores, h & ~large, offsets)
+
+
 def large_totals(scores: np.ndarray, h: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """As `totals`. Large scores that cancel neither overflow on the way nor drown the others."""
-    large = np.abs(scores) >= _LARGE
-    with np.errstate(over="ignore", under="ignore"):
-        of_large = totals(scores / _HEADROOM, h & large, offsets) * _HEADROOM
-    return of_large + totals(scores, h & ~large, offsets)
+    of_large, of_others = split_totals(scores, h, offsets)
+    with np.errstate(over="ignore"):
+        return of_large * HEADROOM + of_others
 
 
 @lean
@@ -102,9 +116,9 @@ def _shrink(scores: np.ndarray, margin: float) -> None:
         unit = ldexp(2.0, frexp(_total_size(scores) + margin)[1])
         for part in range(len(scores)):
             scores[part] += counts[level, part] * unit
-    if _total_size(scores) * _HEADROOM == np.inf:
+    if _total_size(scores) * HEADROOM == np.inf:
         for part in range(len(scores)):
-            scores[part] /= _HEADROOM
+            scores[part] /= HEADROOM
 
 
 @lean

@@ -15,11 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.spaces.jit import compiled, inlined, internal, kernel, lean
-from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.program import FEASIBILITY, Program
 
 _SLACK = 1e-9
-# HiGHS works to 1e-7; a rounded answer that misses a row by more than this is refused.
-FEASIBILITY = 1e-6
 
 
 class Reduced(NamedTuple):

@@ -12,8 +12,8 @@ import numpy as np
 from lclr_torch.solvers.bases import Bases
 from lclr_torch.solvers.model import INTEGRAL, LPUnfinished, Model, rounded, scaled
 from lclr_torch.solvers.outcome import Budget, Outcome, Route
-from lclr_torch.solvers.presolve import FEASIBILITY, satisfies
-from lclr_torch.spaces.program import Program
+from lclr_torch.solvers.presolve import satisfies
+from lclr_torch.spaces.program import FEASIBILITY, Program
 
 _GAP = 1e-6  # on the scale of `scaled`, a node that cannot win by more than this is closed
 _NODE_LIMIT = 200

@@ -9,9 +9,9 @@ import numpy as np
 
 from lclr_torch.solvers.model import INTEGRAL, LPUnfinished, Model, rounded, scaled
 from lclr_torch.solvers.outcome import Budget
-from lclr_torch.solvers.presolve import FEASIBILITY, Reduced, satisfies
+from lclr_torch.solvers.presolve import Reduced, satisfies
 from lclr_torch.spaces.batch import offsets_of
-from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.program import FEASIBILITY, Program
 
 # A pivot costs more in a larger LP, and soon outweighs what stacking saves.
 _MAX_ENTRIES = 1000

@@ -30,7 +30,6 @@ from lclr_torch.spaces.space import Space
 
 MAX_NODES = 2_000_000
 _EXAMPLES_PER_CALL = 64  # between two chances to answer Ctrl-C
-_NEGLIGIBLE = 800.0  # exp(−800) is zero in float64
 _NOTHING = np.zeros(0, bool)
 _slow = SlowSums()
 
@@ -61,8 +60,12 @@ class Sums:
         spaces, ids = self.spaces.repeated(times), list(self.ids) * times
         return replace(self, spaces=spaces, ids=ids, required=required)
 
-    def partition(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """log Z of each example, and P(h = 1) of each part."""
+    def partition(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """log Z of each example, P(h = 1) of each part, and a large term that log Z still lacks.
+
+        That term is what huge scores add, over `HEADROOM`. It is kept apart so that it cancels in
+        a difference of two log sums, and does not drown it.
+        """
         scores = self._masked(scores)
         batch = self._summands(scores)
         log_z, marginals = np.zeros(len(self.spaces)), np.zeros(len(scores))
@@ -76,16 +79,18 @@ class Sums:
         for example in (log_z == -np.inf).nonzero()[0].tolist() if self.strict else ():
             if not is_empty(self.spaces[example]):
                 raise infeasible(self.ids[example])
+        large = np.zeros(len(log_z))
         if batch.scores is not scores and marginals[batch.scores != scores].any():
             # The rewriting moved all structures that matter by the same amount. Any one shows it.
             [h], offsets = self.sample(scores, 1, seed=0), self.spaces.offsets
-            log_z -= masks.totals(batch.scores, h, offsets)
-            log_z += masks.large_totals(scores, h, offsets)
-        return log_z, marginals
+            large, others = masks.split_totals(scores, h, offsets)
+            log_z += others - masks.totals(batch.scores, h, offsets)
+        return log_z, marginals, large
 
-    def covariance(self, scores: np.ndarray, direction: np.ndarray) -> np.ndarray:
-        """Cov(h, h) · direction, which is how the marginals change in that direction."""
+    def covariance(self, scores: np.ndarray, direction: np.ndarray | None) -> np.ndarray:
+        """Cov(h, h) · direction: how the marginals change along it, by default along the scores."""
         batch, product = self._summands(self._masked(scores)), np.zeros(len(scores))
+        direction = batch.scores if direction is None else direction
         for formula, form, examples in self._jobs(self._groups):
             formula.covariance(form, batch, examples, direction, product)
         return product
@@ -112,7 +117,7 @@ class Sums:
         offsets = self.spaces.offsets
         if not masks.are_ordinary(scores):
             check_scores(self.spaces, scores, self.ids)
-            masks.rewrite(scores := scores.copy(), offsets, False, _NEGLIGIBLE)
+            scores = masks.shrunk(scores, offsets)
         return Summands(scores, offsets, _NOTHING if self.required is None else self.required)
 
     @cached_property

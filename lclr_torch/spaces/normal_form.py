@@ -3,7 +3,7 @@
 import numpy as np
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.program import FEASIBILITY, Program
 
 _LARGEST_COEFFICIENT = 1e12
 _ROUNDING = 1e-9
@@ -59,7 +59,7 @@ def _rows_to_bounds(program: Program, row: np.ndarray) -> Program:
     least, most = _activity(program, row)
     weight = program.coefficient
     binary = (program.integral & (lower == 0) & (upper == 1))[program.column]
-    step = np.abs(weight) - _ROUNDING
+    step = np.abs(weight) - FEASIBILITY
     cannot_rise = binary & (least[row] + step > program.row_upper[row])
     cannot_fall = binary & (most[row] - step < program.row_lower[row])
     if (cannot_rise | cannot_fall).any():

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+FEASIBILITY = 1e-6  # by how much a row may be missed; HiGHS itself works to 1e-7 or less
+
 
 class Program(NamedTuple):
     """row_lower ≤ A·x ≤ row_upper and lower ≤ x ≤ upper, with A in CSR form.

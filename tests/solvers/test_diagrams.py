@@ -192,3 +192,34 @@ def test_a_huge_space_is_given_up_on():
 def test_a_rule_can_make_a_diagram_fit():
     wide = declared(60, lambda x: [np.sqrt(np.arange(2, 62)) @ x <= 99])
     assert lclr.ILPLayer().route(wide.where(lambda h: [cp.sum(h["x"]) <= 2])).name == "diagram"
+
+
+def many_booleans(x):
+    z = cp.Variable(30, boolean=True)
+    return [z >= x[0], z >= x[1], z >= x[2], cp.sum(z) <= 15 + 15 * x[3]]
+
+
+def wide_integers(x):
+    z = cp.Variable(2, integer=True, bounds=[0, 5000])
+    return [5000 * cp.sum(x) <= cp.sum(z), cp.sum(z) <= 7500]
+
+
+@pytest.mark.parametrize(
+    ("rule", "count"),
+    [
+        (many_booleans, 9),
+        (wide_integers, 5),
+        (lambda x: [cp.sum(x) <= cp.Variable(integer=True, bounds=[0, 10**7])], 16),
+    ],
+)
+def test_few_parts_take_the_diagram_whatever_their_auxiliaries(rule, count):
+    space, layer = declared(4, rule), lclr.ILPLayer()
+    assert layer.route(space).name == "diagram"
+    assert layer.distribution(torch.zeros(4), space).log_partition.exp().round() == count
+
+
+def test_no_part_is_forbidden_for_what_is_only_rounding():
+    tenths = lclr.Space.from_matrices({"x": 3}, torch.tensor([0.1, 0.2, 0.3]), upper=0.3)
+    assert lclr.ILPLayer()(torch.tensor([1.0, 1, 5]), tenths).value == 5
+    large = lclr.Space.from_matrices({"x": 2}, [30081018.3, 25376373.33], 25376373.33, 25376373.33)
+    assert lclr.ILPLayer()(torch.ones(2), large).flat.tolist() == [0, 1]

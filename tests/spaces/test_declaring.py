@@ -185,3 +185,18 @@ def test_the_k_best_tours(warm_start):
 def test_a_lazy_rule_that_goes_wrong_says_how(cuts, message):
     with pytest.raises(lclr.LCLRError, match=message):
         lclr.ILPLayer()(torch.zeros(2), lclr.spaces.tagging(1, 2).lazily(lambda h: cuts))
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["forbids", "requires"])
+def test_a_cut_may_amount_to_a_mask(sign):
+    row, bound = sign * np.eye(9)[1], min(sign, 0)
+    space = lclr.spaces.dependency_tree(3).lazily(
+        lambda h: [({"arc": row.reshape(3, 3)}, bound)] * int(h["arc"].ravel() @ row > bound)
+    )
+    structures = oracles.all_trees(3)
+    assert_argmax(
+        lclr.ILPLayer(time_limit=5),
+        space,
+        5 * row + np.arange(9) / 9,
+        structures[structures @ row <= bound],
+    )

@@ -6,9 +6,8 @@ many other columns, and so narrow it.
 
 import numpy as np
 
-from lclr_torch.solvers.presolve import FEASIBILITY
 from lclr_torch.spaces.jit import inlined, internal, lean
-from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.program import FEASIBILITY, Program
 
 _ROUNDS = 16
 

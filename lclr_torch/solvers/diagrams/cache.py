@@ -23,7 +23,6 @@ from lclr_torch.spaces.space import Space
 
 _MOST_BYTES = 512 * 2**20
 _ENTRY_BYTES = 500  # beside the nodes
-_FEW_PARTS = 12  # then the reduced diagram is small, however many states lead to it
 _DIGEST = 16  # bytes of `Space.key` for each rule
 
 
@@ -36,7 +35,7 @@ class Budget(NamedTuple):
     @lru_cache(maxsize=1024)
     def for_argmax(cls, n_parts: int) -> "Budget":
         """Small enough that giving up costs little beside the solve by HiGHS that follows."""
-        if n_parts <= _FEW_PARTS:
+        if n_parts <= compiler.FEW_PARTS:
             return cls.of(2_000_000)
         states = min(100_000 + 20 * n_parts, MOST_NODES // 10)
         return cls(states, states / 4, min(100_000 + 200 * n_parts, MOST_NODES // 5))
@@ -135,7 +134,7 @@ def _from_rows(space: Space, n_rules: int, budget: Budget) -> Found:
     if space.structure is not None:
         if (own := space.structure.exact_rows()) is None:
             return NoDiagram(
-                f"its structure is no dynamic program of {budget.nodes:,} nodes or fewer"
+                "its structure has too many rows to compile, and no dynamic program that fits"
             )
         programs.insert(0, own)
     program = programs[0] if programs else unconstrained(space.n_parts)

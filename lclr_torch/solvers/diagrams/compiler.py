@@ -3,7 +3,15 @@
 import numpy as np
 
 from lclr_torch.solvers.diagrams.bounds import tightened
-from lclr_torch.solvers.diagrams.order import Columns, columns_of, forecast, ordered
+from lclr_torch.solvers.diagrams.order import (
+    DECLARED,
+    GREEDY,
+    PARTS_FIRST,
+    Columns,
+    columns_of,
+    forecast,
+    ordered,
+)
 from lclr_torch.solvers.diagrams.reduction import FULL, reduced
 from lclr_torch.solvers.diagrams.states import expanded
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, Diagram, trimmed
@@ -11,6 +19,8 @@ from lclr_torch.spaces.jit import internal, kernel, signed
 from lclr_torch.spaces.program import Program
 
 BUILT, CONTINUOUS, UNBOUNDED, HOPELESS, TOO_LARGE = range(5)
+FEW_PARTS = 12  # then the reduced diagram is small, however many states lead to it
+_BRIEF = 50  # a first try gets one in this many states
 _CLOSE = 1.5  # an order that keeps this many times more rows open is not worth a try
 
 
@@ -35,18 +45,24 @@ def compiled_diagram(
             program.lower[column] = program.upper[column] = 0.0  # it bears on nothing
         if program.integral[column] and program.upper[column] - program.lower[column] == np.inf:
             return nothing, UNBOUNDED
-    orders = [ordered(program, columns, parts, greedy) for greedy in range(2)]
+    orders = [ordered(program, columns, parts, way) for way in range(3)]
     if len(orders[0]) < len(program.lower):
         return nothing, CONTINUOUS
-    span, estimate = forecast(program, columns, orders[0])
-    greedy_span, greedy_estimate = forecast(program, columns, orders[1])
-    better = int(greedy_span < span)
-    try_both = span != greedy_span and max(span, greedy_span) < _CLOSE * min(span, greedy_span)
-    estimates = estimate, greedy_estimate
-    if (max(estimates) if try_both else estimates[better]) > max_estimate:
+    span, estimate = forecast(program, columns, orders[DECLARED])
+    greedy_span, greedy_estimate = forecast(program, columns, orders[GREEDY])
+    better = signed(GREEDY if greedy_span < span else DECLARED)
+    other, estimates = DECLARED + GREEDY - better, (estimate, greedy_estimate)
+    tries = [(better, max_nodes)]
+    if span != greedy_span and max(span, greedy_span) < _CLOSE * min(span, greedy_span):
+        tries.append((other, max_nodes))
+    if n_parts <= FEW_PARTS:  # auxiliaries may be cheap only once all parts are known
+        brief = max_nodes // _BRIEF
+        tries = [(better, brief), (signed(PARTS_FIRST), max_nodes)]
+        tries += [(better, max_nodes), (other, max_nodes)]
+    elif max([estimates[way] for way, _ in tries]) > max_estimate:
         return nothing, HOPELESS
-    for k in range(1 + try_both):
-        diagram = _built(program, columns, orders[better ^ k], n_parts, max_nodes, nothing)
+    for way, budget in tries:
+        diagram = _built(program, columns, orders[way], n_parts, budget, nothing)
         if diagram.root != FULL:
             return trimmed(diagram), BUILT
     return nothing, TOO_LARGE

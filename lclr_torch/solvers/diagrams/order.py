@@ -12,6 +12,7 @@ import numpy as np
 from lclr_torch.spaces.jit import inlined, internal, lean
 from lclr_torch.spaces.program import Program
 
+DECLARED, GREEDY, PARTS_FIRST = range(3)
 _MOST_OPEN = 2_000  # rows; past this the greedy search would be slow, and the diagram hopeless
 _LOOKAHEAD = 32  # entries of a row, so that a long one does not take quadratic time
 _COUNTS_FROM = 4  # a row adds to the estimate from this one of its columns on
@@ -42,11 +43,11 @@ def columns_of(program: Program) -> Columns:
 
 
 @internal
-def ordered(program: Program, columns: Columns, parts: np.ndarray, greedy: int) -> np.ndarray:
+def ordered(program: Program, columns: Columns, parts: np.ndarray, way: int) -> np.ndarray:
     """The parts as given or, greedily, always a column of the open row that is nearest to its end.
 
-    Columns in no row lead, and an auxiliary one follows as soon as it is the last of some row. The
-    order is short if some continuous column is never determined.
+    Columns in no row lead. An auxiliary one follows as soon as it is the last of some row, unless
+    the parts come first. The order is short if some continuous column is never determined.
     """
     n_columns, n_rows = len(program.lower), len(program.row_lower)
     order, placed, count = np.empty(n_columns, np.int64), np.zeros(n_columns, np.bool_), 0
@@ -76,10 +77,12 @@ def ordered(program: Program, columns: Columns, parts: np.ndarray, greedy: int) 
                     for last in program.column[program.start[row] : program.start[row + 1]]:
                         if last < len(parts) or placed[last]:
                             continue
-                        if program.integral[last] or _is_determined(program, columns, left, last):
+                        if (program.integral[last] and way != PARTS_FIRST) or _is_determined(
+                            program, columns, left, last
+                        ):
                             order[count], placed[last], count = last, True, count + 1
         nearest, kept = -1, 0
-        for row in open_rows[: n_open if greedy and n_open <= _MOST_OPEN else 0]:
+        for row in open_rows[: n_open if way == GREEDY and n_open <= _MOST_OPEN else 0]:
             if free[row]:
                 open_rows[kept], kept = row, kept + 1
                 if nearest < 0 or free[row] < free[nearest]:

@@ -6,9 +6,8 @@ A sum that can no longer break its row becomes `SETTLED`.
 
 import numpy as np
 
-from lclr_torch.solvers.presolve import FEASIBILITY
 from lclr_torch.spaces.jit import inlined, lean
-from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.program import FEASIBILITY, Program
 
 SETTLED = np.inf
 _UNITS = 63e8  # in 1: exact for eight decimals and for fractions such as thirds and sevenths

@@ -11,9 +11,8 @@ import numpy as np
 from lclr_torch.solvers.diagrams.hashing import bucket, mixed, table_size
 from lclr_torch.solvers.diagrams.order import Columns
 from lclr_torch.solvers.diagrams.partial_sums import SETTLED, limits_of, scale_of, windows
-from lclr_torch.solvers.presolve import FEASIBILITY
 from lclr_torch.spaces.jit import inlined, internal, lean, signed, unsigned
-from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.program import FEASIBILITY, Program
 
 _SUMS_PER_STATE = 24  # on average; wider states count as more than one against the budget
 _MOST_SUMS = 2**25  # in one layer, which bounds the memory
@@ -33,6 +32,7 @@ class _Plan(NamedTuple):
     start: np.ndarray  # (columns + 1,)
     slot: np.ndarray  # where its row's sum is kept while the row is open
     opens: np.ndarray  # bool
+    ends: np.ndarray  # bool (columns,): whether the column is the last of all its rows
     numbers: np.ndarray  # (entries, 6), in the row's units
     n_slots: int
 
@@ -82,7 +82,7 @@ def _planned(program: Program, columns: Columns, order: np.ndarray) -> _Plan:
         np.empty(n_rows, np.int64),
         np.empty(n_rows, np.int64),
     )
-    n_slots = n_idle = 0
+    ends, n_slots, n_idle = np.ones(len(order), np.bool_), 0, 0
     for column in order[::-1]:
         entries = range(columns.start[column], columns.start[column + 1])
         for entry in entries:
@@ -92,6 +92,7 @@ def _planned(program: Program, columns: Columns, order: np.ndarray) -> _Plan:
                 if n_idle == 0:
                     idle[0], n_idle, n_slots = n_slots, 1, n_slots + 1
                 slots[row], n_idle = idle[n_idle - 1], n_idle - 1
+            ends[column] &= seen[row] == 0
             seen[row] += 1
             slot[entry] = slots[row]
             opens[entry] = seen[row] == program.start[row + 1] - program.start[row]
@@ -100,13 +101,13 @@ def _planned(program: Program, columns: Columns, order: np.ndarray) -> _Plan:
                 numbers[entry, k] = bound
             weight = numbers[entry, _WEIGHT] = columns.coefficient[entry] * rows[row, 0]
             numbers[entry, _SLACK] = FEASIBILITY * rows[row, 0]
-            ends = np.rint(weight * program.lower[column]), np.rint(weight * program.upper[column])
-            rows[row, 1] += min(ends)
-            rows[row, 2] += max(ends)
+            terms = np.rint(weight * program.lower[column]), np.rint(weight * program.upper[column])
+            rows[row, 1] += min(terms)
+            rows[row, 2] += max(terms)
         for entry in entries:
             if opens[entry]:
                 idle[n_idle], n_idle = slot[entry], n_idle + 1
-    return _Plan(columns.start, slot, opens, numbers, n_slots)
+    return _Plan(columns.start, slot, opens, ends, numbers, n_slots)
 
 
 @inlined
@@ -128,7 +129,9 @@ def _values(
             least = max(least, by_floor if weight > 0 else by_ceiling)
             most = min(most, by_ceiling if weight > 0 else by_floor)
     if program.integral[column]:
-        return np.ceil(least), max(np.floor(most) - np.ceil(least) + 1, 0.0)
+        count = max(np.floor(most) - np.ceil(least) + 1, 0.0)
+        # If no row stays open, all values lead to one state. The first may fail by rounding.
+        return np.ceil(least), min(count, 2.0) if plan.ends[column] else count
     if least == -np.inf:  # nothing bounds the column any more
         least = min(most, 0.0)
     return least, 1.0 if least <= program.upper[column] + FEASIBILITY else 0.0
