@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 import torch
+from torch.autograd import forward_ad
 from torch.distributions import utils
 
 from lclr_torch.errors import LCLRError
@@ -83,3 +84,10 @@ def each_mapped(function: Any, info: Any, axes: tuple, *arguments: Any) -> tuple
         for k in range(info.batch_size)
     )
     return torch.stack([function.apply(*call) for call in calls]), 0
+
+
+def is_plain(*tensors: torch.Tensor) -> bool:
+    """Whether nothing records what is done to these tensors, so that NumPy may do it."""
+    if torch.is_grad_enabled() or is_transformed():
+        return False
+    return all(forward_ad.unpack_dual(own).tangent is None for own in tensors)

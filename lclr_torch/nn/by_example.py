@@ -4,7 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lclr_torch.nn.transfers import as_float64
 from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.jit import compiled
+from lclr_torch.transforms import is_plain
 
 
 def example_numbers(spaces: SpaceBatch, device: torch.device) -> Tensor:
@@ -14,6 +17,11 @@ def example_numbers(spaces: SpaceBatch, device: torch.device) -> Tensor:
 
 def scaled_by_example(flat: Tensor, factors: Tensor, spaces: SpaceBatch) -> Tensor:
     """(parts,) each part times its example's factor."""
+    if flat.is_cpu and flat.dtype == torch.float64 and is_plain(flat, factors):
+        # NumPy gets large arrays from the system several times faster than torch does.
+        return torch.from_numpy(
+            _scaled(as_float64(flat), as_float64(factors), spaces.offsets, np.empty(len(flat)))
+        )
     if len(spaces.distinct) == 1:
         return (flat.reshape(len(spaces), spaces.distinct[0].n_parts) * factors[:, None]).flatten()
     return flat * factors[example_numbers(spaces, factors.device)]
@@ -24,3 +32,13 @@ def sum_by_example(flat: Tensor, spaces: SpaceBatch) -> Tensor:
     if len(spaces.distinct) == 1:
         return flat.reshape(len(spaces), spaces.distinct[0].n_parts).sum(dim=1)
     return flat.new_zeros(len(spaces)).index_add(0, example_numbers(spaces, flat.device), flat)
+
+
+@compiled
+def _scaled(
+    flat: np.ndarray, factors: np.ndarray, offsets: np.ndarray, out: np.ndarray
+) -> np.ndarray:
+    for example, factor in enumerate(factors):
+        for part in range(np.uint64(offsets[example]), np.uint64(offsets[example + 1])):
+            out[part] = factor * flat[part]
+    return out

@@ -12,7 +12,7 @@ from lclr_torch.nn import padding
 from lclr_torch.nn.scores import Scores, padded_shapes, tensors_of
 from lclr_torch.nn.transfers import as_arrays, as_float64, like, on_cpu
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.transforms import Function, each_mapped, with_values
+from lclr_torch.transforms import Function, each_mapped, is_plain, with_values
 
 
 def flattened(scores: Scores, spaces: SpaceBatch) -> Tensor:
@@ -80,12 +80,13 @@ class _Gather(Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        pad: Any = _Pad.forward if is_plain(grad) else _Pad.apply
         blocks = zip(ctx.names, ctx.forms, ctx.needs_input_grad[2:], strict=True)
         return (
             None,
             None,
             *(
-                _Pad.apply(ctx.spaces, name, *form, grad) if needed else None
+                pad(ctx.spaces, name, *form, grad) if needed else None
                 for name, form, needed in blocks
             ),
         )
@@ -104,9 +105,9 @@ class _Pad(Function):
     def forward(
         spaces: SpaceBatch, name: str, shape: tuple[int, ...], dtype: torch.dtype, flat: Tensor
     ) -> Tensor:
-        block = torch.zeros(shape, dtype=dtype, device="cpu")
-        padding.scatter(flat.contiguous().numpy(force=True), spaces.layouts[name], block.numpy())
-        return block
+        block = np.zeros(shape, np.float64 if dtype == torch.float64 else np.float32)
+        padding.scatter(as_float64(flat), spaces.layouts[name], block)
+        return torch.from_numpy(block)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:

@@ -39,20 +39,24 @@ def _copy(
     axes: np.ndarray,
     to_flat: bool,
 ) -> None:
-    """Copy one run along the last axis at a time."""
+    """Copy one run along the last axis at a time, or all at once if only the first is padded."""
     stride = len(padded) // max(len(starts), 1)
     for example, start in enumerate(starts):
-        width, runs = shapes[example, -1], 1
+        width, runs, is_whole = shapes[example, -1], 1, True
         for axis in range(len(axes) - 1):
             runs *= shapes[example, axis]
+            is_whole &= shapes[example, axis + 1] == axes[axis + 1]
+        if is_whole:
+            width, runs = width * runs, min(runs, 1)
         for run in range(runs):
             # Unsigned, so that the inner loop need not check for indices that wrap around.
             here = np.uint64(start + run * width)
             there = np.uint64(example * stride + _run_start(run, shapes, example, axes))
-            for k in range(np.uint64(width)):
-                if to_flat:
+            if to_flat:
+                for k in range(np.uint64(width)):
                     flat[here + k] = padded[there + k]
-                else:
+            else:
+                for k in range(np.uint64(width)):
                     padded[there + k] = flat[here + k]
 
 

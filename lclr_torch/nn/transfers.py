@@ -17,7 +17,9 @@ _WITHOUT_FLOAT64 = {"mps"}
 
 
 def as_float64(tensor: Tensor) -> np.ndarray:
-    return np.ascontiguousarray(tensor.detach().cpu().double().numpy(force=True))
+    if not tensor.is_cpu or tensor.dtype != torch.float64:
+        tensor = tensor.detach().cpu().double()
+    return np.ascontiguousarray(tensor.numpy(force=True))
 
 
 def on_cpu(tensors: Sequence[Tensor]) -> list[Tensor]:

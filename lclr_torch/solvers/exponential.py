@@ -8,7 +8,7 @@ from math import factorial, log
 
 import numpy as np
 
-from lclr_torch.spaces.jit import inlined
+from lclr_torch.spaces.jit import fused
 
 _LOWEST = -708.0  # below this the result would be subnormal, which is slow
 _LOG_2_HIGH, _LOG_2_LOW = (
@@ -19,7 +19,7 @@ _TAYLOR = tuple(1 / factorial(power) for power in range(12, -1, -1))
 _PER_DOUBLING = 1 / log(2)
 
 
-@inlined
+@fused
 def exp_below_zero(x: float) -> float:
     """Zero for NaN, and for what is too small."""
     counts = x > _LOWEST
