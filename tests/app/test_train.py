@@ -88,7 +88,7 @@ def test_the_folder_holds_what_the_run_came_from(run):
     assert provenance["data"]["test"]["rows"] == len(run.predictions["test"])
     assert "${" not in (run.folder / "config.yaml").read_text()
     assert json.loads((run.folder / "metrics.json").read_bytes()) == run.metrics
-    assert list(run.metrics["solves"]) == ["kernel", "lp", "branch", "mip", "unproven"]
+    assert list(run.metrics["solves"]) == ["kernel", "diagram", "lp", "branch", "mip", "unproven"]
 
 
 def test_a_finished_run_is_overwritten_only_when_asked():
