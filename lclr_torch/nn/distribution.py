@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.nn.flattening import flattened, padded, result_like
+from lclr_torch.nn.flattening import flattened, padded_blocks, result_like
 from lclr_torch.nn.known_parts import Parts, as_tensors, known_parts
 from lclr_torch.nn.padding import pad
 from lclr_torch.nn.scores import Scores, padded_shapes
@@ -52,11 +52,7 @@ class Distribution:
     @lazy_property
     def marginals(self) -> dict[str, Tensor]:
         """P(part is in h), as a padded (batch, ...) tensor for each block."""
-        spaces, shapes = self._sums.spaces, self._shapes
-        return {
-            name: padded(self._log_sum.marginals, spaces, name, shapes.get(name), self._like)
-            for name in spaces.layouts
-        }
+        return padded_blocks(self._log_sum.marginals, self._sums.spaces, self._shapes, self._like)
 
     @lazy_property
     def entropy(self) -> Tensor:

@@ -1,6 +1,6 @@
 """Between padded blocks and flat order, differentiably. Flat tensors are float64 on the CPU."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -46,6 +46,13 @@ def padded(
     return like(
         _Pad.apply(spaces, name, tuple(shape or spaces.padded_shape(name)), dtype, flat), result
     )
+
+
+def padded_blocks(
+    flat: Tensor, spaces: SpaceBatch, shapes: Mapping[str, Sequence[int]], result: Tensor
+) -> dict[str, Tensor]:
+    """Every block, as `padded` gives it."""
+    return {name: padded(flat, spaces, name, shapes.get(name), result) for name in spaces.layouts}
 
 
 def result_like(scores: Scores) -> Tensor:

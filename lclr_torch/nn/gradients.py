@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.by_example import example_numbers
-from lclr_torch.nn.flattening import flattened, given_parts, padded, result_like
+from lclr_torch.nn.flattening import flattened, given_parts, padded_blocks, result_like
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.scores import Scores, padded_shapes, spaces_for
 from lclr_torch.nn.transfers import like
@@ -39,11 +39,8 @@ class Differentiable:
     @lazy_property
     def h(self) -> dict[str, Tensor]:
         """Each block as a padded (batch, ...) tensor."""
-        flat, spaces = flattened(self.flat, self._spaces), self._spaces
-        return {
-            name: padded(flat, spaces, name, self._shapes.get(name), self.flat)
-            for name in spaces.layouts
-        }
+        flat = flattened(self.flat, self._spaces)
+        return padded_blocks(flat, self._spaces, self._shapes, self.flat)
 
     def __repr__(self) -> str:
         return f"Differentiable(value={self.value!r}, blocks={list(self._spaces.layouts)})"

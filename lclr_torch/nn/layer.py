@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn import operators
-from lclr_torch.nn.by_example import example_numbers
+from lclr_torch.nn.by_example import example_numbers, scaled_by_example
 from lclr_torch.nn.distribution import Distribution
 from lclr_torch.nn.operators import Problem
 from lclr_torch.nn.scores import (
@@ -200,7 +200,7 @@ class _Value(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         choice: Choice = ctx.choice
         if not choice.padded_shapes:
-            return None, None, grad[example_numbers(choice.spaces, grad.device)] * choice.flat(grad)
+            return None, None, scaled_by_example(choice.flat(grad), grad, choice.spaces)
         blocks = (choice.block(name, grad) for name in choice.padded_shapes)
         return None, None, *(grad.reshape(len(grad), *[1] * (h.ndim - 1)) * h for h in blocks)
 

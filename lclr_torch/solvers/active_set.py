@@ -78,8 +78,7 @@ class Projection(NamedTuple):
 def nearest(spaces: SpaceBatch, scores: np.ndarray, solve: Oracle, max_steps: int) -> Projection:
     """Each step solves the examples that are still open as one batch."""
     first = solve(spaces, scores, list(range(len(spaces))))
-    if spaces.allowed is not None:
-        scores = np.where(spaces.allowed, scores, -np.inf)
+    scores = spaces.masked(scores)
     if not are_ordinary(scores):  # a huge score would absorb h
         scores = shrunk(scores, spaces.offsets)
     own, optimal = spaces.split(scores), np.ones(len(spaces), bool)

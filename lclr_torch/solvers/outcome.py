@@ -43,7 +43,7 @@ class Argmax:
     def blank(cls, spaces: SpaceBatch) -> "Argmax":
         """Every example is found, by a kernel."""
         count = len(spaces)
-        routes, found = np.zeros(count, np.int64), ~np.zeros(count, bool)
+        routes, found = np.zeros(count, np.int64), np.ones(count, bool)
         return cls(np.zeros(spaces.n_parts, bool), routes, found, np.zeros(count))
 
     @classmethod

@@ -58,8 +58,7 @@ class Solver:
         If `strict`, an example with no structure raises, unless its space says that it is empty.
         """
         ids = range(len(spaces)) if ids is None else ids
-        if spaces.allowed is not None:
-            scores = np.where(spaces.allowed, scores, -np.inf)
+        scores = spaces.masked(scores)
         if self.kernels and self.diagrams and (argmax := in_one_call(spaces, scores)):
             return argmax
         if masks.are_ordinary(scores):
@@ -76,9 +75,7 @@ class Solver:
 
     def attempt(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax:
         """As `solve`, for plain spaces and valid scores. What has no structure is only marked."""
-        if spaces.allowed is not None:
-            scores = np.where(spaces.allowed, scores, -np.inf)
-        return self._run(spaces, scores)
+        return self._run(spaces, spaces.masked(scores))
 
     @cached_property
     def _slow(self) -> SlowSolves:

@@ -33,9 +33,8 @@ _EXAMPLES_PER_CALL = 64  # between two chances to answer Ctrl-C
 _NOTHING = np.zeros(0, bool)
 _slow = SlowSums()
 
-Groups = list[
-    tuple[Space, np.ndarray]
-]  # the examples that share a diagram, with one of their spaces
+# The examples that share a diagram, with one of their spaces.
+Groups = list[tuple[Space, np.ndarray]]
 Job = tuple[Formula, Any, np.ndarray]  # with what it takes first, and the examples
 
 
@@ -66,7 +65,7 @@ class Sums:
         That term is what huge scores add, over `HEADROOM`. It is kept apart so that it cancels in
         a difference of two log sums, and does not drown it.
         """
-        scores = self._masked(scores)
+        scores = self.spaces.masked(scores)
         batch = self._summands(scores)
         log_z, marginals = np.zeros(len(self.spaces)), np.zeros(len(scores))
         left = []
@@ -89,29 +88,25 @@ class Sums:
 
     def covariance(self, scores: np.ndarray, direction: np.ndarray | None) -> np.ndarray:
         """Cov(h, h) · direction: how the marginals change along it, by default along the scores."""
-        batch, product = self._summands(self._masked(scores)), np.zeros(len(scores))
+        batch, product = self._summands(self.spaces.masked(scores)), np.zeros(len(scores))
         direction = batch.scores if direction is None else direction
         for formula, form, examples in self._jobs(self._groups):
             formula.covariance(form, batch, examples, direction, product)
         return product
 
     def entropy(self, scores: np.ndarray) -> np.ndarray:
-        batch, entropy = self._summands(self._masked(scores)), np.zeros(len(self.spaces))
+        batch, entropy = self._summands(self.spaces.masked(scores)), np.zeros(len(self.spaces))
         for formula, form, examples in self._jobs(self._groups):
             formula.entropy(form, batch, examples, entropy)
         return entropy
 
     def sample(self, scores: np.ndarray, count: int, *, seed: int) -> np.ndarray:
         """bool (count, parts)"""
-        batch, rng = self._summands(self._masked(scores)), np.random.default_rng(seed)
+        batch, rng = self._summands(self.spaces.masked(scores)), np.random.default_rng(seed)
         h = np.zeros((count, len(scores)), bool)
         for formula, form, examples in self._jobs(self._groups):
             formula.sample(form, batch, examples, rng, h)
         return h
-
-    def _masked(self, scores: np.ndarray) -> np.ndarray:
-        allowed = self.spaces.allowed
-        return scores if allowed is None else np.where(allowed, scores, -np.inf)
 
     def _summands(self, scores: np.ndarray) -> Summands:
         offsets = self.spaces.offsets

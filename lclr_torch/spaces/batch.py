@@ -96,6 +96,10 @@ class SpaceBatch(Sequence[Space]):
         places = [space.places for space in self.distinct]
         return {name: self._layout(name, places) for name in dict.fromkeys(chain(*places))}
 
+    def masked(self, scores: np.ndarray) -> np.ndarray:
+        """Flat scores with −inf for each part that its space forbids."""
+        return scores if self.allowed is None else np.where(self.allowed, scores, -np.inf)
+
     def split(self, flat: np.ndarray) -> list[np.ndarray]:
         """Views of a flat vector, example by example."""
         return [flat[start:stop] for start, stop in pairwise(self.offsets.tolist())]

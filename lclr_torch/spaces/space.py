@@ -107,7 +107,9 @@ class Space:
         allowed, required = program.upper[: self.n_parts] >= 1, program.lower[: self.n_parts] > 0
         if self.allowed is not None:
             allowed &= self.allowed
-        group = None if self.structure is None else self.structure.part_groups()
+        group = None
+        if self.structure is not None and required.any():
+            group = self.structure.part_groups()
         if group is not None:
             # A part is out if another of its group is required.
             allowed &= np.bincount(group, required)[group] == required
