@@ -18,6 +18,8 @@ trainer:
   two_stage_C: ${oc.select:loss.default_C.two_stage,1}
   epochs: ${tuned.epochs}
   batch_size: null
+  temperature: ${tuned.temperature}  # in the first epoch; above 0, training goes through the sum
+  final_temperature: null  # in the last epoch; by default the same
   learner: null  # arguments of the learner's class that differ from these keys
 
 # The trainer's defaults, unless the task or the model has its own. They suit features near 1.
@@ -25,6 +27,8 @@ tuned:
   batch_size: 32
   epochs: 10
   lr: null  # 0.1, or 0.001 for a network of your own
+  anchor: 0
+  temperature: null  # 0, or 1 for a network of your own whose spaces have a distribution
   C:
     hinge: {two_stage: 1, subgradient: 1}
     squared_hinge: {two_stage: 1, subgradient: 1}

@@ -42,4 +42,9 @@ def write_json(path: Path, value: Any, *, indent: int | None = None) -> None:
 
 
 def json_line(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=float) + "\n"
+    return json.dumps(value, ensure_ascii=False, default=_as_json) + "\n"
+
+
+def _as_json(value: Any) -> Any:
+    """An answer may be of any type. One that JSON lacks is written as its text."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)

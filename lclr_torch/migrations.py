@@ -15,6 +15,14 @@ RETIRED_SCHEMAS = [
     for name in ("transformer", "classifier", "subgradient", "shortcut", "alternating", "indirect")
 ]
 
+# What a run that was started before these keys has for them.
+IMPLIED_SETTINGS = {
+    "model.anchor": "0",
+    "trainer.temperature": "0",
+    "trainer.final_temperature": "0",
+    "task.sounds": "true",
+}
+
 Tree = dict[str, Any]
 
 _TASKS_1 = {
@@ -46,6 +54,10 @@ def migrated_run(manifest: Tree, weights: Tree) -> tuple[Tree, Tree]:
 
 def migrated_checkpoint(state: Tree, version: int) -> Tree:
     return _checkpoint_from_1(state) if version == 1 else state
+
+
+def migrated_settings(settings: Tree) -> Tree:
+    return settings | {"tuned": {"anchor": 0, "temperature": 0} | settings.get("tuned", {})}
 
 
 def _run_from_1(manifest: Tree, weights: Tree) -> tuple[Tree, Tree]:

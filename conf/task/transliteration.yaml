@@ -9,6 +9,7 @@ task:
   hard_share: 0.6  # the share of them that are chosen for sounding like the pair
   mined: 0  # how many of them give way, before each epoch, to those that the model scores highest
   any_order: true  # whether the words of a name match in any order
+  sounds: true  # false uses no romanisation, for scripts and codes that no table covers
 
 # The trainer's defaults for this task, chosen by experiments/transliteration/tune.py.
 tuned:

@@ -1,6 +1,6 @@
-"""Choose C for each loss and learner by cross-validation on training rows. No test row is scored.
+"""Choose C or the anchor's λ by cross-validation on training rows. No test row is scored.
 
-python -m experiments.sentences.tune {paraphrase,rte,answer_selection,classes,graded} [OVERRIDE ...]
+python -m experiments.sentences.tune {C,anchor} JOB [OVERRIDE ...]
 """
 
 import sys
@@ -9,17 +9,31 @@ from functools import partial
 import numpy as np
 
 import lclr_torch as lclr
-from experiments.jobs import run_of
+from experiments.jobs import run_of, splits_of
 from lclr_torch.data.readers import ReadOptions
 from lclr_torch.data.rows import Row
 from lclr_torch.data.sentence_corpora import msrp, rte, sick, wikiqa
+from lclr_torch.data.splits import Splits
+from lclr_torch.tasks.sentences.paraphrase import Paraphrase
 
+
+def paws_sample() -> Splits:
+    return splits_of(["experiment=paws"], Paraphrase())
+
+
+ANCHORS = 0, 3, 10, 30, 100
 YES_NO = {"hinge": [0.3, 1, 3, 10], "squared_hinge": [0.1, 0.3, 1, 3], "logistic": [1, 3, 10, 30]}
 # The overrides, the corpus, the number of folds, and the values of C for each loss.
 JOBS = {
     "paraphrase": ("task=paraphrase", msrp, 3, YES_NO),
     "rte": ("task=rte", partial(rte, 3), 5, YES_NO),
     "answer_selection": ("task=answer_selection", wikiqa, 2, YES_NO),
+    "paws": (
+        "experiment=paws data.train_size=null data.dev_size=null data.test_size=null",
+        paws_sample,
+        3,
+        YES_NO,
+    ),
     "classes": (
         "task=rte labels=classes",
         partial(sick, ReadOptions(label_kind=lclr.Classes())),
@@ -52,16 +66,22 @@ def held_out_figures(overrides: list[str], kept: list[Row], held_out: list[Row])
     return [100 * metrics[learner][metrics["dev_metric"]] for learner in ("two_stage", "test")]
 
 
-def main(name: str, *overrides: str) -> None:
+def main(key: str, name: str, *overrides: str) -> None:
     job, read, count, grid = JOBS[name]
     corpus = read()
     folds = folds_of([*corpus.train, *(corpus.dev or ())], count)
-    for loss, values in grid.items():
-        for C in values:
-            own = [*job.split(), f"loss={loss}", f"trainer.C={C}", f"trainer.two_stage_C={C}"]
-            figures = [held_out_figures([*own, *overrides], *fold) for fold in folds]
-            two_stage, joint = np.mean(figures, axis=0)
-            print(f"{loss:14} C={C:<4} two-stage {two_stage:.1f}, LCLR {joint:.1f}", flush=True)
+    settings = {
+        "anchor": [f"model.anchor={weight}" for weight in ANCHORS],
+        "C": [
+            f"loss={loss} trainer.C={C} trainer.two_stage_C={C}"
+            for loss in grid
+            for C in grid[loss]
+        ],
+    }
+    for setting in settings[key]:
+        own = [*job.split(), *setting.split(), *overrides]
+        two_stage, joint = np.mean([held_out_figures(own, *fold) for fold in folds], axis=0)
+        print(f"{setting}: two-stage {two_stage:.1f}, LCLR {joint:.1f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ _GROUPS = {
     "trainer": _Group("training", Learner, "lclr.extend.Learner"),
 }
 _NOT_ARGUMENTS = "name", "_target_", "learner", "default_C"
-_USED_BY_THE_JOB = "two_stage_C", "batch_size"
+_USED_BY_THE_JOB = "two_stage_C", "batch_size", "temperature", "final_temperature"
 _CHECKED_TYPES = [each for own in (int, float, bool, str) for each in (own, own | None)]
 
 

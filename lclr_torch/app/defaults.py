@@ -1,22 +1,28 @@
 """The defaults that follow from the task object, which Hydra cannot see when it composes."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 from omegaconf import DictConfig, open_dict
 
 from lclr_torch.app.components import class_of
+from lclr_torch.app.keys import key_of
 from lclr_torch.discovery import built_in, is_import_path, stable_name
 from lclr_torch.errors import LCLRError
 from lclr_torch.imports import imported
+from lclr_torch.labels.answers import Answers
 from lclr_torch.labels.kind import LabelKind
+from lclr_torch.labels.yes_no import YES_NO
 from lclr_torch.losses.loss import Loss
 from lclr_torch.tasks.task import Task, with_labels
 
 
 def complete(config: DictConfig, task: Task) -> Task:
     """Fill in the kind of label, the loss, the model and the rate. The task gets those labels."""
-    task = with_labels(task, _label_kind(config.labels, task))
-    kind = task.label_kind
+    task = with_labels(task, kind := _label_kind(config.labels, task))
+    if kind.is_answer and not (task._overrides("agreeing") and task._overrides("answer")):
+        raise LCLRError(f"for answers, {type(task).__name__} needs both `agreeing` and `answer`")
     with open_dict(config):
         if not kind.is_yes_no:
             config.labels = stable_name(type(kind))
@@ -25,13 +31,21 @@ def complete(config: DictConfig, task: Task) -> Task:
             config.tuned.loss = kind.default_loss
         if is_import_path(kind.default_loss) and config.loss.get("name") == kind.default_loss:
             config.loss = {"_target_": kind.default_loss}
-        if task._has_own_scorer:
+        if task._overrides("build_scorer"):
             config.tuned.model = "network"
         for group, package in (("model", "models"), ("loss", "losses"), ("trainer", "training")):
             _name_after_target(config[group], package)
+        if class_of("trainer", config.trainer).uses_gold:  # type: ignore[attr-defined]
+            config.tuned.anchor = 0  # gold structures are a better guide than the heuristic
         if config.tuned.lr is None:
             config.tuned.lr = class_of("model", config.model).default_lr  # type: ignore[attr-defined]
     return task
+
+
+def keep_defaults(config: DictConfig, saved: Mapping[str, Any], overrides: Sequence[str]) -> None:
+    """A run that is resumed keeps the defaults that it began with, whatever they are now."""
+    typed = {key_of(own).split(".")[1] for own in overrides if key_of(own).startswith("tuned.")}
+    config.tuned.update({k: own for k, own in saved.get("tuned", {}).items() if k not in typed})
 
 
 def _label_kind(name: str | None, task: Task) -> LabelKind:
@@ -41,6 +55,8 @@ def _label_kind(name: str | None, task: Task) -> LabelKind:
             f"{type(task).__name__}.label_kind must be such as lclr.Classes([...]) or "
             f"lclr.Grades(), got {own!r}"
         )
+    if name is None and own is YES_NO and task._overrides("agreeing"):
+        return Answers()
     if name in (None, stable_name(type(own))):
         return own
     assert name is not None

@@ -18,6 +18,7 @@ from lclr_torch.app.resume import remember
 from lclr_torch.data.splits import Splits
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.files import write_atomically, write_json
+from lclr_torch.migrations import IMPLIED_SETTINGS, migrated_settings
 from lclr_torch.reporting.history import HISTORY_FILE
 from lclr_torch.reporting.sweeps.jobs import STATUS_FILE, Status, flattened
 from lclr_torch.runs.calibration import CALIBRATION_FILE
@@ -103,7 +104,8 @@ class RunFolder:
             if self.claim():
                 raise LCLRError(f"another job has just finished in {self.path}")
         if self._holds_work and self._resumes:
-            if self._read(_PROVENANCE).get("data") != data:
+            saved = _read(self.path / _PROVENANCE).get("data")
+            if saved != data and saved != _hashes(splits, aligned, by_bytes=False):
                 raise LCLRError(f"the data has changed since {self.path} was started")
             return
         if (self.path / _PROVENANCE).exists():
@@ -119,7 +121,7 @@ class RunFolder:
 
     @property
     def _holds_work(self) -> bool:
-        return (self.path / MANIFEST).exists() or Checkpoints(self.path).exist()
+        return _holds_work(self.path)
 
     @property
     def _resumes(self) -> bool:
@@ -139,28 +141,43 @@ class RunFolder:
             write_json(self.path / STATUS_FILE, {"status": status, "cause": cause})
 
     def _check_settings(self) -> None:
-        saved = self._read(_CONFIG)
+        saved = saved_settings(self.path)
         before, now = dict(flattened(saved)), dict(flattened(self.settings))
         config = OmegaConf.create(saved)
         for key in sorted((before.keys() | now.keys()) - {"device"}):
             newer = OmegaConf.select(config, key, default=...) is ...
+            if newer and key in IMPLIED_SETTINGS:
+                before[key], newer = IMPLIED_SETTINGS[key], False
             if before.get(key) != now.get(key) and not newer:  # a key that the release lacked
                 raise LCLRError(
                     f"{self.path} was started with {key}={before.get(key, 'null')}, and cannot go "
                     f"on with {now.get(key, 'null')}"
                 )
 
-    def _read(self, name: str) -> dict[str, Any]:
-        parse = json.loads if name.endswith(".json") else yaml.safe_load
-        try:
-            return dict(parse((self.path / name).read_bytes()))
-        except (ValueError, TypeError, yaml.YAMLError) as error:
-            raise LCLRError(f"{self.path / name} is damaged: {error}") from error
+
+def saved_settings(path: Path) -> dict[str, Any]:
+    """Those of the run in this folder, finished or not; empty if there is none."""
+    return migrated_settings(_read(path / _CONFIG)) if _holds_work(path) else {}
 
 
-def _hashes(splits: Splits, aligned: Splits) -> dict[str, dict[str, Any]]:
+def _holds_work(path: Path) -> bool:
+    return (path / MANIFEST).exists() or Checkpoints(path).exist()
+
+
+def _read(path: Path) -> dict[str, Any]:
+    parse = json.loads if path.suffix == ".json" else yaml.safe_load
+    try:
+        return dict(parse(path.read_bytes()))
+    except (ValueError, TypeError, yaml.YAMLError) as error:
+        raise LCLRError(f"{path} is damaged: {error}") from error
+
+
+def _hashes(splits: Splits, aligned: Splits, *, by_bytes: bool = True) -> dict[str, Any]:
     contents = {name: [(row.x, row.label) for row in rows] for name, rows in vars(splits).items()}
     for name, rows in vars(aligned).items():
         if rows:
             contents[f"alignment_{name}"] = [(row.x, row.gold["match"].tolist()) for row in rows]
-    return {name: {"rows": len(own), "sha256": digest(own)} for name, own in contents.items()}
+    return {
+        name: {"rows": len(own), "sha256": digest(own, by_bytes=by_bytes)}
+        for name, own in contents.items()
+    }

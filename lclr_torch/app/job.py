@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import asdict, fields
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,8 +13,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from lclr_torch.app.components import class_of, task_of
 from lclr_torch.app.corpora import data_splits, unused_data_keys
-from lclr_torch.app.defaults import complete
-from lclr_torch.app.folder import RunFolder
+from lclr_torch.app.defaults import complete, keep_defaults
+from lclr_torch.app.folder import RunFolder, saved_settings
 from lclr_torch.app.gold import gold_splits, without_test_pairs
 from lclr_torch.app.keys import refuse_unknown_keys, warn_of_unused_keys
 from lclr_torch.app.locks import FolderLock
@@ -55,6 +56,10 @@ def run_job(
             if group.is_rank_zero:
                 RunFolder(lock, _settings(composed, data), overrides).record_early_failure(error)
             raise
+        if composed.resume is not None:
+            keep_defaults(
+                composed, group.on_rank_zero(partial(saved_settings, lock.folder)), overrides
+            )
         folder = RunFolder(lock, _settings(composed, data), overrides)
         if group.on_rank_zero(folder.claim):
             return _reopened(folder, composed, task) if group.is_rank_zero else None

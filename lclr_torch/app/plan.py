@@ -1,16 +1,18 @@
 """From the config to how to train, refusing what cannot work together before any work."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from math import inf
 from typing import Any
 
 import torch
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from lclr_torch.app.components import component_of, typed
 from lclr_torch.app.keys import warn_of_unused_keys
 from lclr_torch.discovery import stable_name
 from lclr_torch.errors import LCLRError, UnsupportedError
+from lclr_torch.models.spec import TEMPERATURE_KEYS
+from lclr_torch.nn.anchor import at_least_zero
 from lclr_torch.runs.fitting import Plan
 from lclr_torch.tasks.sentences.task import SentenceTask
 from lclr_torch.tasks.task import Task
@@ -38,13 +40,23 @@ def plan_of(
         raise UnsupportedError(NO_GOLD.format(_name(learner)))
     task = spec.task_for(task)
     unused = [(key, names[name]) for name, (_, keys) in built.items() for key in keys]
-    unused += [(key, names["model"]) for key in spec.unused_keys]
+    chooser = names["model" if spec is parts["model"] else "trainer"]
+    unused += [(key, chooser) for key in spec.unused_keys]
+    unused += [(key, names["trainer"]) for key in TEMPERATURE_KEYS if not learner.takes_temperature]
     warn_of_unused_keys(overrides, _with_keys_below(unused))
+    first, last = (_temperature(key, config, dict(unused)) for key in TEMPERATURE_KEYS)
+    if (first or last) and not task._may_be_summed:
+        raise UnsupportedError(
+            f"trainer.temperature must be 0 here: the matchings of {type(task).__name__} are too "
+            "many to add up"
+        )
     return task, Plan(
         spec=spec,
         learner=learner,
         loss=parts["loss"],
         two_stage_C=numbers["two_stage_C"],
+        temperature=first,
+        final_temperature=last,
         batch_size=numbers["batch_size"],
         usual_batch_size=config.tuned.batch_size,
         seed=config.seed,
@@ -82,6 +94,12 @@ def _positive(key: str, given: Any, hint: Any) -> Any:
     if value is not None and not 0 < value < inf:
         raise LCLRError(f"trainer.{key} must be positive and finite, got {value}")
     return value
+
+
+def _temperature(key: str, config: DictConfig, unused: Container[str]) -> float | None:
+    value = typed(key, OmegaConf.select(config, key), float | None)
+    value = None if value is None else at_least_zero(key, value)
+    return 0.0 if key in unused else value
 
 
 def _with_keys_below(unused: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:

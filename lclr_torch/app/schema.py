@@ -28,6 +28,7 @@ class TransliterationConfig:
     hard_share: float = MISSING
     mined: int = MISSING
     any_order: bool = MISSING
+    sounds: bool = True
 
 
 @dataclass

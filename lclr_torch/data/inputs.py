@@ -10,7 +10,7 @@ from lclr_torch.data.readers import ReadOptions, is_frame, labelled_row
 from lclr_torch.data.records import Records, read_records
 from lclr_torch.data.rows import Row, naming
 from lclr_torch.errors import LCLRError
-from lclr_torch.labels.kind import LabelKind, UnknownLabel
+from lclr_torch.labels.kind import BLANK, LabelKind, UnknownLabel
 
 
 def read_inputs(source: Iterable, label_kind: LabelKind | None = None) -> list[Row]:
@@ -43,16 +43,23 @@ def named_inputs(source: Any, options: ReadOptions) -> list[Row]:
     for number, item in items:
         if not isinstance(item, dict) or "x" not in item:
             raise LCLRError(f"{where} {number}: expected an object with the key x")
-    cells = [str(cell_of(item.get("label"))) for _, item in items]
+    try:
+        labels = _labels([item.get("label") for _, item in items], name, options)
+    except UnknownLabel as error:
+        raise LCLRError(f"{where} {items[error.position][0]}: {error}") from None
+    return [
+        labelled_row(item["x"], label, str(cell_of(item.get("id")) or place), f"{where} {number}")
+        for place, ((number, item), label) in enumerate(zip(items, labels, strict=True), start=1)
+    ]
+
+
+def _labels(values: list[Any], source: str, options: ReadOptions) -> list[Any]:
+    if options.label_kind.is_answer:  # it keeps its type
+        return [BLANK if value is None else value for value in values]
+    cells = [str(cell_of(value)) for value in values]
     distinct = list(dict.fromkeys(cells))
     try:
-        meanings = dict(zip(distinct, options.labels(name, distinct), strict=True))
+        meanings = dict(zip(distinct, options.labels(source, distinct), strict=True))
     except UnknownLabel as error:
-        number = items[cells.index(distinct[error.position])][0]
-        raise LCLRError(f"{where} {number}: {error}") from None
-    return [
-        labelled_row(
-            item["x"], meanings[cell], str(cell_of(item.get("id")) or position), f"{where} {number}"
-        )
-        for position, ((number, item), cell) in enumerate(zip(items, cells, strict=True), start=1)
-    ]
+        raise UnknownLabel(cells.index(distinct[error.position]), str(error)) from None
+    return [meanings[cell] for cell in cells]

@@ -57,6 +57,7 @@ class LabelKind(KeepsArguments, ABC):
         dev_metric: the metric that picks the epoch, unless the task names another.
         columns: header names of the label, in lower case, that go before the usual ones.
         is_yes_no: whether a row can be a negative, as sampling, mining and ranking metrics need.
+        is_answer: whether the task reads the label off the best structure.
         takes_any_text: whether any word could be a label, so that a header can pass for a row.
         score_names: if an example has several scores, what each stands for.
     """
@@ -65,6 +66,7 @@ class LabelKind(KeepsArguments, ABC):
     dev_metric: ClassVar[str] = "accuracy"
     columns: ClassVar[Sequence[str]] = ()
     is_yes_no: ClassVar[bool] = False
+    is_answer: ClassVar[bool] = False
     takes_any_text: bool = False
     score_names: Sequence[Any] = ()
 
@@ -118,7 +120,10 @@ class LabelKind(KeepsArguments, ABC):
 
     def verdict(self, score: np.ndarray, label: Any) -> Record:
         """What a held-out row's record gains by its label."""
-        return {"correct": bool(self.prediction(score) == label)}
+        return {"correct": self.are_equal(self.prediction(score), label)}
+
+    def are_equal(self, first: Any, second: Any) -> bool:
+        return bool(first == second)
 
     def mistakes(self, records: Sequence[Record]) -> list[Record]:
         """What `Run.errors` lists, of records with verdicts."""

@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from lclr_torch.labels.kind import LabelKind
 from lclr_torch.labels.yes_no import YesNo
+from lclr_torch.nn.examples import Batch
+from lclr_torch.nn.model import LCLR
 
 
 class DualForm(NamedTuple):
@@ -47,3 +49,16 @@ class Loss(ABC):
             options: those that all of liblinear's classifiers take.
         """
         return None
+
+    def _scoring(self, model: LCLR) -> nn.Module:
+        """The module from a `Batch` to the `value` that `__call__` takes."""
+        return _Value(model)
+
+
+class _Value(nn.Module):
+    def __init__(self, model: LCLR) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.model(batch).value

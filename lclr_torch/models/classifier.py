@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.models.pretrained import PretrainedSpec
+from lclr_torch.models.spec import TEMPERATURE_KEYS
 from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer
@@ -25,7 +26,7 @@ class ClassifierSpec(PretrainedSpec):
     name = "classifier"
     title: ClassVar = "classifier"
     has_structure: ClassVar = False
-    unused_keys: ClassVar = (*PretrainedSpec.unused_keys, "solver", "task.edges")
+    unused_keys: ClassVar = (*PretrainedSpec.unused_keys, *TEMPERATURE_KEYS, "solver", "task.edges")
 
     def __post_init__(self) -> None:
         super().__post_init__()

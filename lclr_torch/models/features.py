@@ -2,17 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from lclr_torch.models.spec import Column, ModelSpec, Setup, Start, Terms
-from lclr_torch.models.weights import BIAS, GLOBAL, zero_scorer
+from lclr_torch.models.weights import BIAS, GLOBAL, heuristic_scorer, zero_scorer
 from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer, as_sparse
-from lclr_torch.nn.model import LCLR
+from lclr_torch.nn.model import ARGMAX_BIAS, LCLR
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.tasks.task import Task
 
@@ -27,7 +28,7 @@ class FeatureSpec(ModelSpec):
     writes `around`.
     """
 
-    unused_keys = "device", "precision"
+    unused_keys: ClassVar[tuple[str, ...]] = "device", "precision"
 
     @abstractmethod
     def around(self, scorer: LinearScorer, task: Task, layer: ILPLayer) -> LCLR:
@@ -37,15 +38,22 @@ class FeatureSpec(ModelSpec):
         return self.around(zero_scorer(task), task, layer)
 
     def start(self, setup: Setup) -> Start:
-        model = self.build(setup.task, setup.layer)
-        if setup.task.heuristic:
+        task, model = setup.task, self.build(setup.task, setup.layer)
+        if task.heuristic and not task.label_kind.is_answer:
             two_stage = setup.fit_two_stage()
             model.scorer.load_state_dict(two_stage.scorer.state_dict())
             return Start(model, two_stage)
         u = setup.rng.normal(scale=_START_SCALE, size=model.scorer.u.shape)
-        u[-1] += setup.task.label_kind.neutral_score([row.label for row in setup.rows])
+        if task.heuristic:
+            u += as_float64(heuristic_scorer(task).u)
+        u[-1] += task.label_kind.neutral_score([row.label for row in setup.rows])
         model.scorer.load_state_dict({"u": torch.from_numpy(u)})
         return Start(model)
+
+    @torch.no_grad()
+    def finish(self, model: LCLR) -> None:
+        """One bias is left, so that the scorer alone gives f(x)."""
+        model.scorer.u[-1] += model._buffers.pop(ARGMAX_BIAS, 0.0)
 
     def size(self, batch: Batch) -> float:
         """What divides the parts' scores in a batch of one."""

@@ -46,13 +46,16 @@ class NetworkSpec(ModelSpec):
     uses_device = True
     unused_keys: ClassVar[tuple[str, ...]] = "trainer.C", "trainer.two_stage_C"
     default_lr = 1e-3
+    default_temperature: ClassVar[float] = 1.0
 
     def build_scorer(self, task: Task) -> nn.Module:
         """As `Task.build_scorer`, which it calls by default."""
         return task.build_scorer()
 
     def task_for(self, task: Task) -> Task:
-        if type(self).build_scorer is NetworkSpec.build_scorer and not task._has_own_scorer:
+        if type(self).build_scorer is NetworkSpec.build_scorer and not task._overrides(
+            "build_scorer"
+        ):
             raise UnsupportedError(
                 f"model=network trains a task's own build_scorer(), and {type(task).__name__} "
                 "has none"

@@ -21,6 +21,7 @@ from lclr_torch.nn.model import LCLR
 from lclr_torch.tasks.task import Task
 
 Terms = dict[str, float]  # what one part adds to f(x), by feature
+TEMPERATURE_KEYS = "trainer.temperature", "trainer.final_temperature"
 Column = tuple[int, ...]  # of the class that is explained; empty without classes
 
 
@@ -67,6 +68,7 @@ class ModelSpec(KeepsArguments, ABC):
         uses_device: whether it is large enough to gain by a GPU or by threads.
         unused_keys: config keys that have no effect on it.
         default_lr: the learning rate, unless the config has one.
+        default_temperature: likewise, if the spaces have a distribution.
         warms_up: whether the default schedule is warm-up and linear decay, and not a cosine.
         max_grad_norm: where gradients are clipped.
     """
@@ -79,6 +81,7 @@ class ModelSpec(KeepsArguments, ABC):
     uses_device: ClassVar[bool] = False
     unused_keys: ClassVar[tuple[str, ...]] = ()
     default_lr: ClassVar[float] = 0.1
+    default_temperature: ClassVar[float] = 0.0
     warms_up: ClassVar[bool] = False
     max_grad_norm: ClassVar[float | None] = None
 
@@ -128,6 +131,9 @@ class ModelSpec(KeepsArguments, ABC):
         f(x) is that of `LCLR` with the first scorer, at the h that the last one scores highest.
         """
         return ()
+
+    def finish(self, model: LCLR) -> None:
+        """Called once, when training has ended."""
 
     def save(self, model: LCLR, folder: Path) -> None:
         """Write what `restore` needs beside the module's `state_dict`."""

@@ -9,7 +9,7 @@ from torch import Tensor
 from lclr_torch.errors import UnsupportedError
 from lclr_torch.labels.yes_no import YesNo
 from lclr_torch.models.features import FeatureSpec
-from lclr_torch.models.spec import Column, Terms
+from lclr_torch.models.spec import TEMPERATURE_KEYS, Column, Terms
 from lclr_torch.models.weights import zero_scorer
 from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.flattening import flattened
@@ -54,6 +54,7 @@ class SumSpec(FeatureSpec):
     name = "sum"
     title = "sum model"
     label_kinds = (YesNo,)
+    unused_keys = (*FeatureSpec.unused_keys, *TEMPERATURE_KEYS)
 
     def task_for(self, task: Task) -> Task:
         if not task._may_be_summed:

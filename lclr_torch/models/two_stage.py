@@ -39,6 +39,7 @@ class TwoStage(LCLR[LinearScorer]):
 
 class TwoStageSpec(FeatureSpec):
     name = "two_stage"
+    unused_keys = (*FeatureSpec.unused_keys, "model.anchor")
 
     def around(self, scorer: LinearScorer, task: Task, layer: ILPLayer) -> TwoStage:
         if not task.heuristic:

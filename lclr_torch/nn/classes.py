@@ -11,7 +11,6 @@ from torch import Tensor
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.by_example import example_numbers
-from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.scores import Scores, padded_shapes, tensors_of
 from lclr_torch.nn.solution import Choice, Solution
 from lclr_torch.nn.transfers import like
@@ -43,21 +42,21 @@ def count_classes(scores: Scores, spaces: SpaceBatch) -> int | None:
 
 
 @uncompiled
-def solve_classes(
-    layer: ILPLayer, scores: Scores, spaces: SpaceBatch, ids: Sequence | None, classes: int
-) -> Solution:
-    """All classes as one batch, class by class."""
+def class_by_class(
+    scores: Scores, spaces: SpaceBatch, ids: Sequence | None, classes: int
+) -> tuple[Scores, SpaceBatch, Sequence]:
+    """The scores, spaces and ids of all classes as one batch."""
     if isinstance(scores, Tensor):
         stacked: Scores = scores.T.flatten()
     else:
         stacked = {name: block.transpose(0, 1).flatten(0, 1) for name, block in scores.items()}
     names = list(range(len(spaces)) if ids is None else ids) * classes
-    return layer(stacked, spaces.repeated(classes), ids=names)
+    return stacked, spaces.repeated(classes), names
 
 
 @uncompiled
 def winners(solved: Solution, value: Tensor, spaces: SpaceBatch) -> Solution:
-    """Of what `solve_classes` found, each example's structure for its best class in `value`."""
+    """Of such a batch, each example's structure for its best class in `value`."""
     choice, (count, classes) = solved._choice, value.shape
     winner = value.detach().argmax(dim=1).cpu()[example_numbers(spaces, torch.device("cpu"))]
     chosen = choice.chosen.view(classes, spaces.n_parts).gather(0, winner[None])[0]

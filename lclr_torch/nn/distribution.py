@@ -47,7 +47,7 @@ class Distribution:
         self._like: Tensor = result_like(scores)
         self._scores: Tensor = _cooled(flattened(scores, sums.spaces), temperature)
         self._log_sum: LogSum = log_sum(sums, self._scores)
-        self.log_partition = like(self._log_sum.value, self._like)
+        self.log_partition: Tensor = like(self._log_sum.value, self._like)
 
     @lazy_property
     def marginals(self) -> dict[str, Tensor]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
 from functools import cached_property
 from math import inf, prod
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -80,6 +80,14 @@ class Example:
                 )
 
 
+class AnchorScores(NamedTuple):
+    """What an anchor gives a batch, in float64 on the CPU."""
+
+    scores: Tensor  # (parts,) times λ
+    best: Tensor  # (batch,) the score of its own best structure
+    optimal: Tensor
+
+
 @dataclass(eq=False)
 class Batch:
     """Examples side by side, with no padding. `collate` makes one.
@@ -90,7 +98,8 @@ class Batch:
             CSR array if any example's were sparse.
         size: (batch,)
         global_features: (batch, g)
-        label: (batch,) bool, or None. In `lclr.train`, classes are int64 and grades float.
+        label: (batch,) bool, or None. In `lclr.train`, classes are int64, grades float, and
+            answers a list.
         fixed_scores: (parts,) in flat order, or None: what a scorer adds to the scores it learns.
         inputs: the list of the examples' `inputs`, or empty if they have none.
         parses: another name for `inputs`.
@@ -101,12 +110,13 @@ class Batch:
     _: KW_ONLY
     size: Tensor
     global_features: Tensor
-    label: Tensor | None = None
+    label: Tensor | list | None = None
     gold: Sequence | None = None
     ids: Sequence | None = None
     fixed_scores: Tensor | None = None
     inputs: Sequence[Any] = ()
     parses: InitVar[Sequence[Any]] = ()
+    _anchor: AnchorScores | None = field(default=None, repr=False)
 
     def __post_init__(self, parses: Sequence[Any]) -> None:
         self.inputs = self.inputs if len(self.inputs) else parses

@@ -7,14 +7,17 @@ import pandas as pd
 import torch
 
 from lclr_torch.data.rows import Pair
+from lclr_torch.models.weights import BIAS
 from lclr_torch.nn.examples import Batch
+from lclr_torch.nn.model import ARGMAX_BIAS
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.reporting.events import Alignment
 from lclr_torch.runs.inference import Predictor
 from lclr_torch.tasks.pairs import PairTask
+from lclr_torch.tasks.score import predictions_of
 
-_WHOLE, _REMAINDER = "(whole input)", "other terms"
+_WHOLE, _ANCHOR, _REMAINDER = "(whole input)", "anchor", "other terms"
 _ROUNDING = 1e-5  # as a share of the terms' sizes
 
 
@@ -28,6 +31,12 @@ def table_of(predictor: Predictor, x: Any, batch: Batch, best: Solution) -> pd.D
         terms = [{"no structure meets the constraints": -np.inf}]
     else:
         terms = predictor.spec.terms(task, predictor.model, batch, chosen, column)
+        if (bias := predictor.model._buffers.get(ARGMAX_BIAS)) is not None:
+            terms[-1][BIAS] = terms[-1].get(BIAS, 0.0) + bias[column].item()
+        if (anchor := predictor.model._anchored(batch)._anchor) is not None:
+            lost = anchor.scores[chosen].sum() - anchor.best[0]
+            names.append(f"({_ANCHOR})")
+            terms.insert(-1, {_ANCHOR: lost.item() / batch.size.item()})
         # A user's module may compute more than its spec takes apart.
         cells = np.array([term for own in terms for term in own.values()])
         if abs(remainder := score[column] - cells.sum()) > _ROUNDING * (1 + abs(cells).sum()):
@@ -48,5 +57,5 @@ def alignment_of(predictor: Predictor, x: Pair, batch: Batch, best: Solution) ->
         batch.spaces[0], predictor.spec.contributions(predictor.model, batch, column)
     )
     links = [(i, j) for i, j in best.h["match"][0].nonzero().tolist()]
-    verdict = kind.describe(kind.prediction(score))
+    verdict = kind.describe(*predictions_of(task, [x], best))
     return Alignment(task.tokens(x.a), task.tokens(x.b), gains, links, score[column], verdict)

@@ -6,14 +6,30 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import Any
 
+import numpy as np
+import torch
+from torch import Tensor
 
-def digest(values: Iterable) -> str:
+_SMALL = 256  # items
+
+
+def digest(values: Iterable, *, by_bytes: bool = True) -> str:
+    """Earlier runs hashed even a large array item by item, as `by_bytes=False` does."""
     listed = list(values)
     try:
-        text = json.dumps(listed, default=_content)
+        text = json.dumps(listed, default=_bytes_or_content if by_bytes else _content)
     except (TypeError, ValueError, RecursionError):  # keys that JSON lacks, or a cycle
         text = _without_addresses(listed)
     return sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
+def _bytes_or_content(value: Any) -> Any:
+    if isinstance(value, Tensor) and value.layout == torch.strided and value.numel() > _SMALL:
+        value = value.detach().cpu()
+        value = (value.float() if value.dtype == torch.bfloat16 else value).numpy()
+    if isinstance(value, np.ndarray) and value.size > _SMALL and value.dtype != object:
+        return [value.dtype.str, value.shape, sha256(value.tobytes()).hexdigest()]
+    return _content(value)
 
 
 def _content(value: Any) -> Any:

@@ -83,6 +83,7 @@ class Explanation:
         """A line for each part. Of many, those that add least share one line."""
         summary, adds = [], self.table.sum(axis=1).to_numpy()
         shown = np.isin(np.arange(len(adds)), np.argsort(-np.abs(adds))[:_PARTS_SHOWN])
+        shown[-2:] = True  # the whole input's row, and the anchor's if there is one
         for part, terms in self.table[shown].iterrows():
             largest = terms[terms != 0].sort_values(key=abs, ascending=False)[:_FEATURES_SHOWN]
             why = ", ".join(f"{feature} ({term:+.2f})" for feature, term in largest.items())

@@ -18,8 +18,9 @@ from lclr_torch.losses.loss import Loss
 from lclr_torch.models.spec import ModelSpec, Setup
 from lclr_torch.models.two_stage import TwoStageSpec
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.nn.model import LCLR
+from lclr_torch.nn.model import ARGMAX_BIAS, LCLR
 from lclr_torch.reporting.events import Reporter
+from lclr_torch.runs.answers import with_agreeing
 from lclr_torch.runs.inference import Predictor
 from lclr_torch.runs.run import Run
 from lclr_torch.runs.testing import score_run
@@ -30,7 +31,8 @@ from lclr_torch.training.distributed import ProcessGroup
 from lclr_torch.training.driver import Driver
 from lclr_torch.training.learner import Learner, State
 from lclr_torch.training.minibatches import Minibatches
-from lclr_torch.training.problem import TrainingProblem
+from lclr_torch.training.problem import Mine, TrainingProblem
+from lclr_torch.training.temperature import temperatures
 from lclr_torch.training.two_stage import TwoStageLearner
 
 log = logging.getLogger(__name__)
@@ -46,6 +48,8 @@ class Plan:
     learner: Learner
     loss: Loss
     two_stage_C: float
+    temperature: float | None
+    final_temperature: float | None
     batch_size: int | None
     usual_batch_size: int
     seed: int
@@ -90,10 +94,11 @@ def fit(
             keep_revision(task, saved)
             layer._use_diagrams(saved.get("diagrams", False))
         reporter.progress("features")
-        rows = _training_rows(task, splits.train, rng)
+        rows = with_agreeing(task, _training_rows(task, splits.train, rng), layer)
         data = _minibatches(task, rows, aligned.train if learner.uses_gold else (), plan, rng)
         for held_out in (splits.dev, splits.test):
             task.check_fit(held_out)
+            with_agreeing(task, held_out, layer)
 
         reporter.progress("starting")
         setup = Setup(
@@ -107,14 +112,18 @@ def fit(
         )
         model, two_stage = spec.start(setup)
         spec.check_rows(task, model, [*splits.train, *splits.dev, *splits.test])
+        data.finish_with(model._anchored)
 
         dev = DevSet(Predictor(task, model, spec), splits.dev, aligned.dev, learner.uses_gold)
         C = learner.C if spec.is_regularised else 1.0
-        problem = TrainingProblem(model, spec, data, plan.loss, C, rng)
-        mine = partial(_mined, task, spec, rows) if task.mines else None
+        problem = TrainingProblem(model, spec, data, plan.loss, C, rng, _miner(task, spec, rows))
+        each = temperatures(problem, plan.temperature, plan.final_temperature, learner.epochs)
+        if any(each) and not task.label_kind.is_answer:
+            model.register_buffer(ARGMAX_BIAS, torch.zeros(task.label_kind.shape))
         start = {"two_stage": two_stage and two_stage.scorer.state_dict(), **revision_of(task)}
         start["diagrams"] = layer.solver.diagrams
-        results = Driver(learner, problem, dev, reporter, checkpoints, mine, start).run(saved)
+        results = Driver(learner, problem, dev, reporter, checkpoints, each, start).run(saved)
+        spec.finish(model)
         layer.solves = {route: round(group.all_sum(n)) for route, n in layer.solves.items()}
         if not group.is_rank_zero:
             return None
@@ -152,7 +161,7 @@ def _relabelled(task: Task, row: Row) -> Row:
 
 def _training_rows(task: Task, given: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
     rows = _feasible(task, task.prepare(given, rng))
-    if all(row.label == rows[0].label for row in rows):
+    if not task.label_kind.is_answer and all(row.label == rows[0].label for row in rows):
         raise LCLRError(
             f"{given[0].origin} onwards: every training label is "
             f"{task.label_kind.describe(rows[0].label)}, and training needs "
@@ -175,10 +184,11 @@ def _minibatches(
     )
 
 
-def _mined(
-    task: Task, spec: ModelSpec, rows: Sequence[Row], model: LCLR, rng: np.random.Generator
-) -> Sequence[Row]:
-    return task.mine(rows, Predictor(task, model, spec).score, rng)
+def _miner(task: Task, spec: ModelSpec, rows: Sequence[Row]) -> Mine | None:
+    def mine(model: LCLR, rng: np.random.Generator) -> Sequence[Row]:
+        return task.mine(rows, Predictor(task, model, spec).score, rng)
+
+    return mine if task.mines else None
 
 
 def _feasible(task: Task, rows: Sequence[Row]) -> Sequence[Row]:
@@ -205,6 +215,7 @@ def _two_stage(
     if saved:
         model.scorer.load_state_dict(saved["two_stage"])
     else:
-        learner.start(TrainingProblem(model, spec, data, plan.loss, learner.C, rng))
+        mine = _miner(task, spec, data.rows)
+        learner.start(TrainingProblem(model, spec, data, plan.loss, learner.C, rng, mine))
         learner.step(0)
     return model

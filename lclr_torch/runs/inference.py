@@ -19,7 +19,7 @@ from lclr_torch.nn.model import LCLR
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.tasks.pairs import PairTask
-from lclr_torch.tasks.score import Score
+from lclr_torch.tasks.score import Score, predictions_of
 from lclr_torch.tasks.task import Evaluation, Task
 
 _ROWS_PER_CHECK = 2048
@@ -60,8 +60,10 @@ class Predictor:
             ]
             with torch.no_grad():
                 best = self.model(batch_of(read, self.task.encode))
-            for number, (row, score) in enumerate(zip(some, as_float64(best.value), strict=True)):
-                yield self._record(row, readings[number], score, best, number)
+            scores, labels = as_float64(best.value), predictions_of(self.task, readings, best)
+            for number, row in enumerate(some):
+                record = self._record(row, readings[number], scores[number], best, number)
+                yield record | {"prediction": labels[number]}
 
     def ranking_task(self) -> PairTask:
         if not isinstance(self.task, PairTask):

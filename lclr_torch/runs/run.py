@@ -27,6 +27,7 @@ from lclr_torch.models.spec import ModelSpec
 from lclr_torch.models.weights import weight_names
 from lclr_torch.nn.model import LCLR
 from lclr_torch.runs.alignments import as_structures, compare_alignments
+from lclr_torch.runs.answers import with_agreeing
 from lclr_torch.runs.calibration import CALIBRATION_FILE, Calibration, calibrate, threshold_for
 from lclr_torch.runs.inference import Predictor
 from lclr_torch.tasks.pairs import PairTask
@@ -189,6 +190,7 @@ def evaluation(run: Run, source: Any, options: ReadOptions) -> Metrics:
     rows = list(rows_of(run.task, source, options, labelled=True))
     run.task.check_labels(rows)
     predictor_of(run).check(rows)
+    with_agreeing(run.task, rows, run.model.layer)
     return predictor_of(run).evaluate(rows).metrics
 
 

@@ -22,6 +22,7 @@ from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.narrowing import fixing, without
 from lclr_torch.spaces.space import Space
 from lclr_torch.tasks.pairs import PairTask
+from lclr_torch.tasks.score import predictions_of
 from lclr_torch.tasks.task import Task
 
 Parts = Sequence[Sequence[Any]]
@@ -37,7 +38,7 @@ def explanations(
     """
     task, model = predictor.task, predictor.model
     [x] = predictor.score.best_readings([x])
-    batch = task.encode([x])
+    batch = model._anchored(task.encode([x]))  # so that a what-if does not narrow the anchor's best
     space, best = batch.spaces[0], model(batch)
     unconstrained, free = best.value.max().item(), None
     if force or forbid:
@@ -63,7 +64,8 @@ def _explanation(
 ) -> Explanation:
     kind, score = predictor.task.label_kind, as_float64(best.value)[0]
     picture = alignment_of(predictor, x, batch, best) if has_alignment(predictor) else best
-    table, prediction = table_of(predictor, x, batch, best), kind.prediction(score)
+    table = table_of(predictor, x, batch, best)
+    [prediction] = predictions_of(predictor.task, [x], best)
     shown = float(score[kind.deciding(score)])
     return Explanation(shown, prediction, table, free, kind.describe(prediction), picture)
 

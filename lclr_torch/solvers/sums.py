@@ -108,6 +108,11 @@ class Sums:
             formula.sample(form, batch, examples, rng, h)
         return h
 
+    def check(self) -> None:
+        """Raise `UnsupportedError` if a space has neither a formula nor a diagram."""
+        for _ in self._jobs(self._groups):
+            pass
+
     def _summands(self, scores: np.ndarray) -> Summands:
         offsets = self.spaces.offsets
         if not masks.are_ordinary(scores):

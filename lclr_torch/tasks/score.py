@@ -11,6 +11,8 @@ import torch
 from lclr_torch.data.rows import chunks
 from lclr_torch.nn.linear import LinearScorer
 from lclr_torch.nn.model import LCLR
+from lclr_torch.nn.solution import Solution
+from lclr_torch.nn.transfers import as_float64
 from lclr_torch.spaces.batch import starts_of
 from lclr_torch.tasks.task import Task
 
@@ -33,6 +35,13 @@ class Score:
         readings = list(map(self.task.readings, xs))
         return np.maximum.reduceat(self._of_all(readings), starts_of(readings))
 
+    @torch.no_grad()
+    def answers(self, xs: Sequence[Any]) -> np.ndarray:
+        """An array of objects: what each input's best structure gives."""
+        readings = self.best_readings(xs)
+        best = self.model(self.task.encode(readings))
+        return np.fromiter(answers_of(self.task, readings, best), object, len(xs))
+
     def best_readings(self, xs: Sequence[Any]) -> list[Any]:
         """A tie goes to the earlier one. With classes, a reading counts by its best."""
         readings = list(map(self.task.readings, xs))
@@ -46,3 +55,15 @@ class Score:
         batches = chunks((x for own in readings for x in own), _READINGS_PER_BATCH)
         scores = [self.model(self.task.encode(xs)).value.numpy(force=True) for xs in batches]
         return np.concatenate(scores or [[]])
+
+
+def answers_of(task: Task, xs: Sequence[Any], best: Solution) -> list[Any]:
+    spaces, chosen = best._choice.spaces, best._choice.chosen.numpy().astype(np.int64)
+    found = zip(xs, spaces, spaces.split(chosen), strict=True)
+    return [task.answer(x, space.split(h)) for x, space, h in found]
+
+
+def predictions_of(task: Task, xs: Sequence[Any], best: Solution) -> list[Any]:
+    if task.label_kind.is_answer:
+        return answers_of(task, xs, best)
+    return list(map(task.label_kind.prediction, as_float64(best.value)))

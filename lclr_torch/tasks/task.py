@@ -19,6 +19,7 @@ from lclr_torch.labels.kind import LabelKind
 from lclr_torch.labels.yes_no import YES_NO
 from lclr_torch.metrics import Metrics
 from lclr_torch.nn.examples import Batch, Example, collate
+from lclr_torch.spaces.space import Space
 
 if TYPE_CHECKING:
     from lclr_torch.tasks.score import Score
@@ -73,9 +74,21 @@ class Task(KeepsArguments, ABC):
         """A network of the task's own, in place of features: a scorer as `LCLR` takes it."""
         raise NotImplementedError
 
-    @property
-    def _has_own_scorer(self) -> bool:
-        return type(self).build_scorer is not Task.build_scorer
+    def agreeing(self, x: Any, label: Any) -> Mapping[str, Any] | Space:
+        """For labels that are a fact about h: the structures of x's space that give this one.
+
+        They are masks of the allowed parts by block, with any other block free, or a `Space` to
+        intersect with. A task that writes this writes `answer` too.
+        """
+        raise NotImplementedError
+
+    def answer(self, x: Any, h: dict[str, np.ndarray]) -> Any:
+        """The label that a structure gives. h has a 0/1 array for each block."""
+        raise NotImplementedError
+
+    def _overrides(self, method: str) -> bool:
+        own = getattr(type(self), method)
+        return callable(own) and own is not getattr(Task, method)
 
     def data(self) -> Any:
         """The task's own data, for `data=task`, in any form that `lclr.train(data=...)` takes."""
@@ -132,13 +145,15 @@ class Task(KeepsArguments, ABC):
     def metrics(self, rows: Sequence[Row], scores: np.ndarray) -> Metrics:
         """Named figures, from f(x) of each row. A row has `x`, `label` and `id`.
 
-        With classes, `scores` has the shape (rows, classes).
+        With classes, `scores` has the shape (rows, classes). With answers, it holds the predicted
+        ones.
         """
         return self.label_kind.metrics(scores, [row.label for row in rows])
 
     def evaluate(self, rows: Sequence[Row], score: "Score") -> Evaluation:
         """Judge a model, for which `score(xs)` gives f(x) of one batch of inputs."""
-        scores = np.concatenate([score([row.x for row in some]) for some in chunks(rows)])
+        judge = score.answers if self.label_kind.is_answer else score
+        scores = np.concatenate([judge([row.x for row in some]) for some in chunks(rows)])
         verdicts = list(map(self.label_kind.verdict, scores, [row.label for row in rows]))
         return Evaluation(self.metrics(rows, scores), verdicts)
 

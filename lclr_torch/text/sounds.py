@@ -6,6 +6,7 @@ from string import ascii_lowercase, digits
 from anyascii import anyascii
 
 GAP, SILENT = " ", "'"
+SEPARATORS = " -/·・"
 SOUNDS = (*ascii_lowercase, *digits, GAP, SILENT)
 VOWELS = "aeiouy" + SILENT
 
@@ -30,7 +31,7 @@ _FAMILIES = (
 @cache
 def sound(letter: str) -> str:
     """One of SOUNDS: how the romanisation starts; GAP between words; SILENT if there is none."""
-    if letter in " -/·・":
+    if letter in SEPARATORS:
         return GAP
     return next(filter(str.isalnum, anyascii(letter).lower()), SILENT)
 

@@ -64,7 +64,8 @@ class ProcessGroup:
         if self.size == 1:
             return model
         group = self._group_for(next(model.parameters()).device)
-        may_skip = len(list(model.parameters())) > 1  # looking for them costs a second exchange
+        # Looking for weights that got no gradient costs a second exchange.
+        may_skip = sum(weights.requires_grad for weights in model.parameters()) > 1
         return DistributedDataParallel(
             model, broadcast_buffers=False, process_group=group, find_unused_parameters=may_skip
         )

@@ -1,6 +1,6 @@
 """The one training loop: epochs, dev scoring, the best weights, checkpoints, signals, reports."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -12,16 +12,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lclr_torch.data.rows import Row
 from lclr_torch.metrics import Metrics
-from lclr_torch.nn.model import LCLR
 from lclr_torch.reporting.events import Alignment, Epoch, Reporter
 from lclr_torch.signals import STOPS, uninterrupted
 from lclr_torch.training.checkpoints import Checkpoints
 from lclr_torch.training.learner import Learner, State
 from lclr_torch.training.problem import EpochLoss, TrainingProblem
-
-Mine = Callable[[LCLR, np.random.Generator], Sequence[Row]]
+from lclr_torch.training.temperature import fit_argmax_bias
 
 
 class Validation(Protocol):
@@ -62,7 +59,7 @@ class Driver:
     """Runs any learner. Only rank 0 scores dev data, reports and saves.
 
     Attributes:
-        mine: gives the training rows anew, among them the negatives that a model finds hard.
+        temperatures: one for each epoch, or none.
         extra_state: saved in every checkpoint beside the driver's own.
     """
 
@@ -71,13 +68,14 @@ class Driver:
     validation: Validation
     reporter: Reporter
     checkpoints: Checkpoints
-    mine: Mine | None = None
+    temperatures: Sequence[float] = ()
     extra_state: State = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._model, self._group = self.problem.model, self.problem.data.group
         self._solves, self._solver_seconds = dict.fromkeys(self._model.layer.solves, 0), 0.0
         self._results = Results()
+        self._mine = self.problem.mine if self.learner.mines_between_epochs else None
         self._can_save = False  # whether the state is one that a run can resume from
 
     def run(self, saved: State | None = None) -> Results:
@@ -114,6 +112,7 @@ class Driver:
             if at.step < len(steps) and self.checkpoints.is_due():
                 self._save()
             self._clock = perf_counter()
+        fit_argmax_bias(self.problem)
         measured = self._measure(len(steps))
         self._report(at.epoch + 1, measured)
         with uninterrupted():
@@ -124,10 +123,10 @@ class Driver:
     def _steps_of_epoch(self) -> Sequence[int]:
         at, rng, self._can_save = self._position, self.problem.rng, False
         resumed_rng, rng.bit_generator.state = rng.bit_generator.state, at.rng
-        if self.mine and at.weights:
+        if self._mine and at.weights:
             miner = deepcopy(self._model, {id(self._model.layer): self._model.layer})
             miner.load_state_dict(at.weights)
-            self.problem.data.use(self.mine(miner, rng))
+            self.problem.data.use(self._mine(miner, rng))
         steps = self.learner.steps()
         if at.step:
             rng.bit_generator.state = resumed_rng
@@ -140,7 +139,9 @@ class Driver:
         seed = hash((at.rng["state"]["state"], at.epoch * n_steps + at.step, self._group.rank))
         on_cpu = next(self._model.parameters()).is_cpu
         (torch.default_generator.manual_seed if on_cpu else torch.manual_seed)(seed)
-        with _atomic(self._model) if n_steps > 1 else ExitStack():
+        if any(self.temperatures):
+            self._model._set_temperature(self.temperatures[at.epoch])
+        with _atomic(self._model, self.problem.scoring) if n_steps > 1 else ExitStack():
             self._model.train()
             estimate = self.learner.step(number)
             self._model.eval()
@@ -180,7 +181,7 @@ class Driver:
                 results.best_epoch, results.best_merit = number, merit
 
     def _beginning_of(self, epoch: int) -> Position:
-        weights = deepcopy(self._model.state_dict()) if self.mine else None
+        weights = deepcopy(self._model.state_dict()) if self._mine else None
         return Position(epoch, dict(self.problem.rng.bit_generator.state), weights)
 
     def _save(self) -> None:
@@ -209,7 +210,7 @@ class Driver:
 
 
 @contextmanager
-def _atomic(model: nn.Module) -> Iterator[None]:
+def _atomic(model: nn.Module, scoring: nn.Module) -> Iterator[None]:
     """A step that happens wholly or not at all.
 
     A request to stop gets through during the first forward pass, whose solves may be long, and the
@@ -220,10 +221,12 @@ def _atomic(model: nn.Module) -> Iterator[None]:
 
         def hold_signals(*_: Any) -> None:
             stack.enter_context(uninterrupted())
-            hook.remove()
+            hooks.close()
             buffers.clear()
 
-        hook = stack.enter_context(model.register_forward_hook(hold_signals))
+        hooks = stack.enter_context(ExitStack())
+        for module in (model, scoring):  # a learner or a loss may call only one of them
+            hooks.enter_context(module.register_forward_hook(hold_signals))
         try:
             yield
         except STOPS:

@@ -17,6 +17,7 @@ from torch import Tensor
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.losses.loss import DualForm
+from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.model import LCLR
 from lclr_torch.spaces.space import Space
@@ -46,10 +47,10 @@ class GoldTerms(Terms):
     def targets(self, model: LCLR) -> Structures:
         found = []
         for batch, cost in zip(self.data, self.costs, strict=True):
-            scores = model.scorer(batch)[0].cpu().double()
+            scores = _scores(model, batch)
             # Scaled until they cannot make up for one wrong part, the scores only break ties.
             reach = 2 * totals(batch, scores.abs()) + 1
-            scores /= torch.from_numpy(np.repeat(reach, np.diff(batch.spaces.offsets)))
+            scores = scores / torch.from_numpy(np.repeat(reach, np.diff(batch.spaces.offsets)))
             nearest = model.layer(scores - cost, batch.spaces, ids=batch.ids)
             found.append(structures_of(model, batch, nearest))
         return joined(found)
@@ -57,10 +58,14 @@ class GoldTerms(Terms):
     def rivals(self, model: LCLR) -> Structures:
         found = []
         for batch, cost, least in zip(self.data, self.costs, self.least_costs, strict=True):
-            rival = model.layer(model.scorer(batch)[0] + cost, batch.spaces, ids=batch.ids)
+            rival = model.layer(_scores(model, batch) + cost, batch.spaces, ids=batch.ids)
             distance = totals(batch, cost * rival.flat) - least
             found.append(structures_of(model, batch, rival).plus(distance / batch.size.numpy()))
         return joined(found)
+
+
+def _scores(model: LCLR, batch: Batch) -> Tensor:
+    return model._flat_scores(batch, model.scorer(batch)[0], batch.spaces)
 
 
 def _cost(space: Space, gold: object, name: object) -> Tensor:

@@ -29,6 +29,8 @@ class Learner(ABC):
         label_kinds: the kinds of label that it can take.
         needs_linear_model: whether f must be linear in the weights once h is fixed.
         allows_mining: whether the training rows may change between epochs.
+        mines_between_epochs: False if it calls `problem.mine` itself.
+        takes_temperature: whether it can train through the sum, as one that takes gradients can.
         allows_ranks: whether it can run under `torchrun`. One that takes its gradients from
             `problem.backward` can.
         uses_gold: whether it trains on gold structures, and picks its epoch by them.
@@ -41,6 +43,8 @@ class Learner(ABC):
     label_kinds: ClassVar[tuple[type[LabelKind], ...]] = (LabelKind,)
     needs_linear_model: ClassVar[bool] = False
     allows_mining: ClassVar[bool] = True
+    mines_between_epochs: ClassVar[bool] = True
+    takes_temperature: ClassVar[bool] = True
     allows_ranks: ClassVar[bool] = False
     uses_gold: ClassVar[bool] = False
     converged = False

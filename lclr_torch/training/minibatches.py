@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,6 +27,8 @@ class Minibatches:
         group: each rank encodes only its own share of a minibatch.
     """
 
+    _cache: dict[int, Batch]
+
     def __init__(
         self,
         rows: Sequence[Row],
@@ -41,12 +44,24 @@ class Minibatches:
         self._order = np.arange(len(rows)) if rng is None else rng.permutation(len(rows))
         self._members = np.array_split(self._order, -(-len(rows) // batch_size)) if rows else []
         self._encode, self._batch_size, self._gold_only = encode, batch_size, gold_only
+        self._finish: Callable[[Batch], Batch] = lambda batch: batch
         self.use(rows)
+
+    def finish_with(self, finish: Callable[[Batch], Batch]) -> None:
+        """Pass each batch through this before it is cached, and those that are cached already."""
+        self._finish, self._cache = finish, {k: finish(own) for k, own in self._cache.items()}
+
+    def with_rows(self, more: Sequence[Row], rng: np.random.Generator) -> "Minibatches":
+        """These rows and more, dealt anew. That caches its own batches, so ours are dropped."""
+        self.use(self.rows)
+        options: Any = {"label_kind": self._label_kind, "group": self.group}
+        rows = [*self.rows, *more]
+        return Minibatches(rows, self._encode, batch_size=self._batch_size, rng=rng, **options)
 
     def use(self, rows: Sequence[Row]) -> None:
         """Put these in the places of the present rows, and empty the cache."""
-        self._rows, self._cached_bytes = rows, 0
-        self._cache: dict[int, Batch] = {}
+        self.rows, self._cached_bytes = rows, 0
+        self._cache = {}
         self._shares: dict[int, np.ndarray] = {}
 
     def __len__(self) -> int:
@@ -60,14 +75,12 @@ class Minibatches:
         if number in self._cache:
             return self._cache[number]
         members = self._members[number]
-        rows = [self._rows[k] for k in members[self.share(number)].tolist() or members[:1]]
+        rows = [self.rows[k] for k in members[self.share(number)].tolist() or members[:1]]
         batch, labelled = batch_of(rows, self._encode), all(row.label is not None for row in rows)
         carried = zip(rows, batch.gold or [None] * len(rows), strict=True)
-        batch = replace(
-            batch,
-            label=torch.from_numpy(self._targets_of(rows)) if labelled else None,
-            gold=[own if row.gold is None else row.gold for row, own in carried],
-        )
+        gold = [own if row.gold is None else row.gold for row, own in carried]
+        label = _as_label(self._targets_of(rows)) if labelled else None
+        batch = self._finish(replace(batch, label=label, gold=gold))
         if self._cached_bytes < _CACHE_BYTES:
             self._cache[number] = batch
             self._cached_bytes += _bytes(batch)
@@ -83,7 +96,7 @@ class Minibatches:
         if size == 1:
             return np.arange(len(members))
         if number not in self._shares:
-            by_cost = np.argsort([-_cost(self._rows[k]) for k in members], kind="stable")
+            by_cost = np.argsort([-_cost(self.rows[k]) for k in members], kind="stable")
             turn = np.arange(len(members)) % (2 * size)
             self._shares[number] = by_cost[np.minimum(turn, 2 * size - 1 - turn) == self.group.rank]
         return self._shares[number]
@@ -95,7 +108,7 @@ class Minibatches:
 
     def by_label(self) -> tuple["Minibatches", "Minibatches"]:
         """The positives and the negatives. They cache their own batches, so ours are dropped."""
-        self.use(self._rows)
+        self.use(self.rows)
         positives = self._of([row for row in self._dealt() if row.label])
         return positives, self._of([row for row in self._dealt() if not row.label])
 
@@ -109,10 +122,16 @@ class Minibatches:
         return self._label_kind.targets([row.label for row in rows])
 
     def _dealt(self) -> Iterator[Row]:
-        return map(self._rows.__getitem__, self._order.tolist())
+        return map(self.rows.__getitem__, self._order.tolist())
 
     def _of(self, rows: Sequence[Row]) -> "Minibatches":
-        return Minibatches(rows, self._encode, batch_size=self._batch_size, rng=None)
+        some = Minibatches(rows, self._encode, batch_size=self._batch_size, rng=None)
+        some.finish_with(self._finish)
+        return some
+
+
+def _as_label(targets: np.ndarray) -> Tensor | list:
+    return targets.tolist() if targets.dtype == object else torch.from_numpy(targets)
 
 
 def _cost(row: Row) -> int:
@@ -126,6 +145,5 @@ def _bytes(batch: Batch) -> int:
     )
     inputs: list[int] = []
     map_tensors(batch.inputs, lambda tensor: inputs.append(tensor.nbytes) or tensor)  # type: ignore[func-returns-value]
-    return (
-        features + sum(inputs) + 12 * int(batch.spaces.offsets[-1])
-    )  # each part's slot, and its row's start
+    per_part = 12 if batch._anchor is None else 20  # its slot, its row's start, its anchor's score
+    return features + sum(inputs) + per_part * batch.spaces.n_parts

@@ -1,5 +1,6 @@
 """What a learner minimises: a model's objective on the training set."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import isfinite
@@ -9,12 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.losses.loss import Loss
 from lclr_torch.losses.regularised import regularised
 from lclr_torch.models.spec import ModelSpec
 from lclr_torch.nn.model import LCLR
+from lclr_torch.nn.transfers import map_tensors
 from lclr_torch.training.minibatches import Minibatches
+
+Mine = Callable[[LCLR, np.random.Generator], Sequence[Row]]
 
 
 class EpochLoss(NamedTuple):
@@ -32,6 +37,7 @@ class TrainingProblem:
         model: the module, which the learner changes in place.
         data: the minibatches. `len(data)` counts them, and `data[number]` is a labelled `Batch`.
         rng: the source of all of a learner's randomness, so that a resumed run repeats it.
+        mine: gives the training rows anew, among them the negatives that a model finds hard.
     """
 
     model: LCLR
@@ -40,6 +46,7 @@ class TrainingProblem:
     loss: Loss
     C: float
     rng: np.random.Generator
+    mine: Mine | None = None
 
     def backward(self, number: int) -> Tensor:
         """Set each parameter's `grad` from one minibatch, and return its estimate of the objective.
@@ -48,7 +55,7 @@ class TrainingProblem:
         """
         model, data = self.model, self.data
         model.zero_grad()
-        for weights in model.parameters():
+        for weights in filter(lambda weights: weights.requires_grad, model.parameters()):
             finite(weights.detach().sum())
         losses = self._losses(self._data_parallel, number)
         regulariser = self.spec.regulariser(model) / (self.C * data.n_examples)
@@ -62,18 +69,23 @@ class TrainingProblem:
     @torch.no_grad()
     def measure(self) -> EpochLoss:
         """The true objective, by fresh inference on every example."""
-        own = (self._losses(self.model, number).cpu().double() for number in range(len(self.data)))
+        own = (self._losses(self.scoring, k).cpu().double() for k in range(len(self.data)))
         total = self.data.group.all_sum(sum(losses.sum().item() for losses in own))
         objective = regularised(
             self.spec.regulariser(self.model).cpu().double(), np.float64(total), self.C
         )
         return EpochLoss(finite(objective).item(), total / self.data.n_examples)
 
-    def _losses(self, model: nn.Module, number: int) -> Tensor:
+    @cached_property
+    def scoring(self) -> nn.Module:
+        """The model, as a module from a batch to what the loss takes."""
+        return self.loss._scoring(self.model)
+
+    def _losses(self, scoring: nn.Module, number: int) -> Tensor:
         """Of this rank's share of a minibatch."""
         batch = self.data[number]
-        value = model(batch).value
-        losses = self.loss(value, batch.label.to(value.device))  # type: ignore[union-attr]
+        value = scoring(batch)
+        losses = self.loss(value, map_tensors(batch.label, lambda label: label.to(value.device)))
         if np.shape(losses) != (len(batch),):
             raise LCLRError(
                 f"{type(self.loss).__name__} must give one loss for each of {len(batch)} examples, "
@@ -83,7 +95,7 @@ class TrainingProblem:
 
     @cached_property
     def _data_parallel(self) -> nn.Module:
-        return self.data.group.data_parallel(self.model)
+        return self.data.group.data_parallel(self.scoring)
 
 
 def finite(value: Tensor) -> Tensor:

@@ -32,6 +32,7 @@ class RoundLearner(Learner):
     label_kinds: ClassVar = (YesNo,)
     needs_linear_model: ClassVar = True
     allows_mining: ClassVar = False
+    takes_temperature: ClassVar = False
 
     def __post_init__(self) -> None:
         check_share("trainer.tolerance", self.tolerance)

@@ -27,11 +27,13 @@ class Structures(NamedTuple):
 
 
 def structures_of(model: LCLR, batch: Batch, found: Solution) -> Structures:
-    constant = np.zeros(len(batch))
+    constant, chosen = np.zeros(len(batch)), found.flat > 0
     if batch.fixed_scores is not None:
-        constant = totals(batch, batch.fixed_scores.where(found.flat > 0, 0)) / batch.size.numpy()
+        constant += totals(batch, batch.fixed_scores.where(chosen, 0))
+    if (anchor := model._anchored(batch)._anchor) is not None:
+        constant += totals(batch, anchor.scores.where(chosen, 0)) - anchor.best.numpy()
     features = model.scorer.structure_features(batch, found.flat)
-    return Structures(features, constant, found.optimal.numpy())
+    return Structures(features, constant / batch.size.numpy(), found.optimal.numpy())
 
 
 def best_structures(model: LCLR, batches: Iterable[Batch]) -> Structures:

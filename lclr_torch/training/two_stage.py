@@ -11,44 +11,59 @@ import torch
 from scipy import optimize, sparse
 from sklearn.exceptions import ConvergenceWarning
 
+from lclr_torch.errors import UnsupportedError
+from lclr_torch.losses.loss import Loss
 from lclr_torch.losses.regularised import half_squared_norm, regularised
 from lclr_torch.models.spec import ModelSpec
 from lclr_torch.models.two_stage import TwoStageSpec
 from lclr_torch.training.learner import Learner, State
+from lclr_torch.training.minibatches import Minibatches
 from lclr_torch.training.problem import EpochLoss
 
 log = logging.getLogger(__name__)
 _MAX_PASSES = 10_000
+_MINING_ROUNDS = 2
 _MOST_ENTRIES = 50_000_000  # of Φ, which liblinear needs in memory: about 2 GB with its copies
 _STOPPED_SHORT = "two-stage stopped short of its optimum; a lower trainer.two_stage_C helps"
 
 
 @dataclass(kw_only=True, eq=False)
 class TwoStageLearner(Learner):
-    """Sets the weights to the minimum of the objective with every h fixed, in one step."""
+    """Sets the weights to the minimum of the objective with every h fixed, in one step.
+
+    If the task mines negatives, it adds those that its last fit finds hard, and fits again.
+    """
 
     epochs: int = field(default=1, init=False)
 
     name = "two_stage"
     needs_linear_model: ClassVar = True
-    allows_mining: ClassVar = False
+    mines_between_epochs: ClassVar = False
+    takes_temperature: ClassVar = False
     allows_ranks: ClassVar = True
     _fitted = False
 
     def spec_for(self, chosen: ModelSpec) -> ModelSpec:
         return TwoStageSpec()
 
+    def check_loss(self, loss: Loss) -> None:
+        if all(kind.is_answer for kind in loss.label_kinds):
+            raise UnsupportedError(
+                "trainer=two_stage fixes each structure, and with it the answer; "
+                "use trainer=subgradient"
+            )
+
     def steps(self) -> Sequence[int]:
         return [0]
 
     def step(self, number: int) -> None:
-        group, seed, u = self.problem.data.group, int(self.problem.rng.integers(2**31)), None
-        if shares := group.gather(self._own_features()):
-            features, places = zip(*shares, strict=True)
-            phi = sparse.vstack(features, format="csr")[np.argsort(np.concatenate(places))]
-            del shares, features
-            u = self._minimum(phi, self.problem.data.targets[: phi.shape[0]], seed)
-        self.problem.model.scorer.load_state_dict({"u": torch.from_numpy(group.broadcast(u))})
+        problem, data = self.problem, self.problem.data
+        self._fit(data)
+        if problem.mine:
+            given = set(map(id, data.rows))
+            for _ in range(_MINING_ROUNDS):
+                mined = [r for r in problem.mine(problem.model, problem.rng) if id(r) not in given]
+                self._fit(data := data.with_rows(mined, problem.rng))
         self._fitted = True
 
     def measure(self) -> EpochLoss | None:
@@ -57,11 +72,20 @@ class TwoStageLearner(Learner):
     def load_state_dict(self, state: State) -> None:
         self._fitted = True  # nothing is saved before the fit
 
+    def _fit(self, data: Minibatches) -> None:
+        seed, u = int(self.problem.rng.integers(2**31)), None
+        if shares := data.group.gather(self._own_features(data)):
+            features, places = zip(*shares, strict=True)
+            phi = sparse.vstack(features, format="csr")[np.argsort(np.concatenate(places))]
+            del shares, features
+            u = self._minimum(phi, data.targets[: phi.shape[0]], seed)
+        self.problem.model.scorer.load_state_dict({"u": torch.from_numpy(data.group.broadcast(u))})
+
     @torch.no_grad()
-    def _own_features(self) -> tuple[sparse.csr_array, np.ndarray]:
+    def _own_features(self, data: Minibatches) -> tuple[sparse.csr_array, np.ndarray]:
         """Φ(x, h) of this rank's examples, and their places in the order of all minibatches."""
         model: Any = self.problem.model
-        data, features, places, taken, entries = self.problem.data, [], [], 0, 0.0
+        features, places, taken, entries = [], [], 0, 0.0
         for number, batch in enumerate(data):
             share = data.share(number)
             phi = model.scorer.structure_features(batch, model.align(batch).flat)

@@ -21,6 +21,7 @@ def mismatches(
     *,
     count: int,
     hard_share: float,
+    sounds: bool,
     rng: np.random.Generator,
 ) -> Iterator[Pair]:
     """For each true pair, its first name with `count` wrong candidates, or all that there are.
@@ -28,8 +29,9 @@ def mismatches(
     Args:
         gold: for each first name, the numbers of its right candidates.
         hard_share: the share that sound most like the pair. The rest are drawn at random.
+        sounds: False compares letters, and not their sounds.
     """
-    profiles = _profiles([*(a for a, _ in pairs), *candidates])
+    profiles = _profiles([*(a for a, _ in pairs), *candidates], sounds)
     of_names, of_candidates = profiles[: len(pairs)], profiles[len(pairs) :]
     n_hard = round(hard_share * count)
     for first in range(0, len(pairs), _NAMES_PER_POOL):
@@ -59,13 +61,16 @@ def hardest(
             yield name, [candidates[k] for k in best if k not in gold[name]][:count]
 
 
-def _profiles(names: Sequence[str]) -> sparse.csr_array:
-    """For each name, a unit vector of its sounds and its pairs of consecutive consonants."""
+def _profiles(names: Sequence[str], by_sound: bool) -> sparse.csr_array:
+    """For each name, a unit vector of its sounds and its pairs of consecutive consonants.
+
+    Without sounds, every letter stands for itself and counts as a consonant.
+    """
     columns: dict[str, int] = {}
     entries = []
     for row, name in enumerate(names):
-        sounds = list(map(sound, name))
-        consonants = ["#", *(each for each in sounds if each not in VOWELS), "#"]
+        sounds = list(map(sound, name) if by_sound else name)
+        consonants = ["#", *(each for each in sounds if not (by_sound and each in VOWELS)), "#"]
         grams = {*sounds, *map("".join, pairwise(consonants))}
         entries += [
             (len(grams) ** -0.5, row, columns.setdefault(g, len(columns))) for g in sorted(grams)

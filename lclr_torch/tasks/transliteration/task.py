@@ -43,12 +43,14 @@ class Transliteration(PairTask):
         hard_share: the share of them that are chosen for sounding like it.
         mined: how many of them give way, before each epoch, to those that the model scores highest.
         any_order: whether a name's words match in any order.
+        sounds: False uses no romanisation: not in the features, the negatives or the heuristic.
     """
 
     global_features = templates.GLOBAL_FEATURES
     heuristic = templates.HEURISTIC
     dev_metric = "mrr"
     check_is_complete = True
+    _sounds = True
     _revision = max(_FOLDINGS)
 
     def __init__(
@@ -58,6 +60,7 @@ class Transliteration(PairTask):
         hard_share: float = 0.6,
         mined: int = 0,
         any_order: bool = True,
+        sounds: bool = True,
     ) -> None:
         if negatives < 0:
             raise LCLRError(f"task.negatives must be at least 0, got {negatives}")
@@ -67,6 +70,7 @@ class Transliteration(PairTask):
             raise LCLRError(f"task.mined must be from 0 to task.negatives, got {mined}")
         self.negatives, self.hard_share, self.any_order = negatives, hard_share, any_order
         self.mined = mined
+        self._use_sounds(sounds)
 
     @property
     def mines(self) -> bool:  # type: ignore[override]
@@ -126,15 +130,14 @@ class Transliteration(PairTask):
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> list[Row]:
         """Choose the features from the true pairs, and add sampled mismatches."""
         pairs = self._true_pairs(rows)
-        self._use(templates.entries_for(pairs))
+        self._use(templates.entries_for(pairs, sounds=self._sounds))
         self._a.capacity = self._b.capacity = self._a.capacity + len(rows)  # every epoch has them
         if not self.label_kind.is_yes_no:
             log.info("task.negatives and task.hard_share are unused: the labels are not yes/no")
             return list(rows)
         candidates, gold = _answer_key(pairs, (pair.b for pair in pairs))
-        wrong = mismatches(
-            pairs, candidates, gold, count=self.negatives, hard_share=self.hard_share, rng=rng
-        )
+        options: Any = {"hard_share": self.hard_share, "sounds": self._sounds}
+        wrong = mismatches(pairs, candidates, gold, count=self.negatives, rng=rng, **options)
         given = [replace(row, label=row.label is not False) for row in rows]
         return given + [
             Row(pair, False, origin="a sampled mismatch", sampled=True) for pair in wrong
@@ -192,17 +195,24 @@ class Transliteration(PairTask):
             "negatives": self.negatives,
             "hard_share": self.hard_share,
             "any_order": self.any_order,
+            "sounds": self._sounds,
             "entries": self._entries,
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.negatives, self.hard_share = state["negatives"], state["hard_share"]
+        self._use_sounds(state.get("sounds", True))
         self.any_order, saved = state["any_order"], state["entries"].items()
         self._use({block: [templates.Entry(*entry) for entry in rows] for block, rows in saved})
 
     @property
     def _fold(self) -> Folding:
         return _FOLDINGS[self._revision]
+
+    def _use_sounds(self, sounds: bool) -> None:
+        self._sounds = sounds
+        if not sounds:
+            self.heuristic = templates.DIAGONAL
 
     def _true_pairs(self, rows: Sequence[Row]) -> list[Pair]:
         return [Pair(*map(self._fold, row.x)) for row in rows if row.label is not False]

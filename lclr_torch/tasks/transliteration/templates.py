@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.data.rows import Pair
-from lclr_torch.tasks.transliteration.views import POSITIONS, VIEWS
+from lclr_torch.tasks.transliteration.views import OF_SOUNDS, POSITIONS, VIEWS
 from lclr_torch.text.sounds import SOUNDS, likeness
 
 
@@ -53,6 +53,8 @@ HEURISTIC = {
         "any ↔ any": 0.01,
     }
 }
+# With no romanisation, all that is known is that letters at about the same place tend to match.
+DIAGONAL = {"match": {f"{k} tenths apart": 1 - k / POSITIONS for k in range(POSITIONS)}}
 GLOBAL_FEATURES = ("length ratio", "length ratio, squared", "shortness")
 
 
@@ -65,12 +67,13 @@ def size(n: np.ndarray, m: np.ndarray) -> np.ndarray:
     return (n + m) / 2
 
 
-def entries_for(pairs: Sequence[Pair]) -> dict[str, list[Entry]]:
+def entries_for(pairs: Sequence[Pair], *, sounds: bool) -> dict[str, list[Entry]]:
     """Each block's features: those that hold for any scripts, and those that true pairs show."""
-    a, b = _Side([pair.a for pair in pairs]), _Side([pair.b for pair in pairs])
+    views = [view for view in _DELETION_VIEWS if sounds or view not in OF_SOUNDS]
+    a, b = (_Side(names, views) for names in zip(*pairs, strict=True))
     near = _near_letters(pairs)
-    matches = list(_script_free())
-    for view_a, view_b in _MATCH_VIEWS:
+    matches = list(_script_free(SOUNDS if sounds else ()))
+    for view_a, view_b in filter(set(views).issuperset, _MATCH_VIEWS):
         matches += [
             Entry(view_a, key_a, view_b, key_b, f"{key_a} ↔ {key_b}")
             for key_a, key_b in _seen_together(a, view_a, b, view_b, near)
@@ -78,8 +81,8 @@ def entries_for(pairs: Sequence[Pair]) -> dict[str, list[Entry]]:
     return {"match": matches, "delete_a": a.deletions(), "delete_b": b.deletions()}
 
 
-def _script_free() -> Iterator[Entry]:
-    for a, b in product(SOUNDS, repeat=2):
+def _script_free(sounds: Sequence[str]) -> Iterator[Entry]:
+    for a, b in product(sounds, repeat=2):
         yield Entry("sound", f"/{a}/", "sound", f"/{b}/", likeness(a, b))
     for i, j in product(range(POSITIONS), repeat=2):
         yield Entry("position", str(i), "position", str(j), f"{abs(i - j)} tenths apart")
@@ -88,10 +91,10 @@ def _script_free() -> Iterator[Entry]:
 class _Side:
     """For each view, the keys that are kept, and each letter's number among them (−1 for none)."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], views: Sequence[str]) -> None:
         self.keys: dict[str, list[str]] = {}
         self.numbers: dict[str, np.ndarray] = {}
-        for view in _DELETION_VIEWS:
+        for view in views:
             of_letters = [key for name in names for key in VIEWS[view](name)]
             self.keys[view] = [key for key, _ in Counter(of_letters).most_common(_KEYS_PER_VIEW)]
             number = {key: k for k, key in enumerate(self.keys[view])}

@@ -6,9 +6,10 @@ Saved runs refer to views by name, so a view's meaning must never change: add a 
 
 from collections.abc import Callable, Sequence
 
-from lclr_torch.text.sounds import GAP, VOWELS, sound
+from lclr_torch.text.sounds import GAP, SEPARATORS, VOWELS, sound
 
 POSITIONS = 10
+OF_SOUNDS = {"sound", "kind", "kinds", "placed kind"}  # the views that need a romanisation
 
 
 def _windows(keys: Sequence[str]) -> list[tuple[str, str, str]]:
@@ -17,7 +18,7 @@ def _windows(keys: Sequence[str]) -> list[tuple[str, str, str]]:
 
 
 def _letters(name: str) -> list[str]:
-    return ["#" if sound(letter) == GAP else letter for letter in name]
+    return ["#" if letter in SEPARATORS else letter for letter in name]
 
 
 def _kinds(name: str) -> list[str]:

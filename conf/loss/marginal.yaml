@@ -1,0 +1,1 @@
+name: marginal  # for labels that are answers

@@ -1,0 +1,11 @@
+# @package _global_
+task:
+  _target_: sudoku.Sudoku
+  boards: 2000
+  images: mnist  # or sklearn
+
+tuned:
+  loss: logistic
+  epochs: 8
+  batch_size: 16
+  lr: 0.002

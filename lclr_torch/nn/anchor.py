@@ -1,0 +1,57 @@
+"""The anchor: fixed scores that a structure pays for leaving."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from math import inf
+from numbers import Real
+from typing import Any, Self
+
+import torch
+from torch import nn
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.nn.examples import AnchorScores, Batch
+from lclr_torch.nn.flattening import flattened
+from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.scores import spaces_for
+from lclr_torch.transforms import uncompiled
+
+
+class Anchor(nn.Module):
+    """λ times a scorer that never trains. A module with trainable weights is copied and frozen."""
+
+    def __init__(self, scorer: Callable[[Batch], Any], weight: float) -> None:
+        super().__init__()
+        if not callable(scorer):
+            raise LCLRError(
+                f"the anchor is a scorer and its λ is anchor_weight, got anchor={scorer!r:.40}"
+            )
+        if isinstance(scorer, nn.Module) and any(w.requires_grad for w in scorer.parameters()):
+            scorer = deepcopy(scorer).requires_grad_(False)
+        self.scorer, self.weight = scorer, weight
+        self.eval()
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(False)
+
+    @uncompiled
+    @torch.no_grad()
+    def forward(self, batch: Batch, layer: ILPLayer) -> AnchorScores:
+        device = next(self.parameters(), batch.size).device
+        output = self.scorer(batch if device == batch.size.device else batch.to(device))
+        scores = output[0] if isinstance(output, tuple | list) else output
+        try:
+            flat = self.weight * flattened(scores, spaces_for(scores, batch.spaces))
+            best = layer(flat, batch.spaces, ids=batch.ids)
+        except LCLRError as error:
+            raise type(error)(f"the anchor: {error}") from error
+        return AnchorScores(flat, best.value, best.optimal)
+
+    def extra_repr(self) -> str:
+        return f"weight={self.weight}"
+
+
+def at_least_zero(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) < inf:
+        raise LCLRError(f"{name} must be a finite number from 0, got {value!r}")
+    return float(value)

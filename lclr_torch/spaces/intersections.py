@@ -1,0 +1,86 @@
+"""The structures of a space that also obey masks, or lie in a second space."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.spaces.program import Program, program_from, unconstrained
+from lclr_torch.spaces.soft import SoftSpace
+from lclr_torch.spaces.space import Space
+
+
+def masked(space: Space, masks: Mapping[str, Any]) -> Space:
+    """Only the parts that the masks allow. A block that they leave out is free."""
+    allowed = np.ones(space.n_parts, bool)
+    for name, given in masks.items():
+        mask = np.asarray(given)
+        _check_block(space, name, mask.shape)
+        if mask.dtype != bool and not np.isin(mask, (0, 1)).all():
+            raise LCLRError(f"the mask of {name!r} must be boolean, got {mask.dtype}")
+        allowed[space.slices[name]] = mask.ravel()
+    return _allowing(space, allowed)
+
+
+def intersection(space: Space, other: Space) -> Space:
+    """`other` may have only some of the blocks, in any order."""
+    if isinstance(other, SoftSpace):
+        raise LCLRError("a space with soft rules cannot narrow another")
+    for name, shape in other.blocks.items():
+        _check_block(space, name, shape)
+    places = np.concatenate([np.arange(space.n_parts)[space.slices[b]] for b in other.blocks])
+    is_same = list(other.blocks) == list(space.blocks)
+    programs = list(other.rules)
+    if other.structure is not None and not (is_same and _share_a_structure(space, other)):
+        if (rows := other.structure.exact_rows()) is None:
+            raise LCLRError(f"{other} has too many rows to narrow another space; use its `where`")
+        programs.append(rows)
+
+    def narrow(plain: Space) -> Space:
+        known = {rule.digest for rule in plain.rules}
+        for program in programs:
+            own = program if is_same else _moved(program, places, plain.n_parts)
+            plain = plain if own.digest in known else plain.within(own)
+        for separate in other.separators:
+            plain = plain if separate in plain.separators else plain.lazily(separate)
+        return plain
+
+    allowed = np.ones(space.n_parts, bool)
+    allowed[places] = True if other.allowed is None else other.allowed
+    return _allowing(space.narrowed(narrow), allowed)
+
+
+def _allowing(space: Space, allowed: np.ndarray) -> Space:
+    def narrow(plain: Space) -> Space:
+        own = allowed[: plain.n_parts]
+        return plain.replace(allowed=own if plain.allowed is None else own & plain.allowed)
+
+    return space.narrowed(narrow)
+
+
+def _share_a_structure(space: Space, other: Space) -> bool:
+    mine, theirs = space.structure, other.structure
+    return mine is theirs or (
+        mine is not None and theirs is not None and mine.cache_key == theirs.cache_key != b""
+    )
+
+
+def _moved(program: Program, places: np.ndarray, n_parts: int) -> Program:
+    """The same rows over a larger space, in which its parts lie at `places`."""
+    n_auxiliaries = len(program.lower) - len(places)
+    columns = np.concatenate([places, n_parts + np.arange(n_auxiliaries)])
+    moved, matrix = unconstrained(n_parts + n_auxiliaries), program.matrix.tocoo()
+    for name in ("lower", "upper", "integral"):
+        getattr(moved, name)[columns] = getattr(program, name)
+    shape = matrix.shape[0], len(moved.lower)
+    rows = type(matrix)((matrix.data, (matrix.row, columns[matrix.col])), shape)
+    bounds = {"lower": moved.lower, "upper": moved.upper, "integral": moved.integral}
+    return program_from(rows, program.row_lower, program.row_upper, **bounds)
+
+
+def _check_block(space: Space, name: str, shape: tuple[int, ...]) -> None:
+    if name not in space.blocks:
+        raise LCLRError(f"{space} has no block {name!r}")
+    if shape != space.blocks[name]:
+        raise LCLRError(f"{name!r} needs the shape {space.blocks[name]}, got {shape}")
