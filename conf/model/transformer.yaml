@@ -6,9 +6,11 @@ model:
   frozen: false
   head_speed: 3
   joint: true
+  anchor: ${tuned.anchor}  # what h pays for leaving the pretrained encoder's own similarities
 
 tuned:
   loss: logistic
   batch_size: 16
   epochs: 2
+  anchor: 100
   lr: 1.5e-4

@@ -78,7 +78,9 @@ class PretrainedSpec(NetworkSpec):
         some = batch_of(rows[:: max(len(rows) // _ROWS_TO_CENTRE_ON, 1)], task.encode)
         centre = task.label_kind.neutral_score([row.label for row in rows])
         model.scorer.rest.u[-1] = centre - model(some).value.mean(dim=0)
-        model.scorer.encoder.precision = setup.precision
+        for module in model.modules():
+            if isinstance(module, PairEncoder):
+                module.precision = setup.precision
         return Start(model)
 
     def check_rows(self, task: Task, model: LCLR, rows: Sequence[Row]) -> None:

@@ -1,14 +1,16 @@
 """A pretrained encoder as the scorer of an alignment."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
-from math import prod
+from math import ceil, prod
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from lclr_torch.models.pretrained import PretrainedSpec
+from lclr_torch.nn.anchor import at_least_zero
 from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer
@@ -22,8 +24,13 @@ _NODE_GAIN, _EDGE_GAIN = 10.0, 5.0
 @dataclass(frozen=True, kw_only=True)
 class TransformerSpec(PretrainedSpec):
     joint: bool = True
+    anchor: float = 0.0
 
     name = "transformer"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        at_least_zero("model.anchor", self.anchor)
 
     @property
     def is_joint(self) -> bool:
@@ -31,7 +38,24 @@ class TransformerSpec(PretrainedSpec):
 
     def around(self, encoder: PairEncoder, rest: LinearScorer, task: Any, layer: ILPLayer) -> LCLR:
         scorer = TransformerScorer(encoder, rest, covered=task.covered, edges=task.has_edges)
-        return LCLR(scorer, layer)
+        anchor = Similarities(encoder) if self.anchor else None
+        return LCLR(scorer, layer, anchor=anchor, anchor_weight=self.anchor)
+
+
+class Similarities(nn.Module):
+    """A frozen copy of the encoder, by which a match scores the cosine of its words, less a half."""
+
+    def __init__(self, encoder: PairEncoder) -> None:
+        super().__init__()
+        # Words align best when each text is read alone, two thirds of the way up the encoder.
+        depth = ceil(2 * encoder.transformer.config.num_hidden_layers / 3)
+        options: Any = {"joint": False, "symmetric": False, "frozen": True, "depth": depth}
+        self.encoder = PairEncoder(encoder.tokenizer, deepcopy(encoder.transformer), **options)
+
+    def forward(self, batch: Batch) -> Tensor:
+        words = word_vectors(self.encoder(batch), batch.inputs)
+        units = [nn.functional.normalize(own, dim=1) for own in words]
+        return batch.flatten({"match": _cosines(units) - 0.5})
 
 
 class TransformerScorer(nn.Module):
@@ -84,10 +108,14 @@ class _Heads(nn.Module):
         """Each block's scores, from the items of a, then of b, of each pair."""
         items, counts = torch.cat(list(texts)), list(map(len, texts))
         units = nn.functional.normalize(self.projection(items), dim=1).split(counts)
-        cosines = [(a @ b.T).ravel() for a, b in zip(units[::2], units[1::2], strict=True)]
-        matches = self.gain * (self.scale * torch.cat(cosines)[:, None] + self.shift)
+        matches = self.gain * (self.scale * _cosines(units)[:, None] + self.shift)
         deletions = self.deletion(items).squeeze(1).split(counts)
         return {
             "match": matches.squeeze(1),
             **{f"delete_{side}": torch.cat(deletions["ab".index(side) :: 2]) for side in covered},
         }
+
+
+def _cosines(units: Sequence[Tensor]) -> Tensor:
+    """Of each item of a with each of b, pair by pair, in flat order."""
+    return torch.cat([(a @ b.T).ravel() for a, b in zip(units[::2], units[1::2], strict=True)])

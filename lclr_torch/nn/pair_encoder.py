@@ -32,17 +32,28 @@ class PairEncoder(nn.Module):
     Args:
         symmetric: put the sides in alphabetical order, so that (a, b) reads as (b, a) does.
         frozen: leave the encoder as it is.
+        depth: the layer whose vectors it gives, counted from 1; by default the last.
 
     Attributes:
         precision: what the encoder computes in. Its weights stay in float32.
     """
 
+    depth: int | None = None
+
     def __init__(
-        self, tokenizer: Any, transformer: Any, *, joint: bool, symmetric: bool, frozen: bool
+        self,
+        tokenizer: Any,
+        transformer: Any,
+        *,
+        joint: bool,
+        symmetric: bool,
+        frozen: bool,
+        depth: int | None = None,
     ) -> None:
         super().__init__()
         self.tokenizer, self.transformer = tokenizer, transformer.requires_grad_(not frozen)
         self.joint, self.symmetric, self.frozen = joint, symmetric, frozen
+        self.depth = depth
         self.precision, self.width = torch.float32, transformer.config.hidden_size
         self._longest = min(
             tokenizer.model_max_length,
@@ -64,7 +75,7 @@ class PairEncoder(nn.Module):
             chosen = {name: [rows[k] for k in some] for name, rows in inputs.items()}
             tensors = {name: t.to(device) for name, t in padded(chosen, self.tokenizer).items()}
             with torch.autocast(device.type, self.precision, self.precision != torch.float32):
-                states = self.transformer(**tensors).last_hidden_state.float()
+                states = self._states(tensors).float()
             vectors |= {k: state[: lengths[k]] for k, state in zip(some, states, strict=True)}
         pieces = torch.cat([vectors[k] for k in range(len(lengths))])
         return PieceVectors(pieces, lengths, torch.tensor(words, device=device))
@@ -86,6 +97,11 @@ class PairEncoder(nn.Module):
             places = zip(inputs.sequence_ids(number), inputs.word_ids(number), strict=True)
             words += [-1 if word is None else starts[own[side]] + word for side, word in places]
         return inputs, words
+
+    def _states(self, tensors: dict[str, Tensor]) -> Tensor:
+        if self.depth is None:
+            return self.transformer(**tensors).last_hidden_state
+        return self.transformer(**tensors, output_hidden_states=True).hidden_states[self.depth]
 
     def _sequences(self, texts: list[list[str]]) -> list[list[int]]:
         """The texts in each sequence."""
