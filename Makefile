@@ -4,8 +4,9 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 .PHONY: run test test-quick lint resources reproduce
 
+# With ARGS it is `lclr train $(ARGS)`.
 run: .venv/installed
-	$(BIN)/lclr train $(ARGS)
+	$(if $(ARGS),$(BIN)/lclr train $(ARGS),$(BIN)/python examples/why.py)
 
 test: .venv/installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)

@@ -18,10 +18,12 @@ from lclr_torch.runs.run import Run
 SEEDS = range(5)
 
 
-def run_of(overrides: Sequence[str], data: Any = None) -> Run:
+def run_of(overrides: Sequence[str], data: Any = None, **options: Any) -> Run:
     """One job, which prints nothing and leaves nothing behind."""
     with TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
-        return lclr.train([*overrides, f"hydra.run.dir={folder}", "progress=false"], data=data)
+        return lclr.train(
+            [*overrides, f"hydra.run.dir={folder}", "progress=false"], data=data, **options
+        )
 
 
 def splits_of(overrides: Sequence[str], task: lclr.Task) -> Splits:
@@ -29,6 +31,6 @@ def splits_of(overrides: Sequence[str], task: lclr.Task) -> Splits:
     return data_splits(OmegaConf.to_object(_composed(list(overrides)).data), task, None)
 
 
-def spread(figures: Sequence[float]) -> str:
+def spread(figures: Sequence[float], places: int = 1) -> str:
     """Mean ± standard deviation, in percent."""
-    return f"{100 * np.mean(figures):.1f} ± {100 * np.std(figures, ddof=1):.1f}"
+    return f"{100 * np.mean(figures):.{places}f} ± {100 * np.std(figures, ddof=1):.{places}f}"

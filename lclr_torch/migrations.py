@@ -17,10 +17,11 @@ RETIRED_SCHEMAS = [
 
 # What a run that was started before these keys has for them.
 IMPLIED_SETTINGS = {
-    "model.anchor": "0",
-    "trainer.temperature": "0",
-    "trainer.final_temperature": "0",
-    "task.sounds": "true",
+    "model.anchor": 0,
+    "model.word_scores": False,
+    "trainer.temperature": 0,
+    "trainer.final_temperature": 0,
+    "task.sounds": True,
 }
 
 Tree = dict[str, Any]
@@ -54,10 +55,6 @@ def migrated_run(manifest: Tree, weights: Tree) -> tuple[Tree, Tree]:
 
 def migrated_checkpoint(state: Tree, version: int) -> Tree:
     return _checkpoint_from_1(state) if version == 1 else state
-
-
-def migrated_settings(settings: Tree) -> Tree:
-    return settings | {"tuned": {"anchor": 0, "temperature": 0} | settings.get("tuned", {})}
 
 
 def _run_from_1(manifest: Tree, weights: Tree) -> tuple[Tree, Tree]:

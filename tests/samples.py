@@ -108,6 +108,41 @@ def window_rows(count, labels="yes_no"):
     return list(zip(xs.tolist(), given.tolist(), strict=True))
 
 
+class DigitScorer(torch.nn.Linear):
+    def forward(self, batch):
+        return {"digit": super().forward(torch.stack(batch.inputs))}
+
+
+class Sums(lclr.Task):
+    """Two noisy one-hot digits from 0 to 2, of which only the sum is labelled."""
+
+    def __init__(self):
+        digit = cp.Variable((2, 3), boolean=True, name="digit")
+        total = cp.Variable(5, boolean=True, name="total")
+        adds_up = cp.sum(digit @ np.arange(3)) == total @ np.arange(5)
+        one_each = [cp.sum(digit, axis=1) == 1, cp.sum(total) == 1]
+        self.space = lclr.Space.from_cvxpy([digit, total], [*one_each, adds_up])
+
+    def build_scorer(self):
+        return DigitScorer(3, 3)
+
+    def example(self, x):
+        return lclr.Example(self.space, inputs=torch.tensor(x, dtype=torch.float32))
+
+    def agreeing(self, x, label):
+        return {"total": np.arange(5) == label}
+
+    def answer(self, x, h):
+        return int(h["total"].argmax())
+
+
+def sum_rows(count):
+    rng = np.random.default_rng(0)
+    digits = rng.integers(3, size=(count, 2))
+    xs = (np.eye(3)[digits] + rng.normal(scale=0.1, size=(count, 2, 3))).round(2)
+    return list(zip(xs.tolist(), digits.sum(axis=1).tolist(), strict=True))
+
+
 _PEOPLE = ["Anna", "Boris", "Carla", "David", "Elena", "Frank"]
 _DEEDS = {"met": "saw", "phoned": "called", "helped": "assisted", "thanked": "praised"}
 _PLACES = ["Paris", "Oslo", "Lima", "Cairo"]

@@ -6,6 +6,7 @@ model:
   frozen: false
   head_speed: 3
   joint: true
+  word_scores: true
   anchor: ${tuned.anchor}  # what h pays for leaving the pretrained encoder's own similarities
 
 tuned:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from omegaconf import DictConfig, open_dict
+from omegaconf import DictConfig, OmegaConf, open_dict
 
 from lclr_torch.app.components import class_of
 from lclr_torch.app.keys import key_of
@@ -15,6 +15,7 @@ from lclr_torch.labels.answers import Answers
 from lclr_torch.labels.kind import LabelKind
 from lclr_torch.labels.yes_no import YES_NO
 from lclr_torch.losses.loss import Loss
+from lclr_torch.migrations import IMPLIED_SETTINGS
 from lclr_torch.tasks.task import Task, with_labels
 
 
@@ -44,8 +45,16 @@ def complete(config: DictConfig, task: Task) -> Task:
 
 def keep_defaults(config: DictConfig, saved: Mapping[str, Any], overrides: Sequence[str]) -> None:
     """A run that is resumed keeps the defaults that it began with, whatever they are now."""
-    typed = {key_of(own).split(".")[1] for own in overrides if key_of(own).startswith("tuned.")}
-    config.tuned.update({k: own for k, own in saved.get("tuned", {}).items() if k not in typed})
+    if not saved:
+        return
+    began, typed = OmegaConf.create(dict(saved)), [f"{key_of(own)}." for own in overrides]
+    tuned = {f"tuned.{key}": value for key, value in saved["tuned"].items()}
+    for key, implied in (tuned | IMPLIED_SETTINGS).items():
+        exists = OmegaConf.select(config, key, default=...) is not ...
+        if exists and not any(own.startswith(f"{key}.") for own in typed):
+            OmegaConf.update(
+                config, key, OmegaConf.select(began, key, default=implied), merge=False
+            )
 
 
 def _label_kind(name: str | None, task: Task) -> LabelKind:

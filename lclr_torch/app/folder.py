@@ -18,9 +18,9 @@ from lclr_torch.app.resume import remember
 from lclr_torch.data.splits import Splits
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.files import write_atomically, write_json
-from lclr_torch.migrations import IMPLIED_SETTINGS, migrated_settings
+from lclr_torch.migrations import IMPLIED_SETTINGS
 from lclr_torch.reporting.history import HISTORY_FILE
-from lclr_torch.reporting.sweeps.jobs import STATUS_FILE, Status, flattened
+from lclr_torch.reporting.sweeps.jobs import STATUS_FILE, Status, as_text, flattened
 from lclr_torch.runs.calibration import CALIBRATION_FILE
 from lclr_torch.runs.digests import digest
 from lclr_torch.runs.storage import MANIFEST
@@ -147,7 +147,7 @@ class RunFolder:
         for key in sorted((before.keys() | now.keys()) - {"device"}):
             newer = OmegaConf.select(config, key, default=...) is ...
             if newer and key in IMPLIED_SETTINGS:
-                before[key], newer = IMPLIED_SETTINGS[key], False
+                before[key], newer = as_text(IMPLIED_SETTINGS[key]), False
             if before.get(key) != now.get(key) and not newer:  # a key that the release lacked
                 raise LCLRError(
                     f"{self.path} was started with {key}={before.get(key, 'null')}, and cannot go "
@@ -157,7 +157,7 @@ class RunFolder:
 
 def saved_settings(path: Path) -> dict[str, Any]:
     """Those of the run in this folder, finished or not; empty if there is none."""
-    return migrated_settings(_read(path / _CONFIG)) if _holds_work(path) else {}
+    return _read(path / _CONFIG) if _holds_work(path) else {}
 
 
 def _holds_work(path: Path) -> bool:

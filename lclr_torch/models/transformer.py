@@ -19,12 +19,14 @@ from lclr_torch.nn.pair_encoder import PairEncoder, word_vectors
 
 # What a cosine of 1 scores at first, against a cosine of 0.
 _NODE_GAIN, _EDGE_GAIN = 10.0, 5.0
+_WORD_GAIN = 3.0  # so that this head learns about as fast as the plain classifier's
 
 
 @dataclass(frozen=True, kw_only=True)
 class TransformerSpec(PretrainedSpec):
     joint: bool = True
     anchor: float = 0.0
+    word_scores: bool = False
 
     name = "transformer"
 
@@ -37,13 +39,14 @@ class TransformerSpec(PretrainedSpec):
         return self.joint
 
     def around(self, encoder: PairEncoder, rest: LinearScorer, task: Any, layer: ILPLayer) -> LCLR:
-        scorer = TransformerScorer(encoder, rest, covered=task.covered, edges=task.has_edges)
+        options = {"covered": task.covered, "edges": task.has_edges, "words": self.word_scores}
+        scorer = TransformerScorer(encoder, rest, **options)
         anchor = Similarities(encoder) if self.anchor else None
         return LCLR(scorer, layer, anchor=anchor, anchor_weight=self.anchor)
 
 
 class Similarities(nn.Module):
-    """A frozen copy of the encoder, by which a match scores the cosine of its words, less a half."""
+    """A frozen copy of the encoder. A match scores the cosine of its words, less a half."""
 
     def __init__(self, encoder: PairEncoder) -> None:
         super().__init__()
@@ -63,20 +66,28 @@ class TransformerScorer(nn.Module):
 
     Args:
         covered: the sides whose deletions are scored.
+        words: whether a match of two words also scores a linear function of each.
     """
 
     def __init__(
-        self, encoder: PairEncoder, rest: LinearScorer, *, covered: str, edges: bool
+        self, encoder: PairEncoder, rest: LinearScorer, *, covered: str, edges: bool, words: bool
     ) -> None:
         super().__init__()
         self.encoder, self.rest, self.covered = encoder, rest, covered
         width, classes = encoder.width, rest.u.shape[1:]
         self.nodes = _Heads(width, classes, ends=1, gain=_NODE_GAIN)
         self.edges = _Heads(width, classes, ends=2, gain=_EDGE_GAIN) if edges else None
+        self.words = _zeroed(nn.Linear(width, prod(classes), bias=False)) if words else None
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         words = word_vectors(self.encoder(batch), batch.inputs)
         scores = self.nodes(words, self.covered)
+        if self.words is not None:
+            own = (_WORD_GAIN * self.words(torch.cat(words))).squeeze(1).split([*map(len, words)])
+            sums = [
+                (a[:, None] + b).flatten(0, 1) for a, b in zip(own[::2], own[1::2], strict=True)
+            ]
+            scores["match"] = scores["match"] + torch.cat(sums)
         if self.edges is not None:
             texts = (text for pair in batch.inputs for text in pair)
             ends = [own[text.edges].flatten(1) for own, text in zip(words, texts, strict=True)]
@@ -98,11 +109,9 @@ class _Heads(nn.Module):
         self.gain = gain
         self.projection = nn.Linear(ends * width, width, bias=False)
         self.scale, self.shift = (nn.Parameter(torch.full(classes, v)) for v in (1.0, -0.5))
-        self.deletion = nn.Linear(ends * width, prod(classes))
+        self.deletion = _zeroed(nn.Linear(ends * width, prod(classes)))
         # Training starts from the cosines that the encoder gives, with deletions free.
         (nn.init.eye_ if ends == 1 else nn.init.orthogonal_)(self.projection.weight)
-        for weights in self.deletion.parameters():
-            nn.init.zeros_(weights)
 
     def forward(self, texts: Sequence[Tensor], covered: str) -> dict[str, Tensor]:
         """Each block's scores, from the items of a, then of b, of each pair."""
@@ -119,3 +128,9 @@ class _Heads(nn.Module):
 def _cosines(units: Sequence[Tensor]) -> Tensor:
     """Of each item of a with each of b, pair by pair, in flat order."""
     return torch.cat([(a @ b.T).ravel() for a, b in zip(units[::2], units[1::2], strict=True)])
+
+
+def _zeroed(head: nn.Linear) -> nn.Linear:
+    for weights in head.parameters():
+        nn.init.zeros_(weights)
+    return head

@@ -56,7 +56,7 @@ def _allowing(space: Space, allowed: np.ndarray) -> Space:
         own = allowed[: plain.n_parts]
         return plain.replace(allowed=own if plain.allowed is None else own & plain.allowed)
 
-    return space.narrowed(narrow)
+    return space if allowed.all() else space.narrowed(narrow)
 
 
 def _share_a_structure(space: Space, other: Space) -> bool:

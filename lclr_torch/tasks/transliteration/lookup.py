@@ -69,11 +69,23 @@ class Alphabet:
 
 
 class FeatureTable:
-    """One block's features, as a table from two keys to a column for each pair of views."""
+    """One block's features, as a table from two keys to a column for each pair of views.
 
-    def __init__(self, entries: Sequence[Entry], a: Alphabet, b: Alphabet) -> None:
+    Args:
+        letter_value: the value of a feature that names letters and nothing else. Others are 1.
+    """
+
+    _values: np.ndarray | None = None
+
+    def __init__(
+        self, entries: Sequence[Entry], a: Alphabet, b: Alphabet, letter_value: float
+    ) -> None:
         column = {name: k for k, name in enumerate(dict.fromkeys(e.name for e in entries))}
         self.names = list(column)
+        if letter_value != 1:
+            self._values = np.ones(len(column), np.float32)
+            plain = [e for e in entries if e.view_a == "letter" and e.view_b in ("letter", "any")]
+            self._values[[column[entry.name] for entry in plain]] = letter_value
         tables = {
             (view_a, view_b): np.full((len(a.numbers[view_a]) + 1, len(b.numbers[view_b]) + 1), -1)
             for view_a, view_b in dict.fromkeys((e.view_a, e.view_b) for e in entries)
@@ -93,6 +105,7 @@ class FeatureTable:
 
     def weighted(self, weights: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
         """Each pair of views, as columns of `Letters.keys`, with the weight of each two keys."""
+        weights = weights if self._values is None else weights * self._values
         cells = np.append(weights, weights.dtype.type(0))[self._cells]
         tables = np.split(cells, self._layout[1:, 2])
         for (view_a, view_b, _, width), table in zip(self._layout.tolist(), tables, strict=True):
@@ -101,8 +114,10 @@ class FeatureTable:
     def features(self, a: Letters, b: Letters) -> sparse.csr_array:
         """A row for each letter of a with each letter of b, example by example."""
         columns, starts = _look_up(self._cells, self._layout, a, b)
-        ones = np.ones(len(columns), np.float32)
-        return sparse.csr_array((ones, columns, starts), (len(starts) - 1, len(self.names)))
+        values = (
+            np.ones(len(columns), np.float32) if self._values is None else self._values[columns]
+        )
+        return sparse.csr_array((values, columns, starts), (len(starts) - 1, len(self.names)))
 
 
 @compiled

@@ -240,7 +240,8 @@ class Transliteration(PairTask):
         of_b += [(e.view_a, e.key_a) for e in entries["delete_b"]]
         self._a, self._b = a, b = Alphabet(of_a, self._fold), Alphabet(of_b, self._fold)
         sides = {"match": (a, b), "delete_a": (a, b), "delete_b": (b, a)}
-        self._tables = {block: FeatureTable(entries[block], *sides[block]) for block in sides}
+        value = 1 if self._sounds else templates.LETTER_VALUE_WITHOUT_SOUNDS
+        self._tables = {own: FeatureTable(entries[own], *sides[own], value) for own in sides}
         self.features = {block: table.names for block, table in self._tables.items()}
 
 

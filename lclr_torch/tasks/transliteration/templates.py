@@ -55,6 +55,8 @@ HEURISTIC = {
 }
 # With no romanisation, all that is known is that letters at about the same place tend to match.
 DIAGONAL = {"match": {f"{k} tenths apart": 1 - k / POSITIONS for k in range(POSITIONS)}}
+# The letters must then do the work of the sounds too. A larger value is regularised less.
+LETTER_VALUE_WITHOUT_SOUNDS = 3
 GLOBAL_FEATURES = ("length ratio", "length ratio, squared", "shortness")
 
 

@@ -1,0 +1,129 @@
+"""The anchor and the temperature of `lclr.LCLR`, against enumeration."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import lclr_torch as lclr
+from tests.oracles import all_matchings
+from tests.samples import GPU
+
+SHAPES = [(1, 1), (2, 3), (3, 2)]
+SIZES = [1.0, 2.5, 4.0]
+BATCH = lclr.collate(
+    [lclr.Example(lclr.spaces.matching(*own), size=n) for own, n in zip(SHAPES, SIZES, strict=True)]
+)
+
+
+class Table(torch.nn.Module):
+    """Padded scores for the matches, which are its only weights."""
+
+    def __init__(self, seed, classes=()):
+        super().__init__()
+        scores = np.random.default_rng(seed).normal(size=(3, *classes, 4, 4))
+        self.scores, self.dropout = torch.nn.Parameter(torch.tensor(scores)), torch.nn.Dropout(0)
+
+    def forward(self, batch):
+        return {"match": self.dropout(self.scores)}, 0.25
+
+
+def enumerated(scores, anchor, weight, temperature):
+    def top(table, n, m):
+        totals = torch.tensor(all_matchings(n, m)[:, : n * m]).double() @ table[:n, :m].flatten()
+        return temperature * (totals / temperature).logsumexp(0) if temperature else totals.max()
+
+    values = [
+        top(weight * w + s, *shape) - top(weight * w, *shape) * bool(weight)
+        for s, w, shape in zip(scores, anchor.detach(), SHAPES, strict=True)
+    ]
+    return torch.stack(values) / torch.tensor(SIZES) + 0.25
+
+
+@settings(max_examples=40)
+@given(
+    seed=st.integers(0, 10**6),
+    weight=st.sampled_from([0, 0.3, 1, 10]),
+    temperature=st.sampled_from([0, 0.1, 1, 3]),
+    classes=st.sampled_from([(), (2,)]),
+)
+def test_values_and_gradients_are_those_of_the_formula(seed, weight, temperature, classes):
+    scorer, anchor = Table(seed, classes), Table(seed + 1)
+    model = lclr.LCLR(scorer, anchor=anchor, anchor_weight=weight, temperature=temperature)
+    columns = scorer.scores.unbind(1) if classes else [scorer.scores]
+    for training in (True, False):
+        best = model.train(training)(BATCH)
+        own = [enumerated(s, anchor.scores, weight, temperature * training) for s in columns]
+        expected = torch.stack(own, dim=1).squeeze(1)
+        torch.testing.assert_close(best.value, expected)
+        gradients = (
+            torch.autograd.grad(value.square().sum(), scorer.scores, retain_graph=True)
+            for value in (best.value, expected)
+        )
+        torch.testing.assert_close(*gradients)
+        assert best.h["match"].shape == (3, 4, 4)
+
+
+def test_a_huge_weight_is_two_stage_and_the_scorer_still_breaks_its_ties():
+    scorer, anchor = Table(0).float(), Table(1).float()
+    fixed = lclr.LCLR(anchor)(BATCH).h["match"]
+    best = lclr.LCLR(scorer, anchor=anchor, anchor_weight=1e7)(BATCH)
+    assert best.h["match"].equal(fixed)
+    two_stage = (fixed * scorer.scores).sum((1, 2)) / torch.tensor(SIZES) + 0.25
+    torch.testing.assert_close(best.value, two_stage)
+    tied = lclr.LCLR(
+        scorer, anchor=lambda batch: {"match": torch.zeros(3, 3, 3)}, anchor_weight=1e7
+    )
+    torch.testing.assert_close(tied(BATCH).value, lclr.LCLR(scorer)(BATCH).value)
+
+
+def test_the_anchor_never_trains_even_if_it_is_the_scorer():
+    scorer = Table(0)
+    before, model = scorer.scores.detach().clone(), lclr.LCLR(scorer, anchor=scorer).train()
+    optimizer = torch.optim.AdamW(model.parameters(), lr=0.1)
+    lclr.objective(model, model(BATCH).value, C=1, n_examples=3).backward()
+    optimizer.step()
+    assert model.anchor.scorer.scores.equal(before)
+    assert not scorer.scores.equal(before)
+    assert scorer.training
+    assert not model.anchor.scorer.dropout.training
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=GPU)])
+def test_it_moves_copies_and_keeps_the_dtype(device):
+    model = lclr.LCLR(Table(0), anchor=Table(1), temperature=1.0).to(device, torch.float32)
+    best = model(BATCH.to(device))
+    assert (best.value.dtype, best.h["match"].device.type) == (torch.float32, device)
+    for other in (copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        assert other(BATCH.to(device)).value.equal(best.value)
+
+
+def test_the_temperature_can_be_assigned_but_a_subclass_keeps_its_own():
+    plain, model = lclr.LCLR(Table(0))(BATCH).value, lclr.LCLR(Table(0))
+    model.temperature = 1.0
+    assert (model(BATCH).value > plain).all()
+
+    class Calibrated(lclr.LCLR):
+        def __init__(self, scorer):
+            super().__init__(scorer)
+            self.temperature, self.anchor = torch.nn.Parameter(torch.ones(())), Table(1)
+
+    assert Calibrated(Table(0))(BATCH).value.equal(plain)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"anchor": 10.0}, "its λ is anchor_weight"),
+        ({"anchor": Table(1), "anchor_weight": -1}, "anchor_weight must be"),
+        ({"temperature": float("nan")}, "temperature must be"),
+        ({"anchor": Table(1, (2,))}, "the anchor: the scores of 'match' need the shape"),
+    ],
+)
+def test_a_wrong_setting_is_named(options, message):
+    with pytest.raises(lclr.LCLRError, match=message):
+        lclr.LCLR(Table(0), **options)(BATCH)
