@@ -8,3 +8,5 @@ data:
   seed: ${seed}
   train_size: 250
   test_size: 300
+tuned:
+  anchor: 0  # the paper's model

@@ -1,5 +1,8 @@
 # @package _global_
 # A sweep: the paper's three tasks, under every loss and the learners that it compares.
+tuned:
+  anchor: 0  # the paper's model
+
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -12,6 +12,7 @@ tuned:
   batch_size: 64
   epochs: 4
   lr: 0.02
+  anchor: 100
   C:
     hinge: {two_stage: 3, subgradient: 3}
     squared_hinge: {two_stage: 1, subgradient: 1}

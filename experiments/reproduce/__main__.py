@@ -11,15 +11,22 @@ from pathlib import Path
 from lclr_torch.reporting.sweeps.jobs import find_jobs
 
 LCLR = [sys.executable, "-m", "lclr_torch"]
+SENTENCES = "experiment=paper_tasks task=paraphrase,rte loss=squared_hinge trainer.C=0.1,1"
+PAPER = "trainer=two_stage,subgradient model.anchor=0"
 SWEEPS = {
     "names/learners": "experiment=paper_learners",
     "names/sum": "experiment=paper_hebrew model=sum trainer.C=0.1,1,10 seed=0,1,2,3,4",
-    "sentences": "experiment=paper_tasks task=paraphrase,rte loss=squared_hinge trainer.C=0.1,1",
-    "noisy": "experiment=noisy_msrp trainer=two_stage,subgradient",
+    "sentences/two_stage": f"{SENTENCES} trainer=two_stage",
+    "sentences/paper": f"{SENTENCES} trainer=subgradient,alternating",
+    "sentences/anchored": f"{SENTENCES} trainer=subgradient,alternating model.anchor=100",
+    "noisy/paper": f"experiment=noisy_msrp {PAPER}",
+    "noisy/anchored": "experiment=noisy_msrp model.anchor=100",
     "edinburgh": "experiment=gold_edinburgh",
-    "edinburgh_no_gold": "task=paraphrase alignments=edinburgh trainer=two_stage,subgradient",
+    "edinburgh_no_gold/paper": f"task=paraphrase alignments=edinburgh {PAPER}",
+    "edinburgh_no_gold/anchored": "task=paraphrase alignments=edinburgh model.anchor=100",
     "rte2": "experiment=gold_rte2",
-    "rte2_no_gold": "task=rte data=rte2 alignments=msr_rte2 trainer=two_stage,subgradient",
+    "rte2_no_gold/paper": f"task=rte data=rte2 alignments=msr_rte2 {PAPER}",
+    "rte2_no_gold/anchored": "task=rte data=rte2 alignments=msr_rte2 model.anchor=100",
 }
 
 

@@ -1,4 +1,4 @@
-"""One row of the results: test figures of word overlap, two-stage and LCLR over five seeds.
+"""One row of the results: test figures of word overlap, two-stage and LCLR over three seeds.
 
 python -m experiments.sentences.score task=paraphrase [OVERRIDE ...]
 """
@@ -6,15 +6,19 @@ python -m experiments.sentences.score task=paraphrase [OVERRIDE ...]
 import sys
 
 import numpy as np
+import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegressionCV, RidgeCV
 from sklearn.preprocessing import StandardScaler
 
-from experiments.jobs import SEEDS, run_of, splits_of, spread
-from lclr_torch.data.rows import Row
+from experiments.jobs import run_of, splits_of, spread
+from lclr_torch.data.rows import Row, chunks
 from lclr_torch.data.splits import Splits
 from lclr_torch.labels.kind import LabelKind
+from lclr_torch.runs.run import Run
 from lclr_torch.text.words import split_words
+
+SEEDS, RESAMPLES = range(3), 10_000
 
 
 def overlap_scores(splits: Splits, kind: LabelKind) -> np.ndarray:
@@ -35,15 +39,51 @@ def overlap_scores(splits: Splits, kind: LabelKind) -> np.ndarray:
     return LogisticRegressionCV(scoring="neg_log_loss").fit(train, targets).decision_function(test)
 
 
+@torch.no_grad()
+def against_two_stage(run: Run, rows: list[Row]) -> tuple[np.ndarray, float]:
+    """The scores of LCLR and of two-stage, and the share of pairs whose word links differ."""
+    scores, changed = [], []
+    for some in chunks(rows):
+        batch = run.task.encode([row.x for row in some])
+        own, start = run.model(batch), run.two_stage(batch)
+        scores.append(np.stack([own.value, start.value]))
+        changed += (own.h["match"] != start.h["match"]).flatten(1).any(dim=1).tolist()
+    return np.concatenate(scores, axis=1), np.mean(changed)
+
+
+def by_item(run: Run, rows: list[Row], scores: np.ndarray) -> np.ndarray:
+    """The accuracy on each pair or, for MAP, the average precision on each question."""
+    if run.metrics["dev_metric"] == "accuracy":
+        verdicts = map(run.task.label_kind.verdict, scores, [row.label for row in rows])
+        return np.array([verdict["correct"] for verdict in verdicts], float)
+    questions = np.array([row.x.a for row in rows])
+    answered = dict.fromkeys(row.x.a for row in rows if row.label)
+    lists = (np.flatnonzero(questions == question) for question in answered)
+    return np.array([run.task.metrics([rows[k] for k in own], scores[own])["map"] for own in lists])
+
+
+def lead(runs: list[Run], rows: list[Row], scores: list[np.ndarray]) -> str:
+    """LCLR less two-stage, with a 95% interval from a paired bootstrap over test items."""
+    items = np.array([[by_item(runs[0], rows, own) for own in both] for both in scores])
+    leads = 100 * (items[:, 0] - items[:, 1]).mean(axis=0)
+    means = np.random.default_rng(0).choice(leads, (RESAMPLES, len(leads))).mean(axis=1)
+    return "{:+.2f} ({:+.1f} to {:+.1f})".format(leads.mean(), *np.percentile(means, [2.5, 97.5]))
+
+
 def main(overrides: list[str]) -> None:
     runs = [run_of([*overrides, f"seed={seed}"]) for seed in SEEDS]
     task, splits = runs[0].task, splits_of(overrides, runs[0].task)
     baseline = task.metrics(splits.test, overlap_scores(splits, task.label_kind))
-    for metric, overlap in baseline.items():
+    for metric in runs[0].metrics["test"]:
         cells = [
             spread([run.metrics[key][metric] for run in runs]) for key in ("two_stage", "test")
         ]
-        print(f"| {' '.join(overrides)} | {metric} | {100 * overlap:.1f} | {' | '.join(cells)} |")
+        overlap = f"{100 * baseline[metric]:.1f}" if metric in baseline else ""
+        print(f"| {' '.join(overrides)} | {metric} | {overlap} | {' | '.join(cells)} |")
+    scores, changed = zip(*(against_two_stage(run, splits.test) for run in runs), strict=True)
+    print(f"λ = {runs[0].spec.anchor:g}; {np.mean(changed):.0%} of the alignments are changed")
+    if runs[0].metrics["dev_metric"] in ("accuracy", "map"):
+        print("lead:", lead(runs, splits.test, scores))
     print("solves:", runs[0].metrics["solves"], "infeasible:", runs[0].metrics["infeasible"])
 
 
