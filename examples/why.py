@@ -5,9 +5,11 @@ make run
 
 import contextlib
 import io
+import os
 import shlex
 import sys
 from datetime import datetime
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
@@ -60,9 +62,9 @@ def main() -> None:
     print("Two-stage aligns letters by a fixed heuristic. With no table it follows the diagonal.")
     print("LCLR learns the alignment from nothing but which names match:\n")
     print(alignment(runs["without"]))
-    print(
-        f"\nBoth runs are saved. To see their curves:\n  tensorboard --logdir {shlex.quote(folder)}"
-    )
+    tensorboard = os.path.relpath(Path(sys.executable).with_name("tensorboard"))
+    print("\nBoth runs are saved. To see their curves and more alignments:")
+    print(" ", shlex.join([tensorboard, "--logdir", folder]))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """The tasks in examples/, as a user's own would be used."""
 
 import json
+import re
 import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from sklearn.datasets import load_digits
 
 import lclr_torch as lclr
@@ -52,3 +54,47 @@ def test_the_convolutional_example_finds_digits_that_nobody_labelled(scratch):
     strips = np.column_stack([np.flatnonzero(digits == d)[:50] for d in (0, 3, 1, 7)])
     parts = [record["parts"] for record in run.predict(list(images[strips]))]
     assert np.mean([own == {"first": [[1]], "second": [[3]]} for own in parts]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("task", "overrides", "least"),
+    [("addition", "task.length=2 trainer.epochs=6", 0.7), ("sudoku", "task.boards=300", 0.85)],
+)
+def test_weak_labels_teach_a_network_to_read_digits(task, overrides, least, scratch):
+    assert len((EXAMPLES / f"{task}.py").read_text().splitlines()) < 100
+    job = [f"task={task}", "task.images=sklearn", *overrides.split()]
+    assert lclr.train(job, config_dir=EXAMPLES).metrics["test"]["accuracy"] > least
+
+
+def test_addition_does_the_arithmetic_of_long_numbers(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    task = runpy.run_path(EXAMPLES / "addition.py")["Addition"](length=25)
+    digits = np.random.default_rng(0).integers(10, size=(2, 25))
+    scores = dict(zip("ab", torch.eye(10)[digits[:, None]], strict=True))
+    h = {name: own[0].numpy() for name, own in lclr.ILPLayer()(scores, task.space).h.items()}
+    total = sum(int("".join(map(str, own))) for own in digits)
+    assert task.answer(None, h) == total
+    assert np.array_equal(task.agreeing(None, total)["total"], h["total"])
+    for impossible in (-1, 10**26):
+        assert not task.agreeing(None, impossible)["total"][0].any()
+
+
+def test_the_small_digits_stand_in_when_there_is_no_download(monkeypatch, scratch, caplog):
+    def offline(*_):
+        raise OSError
+
+    monkeypatch.delenv("LCLR_DATA", raising=False)
+    monkeypatch.setattr("pooch.retrieve", offline)
+    splits = runpy.run_path(EXAMPLES / "handwriting.py")["digit_images"]()
+    assert [images.shape for images, _ in splits.values()] == [
+        (n, 28, 28) for n in (1300, 200, 297)
+    ]
+    assert "stand in" in caplog.text
+
+
+def test_make_run_shows_that_lclr_needs_no_romanisation(scratch, capsys):
+    runpy.run_path(EXAMPLES / "why.py", run_name="__main__")
+    printed = capsys.readouterr().out
+    two_stage, joint = re.search(r"without a romanisation table +(\S+)% +(\S+)%", printed).groups()
+    assert float(joint) > float(two_stage) + 15
+    assert printed.count("●") > 6

@@ -48,13 +48,14 @@ def keep_defaults(config: DictConfig, saved: Mapping[str, Any], overrides: Seque
     if not saved:
         return
     began, typed = OmegaConf.create(dict(saved)), [f"{key_of(own)}." for own in overrides]
-    tuned = {f"tuned.{key}": value for key, value in saved["tuned"].items()}
-    for key, implied in (tuned | IMPLIED_SETTINGS).items():
+    kept = {f"tuned.{key}": value for key, value in saved.get("tuned", {}).items()}
+    for key, implied in IMPLIED_SETTINGS.items():
+        if OmegaConf.select(began, key, default=implied) == implied:
+            kept[key] = implied
+    for key, value in kept.items():
         exists = OmegaConf.select(config, key, default=...) is not ...
         if exists and not any(own.startswith(f"{key}.") for own in typed):
-            OmegaConf.update(
-                config, key, OmegaConf.select(began, key, default=implied), merge=False
-            )
+            OmegaConf.update(config, key, value, merge=False)
 
 
 def _label_kind(name: str | None, task: Task) -> LabelKind:

@@ -186,7 +186,8 @@ def _minibatches(
 
 def _miner(task: Task, spec: ModelSpec, rows: Sequence[Row]) -> Mine | None:
     def mine(model: LCLR, rng: np.random.Generator) -> Sequence[Row]:
-        return task.mine(rows, Predictor(task, model, spec).score, rng)
+        mined = task.mine(rows, Predictor(task, model, spec).score, rng)
+        return with_agreeing(task, mined, model.layer)
 
     return mine if task.mines else None
 

@@ -2,6 +2,7 @@
 
 import logging
 from itertools import islice
+from math import ceil
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from lclr_torch.training.problem import TrainingProblem
 
 log = logging.getLogger(__name__)
 
-_MINIBATCHES_FOR_THE_BIAS = 64
+_EXAMPLES_FOR_THE_BIAS = 2048
 
 
 def temperatures(
@@ -43,7 +44,7 @@ def fit_argmax_bias(problem: TrainingProblem) -> None:
     if ARGMAX_BIAS not in model._buffers:
         return
     bias, own = model.get_buffer(ARGMAX_BIAS).zero_(), []
-    for number, batch in enumerate(islice(data, _MINIBATCHES_FOR_THE_BIAS)):
+    for number, batch in enumerate(islice(data, ceil(_EXAMPLES_FOR_THE_BIAS / data.size_of(0)))):
         assert isinstance(batch.label, Tensor)
         count = len(data.share(number))
         own.append((model(batch).value[:count].cpu().double(), batch.label[:count]))

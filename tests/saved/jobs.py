@@ -5,10 +5,12 @@ from typing import NamedTuple
 import lclr_torch as lclr
 from tests.samples import (
     NAMES,
+    Sums,
     TiedPeaks,
     TwoPeaks,
     Windows,
     sentence_rows,
+    sum_rows,
     two_peaks_rows,
     window_rows,
 )
@@ -49,6 +51,13 @@ JOBS = {
     "classes": Job(f"{CHAIN} labels=classes", CLASSED),
     "graded": Job("labels=graded", GRADED, TiedPeaks),
     "own_network": Job("labels=classes", WINDOWS, Windows),
+    "anchored": Job(f"{CHAIN} model.anchor=2", SENTENCES),
+    "anchored_transformer": Job(f"{TRANSFORMER} model.anchor=2", SENTENCES),
+    "without_sounds": Job("task.sounds=false trainer.temperature=1", NAME_PAIRS),
+    "through_the_sum": Job("trainer.temperature=1", window_rows(20), Windows),
+    "answers": Job("", sum_rows(12), Sums),
+    "unfinished_answers": Job(f"trainer.final_temperature=0 {EVERY_STEP}", sum_rows(12), Sums, 12),
+    "unfinished_anchored": Job("model.anchor=2 trainer.temperature=1", MORE_PEAKS, TiedPeaks, 1),
     "unfinished_own_network": Job(f"labels=classes {EVERY_STEP}", WINDOWS, Windows, 16),
     "unfinished_subgradient": Job("trainer=subgradient", NAME_PAIRS, None, 1),
     "unfinished_alternating": Job("trainer=alternating", NAME_PAIRS, None, 1),

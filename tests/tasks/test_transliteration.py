@@ -9,6 +9,7 @@ import lclr_torch as lclr
 from lclr_torch.data.rows import Pair, Row
 from lclr_torch.tasks.transliteration.task import Transliteration
 from lclr_torch.tasks.transliteration.views import VIEWS
+from lclr_torch.text import sounds
 from tests.samples import NAMES
 
 ROWS = [Row(Pair(*pair)) for pair in NAMES]
@@ -111,3 +112,28 @@ def test_letters_unseen_in_training_still_have_their_sound(run):
 def test_names_past_the_limits_are_refused_by_row(run, name, message):
     with pytest.raises(lclr.LCLRError, match=f"line 2: .*{message}"):
         run.predict([("Rome", "רומא"), (name, "רומא")])
+
+
+@pytest.mark.slow
+def test_without_sounds_nothing_is_romanised(scratch, monkeypatch):
+    monkeypatch.setattr(sounds, "anyascii", None)
+    sounds.sound.cache_clear()
+    job = ["task.sounds=false", "task.mined=2", "trainer.epochs=2", "hydra.run.dir=run"]
+    monkeypatch.setattr("lclr_torch.reporting.dashboard.Dashboard.epoch", lambda *_: None)
+    assert lclr.train(job, data=NAMES).metrics["test"]["accuracy"] == 1
+    run = lclr.load("run")
+    [record], [ranked] = run.predict([NAMES[9]]), run.rank(NAMES[9][0], NAMES[9][1])
+    assert ranked["matches"][0]["score"] == pytest.approx(record["score"], abs=1e-5)
+    guess = run.two_stage(run.task.encode([Pair("abcd", "dcba")])).h["match"][0]
+    assert guess.tolist() == np.eye(4).tolist()
+
+
+@pytest.mark.slow
+def test_two_stage_mines_as_a_learner_and_as_a_start(scratch):
+    job = ["data.train_size=150", "task.negatives=2", "task.hard_share=0", "trainer.epochs=1"]
+    plain, mined, start = (
+        lclr.train([*job, *own.split()])
+        for own in ("trainer=two_stage", "trainer=two_stage task.mined=2", "task.mined=2")
+    )
+    assert start.two_stage.scorer.u.equal(mined.model.scorer.u)
+    assert mined.metrics["test"]["mrr"] > plain.metrics["test"]["mrr"]
