@@ -25,7 +25,7 @@ RECORD = Path(__file__).with_name("surface.txt")
 # Other modules use these, but the manual does not offer them.
 _INTERNAL = {
     "Batch": ("slots", "parses"),
-    "LCLR": ("part_scores",),
+    "LCLR": ("part_scores", "named_parameters"),
     "LinearScorer": ("owner", "extra_repr"),
     "Run": ("probabilities", "reading", "spec"),
     "Space": (
@@ -136,7 +136,8 @@ def _signature(name, item) -> Iterator[str]:
         for position, each in enumerate(inspect.signature(function).parameters.values()):
             place = "keyword" if each.kind is each.KEYWORD_ONLY else position
             optional = "" if each.default is each.empty else ", optional"
-            yield f"{name}({each.name}: {place}{optional})"
+            if not each.name.startswith("_"):
+                yield f"{name}({each.name}: {place}{optional})"
 
 
 def flags() -> Iterator[str]:

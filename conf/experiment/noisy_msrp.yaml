@@ -5,3 +5,6 @@ defaults:
 
 data:
   noise: 1.0
+tuned:
+  anchor: 1000
+  lr: 0.004

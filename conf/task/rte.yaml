@@ -12,7 +12,7 @@ tuned:
   batch_size: 32
   epochs: 4
   lr: 0.02
-  anchor: 10
+  anchor: 100
   C:
     hinge: {two_stage: 0.3, subgradient: 0.3}
     squared_hinge: {two_stage: 0.1, subgradient: 0.1}

@@ -5,6 +5,6 @@ task:
   images: mnist  # or sklearn
 
 tuned:
-  epochs: 8
-  batch_size: 8
+  epochs: 6
+  batch_size: 16
   lr: 0.002

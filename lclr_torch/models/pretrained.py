@@ -89,7 +89,7 @@ class PretrainedSpec(NetworkSpec):
 
     def parameter_groups(self, model: LCLR) -> list[ParameterGroup]:
         encoder = dict.fromkeys(model.scorer.encoder.parameters())
-        heads = [weights for weights in model.scorer.parameters() if weights not in encoder]
+        heads = [weights for weights in model.parameters() if weights not in encoder]
         trained = [weights for weights in encoder if weights.requires_grad]
         return [ParameterGroup(heads, self.head_speed), ParameterGroup(trained)]
 

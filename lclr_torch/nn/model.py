@@ -1,6 +1,6 @@
 """The LCLR model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
@@ -74,6 +74,14 @@ class LCLR(nn.Module, Generic[Scorer]):
         """The scorer's output, with offsets of zero if it gives none."""
         output = self.scorer(batch)
         return (output[0], output[1]) if isinstance(output, tuple | list) else (output, 0.0)
+
+    def named_parameters(self, *args: Any, **kwargs: Any) -> Iterator[tuple[str, nn.Parameter]]:
+        """Without the anchor's, so that no learner can move them."""
+        anchor, own = self._own_anchor(), super().named_parameters(*args, **kwargs)
+        if anchor is None:
+            return own
+        fixed = set(anchor.parameters()) - set(self.scorer.parameters())
+        return ((name, weights) for name, weights in own if weights not in fixed)
 
     def _anchored(self, batch: Batch) -> Batch:
         """The batch with the anchor's scores, which a caller can keep so as to solve them once."""

@@ -55,7 +55,7 @@ class TrainingProblem:
         """
         model, data = self.model, self.data
         model.zero_grad()
-        for weights in filter(lambda weights: weights.requires_grad, model.parameters()):
+        for weights in model.parameters():
             finite(weights.detach().sum())
         losses = self._losses(self._data_parallel, number)
         regulariser = self.spec.regulariser(model) / (self.C * data.n_examples)

@@ -89,6 +89,7 @@ def test_the_anchor_never_trains_even_if_it_is_the_scorer():
     optimizer.step()
     assert model.anchor.scorer.scores.equal(before)
     assert not scorer.scores.equal(before)
+    assert list(dict(model.named_parameters())) == ["scorer.scores"]
     assert scorer.training
     assert not model.anchor.scorer.dropout.training
 
