@@ -26,7 +26,7 @@ trainer:
 tuned:
   batch_size: 32
   epochs: 10
-  lr: null  # 0.1, or 0.001 for a network of your own
+  lr: null  # the task's default_lr; else 0.1, or 0.001 for a network of your own
   anchor: 0
   temperature: null  # 0, or 1 for a network of your own whose spaces have a distribution
   C:

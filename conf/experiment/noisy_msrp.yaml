@@ -7,4 +7,3 @@ data:
   noise: 1.0
 tuned:
   anchor: 1000
-  lr: 0.004

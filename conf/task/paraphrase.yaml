@@ -11,7 +11,7 @@ task:
 tuned:
   batch_size: 64
   epochs: 4
-  lr: 0.02
+  default_lr: {paper: 0.02, anchored: 0.004}  # an anchored model starts close to its optimum
   anchor: 100
   C:
     hinge: {two_stage: 3, subgradient: 3}

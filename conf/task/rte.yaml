@@ -11,7 +11,7 @@ task:
 tuned:
   batch_size: 32
   epochs: 4
-  lr: 0.02
+  default_lr: {paper: 0.02, anchored: 0.002}  # an anchored model starts close to its optimum
   anchor: 100
   C:
     hinge: {two_stage: 0.3, subgradient: 0.3}

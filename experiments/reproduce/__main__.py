@@ -19,7 +19,7 @@ SWEEPS = {
     "sentences/two_stage": f"{SENTENCES} trainer=two_stage",
     "sentences/paper": f"{SENTENCES} trainer=subgradient,alternating",
     "sentences/anchored": f"{SENTENCES} trainer=subgradient,alternating model.anchor=100",
-    "noisy/paper": f"experiment=noisy_msrp {PAPER} tuned.lr=0.02",
+    "noisy/paper": f"experiment=noisy_msrp {PAPER}",
     "noisy/anchored": "experiment=noisy_msrp",
     "edinburgh": "experiment=gold_edinburgh",
     "edinburgh_no_gold/paper": f"task=paraphrase alignments=edinburgh {PAPER}",

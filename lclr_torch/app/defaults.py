@@ -39,8 +39,14 @@ def complete(config: DictConfig, task: Task) -> Task:
         if class_of("trainer", config.trainer).uses_gold:  # type: ignore[attr-defined]
             config.tuned.anchor = 0  # gold structures are a better guide than the heuristic
         if config.tuned.lr is None:
-            config.tuned.lr = class_of("model", config.model).default_lr  # type: ignore[attr-defined]
+            config.tuned.lr = _default_lr(config)
     return task
+
+
+def _default_lr(config: DictConfig) -> float:
+    if rates := config.tuned.get("default_lr"):
+        return rates.anchored if config.model.get("anchor") else rates.paper
+    return class_of("model", config.model).default_lr  # type: ignore[attr-defined]
 
 
 def keep_defaults(config: DictConfig, saved: Mapping[str, Any], overrides: Sequence[str]) -> None:

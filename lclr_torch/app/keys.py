@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 CONFIG_MODULE, CONFIG_NAME = "lclr_torch.conf", "train"
 _CONF = Path(str(files(CONFIG_MODULE)))
-_TUNED = "batch_size", "epochs", "lr", "C", "loss", "model", "anchor", "temperature"
+_TUNED = "batch_size", "epochs", "lr", "default_lr", "C", "loss", "model", "anchor", "temperature"
 
 
 def key_of(override: str) -> str:

@@ -9,6 +9,8 @@ import pytest
 import torch
 
 import lclr_torch as lclr
+from lclr_torch.app.api import _composed
+from lclr_torch.app.defaults import complete
 from lclr_torch.nn.anchor import Anchor
 from lclr_torch.training.alternating import Alternating
 from tests.app.test_resume import SMALL, assert_same, killed
@@ -200,3 +202,19 @@ def test_the_baseline_warns_of_both_keys(caplog):
     lclr.train(job, task=TiedPeaks(), data=two_peaks_rows(20))
     for key in ("model.anchor", "trainer.temperature"):
         assert f"{key} is not used by trainer=two_stage" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("overrides", "anchor", "lr"),
+    [
+        ("task=rte", 100, 0.002),
+        ("task=rte model.anchor=0", 0, 0.02),
+        ("task=rte tuned.lr=0.5", 100, 0.5),
+        ("task=rte experiment=paper_tasks", 0, 0.02),
+        ("task=rte trainer=indirect", 0, 0.02),
+    ],
+)
+def test_the_defaults_that_go_with_the_anchor(overrides, anchor, lr):
+    config = _composed(overrides.split())
+    complete(config, TwoPeaks())
+    assert (config.model.anchor, config.tuned.lr) == (anchor, lr)
