@@ -20,6 +20,8 @@ class NumberReader(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.reader = DigitReader(10)
+        for weights in self.reader.layers[-1].parameters():
+            nn.init.zeros_(weights)  # a random start can settle on wrong names for the digits
 
     def forward(self, batch: lclr.Batch) -> dict[str, torch.Tensor]:
         a, b = self.reader(torch.stack(batch.inputs)).unbind(1)

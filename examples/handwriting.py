@@ -64,8 +64,6 @@ class DigitReader(nn.Module):
             *(nn.Conv2d(16, 32, 5), nn.MaxPool2d(2), nn.BatchNorm2d(32), nn.ReLU()),
             *(nn.Flatten(), nn.Linear(32 * 4 * 4, 128), nn.ReLU(), nn.Linear(128, outputs)),
         ).to(memory_format=torch.channels_last)
-        for weights in self.layers[-1].parameters():
-            nn.init.zeros_(weights)  # a random start can settle on wrong names for the digits
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         images = pixels.reshape(-1, 1, 28, 28) / 255

@@ -6,6 +6,6 @@ task:
 
 tuned:
   loss: logistic
-  epochs: 8
+  epochs: 6
   batch_size: 16
   lr: 0.002
