@@ -42,9 +42,18 @@ def write_json(path: Path, value: Any, *, indent: int | None = None) -> None:
 
 
 def json_line(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=_as_json) + "\n"
+    """An answer may be of any type. A value or a key that JSON lacks is written as its text."""
+    try:
+        return json.dumps(value, ensure_ascii=False, default=_as_json) + "\n"
+    except TypeError:
+        return json.dumps(_with_text_keys(value), ensure_ascii=False, default=_as_json) + "\n"
 
 
 def _as_json(value: Any) -> Any:
-    """An answer may be of any type. One that JSON lacks is written as its text."""
     return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _with_text_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _with_text_keys(item) for key, item in value.items()}
+    return list(map(_with_text_keys, value)) if isinstance(value, list | tuple) else value

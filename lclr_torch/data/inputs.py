@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,8 @@ def named_inputs(source: Any, options: ReadOptions) -> list[Row]:
 
 def _labels(values: list[Any], source: str, options: ReadOptions) -> list[Any]:
     if options.label_kind.is_answer:  # it keeps its type
-        return [BLANK if value is None else value for value in values]
+        missing = (own is None or (isinstance(own, float) and isnan(own)) for own in values)
+        return [BLANK if lacks else own for lacks, own in zip(missing, values, strict=True)]
     cells = [str(cell_of(value)) for value in values]
     distinct = list(dict.fromkeys(cells))
     try:

@@ -34,8 +34,11 @@ class Answers(LabelKind):
         return {"accuracy": float(np.mean(list(map(self.are_equal, scores, labels))))}
 
     def are_equal(self, first: Any, second: Any) -> bool:
-        """A tuple, a list, an array and a tensor are equal if their items are."""
-        return bool(_plain(first) == _plain(second))
+        """Sequences of any type compare by their items. A table's cell equals what it spells."""
+        first, second = _plain(first), _plain(second)
+        if isinstance(first, str) != isinstance(second, str):
+            return str(first) == str(second)
+        return bool(first == second)
 
     def describe(self, label: Any) -> str:
         return f"answer {label}"

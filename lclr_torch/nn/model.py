@@ -37,7 +37,8 @@ class LCLR(nn.Module, Generic[Scorer]):
             (λw + scores) · h, less that of λw · h, so h pays for leaving the anchor's best.
         anchor_weight: λ. At 0 the anchor has no effect.
         temperature: T. In training mode, T · log Σ_h exp(scores · h / T) replaces each maximum.
-            Assign to `model.temperature` to change it. After `eval()` the maximum is used.
+            After `eval()` the maximum is used. Assign to `model.temperature` to change it; in a
+            subclass that counts only if this argument was given.
     """
 
     _has_temperature = False

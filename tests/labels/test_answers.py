@@ -6,6 +6,7 @@ from itertools import product
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -13,6 +14,8 @@ import lclr_torch as lclr
 from lclr_torch.data.rows import Row
 from lclr_torch.labels.answers import Answers
 from lclr_torch.losses.marginal_loss import Marginal
+from lclr_torch.reporting.sweeps.item_statistics import statistics_of
+from lclr_torch.reporting.sweeps.jobs import find_jobs
 from lclr_torch.runs.answers import with_agreeing
 from lclr_torch.spaces.intersections import intersection
 from lclr_torch.tasks.task import with_labels
@@ -117,6 +120,7 @@ def test_a_label_that_no_structure_gives_is_refused_by_row(task, split):
         (lambda *_: {"sum": [1]}, "row .*no block 'sum'"),
         (lambda *_: {"total": [True]}, r"'total' needs the shape \(5,\)"),
         (lambda *_: {"total": np.arange(5)}, "must be boolean"),
+        (lambda *_: {"total": [[1], []]}, "row .*agreeing fails on the label"),
         (lambda *_: None, "masks by block or a Space"),
         (lambda *_: [][0], "row .*agreeing fails on the label"),
     ],
@@ -153,3 +157,37 @@ def test_an_intersection_has_the_structures_of_both():
         both = intersection(first, second)
         p = lclr.ILPLayer().distribution(torch.zeros(both.n_parts), both)
         assert p.log_partition.exp().item() == pytest.approx(count, rel=1e-5)
+
+
+class Keyed(Sums):
+    def agreeing(self, x, label):
+        return super().agreeing(x, label[0, 1].copy().pop())
+
+    def answer(self, x, h):
+        return {(0, 1): {super().answer(x, h)}}
+
+
+def test_answers_that_json_lacks_are_saved_and_reported():
+    rows = [(x, {(0, 1): {total}}) for x, total in ROWS[:40]]
+    run = lclr.train(["trainer.epochs=1"], task=Keyed(), data=rows)
+    assert list(lclr.load(run.folder, allow=[Keyed]).predictions["test"][0]["gold"]) == ["(0, 1)"]
+    assert list(statistics_of(find_jobs([run.folder])[0])) == ["accuracy"]
+
+
+def test_a_label_that_was_read_as_text_equals_its_answer(caplog):
+    task = type("Parsing", (Sums,), {"agreeing": lambda s, x, y: Sums.agreeing(s, x, int(y))})()
+    run = lclr.train(JOB, task=task, data=[(x, str(total)) for x, total in ROWS])
+    assert run.metrics["test"]["accuracy"] > 0.95
+    assert "match?" not in caplog.text
+
+
+def test_an_answer_that_contradicts_agreeing_gets_a_warning(caplog):
+    task = type("Listed", (Sums,), {"answer": lambda s, x, h: h["total"].nonzero()[0]})()
+    lclr.train(["trainer.epochs=1"], task=task, data={"train": ROWS[:9], "dev": ROWS[:2]})
+    assert "do `agreeing` and `answer` match?" in caplog.text
+
+
+def test_a_missing_answer_is_no_label():
+    frame = pd.DataFrame([*ROWS[:9], (ROWS[9][0], None)], columns=["x", "label"])
+    with pytest.raises(lclr.LCLRError, match="10: the row is unlabelled"):
+        lclr.train(task=Sums(), data=frame)

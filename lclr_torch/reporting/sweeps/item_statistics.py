@@ -22,7 +22,8 @@ def statistics_of(run: Job) -> dict[str, np.ndarray]:
     records, measured = run.lines("predictions.jsonl"), run.metrics["test"]
     answers = [(record["prediction"], record["gold"]) for record in records if "gold" in record]
     right = [(said == gold, 1) for said, gold in answers]
-    found = {"accuracy": right, "pair_accuracy": right} | _names(records)
+    judged = [(record["correct"], 1) for record in records if "correct" in record]
+    found = {"accuracy": judged or right, "pair_accuracy": right} | _names(records)
     if "f1" in measured:
         found["f1"] = [(2 * (s is g is True), (s is True) + (g is True)) for s, g in answers]
     if "macro_f1" in measured:
