@@ -55,7 +55,7 @@ def test_a_network_reloads_from_its_own_folder_and_explains_its_score(train, enc
 
 
 def test_only_the_bias_is_outside_the_alignment(train):
-    run = train()
+    run = train("model.anchor=0")
     batch = run.task.encode(PAIRS)
     parts, bias = run.model.scorer(batch)
     best = run.model(batch)
