@@ -167,3 +167,34 @@ def all_tours(n):
     return np.array(
         [(np.eye(n)[order].T @ np.eye(n)[np.roll(order, -1)]).ravel() for order in orders]
     )
+
+
+def all_segment_alignments(n, m, longest_a, longest_b):
+    def matches_from(i, j):
+        yield []
+        starts = product(range(i, n), range(j, m), range(longest_a), range(longest_b))
+        for k, g, p, q in starts:
+            if k + p < n and g + q < m:
+                yield from ([(k, g, p, q), *rest] for rest in matches_from(k + p + 1, g + q + 1))
+
+    structures = []
+    for matches in matches_from(0, 0):
+        match, a, b = np.zeros((n, m, longest_a, longest_b)), np.ones(n), np.ones(m)
+        for i, j, p, q in matches:
+            match[i, j, p, q], a[i : i + p + 1], b[j : j + q + 1] = 1, 0, 0
+        structures.append(np.concatenate([match.ravel(), a, b]))
+    return np.array(structures)
+
+
+@cache
+def all_links(n, m, most_a, most_b):
+    structures = []
+    for flat in all_vectors(n * m):
+        match, neighbour = flat.reshape(n, m), np.zeros((n, m, 4))
+        if (match.sum(1) <= most_a).all() and (match.sum(0) <= most_b).all():
+            made = set(map(tuple, np.argwhere(match).tolist()))
+            for i, j in made:
+                others = (i, j + 1), (i + 1, j), (i + 1, j + 1), (i + 1, j - 1)
+                neighbour[i, j] = [other in made for other in others]
+            structures.append(np.concatenate([flat, ~match.any(1), ~match.any(0), neighbour], None))
+    return np.array(structures)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram, put, trimmed
+from lclr_torch.spaces.diagram import FIRST_PART, TRUE, Diagram, put, trimmed
 from lclr_torch.spaces.jit import compiled, signed
 from lclr_torch.spaces.matchings import Matching, masked, partner_rows
 from lclr_torch.spaces.program import Program, intersect, program_from
@@ -33,7 +33,7 @@ class MonotoneAlignment(Matching):
         return flow._replace(integral=np.ones_like(flow.integral))
 
     def diagram(self, max_nodes: int) -> Diagram:
-        return trimmed(_edit_grid(int(self.n), int(self.m)))
+        return trimmed(edit_grid(int(self.n), int(self.m), 1, 1))
 
 
 def monotone_alignment(n: int, m: int, allowed: ArrayLike | None = None) -> Space:
@@ -48,29 +48,29 @@ def monotone_alignment(n: int, m: int, allowed: ArrayLike | None = None) -> Spac
 
 
 @compiled
-def _edit_grid(n: int, m: int) -> Diagram:
-    """The grid has a path for every order of the deletions between two matches.
+def edit_grid(n: int, m: int, longest_a: int, longest_b: int) -> Diagram:
+    """The diagram of alignments whose matches are segments up to these lengths.
 
-    To derive each alignment once, a deletion from a may not follow a deletion from b. Let
-    total[i, j] be the alignments of a[:i] with b[:j], and ready[i, j] those that do not end by
-    deleting from b:
+    The grid has a path for every order of the deletions between two matches. To derive each
+    alignment once, a deletion from a may not follow a deletion from b. Let total[i, j] be the
+    alignments of a[:i] with b[:j], and ready[i, j] those that do not end by deleting from b.
+    With a term for each two lengths p and q:
 
-        ready[i, j] = match[i−1, j−1] · total[i−1, j−1]  ∪  delete_a[i−1] · ready[i−1, j]
+        ready[i, j] = match[i−p, j−q, p−1, q−1] · total[i−p, j−q]  ∪  delete_a[i−1] · ready[i−1, j]
         total[i, j] = ready[i, j]  ∪  delete_b[j−1] · total[i, j−1]
     """
-    delete_a, delete_b, first = (
-        FIRST_PART + n * m,
-        FIRST_PART + n * m + n,
-        FIRST_PART + n * m + n + m,
-    )
-    children, row = np.empty((3 * n * m + n + m, 3), np.uint32), 0
+    delete_a = FIRST_PART + n * m * longest_a * longest_b
+    delete_b, first = delete_a + n, delete_a + n + m
+    children, row = np.empty((first + 2 * n * m, 3), np.uint32), 0
     ready, total = np.zeros((n + 1, m + 1), np.uint32), np.zeros((n + 1, m + 1), np.uint32)
     ready[0, 0] = TRUE
     for i in range(n + 1):
         for j in range(m + 1):
-            if i and j:
-                put(children, row, FALSE, FIRST_PART + (i - 1) * m + j - 1, total[i - 1, j - 1])
-                ready[i, j], row = first + row, row + 1
+            for p in range(1, min(i, longest_a) + 1):
+                for q in range(1, min(j, longest_b) + 1):
+                    match = (((i - p) * m + j - q) * longest_a + p - 1) * longest_b + q - 1
+                    put(children, row, ready[i, j], FIRST_PART + match, total[i - p, j - q])
+                    ready[i, j], row = first + row, row + 1
             if i:
                 put(children, row, ready[i, j], delete_a + i - 1, ready[i - 1, j])
                 ready[i, j], row = first + row, row + 1
@@ -78,7 +78,7 @@ def _edit_grid(n: int, m: int) -> Diagram:
             if j:
                 put(children, row, ready[i, j], delete_b + j - 1, total[i, j - 1])
                 total[i, j], row = first + row, row + 1
-    return Diagram(children, first, signed(total[n, m]))
+    return Diagram(children[:row], first, signed(total[n, m]))
 
 
 @lru_cache(maxsize=512)

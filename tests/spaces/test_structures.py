@@ -1,4 +1,4 @@
-"""Taggings, segmentations, paths, trees and tours, against enumeration and cvxpy declarations."""
+"""The built-in structures other than matchings, against enumeration and cvxpy declarations."""
 
 import pickle
 from functools import partial
@@ -47,7 +47,19 @@ def tour(rng):
     return spaces.tour(n := rng.integers(2, 7)), oracles.all_tours(n)
 
 
+def segment_alignment(rng):
+    sizes = *rng.integers(0, 5, 2), *rng.integers(1, 4, 2)
+    return spaces.segment_alignment(*sizes), oracles.all_segment_alignments(*sizes)
+
+
+def links(rng):
+    sizes = *rng.permutation([rng.integers(0, 4), rng.integers(1, 5)]), *rng.integers(1, 5, 2)
+    return spaces.links(*sizes), oracles.all_links(*sizes)
+
+
 SUMMABLE = {
+    "segment_alignment": segment_alignment,
+    "links": links,
     "tagging": tagging,
     "segmentation": segmentation,
     "path": path,
@@ -193,6 +205,8 @@ def test_trees_are_counted_as_cayley_says(single_root, count):
         (lambda: spaces.path(3, [(0, 3)], 0, 2), r"the edge \(0, 3\)"),
         (lambda: spaces.path(3, [(0, 1)], 0, 3), "nodes end at 2"),
         (lambda: spaces.dependency_tree(0), "n must be"),
+        (lambda: spaces.segment_alignment(3, 3, 0, 1), "longest_a must be"),
+        (lambda: spaces.links(3, 3, 1, 0), "most_b must be"),
         (lambda: spaces.tour(1), "from 2"),
     ],
 )
@@ -230,3 +244,44 @@ def test_a_tagging_with_auxiliary_variables_keeps_its_distribution():
 def test_a_projective_tree_past_its_limit_is_refused():
     with pytest.raises(lclr.LCLRError, match="600 words is too large"):
         lclr.ILPLayer()(torch.zeros(600 * 600), spaces.dependency_tree(600, projective=True))
+
+
+def declared_links(n, m, most_a, most_b):
+    shapes = spaces.links(n, m, most_a, most_b).blocks
+    match, a, b, neighbour = h = [
+        cp.Variable((n * m, 4) if name == "neighbour" else shape, boolean=True, name=name)
+        for name, shape in shapes.items()
+    ]
+    rows = []
+    for count, deleted, most in (cp.sum(match, 1), a, most_a), (cp.sum(match, 0), b, most_b):
+        rows += [count >= 1 - deleted, count <= most * (1 - deleted)]
+    for k, (down, right) in enumerate([(0, 1), (1, 0), (1, 1), (1, -1)]):
+        other = np.eye(n, k=down) @ match @ np.eye(m, k=-right)
+        both = cp.reshape(neighbour[:, k], (n, m), order="C")
+        rows += [both <= match, both <= other, both >= match + other - 1]
+    return lclr.Space.from_cvxpy(h, rows)
+
+
+@pytest.mark.parametrize(("shift", "route"), [(-2.2, "kernel"), (-0.5, "highs")])
+def test_links_of_sentence_length_equal_their_declaration(shift, route):
+    """Where most links are worth keeping, the kernel gives up, and the answer is still exact."""
+    rng, layer, sizes = np.random.default_rng(0), lclr.ILPLayer(), (12, 14, 2, 3)
+    match = rng.normal(shift, 1, (3, 12, 14)) + 3 * np.eye(12, 14)
+    others = rng.normal(0, 0.2, (3, 12 + 14 + 12 * 14 * 4))
+    scores = torch.tensor(np.hstack([match.reshape(3, -1), others])).ravel()
+    expected = lclr.ILPLayer("highs")(scores, declared_links(*sizes)).flat
+    assert torch.equal(layer(scores, spaces.links(*sizes)).flat, expected)
+    assert layer.solves["kernel"] == (3 if route == "kernel" else 0)
+
+
+@pytest.mark.parametrize("kind", ["segment_alignment", "links"])
+@settings(max_examples=15)
+@given(rng=rngs)
+def test_the_k_best_alignments_equal_enumeration(kind, rng):
+    space, structures = DRAWS[kind](rng)
+    scores, k = rng.normal(size=space.n_parts), min(len(structures), 4)
+    found = lclr.ILPLayer().k_best(torch.tensor(scores), [space], k)
+    assert [best.value.item() for best in found] == pytest.approx(
+        -np.sort(-structures @ scores)[:k]
+    )
+    assert ElementTree.fromstring(found[0]._repr_html_()) is not None

@@ -1,0 +1,158 @@
+"""Many-to-many links by dynamic programming over the links that are worth keeping.
+
+Those links are decided one at a time, row by row. What the later ones can add depends on the
+earlier ones only through a *state*: how many links each open word has, and which open links are
+made. A word is open until its last link is decided, and a link until its last neighbour is. The
+best way to reach each state is kept, so the one state at the end has the optimum.
+
+The problem is NP-hard, and many open words mean many states. The kernel then gives up, at a bound
+on its work, and the example goes on to the other routes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lclr_torch.solvers.kernels.interface import PROVEN, Kernel, Problems, register
+from lclr_torch.spaces.jit import inlined, internal, kernel
+from lclr_torch.spaces.word_links import STEPS, Links, neighbour_part, worth_keeping
+
+_TABLE_BITS = 16
+_MOST_AT_ONCE = 2 ** (_TABLE_BITS - 2)  # states before one link; after it they half fill the table
+_MOST_STATES = 2**20
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)  # for Fibonacci hashing
+
+
+class _States(NamedTuple):
+    """Those after each link, end to end."""
+
+    key: np.ndarray  # a field of bits for each open word and link
+    value: np.ndarray
+    origin: np.ndarray  # twice the state before, plus 1 if the link is made
+    table: np.ndarray  # a hash table of the states after the present link
+
+
+@kernel("the kernel for links")
+def _solve(problems: Problems, examples: np.ndarray) -> None:
+    key, origin = np.empty(_MOST_STATES, np.int64), np.empty(_MOST_STATES, np.int32)
+    states = _States(key, np.empty(_MOST_STATES), origin, np.empty(2**_TABLE_BITS, np.int32))
+    for example in examples:
+        start, spec = problems.offsets[example], problems.specs[problems.spec_starts[example] :]
+        n, m, scores = spec[0], spec[1], problems.scores[start : problems.offsets[example + 1]]
+        links = np.flatnonzero(worth_keeping(scores, n, m))
+        state = _best_last_state(scores, spec, links, states)
+        if state >= 0:
+            for link in links[::-1]:
+                state, problems.h[start + link] = divmod(states.origin[state], 2)
+            _complete(problems.h[start:], n, m)
+            if not (problems.h[start : start + len(scores)] & (scores == -np.inf)).any():
+                problems.status[example] = PROVEN
+
+
+@internal
+def _best_last_state(
+    scores: np.ndarray, spec: np.ndarray, links: np.ndarray, states: _States
+) -> int:
+    """Negative if there are too many states, or none."""
+    n, m = spec[0], spec[1]
+    most_a, most_b = min(spec[2], m), min(spec[3], n)
+    width = 1
+    while max(most_a, most_b) >> width:
+        width += 1
+    field, (last, shift) = (1 << width) - 1, _fields(n, m, links, width)
+    if len(shift) and shift.max() + width > 63:
+        return -1
+    states.table[:], states.key[0], states.value[0] = -1, 0, 0.0
+    first, end = 0, 1
+    bits, rewards = np.zeros(len(STEPS), np.int64), np.zeros(len(STEPS))
+    for turn, link in enumerate(links):
+        if not 0 < end - first <= _MOST_AT_ONCE or end + 2 * (end - first) > _MOST_STATES:
+            return -1
+        i, j = divmod(link, m)
+        a, b, closing, made = n * m + i, n * m + n + j, 0, 0
+        for item in (a, b, link):
+            made |= 1 << shift[item]
+            closing |= field << shift[item] if last[item] == turn else 0
+        for step in range(len(STEPS)):
+            bits[step], before = 0, _before(m, i, j, step)
+            if before >= 0 and last[before] >= turn:
+                bits[step] = 1 << shift[before]
+                rewards[step] = scores[neighbour_part(n, m, before // m, before % m, step)]
+                closing |= bits[step] if last[before] == turn else 0
+        count = end
+        for state in range(first, end):
+            key, value = states.key[state], states.value[state]
+            of_a, of_b = key >> shift[a] & field, key >> shift[b] & field
+            deleted = scores[a] if last[a] == turn and not of_a else 0.0
+            deleted += scores[b] if last[b] == turn and not of_b else 0.0
+            count = _offer(states, end, count, key & ~closing, value + deleted, 2 * state)
+            if of_a < most_a and of_b < most_b:
+                value += scores[link]
+                for step in range(len(STEPS)):
+                    value += rewards[step] if key & bits[step] else 0.0
+                count = _offer(states, end, count, (key + made) & ~closing, value, 2 * state + 1)
+        first, end = end, count
+    return first if first < end else -1
+
+
+@internal
+def _fields(n: int, m: int, links: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each link and word, in flat order: the last turn that it is open, and its first bit."""
+    last, shift = np.full(n * m + n + m, -1), np.full(n * m + n + m, -1)
+    for turn, link in enumerate(links):
+        i, j = divmod(link, m)
+        last[link] = last[n * m + i] = last[n * m + n + j] = turn
+        for step in range(len(STEPS)):
+            before = _before(m, i, j, step)
+            if before >= 0 and last[before] >= 0:
+                last[before] = turn
+    taken_until = np.full(len(last), -1)
+    for turn, link in enumerate(links):
+        for item in (n * m + link // m, n * m + n + link % m, link):
+            if shift[item] < 0:
+                free = 0
+                while taken_until[free] >= turn:
+                    free += 1
+                shift[item], taken_until[free] = free * width, last[item]
+    return last, shift
+
+
+@inlined
+def _before(m: int, i: int, j: int, step: int) -> int:
+    """The link from which this step leads to (i, j), or −1."""
+    down, right = STEPS[step]
+    return (i - down) * m + j - right if i >= down and 0 <= j - right < m else -1
+
+
+@inlined
+def _offer(states: _States, first: int, count: int, key: int, value: float, origin: int) -> int:
+    """Keep a way to a state, if it is the best so far. The present states are first to count."""
+    if value == -np.inf:
+        return count
+    slot = np.int64(np.uint64(key) * _SCATTER >> np.uint64(64 - _TABLE_BITS))
+    while states.table[slot] >= first and states.key[states.table[slot]] != key:
+        slot = (slot + 1) % 2**_TABLE_BITS
+    state = states.table[slot]
+    if state < first:
+        state = states.table[slot] = count
+        states.key[state], states.value[state], count = key, -np.inf, count + 1
+    if value > states.value[state]:
+        states.value[state], states.origin[state] = value, origin
+    return count
+
+
+@inlined
+def _complete(h: np.ndarray, n: int, m: int) -> None:
+    """Set the deletions and the neighbours from the links."""
+    h[n * m : n * m + n + m] = True
+    for link in range(n * m):
+        if h[link]:
+            i, j = divmod(link, m)
+            h[n * m + i] = h[n * m + n + j] = False
+            for step in range(len(STEPS)):
+                before = _before(m, i, j, step)
+                if before >= 0 and h[before]:
+                    h[neighbour_part(n, m, before // m, before % m, step)] = True
+
+
+register(Links, Kernel(_solve, parts_per_job=200_000))
