@@ -33,6 +33,7 @@ tuned:
     hinge: {two_stage: 1, subgradient: 1}
     squared_hinge: {two_stage: 1, subgradient: 1}
     logistic: {two_stage: 10, subgradient: 10}
+    ranking: {two_stage: 10, subgradient: 10}
     squared_error: {two_stage: 1, subgradient: 1}
 
 hydra:

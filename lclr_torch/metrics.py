@@ -6,7 +6,7 @@ import numpy as np
 
 Metrics = dict[str, float]
 _NOT_FRACTIONS = ("pearson", "spearman", "mse")
-_LOWER_IS_BETTER = ("mse",)
+_LOWER_IS_BETTER = ("mse", "aer")
 
 
 def merit(name: str, value: float) -> float:

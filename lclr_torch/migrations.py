@@ -22,6 +22,7 @@ IMPLIED_SETTINGS = {
     "trainer.temperature": 0,
     "trainer.final_temperature": 0,
     "task.sounds": True,
+    "task.longest": [1, 1],
 }
 
 Tree = dict[str, Any]

@@ -8,5 +8,7 @@ data:
   seed: ${seed}
   train_size: 250
   test_size: 300
+task:
+  longest: [1, 1]
 tuned:
   anchor: 0  # the paper's model

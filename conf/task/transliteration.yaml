@@ -10,6 +10,7 @@ task:
   mined: 0  # how many of them give way, before each epoch, to those that the model scores highest
   any_order: true  # whether the words of a name match in any order
   sounds: true  # false uses no romanisation, for scripts and codes that no table covers
+  longest: null  # the most letters of a and of b in one match, such as [4,1]; null follows the data
 
 # The trainer's defaults for this task, chosen by experiments/transliteration/tune.py.
 tuned:
@@ -21,3 +22,4 @@ tuned:
     hinge: {two_stage: 1, subgradient: 1}
     squared_hinge: {two_stage: 1, subgradient: 3}
     logistic: {two_stage: 100, subgradient: 100}
+    ranking: {two_stage: 30, subgradient: 30}

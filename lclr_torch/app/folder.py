@@ -176,7 +176,7 @@ def _hashes(splits: Splits, aligned: Splits, *, by_bytes: bool = True) -> dict[s
     contents = {name: [(row.x, row.label) for row in rows] for name, rows in vars(splits).items()}
     for name, rows in vars(aligned).items():
         if rows:
-            contents[f"alignment_{name}"] = [(row.x, row.gold["match"].tolist()) for row in rows]
+            contents[f"alignment_{name}"] = [(row.x, row.gold.wanted.tolist()) for row in rows]
     return {
         name: {"rows": len(own), "sha256": digest(own, by_bytes=by_bytes)}
         for name, own in contents.items()

@@ -8,7 +8,7 @@ from lclr_torch.data.alignments import alignment_corpus, read_alignments, unseen
 from lclr_torch.data.rows import Corpus, Row
 from lclr_torch.data.splits import Splits, split
 from lclr_torch.errors import LCLRError
-from lclr_torch.runs.alignments import as_structures
+from lclr_torch.runs.alignments import checked_links
 from lclr_torch.tasks.task import Task
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ def gold_splits(config: AlignmentsConfig | None, task: Task, *, seed: int) -> Sp
         corpus = alignment_corpus(config.name, possible=config.possible)
     sizes = {key: getattr(config, key) for key in SIZES}
     links = split(corpus, seed=seed, group="alignments", **sizes)
-    return Splits(*(as_structures(task, rows) for rows in vars(links).values()))
+    return Splits(*(checked_links(task, rows) for rows in vars(links).values()))
 
 
 def without_test_pairs(splits: Splits, aligned: Splits) -> Splits:
@@ -43,16 +43,18 @@ def without_test_pairs(splits: Splits, aligned: Splits) -> Splits:
 
 
 def _own_corpus(config: AlignmentFilesConfig) -> Corpus:
-    def read(path: str | None) -> list[Row]:
-        if path is None:
-            return []
-        return read_alignments(path, possible=config.possible, encoding=config.encoding)
+    def read(name: str) -> list[Row]:
+        path, links = getattr(config, name), getattr(config, f"{name}_links")
+        if links and not path:
+            raise LCLRError(f"alignments.{name}_links needs its pairs: alignments.{name}=FILE")
+        options = {key: getattr(config, key) for key in ("possible", "encoding", "first_index")}
+        return read_alignments(path, links=links, **options) if path else []
 
     if not (config.train or config.test):
         raise LCLRError("alignments=files needs alignments.train=FILE or alignments.test=FILE")
     # Gold is scarce, so none is split off the training file unless a size asks for it.
     return Corpus(
-        read(config.train),
-        None if config.dev_size and not config.dev else read(config.dev),
-        None if config.test_size and not config.test else read(config.test),
+        read("train"),
+        None if config.dev_size and not config.dev else read("dev"),
+        None if config.test_size and not config.test else read("test"),
     )

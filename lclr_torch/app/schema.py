@@ -29,6 +29,7 @@ class TransliterationConfig:
     mined: int = MISSING
     any_order: bool = MISSING
     sounds: bool = True
+    longest: list[int] | None = None
 
 
 @dataclass
@@ -98,6 +99,10 @@ class AlignmentFilesConfig(AlignmentsConfig):
     dev: str | None = None
     test: str | None = None
     encoding: str | None = None
+    train_links: str | None = None
+    dev_links: str | None = None
+    test_links: str | None = None
+    first_index: int = 0
 
 
 @dataclass

@@ -1,17 +1,22 @@
-"""Pairs with a gold alignment. A row's `gold` holds its links, (i, j) from 0."""
+"""Pairs with a gold alignment. A row's `gold` holds its `GoldLinks`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from lclr_torch.data.columns import find_layout
 from lclr_torch.data.downloads import corpus_file
 from lclr_torch.data.headers import ID, PairHeader
+from lclr_torch.data.parallel import stream_parallel
+from lclr_torch.data.readers import ReadOptions
 from lclr_torch.data.rows import Corpus, Pair, Row
 from lclr_torch.data.tables import Table, read_table
+from lclr_torch.data.text_files import lines_of
 from lclr_torch.errors import LCLRError
-from lclr_torch.text.parses import Tokenised
+from lclr_torch.text.parses import BETWEEN_WORDS, spaced_words
 
 _HEADER = PairHeader(
     {
@@ -21,7 +26,6 @@ _HEADER = PairHeader(
     },
     third="links",
 )
-_BETWEEN_WORDS = " \t\r\n"
 _LINK = re.compile(r"([0-9]{1,9})([-?pP])([0-9]{1,9})")
 _NOT_A_WORD = re.compile(r"-[lr][rsc]b-|[\W_]")  # the Penn Treebank spells a bracket -LRB-
 
@@ -40,14 +44,69 @@ _SHA256 = {
 }
 
 
+class GoldLinks(NamedTuple):
+    """Each is a list of (i, j) from 0 or, once a task has checked them, an (n, m) boolean array."""
+
+    wanted: Any  # what is trained on, and what precision and recall count
+    sure: Any
+    possible: Any  # the sure ones too
+
+
+Read = Callable[[str, str, str], GoldLinks]  # from links, possible links, and where they are
+
+
 def read_alignments(
-    path: str | Path, *, possible: bool = False, encoding: str | None = None
+    path: str | Path,
+    *,
+    possible: bool = False,
+    encoding: str | None = None,
+    links: str | Path | None = None,
+    first_index: int = 0,
 ) -> list[Row]:
     """Rows of a, b and links such as `0-0 1-2`. Spaces separate a text's words.
 
     Args:
-        possible: also take the links that are only possible, such as `1?2` or `1p2`.
+        possible: also want the links that are only possible, such as `1?2` or `1p2`.
+        links: a file with the links, a line for each pair of `path`.
+        first_index: the number of a text's first word in the links.
     """
+    if first_index not in (0, 1):
+        raise LCLRError(f"links count from 0 or from 1, got a first index of {first_index}")
+    read = partial(_gold, possible=possible, first_index=first_index)
+    if links is None:
+        rows = _with_their_links(path, encoding, read)
+    else:
+        rows = _with_links_from(Path(links).expanduser(), path, encoding, read)
+    if not any(row.gold.wanted for row in rows):
+        raise LCLRError(
+            f"{links or path} has no links; expected a third column such as 0-0 1-2, or a file of "
+            "links beside the pairs (--links)"
+        )
+    return rows
+
+
+def _with_links_from(links: Path, path: str | Path, encoding: str | None, read: Read) -> list[Row]:
+    rows, lines = (
+        list(stream_parallel(path, ReadOptions(encoding=encoding))),
+        list(lines_of(links, encoding)),
+    )
+    while len(lines) > len(rows) and not lines[-1].strip():
+        lines.pop()
+    while len(rows) > len(lines) and not any(rows[-1].x):
+        rows.pop()
+    if len(lines) != len(rows):
+        raise LCLRError(f"{links} has {len(lines)} lines, but {path} has {len(rows)} pairs")
+    found = []
+    for number, (row, line) in enumerate(zip(rows, lines, strict=True), start=1):
+        gold = read(line, "", f"{links}, line {number}")
+        if all(row.x):
+            found.append(replace(row, origin=f"{row.origin} with {links}", gold=gold))
+        elif gold.possible:
+            raise LCLRError(f"{row.origin}: a text is empty, but {links} has links for it")
+    return found
+
+
+def _with_their_links(path: str | Path, encoding: str | None, read: Read) -> list[Row]:
     table = _table(Path(path).expanduser(), encoding)
     layout = find_layout(table, _HEADER, unheaded=[["a", "b", "links"]])
     if not layout.columns:
@@ -57,18 +116,14 @@ def read_alignments(
         )
     rows = []
     for position, line in enumerate(layout.body, start=1):
-        where, texts = table.where(line), [_words(layout.text(line, side)) for side in "ab"]
+        where, texts = table.where(line), [spaced_words(layout.text(line, side)) for side in "ab"]
         if not all(texts):
             raise LCLRError(
                 f"{where}: expected two texts and their links, with tabs or ||| between"
             )
-        links = _links(layout.cell(line, "links"), where, possible=possible)
-        if possible:
-            links |= _links(layout.cell(line, "possible"), where, possible=True)
+        gold = read(layout.cell(line, "links"), layout.cell(line, "possible"), where)
         name = layout.cell(line, "id") or str(position)
-        rows.append(Row(Pair(*texts), id=name, origin=where, gold=sorted(links)))
-    if not any(row.gold for row in rows):
-        raise LCLRError(f"{table.name} has no links; expected a third column such as 0-0 1-2")
+        rows.append(Row(Pair(*texts), id=name, origin=where, gold=gold))
     return rows
 
 
@@ -98,7 +153,7 @@ def unseen(rows: Sequence[Row], held_out: Iterable[Row]) -> list[Row]:
 
 
 def _table(path: Path, encoding: str | None) -> Table:
-    table = replace(read_table(path, encoding=encoding, commas=False), blanks=_BETWEEN_WORDS)
+    table = replace(read_table(path, encoding=encoding, commas=False), blanks=BETWEEN_WORDS)
     if table.keyed or table.unit != "line":
         return replace(table, unit="pair") if table.unit == "item" else table
     lines = [
@@ -111,18 +166,16 @@ def _pieces(cell: str) -> list[str]:
     return cell.split("|||") if type(cell) is str else [cell]
 
 
-def _words(text: str) -> Tokenised:
-    """Aligners split at ASCII white space alone, so a no-break space is part of a word."""
-    if isinstance(text, Tokenised):
-        return text
-    return Tokenised(re.findall(f"[^{_BETWEEN_WORDS}]+", text))
-
-
-def _links(cell: str, where: str, *, possible: bool) -> set[tuple[int, int]]:
-    links = set()
-    for written in cell.split():
-        if not (link := _LINK.fullmatch(written)):
-            raise LCLRError(f"{where}: expected links such as 0-0 1-2, got {written[:40]!r}")
-        if possible or link[2] == "-":
-            links.add((int(link[1]), int(link[3])))
-    return links
+def _gold(links: str, more: str, where: str, *, possible: bool, first_index: int) -> GoldLinks:
+    """All links in `more` are only possible."""
+    sure, allowed = set(), set()
+    for cell, may_be_sure in (links, True), (more, False):
+        for written in cell.split():
+            if not (found := _LINK.fullmatch(written)):
+                raise LCLRError(f"{where}: expected links such as 0-0 1-2, got {written[:40]!r}")
+            if min(link := (int(found[1]) - first_index, int(found[3]) - first_index)) < 0:
+                raise LCLRError(f"{where}: the link {written} counts from 0, not from 1")
+            allowed.add(link)
+            if may_be_sure and found[2] == "-":
+                sure.add(link)
+    return GoldLinks(sorted(allowed if possible else sure), sorted(sure), sorted(allowed))

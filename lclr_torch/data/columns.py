@@ -41,6 +41,11 @@ class Layout:
             )
         return cell
 
+    def anything(self, line: Line, role: str) -> str:
+        """As `cell`, but a list or an object is empty."""
+        cell = self._at(line, role)
+        return "" if isinstance(cell, NotText) and not cell.scalar else str(cell)
+
     def _at(self, line: Line, role: str) -> str:
         column = self.columns.get(role, len(line.cells))
         return line.cells[column] if column < len(line.cells) else ""

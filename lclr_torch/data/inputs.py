@@ -32,7 +32,7 @@ def read_inputs(source: Iterable, label_kind: LabelKind | None = None) -> list[R
 
 
 def named_inputs(source: Any, options: ReadOptions) -> list[Row]:
-    """From a DataFrame, JSON or Parquet with `x`, and perhaps `label` and `id`; else none."""
+    """From a DataFrame, JSON or Parquet with `x`, and perhaps `label`, `id` and `group`."""
     if is_frame(source):
         name, records = "the data", Records(enumerate(source.to_dict("records"), start=1))
     else:
@@ -48,10 +48,11 @@ def named_inputs(source: Any, options: ReadOptions) -> list[Row]:
         labels = _labels([item.get("label") for _, item in items], name, options)
     except UnknownLabel as error:
         raise LCLRError(f"{where} {items[error.position][0]}: {error}") from None
-    return [
-        labelled_row(item["x"], label, str(cell_of(item.get("id")) or place), f"{where} {number}")
-        for place, ((number, item), label) in enumerate(zip(items, labels, strict=True), start=1)
-    ]
+    rows = []
+    for place, ((number, item), label) in enumerate(zip(items, labels, strict=True), start=1):
+        name, group = (str(cell_of(item.get(key))) for key in ("id", "group"))
+        rows.append(labelled_row(item["x"], label, name or str(place), f"{where} {number}", group))
+    return rows
 
 
 def _labels(values: list[Any], source: str, options: ReadOptions) -> list[Any]:

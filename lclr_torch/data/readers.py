@@ -1,9 +1,9 @@
 """Pairs and lists of texts, from a file or from memory."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -32,6 +32,7 @@ class ReadOptions:
         trust_numbers: whether 1 means yes when `positive_label` does not say.
         usual_columns: as `columns`, but a file may lack them.
         needs_b: False lets a row have no second text.
+        reads_labels: False leaves every row unlabelled, whatever the file has.
     """
 
     label_kind: LabelKind = YES_NO
@@ -41,6 +42,7 @@ class ReadOptions:
     trust_numbers: bool = True
     usual_columns: Sequence[str] | None = None
     needs_b: bool = True
+    reads_labels: bool = True
 
     def labels(self, source: str, texts: Sequence[str]) -> list[Any]:
         """What these distinct cells of a label column mean."""
@@ -56,14 +58,16 @@ def read_pairs(source: Any, options: ReadOptions = DEFAULTS) -> list[Row]:
     return list(stream_pairs(source, options))
 
 
-def stream_pairs(source: Any, options: ReadOptions = DEFAULTS) -> Iterable[Row]:
+def stream_pairs(
+    source: Any, options: ReadOptions = DEFAULTS, *, lines: Iterable[str] | None = None
+) -> Iterable[Row]:
     """As `read_pairs`, but a text file is read again for each pass over its rows."""
-    table = _file_of_pairs(source, options) if is_path(source) else _in_memory(source)
+    table = _file_of_pairs(source, options, lines) if is_path(source) else _in_memory(source)
     header = _pair_header(table, options) if table.keyed or is_path(source) else None
     layout = find_layout(table, header, unheaded=[["a", "b"], ["a", "b", "label"]])
     if not layout.columns:
         raise unknown_header(table.name, table.opening(1)[0].cells)
-    meanings = _label_meanings(layout, options)
+    meanings, layout = _label_meanings(layout, options), _with_groups(layout)
 
     def rows() -> Iterator[Row]:
         for position, line in enumerate(layout.body, start=1):
@@ -74,17 +78,18 @@ def stream_pairs(source: Any, options: ReadOptions = DEFAULTS) -> Iterable[Row]:
                     "expected two texts separated by a tab, comma or semicolon"
                 )
             name = layout.cell(line, "id") or str(position)
-            yield labelled_row(pair, meanings[layout.cell(line, "label")], name, where)
+            label, group = meanings[layout.cell(line, "label")], layout.anything(line, "group")
+            yield labelled_row(pair, label, name, where, group)
 
     if layout.may_start_with_header and looks_like_header(row.x for row in rows()):
         raise unknown_header(table.where(first := table.opening(1)[0]), first.cells)
     return Stream(rows)
 
 
-def labelled_row(x: Any, label: Any, name: str, origin: str) -> Row:
+def labelled_row(x: Any, label: Any, name: str, origin: str, group: str) -> Row:
     if isinstance(label, Withheld):
-        return Row(x, None, name, origin, withheld=label)
-    return Row(x, label, name, origin)
+        return Row(x, None, name, origin, withheld=label, group=group)
+    return Row(x, label, name, origin, group=group)
 
 
 def stream_texts(source: Any, options: ReadOptions = DEFAULTS) -> Iterable[Row]:
@@ -141,8 +146,8 @@ def _listed_text(item: Any, origin: str) -> Row:
     return Row(text, origin=origin)
 
 
-def _file_of_pairs(path: Any, options: ReadOptions) -> Table:
-    table = read_table(path, encoding=options.encoding)
+def _file_of_pairs(path: Any, options: ReadOptions, lines: Iterable[str] | None) -> Table:
+    table = read_table(path, encoding=options.encoding, lines=lines)
     opening = [line.cells for line in table.opening(4)]
     if table.unit == "item" and not table.keyed and sum(map(len, opening)) == len(opening) < 4:
         return Table(table.name, [(1, [cell for [cell] in opening])])  # JSON Lines, of one line
@@ -187,8 +192,18 @@ def _pair_header(table: Table, options: ReadOptions) -> PairHeader:
     return PairHeader({"label": labels, "id": ID}, known, only_known=bool(names))
 
 
+def _with_groups(layout: Layout) -> Layout:
+    """A column named group counts only if it has no other role."""
+    for column, name in enumerate(layout.header):
+        if header_key(name) == "group" and column not in layout.columns.values():
+            return replace(layout, columns=layout.columns | {"group": column})
+    return layout
+
+
 def _label_meanings(layout: Layout, options: ReadOptions) -> dict[str, Any]:
     """For each label as it is written, what it means, or else why it means nothing."""
+    if not options.reads_labels:
+        return defaultdict(lambda: None)
     if "label" not in layout.columns:
         named = options.columns or options.usual_columns
         return {"": Withheld("" if named else _unnamed_labels(layout))}

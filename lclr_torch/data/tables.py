@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lclr_torch.data.bars import BARS, has_bars
 from lclr_torch.data.cells import cell_of
 from lclr_torch.data.conllu import read_conllu
 from lclr_torch.data.delimited import DELIMITERS, split_lines
@@ -17,6 +18,19 @@ from lclr_torch.data.text_files import lines_of, opened, reading, suffix_of
 from lclr_torch.errors import LCLRError
 
 log = logging.getLogger(__name__)
+
+_KNOWN_SUFFIXES = (
+    ".xlsx",
+    ".xml",
+    ".conllu",
+    ".conll",
+    ".csv",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".parquet",
+    ".pq",
+)
 
 
 class Line(NamedTuple):
@@ -57,11 +71,23 @@ class Table:
                 yield Line(number, cells)
 
 
-def read_table(path: str | Path, *, encoding: str | None = None, commas: bool = True) -> Table:
+def is_plain_text(path: Path) -> bool:
+    """Whether the file's extension leaves it to its lines to say what they are."""
+    return suffix_of(path) not in _KNOWN_SUFFIXES
+
+
+def read_table(
+    path: str | Path,
+    *,
+    encoding: str | None = None,
+    commas: bool = True,
+    lines: Iterable[str] | None = None,
+) -> Table:
     """Read by the file's extension.
 
     Args:
         commas: False if a row may be a single cell. Then only a .csv file splits at , or ;.
+        lines: those of a pipe that has been read already.
     """
     path = Path(path).expanduser()
     suffix = suffix_of(path)
@@ -73,11 +99,14 @@ def read_table(path: str | Path, *, encoding: str | None = None, commas: bool = 
             return _table_of_pairs(path, read_rte(file, path, encoding))
     if records := read_records(path, encoding, numbers=str):
         return table_of_records(str(path), records)
-    lines = lines_of(path, encoding)
+    lines = lines_of(path, encoding) if lines is None else lines
     if suffix in (".conllu", ".conll"):
         return _table_of_pairs(path, read_conllu("".join(lines), str(path)))
     if looks_like_json(lines):
         return table_of_records(str(path), json_records(lines, path, numbers=str))
+    if commas and is_plain_text(path) and has_bars(lines):
+        cells = Stream(lambda: enumerate((line.split(BARS) for line in lines), start=1))
+        return Table(str(path), cells)
     delimiters = DELIMITERS if commas or suffix == ".csv" else "\t"
     return Table(str(path), split_lines(lines, delimiters, path))
 

@@ -4,7 +4,7 @@ import gzip
 import io
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -37,19 +37,42 @@ def reading(path: Path) -> Iterator[None]:
 
 def lines_of(path: Path, encoding: str | None, longest: int = MAX_LINE) -> Iterable[str]:
     """A file is read again for each pass. A pipe can be read only once, so its lines are kept."""
-    stream = Stream(partial(_lines, path, encoding, longest))
-    return stream if path.is_file() else list(stream)
+    return _passes(path, partial(_lines, path, encoding, longest))
+
+
+def counted_lines(path: Path, encoding: str | None) -> Iterable[str]:
+    """The lines as `wc -l` counts them. One that is too long is cut just past the limit."""
+
+    def lines() -> Iterator[str]:
+        with _text(path, encoding, newline="\n") as text:
+            pieces = iter(partial(text.readline, MAX_LINE + 1), "")
+            for line in pieces:
+                yield (piece := line)
+                while not piece.endswith("\n"):
+                    piece = next(pieces, "\n")
+
+    return _passes(path, lines)
+
+
+def _passes(path: Path, start: Callable[[], Iterator[str]]) -> Iterable[str]:
+    return Stream(start) if path.is_file() else list(start())
 
 
 def _lines(path: Path, encoding: str | None, longest: int) -> Iterator[str]:
+    with _text(path, encoding) as text:
+        for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), start=1):
+            if len(line) > longest:
+                raise LCLRError(f"{path}, line {number}: longer than {longest:,} characters")
+            yield line
+
+
+@contextmanager
+def _text(path: Path, encoding: str | None, newline: str | None = None) -> Iterator[io.TextIOBase]:
     try:
         with reading(path), opened(path) as file:
             # This names UTF-8, -16 or -32 from a byte-order mark or the first bytes' zeros.
-            text = io.TextIOWrapper(file, encoding or json.detect_encoding(file.peek(4)[:4]))
-            for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), start=1):
-                if len(line) > longest:
-                    raise LCLRError(f"{path}, line {number}: longer than {longest:,} characters")
-                yield line
+            name = encoding or json.detect_encoding(file.peek(4)[:4])
+            yield io.TextIOWrapper(file, name, newline=newline)
     except UnicodeError as error:
         raise LCLRError(
             f"{path} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding: "

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from lclr_torch.labels.kind import LabelKind
@@ -37,6 +38,7 @@ class Loss(ABC):
     label_kinds: ClassVar[tuple[type[LabelKind], ...]] = (YesNo,)
     is_log_likelihood: ClassVar[bool] = False
     dual: ClassVar[DualForm | None] = None
+    _within_groups: ClassVar[bool] = False  # whether it compares the rows of a group
 
     @abstractmethod
     def __call__(self, value: Tensor, label: Tensor) -> Tensor:
@@ -52,13 +54,25 @@ class Loss(ABC):
 
     def _scoring(self, model: LCLR) -> nn.Module:
         """The module from a `Batch` to the `value` that `__call__` takes."""
-        return _Value(model)
+        return _Value(model, self)
+
+    def _compared(self, value: Tensor, label: Tensor, group: Tensor) -> Tensor:
+        """If `_within_groups`: what `__call__` takes, from f(x) and each row's group number."""
+        raise NotImplementedError
+
+    def _for_the_bias(self) -> "Loss":
+        """The loss by which a bias is fitted once the other weights are."""
+        return self
 
 
 class _Value(nn.Module):
-    def __init__(self, model: LCLR) -> None:
+    def __init__(self, model: LCLR, loss: Loss) -> None:
         super().__init__()
-        self.model = model
+        self.model, self._compared = model, loss._compared
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.model(batch).value
+        value = self.model(batch).value
+        if batch._group is None:
+            return value
+        label = torch.as_tensor(batch.label, device=value.device)
+        return self._compared(value, label, batch._group.to(value.device))

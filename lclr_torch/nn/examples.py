@@ -117,6 +117,7 @@ class Batch:
     inputs: Sequence[Any] = ()
     parses: InitVar[Sequence[Any]] = ()
     _anchor: AnchorScores | None = field(default=None, repr=False)
+    _group: Tensor | None = field(default=None, repr=False)  # numbers, if the loss needs them
 
     def __post_init__(self, parses: Sequence[Any]) -> None:
         self.inputs = self.inputs if len(self.inputs) else parses

@@ -56,6 +56,6 @@ def alignment_of(predictor: Predictor, x: Pair, batch: Batch, best: Solution) ->
     gains = task.gains(
         batch.spaces[0], predictor.spec.contributions(predictor.model, batch, column)
     )
-    links = [(i, j) for i, j in best.h["match"][0].nonzero().tolist()]
+    links = [(i, j) for i, j in task._links(best.h["match"][0])]
     verdict = kind.describe(*predictions_of(task, [x], best))
     return Alignment(task.tokens(x.a), task.tokens(x.b), gains, links, score[column], verdict)

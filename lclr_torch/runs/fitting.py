@@ -20,6 +20,7 @@ from lclr_torch.models.two_stage import TwoStageSpec
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.model import ARGMAX_BIAS, LCLR
 from lclr_torch.reporting.events import Reporter
+from lclr_torch.runs.alignments import as_structures
 from lclr_torch.runs.answers import with_agreeing
 from lclr_torch.runs.inference import Predictor
 from lclr_torch.runs.run import Run
@@ -29,6 +30,7 @@ from lclr_torch.tasks.task import Task, keep_revision, revision_of, with_labels
 from lclr_torch.training.checkpoints import Checkpoints
 from lclr_torch.training.distributed import ProcessGroup
 from lclr_torch.training.driver import Driver
+from lclr_torch.training.groups import check_groups, group_numbers
 from lclr_torch.training.learner import Learner, State
 from lclr_torch.training.minibatches import Minibatches
 from lclr_torch.training.problem import Mine, TrainingProblem
@@ -95,7 +97,8 @@ def fit(
             layer._use_diagrams(saved.get("diagrams", False))
         reporter.progress("features")
         rows = with_agreeing(task, _training_rows(task, splits.train, rng), layer)
-        data = _minibatches(task, rows, aligned.train if learner.uses_gold else (), plan, rng)
+        gold = as_structures(task, aligned.train) if learner.uses_gold else ()
+        data = _minibatches(task, rows, gold, plan, rng)
         for held_out in (splits.dev, splits.test):
             task.check_fit(held_out)
             with_agreeing(task, held_out, layer)
@@ -118,7 +121,8 @@ def fit(
         C = learner.C if spec.is_regularised else 1.0
         problem = TrainingProblem(model, spec, data, plan.loss, C, rng, _miner(task, spec, rows))
         each = temperatures(problem, plan.temperature, plan.final_temperature, learner.epochs)
-        if any(each) and not task.label_kind.is_answer:
+        lacks_bias = any(each) or (plan.loss._within_groups and model is not two_stage)
+        if lacks_bias and not task.label_kind.is_answer:
             model.register_buffer(ARGMAX_BIAS, torch.zeros(task.label_kind.shape))
         start = {"two_stage": two_stage and two_stage.scorer.state_dict(), **revision_of(task)}
         start["diagrams"] = layer.solver.diagrams
@@ -173,6 +177,8 @@ def _training_rows(task: Task, given: Sequence[Row], rng: np.random.Generator) -
 def _minibatches(
     task: Task, rows: Sequence[Row], gold: Sequence[Row], plan: Plan, rng: np.random.Generator
 ) -> Minibatches:
+    if plan.loss._within_groups:
+        check_groups(task, rows)
     return Minibatches(
         rows,
         task.encode,
@@ -181,6 +187,7 @@ def _minibatches(
         label_kind=task.label_kind,
         gold_only=_feasible(task, gold) if gold else (),
         group=plan.group,
+        sets_of=partial(group_numbers, task) if plan.loss._within_groups else None,
     )
 
 

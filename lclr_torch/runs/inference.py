@@ -117,7 +117,7 @@ class Predictor:
             record["optimal"] = False
         if isinstance(self.task, PairTask):
             record["tokens_a"], record["tokens_b"] = map(self.task.tokens, reading)
-            record["alignment"] = best.h["match"][number].nonzero().tolist()
+            record["alignment"] = self.task._links(best.h["match"][number])
         else:
             record["parts"] = {name: h[number].nonzero().tolist() for name, h in best.h.items()}
         return record

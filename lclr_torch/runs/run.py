@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from lclr_torch.data.alignments import read_alignments
 from lclr_torch.data.inputs import named_inputs, read_inputs
+from lclr_torch.data.parallel import stream_parallel
 from lclr_torch.data.readers import (
     DEFAULTS,
     ReadOptions,
@@ -26,10 +27,11 @@ from lclr_torch.metrics import Metrics, shown
 from lclr_torch.models.spec import ModelSpec
 from lclr_torch.models.weights import weight_names
 from lclr_torch.nn.model import LCLR
-from lclr_torch.runs.alignments import as_structures, compare_alignments
+from lclr_torch.runs.alignments import checked_links, compare_alignments
 from lclr_torch.runs.answers import with_agreeing
 from lclr_torch.runs.calibration import CALIBRATION_FILE, Calibration, calibrate, threshold_for
 from lclr_torch.runs.inference import Predictor
+from lclr_torch.runs.pharaoh import pharaoh_lines
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Task
 
@@ -77,15 +79,32 @@ class Run:
         return evaluation(self, pairs, self.reading)
 
     def evaluate_alignments(
-        self, path: str | Path, *, possible: bool = False, encoding: str | None = None
+        self,
+        path: str | Path,
+        *,
+        possible: bool = False,
+        encoding: str | None = None,
+        links: str | Path | None = None,
+        first_index: int = 0,
     ) -> Metrics:
-        """Precision, recall and F1 of the model's links against the gold ones in a file.
+        """Precision, recall, F1 and AER of the model's links against the gold ones in a file.
 
         Args:
-            possible: count the links that are only possible as gold too.
+            possible: count the links that are only possible as gold too. AER does not change.
+            links: a file of the links alone, with a line for each pair of `path`.
+            first_index: whether the gold links count from 0 or from 1.
         """
-        rows = read_alignments(path, possible=possible, encoding=encoding)
-        return compare_alignments(predictor_of(self), as_structures(self.task, rows)).metrics
+        rows = read_alignments(
+            path, possible=possible, encoding=encoding, links=links, first_index=first_index
+        )
+        return compare_alignments(predictor_of(self), checked_links(self.task, rows)).metrics
+
+    def align(self, pairs: Any) -> list[str]:
+        """For each of `pairs`, in any form that `predict` takes, a line of links such as "0-0 1-2".
+
+        They count from 0 the words between spaces, or those of a list, whatever the task's tokens.
+        """
+        return list(pharaoh_lines(predictor_of(self), stream_parallel(pairs, self.reading)))
 
     def rank(
         self,

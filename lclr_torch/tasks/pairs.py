@@ -4,9 +4,12 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+from torch import Tensor
 
 from lclr_torch.data.rows import Pair, Row, chunks, naming
+from lclr_torch.nn.transfers import as_float64
 from lclr_torch.spaces.space import Space
+from lclr_torch.tasks.matches import TokenMatches
 from lclr_torch.tasks.score import Score
 from lclr_torch.tasks.task import Task
 from lclr_torch.text.letters import tidy, visible
@@ -40,13 +43,24 @@ class PairTask(Task):
     def part_name(self, x: Pair, block: str, index: tuple[int, ...]) -> str:
         a, b = (list(map(visible, self.tokens(text))) for text in x)
         if block == "match":
-            return f"{a[index[0]]} ↔ {b[index[1]]}"
+            of_a, of_b = self._matches.spans(index)
+            return f"{''.join(a[of_a])} ↔ {''.join(b[of_b])}"
         return f"{a[index[0]]} ↔ ∅" if block == "delete_a" else f"∅ ↔ {b[index[0]]}"
 
     def gains(self, space: Space, scores: np.ndarray) -> np.ndarray:
         """(n, m): what each match scores, less the deletions of its two ends."""
-        blocks = space.split(scores)
-        return blocks["match"] - np.add.outer(blocks["delete_a"], blocks["delete_b"])
+        return self._matches.gains(space.split(scores))
+
+    @property
+    def _matches(self) -> TokenMatches:
+        return TokenMatches()
+
+    def _links(self, match: Tensor) -> list[list[int]]:
+        """Each [i, j] of the tokens that one example's chosen block links."""
+        return np.argwhere(self._matches.links(as_float64(match))).tolist()
+
+    def _first_text(self, x: Pair) -> str:
+        return self.identity(x.a)
 
     def score_rows(
         self, queries: Iterable[str], candidates: Sequence[str], score: Score

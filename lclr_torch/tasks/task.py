@@ -86,6 +86,10 @@ class Task(KeepsArguments, ABC):
         """The label that a structure gives. h has a 0/1 array for each block."""
         raise NotImplementedError
 
+    def _first_text(self, x: Any) -> str:
+        """Equal for the inputs that are ranked against each other, unless rows name a group."""
+        return ""
+
     def _overrides(self, method: str) -> bool:
         own = getattr(type(self), method)
         return callable(own) and own is not getattr(Task, method)

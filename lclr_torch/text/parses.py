@@ -1,6 +1,7 @@
 """A text as a forest of words, and texts that bring their own words or parse."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from textwrap import shorten
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+BETWEEN_WORDS = " \t\r\n"
 _COLUMNS = "words", "lemmas", "tags", "heads", "labels", "entities"
 
 
@@ -84,3 +86,10 @@ class Tokenised(str):
 
     def __getnewargs__(self) -> tuple:
         return self.words, self.parse
+
+
+def spaced_words(text: str) -> Tokenised:
+    """Aligners split at ASCII white space alone, so a no-break space is part of a word."""
+    if isinstance(text, Tokenised):
+        return text
+    return Tokenised(re.findall(f"[^{BETWEEN_WORDS}]+", text))

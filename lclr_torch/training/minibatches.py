@@ -25,6 +25,7 @@ class Minibatches:
         rng: None keeps the rows in order.
         gold_only: rows with a gold structure and no label, which only `with_gold` gives.
         group: each rank encodes only its own share of a minibatch.
+        sets_of: numbers the sets of rows that a loss compares. Each set is dealt whole.
     """
 
     _cache: dict[int, Batch]
@@ -39,10 +40,15 @@ class Minibatches:
         label_kind: LabelKind = YES_NO,
         gold_only: Sequence[Row] = (),
         group: ProcessGroup = SINGLE_PROCESS,
+        sets_of: Callable[[Sequence[Row]], np.ndarray] | None = None,
     ) -> None:
         self.n_examples, self.group, self._label_kind = len(rows), group, label_kind
+        self._sets_of, self._sets = sets_of, None if sets_of is None else sets_of(rows)
         self._order = np.arange(len(rows)) if rng is None else rng.permutation(len(rows))
         self._members = np.array_split(self._order, -(-len(rows) // batch_size)) if rows else []
+        if self._sets is not None:
+            self._members = _whole_sets(self._sets, self._order, batch_size)
+            self._order = np.concatenate(self._members)
         self._encode, self._batch_size, self._gold_only = encode, batch_size, gold_only
         self._finish: Callable[[Batch], Batch] = lambda batch: batch
         self.use(rows)
@@ -55,6 +61,7 @@ class Minibatches:
         """These rows and more, dealt anew. That caches its own batches, so ours are dropped."""
         self.use(self.rows)
         options: Any = {"label_kind": self._label_kind, "group": self.group}
+        options["sets_of"] = self._sets_of
         rows = [*self.rows, *more]
         return Minibatches(rows, self._encode, batch_size=self._batch_size, rng=rng, **options)
 
@@ -74,13 +81,14 @@ class Minibatches:
         """This rank's share. If that is empty, a stand-in keeps the rank in step with the rest."""
         if number in self._cache:
             return self._cache[number]
-        members = self._members[number]
-        rows = [self.rows[k] for k in members[self.share(number)].tolist() or members[:1]]
+        members = self._members[number][self.share(number).tolist() or [0]]
+        rows = [self.rows[k] for k in members.tolist()]
         batch, labelled = batch_of(rows, self._encode), all(row.label is not None for row in rows)
         carried = zip(rows, batch.gold or [None] * len(rows), strict=True)
         gold = [own if row.gold is None else row.gold for row, own in carried]
         label = _as_label(self._targets_of(rows)) if labelled else None
-        batch = self._finish(replace(batch, label=label, gold=gold))
+        sets = None if self._sets is None else torch.from_numpy(_from_zero(self._sets[members]))
+        batch = self._finish(replace(batch, label=label, gold=gold, _group=sets))
         if self._cached_bytes < _CACHE_BYTES:
             self._cache[number] = batch
             self._cached_bytes += _bytes(batch)
@@ -95,6 +103,8 @@ class Minibatches:
         members, size = self._members[number], self.group.size
         if size == 1:
             return np.arange(len(members))
+        if self._sets is not None:
+            return np.flatnonzero(_from_zero(self._sets[members]) % size == self.group.rank)
         if number not in self._shares:
             by_cost = np.argsort([-_cost(self.rows[k]) for k in members], kind="stable")
             turn = np.arange(len(members)) % (2 * size)
@@ -105,6 +115,11 @@ class Minibatches:
     def targets(self) -> np.ndarray:
         """The labels of all minibatches in order, as a loss takes them."""
         return self._targets_of(self._dealt())
+
+    @property
+    def sets(self) -> np.ndarray | None:
+        """Each row's, in the order of `targets`."""
+        return None if self._sets is None else self._sets[self._order]
 
     def by_label(self) -> tuple["Minibatches", "Minibatches"]:
         """The positives and the negatives. They cache their own batches, so ours are dropped."""
@@ -128,6 +143,18 @@ class Minibatches:
         some = Minibatches(rows, self._encode, batch_size=self._batch_size, rng=None)
         some.finish_with(self._finish)
         return some
+
+
+def _whole_sets(sets: np.ndarray, shuffled: np.ndarray, batch_size: int) -> list[np.ndarray]:
+    """The members of minibatches of about that size. A set's first row gives it its turn."""
+    turn = shuffled[np.unique(sets, return_index=True)[1]][sets]
+    order = np.argsort(turn, kind="stable")
+    starts = np.flatnonzero(np.diff(turn[order], prepend=-1))
+    return np.split(order, starts[1:][np.diff(starts // batch_size) > 0])
+
+
+def _from_zero(numbers: np.ndarray) -> np.ndarray:
+    return np.unique(numbers, return_inverse=True)[1]
 
 
 def _as_label(targets: np.ndarray) -> Tensor | list:

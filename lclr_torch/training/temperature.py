@@ -39,7 +39,10 @@ def temperatures(
 
 @torch.no_grad()
 def fit_argmax_bias(problem: TrainingProblem) -> None:
-    """The sum exceeds the maximum, and the offsets absorb that. This gives it back."""
+    """The sum exceeds the maximum, and the offsets absorb that. This gives it back.
+
+    It also sets the bias under a loss in which that cancels.
+    """
     model, data = problem.model, problem.data
     if ARGMAX_BIAS not in model._buffers:
         return
@@ -51,12 +54,14 @@ def fit_argmax_bias(problem: TrainingProblem) -> None:
     best = bias
     if shares := [pair for share in data.group.gather(own) for pair in share]:
         values, labels = map(torch.cat, zip(*shares, strict=True))
-        best = _best_bias(problem.loss, values, labels)
+        best = best_bias(problem.loss, values, labels)
     bias.copy_(data.group.broadcast(best))
 
 
 @torch.enable_grad()
-def _best_bias(loss: Loss, values: Tensor, labels: Tensor) -> Tensor:
+def best_bias(loss: Loss, values: Tensor, labels: Tensor) -> Tensor:
+    loss = loss._for_the_bias()
+
     def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
         bias = torch.tensor(flat, requires_grad=True)
         mean = loss(values + bias.view(values.shape[1:]), labels).mean()

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from scipy import optimize, sparse
 from sklearn.exceptions import ConvergenceWarning
+from torch import Tensor
 
 from lclr_torch.errors import UnsupportedError
 from lclr_torch.losses.loss import Loss
@@ -19,6 +20,7 @@ from lclr_torch.models.two_stage import TwoStageSpec
 from lclr_torch.training.learner import Learner, State
 from lclr_torch.training.minibatches import Minibatches
 from lclr_torch.training.problem import EpochLoss
+from lclr_torch.training.temperature import best_bias
 
 log = logging.getLogger(__name__)
 _MAX_PASSES = 10_000
@@ -78,7 +80,11 @@ class TwoStageLearner(Learner):
             features, places = zip(*shares, strict=True)
             phi = sparse.vstack(features, format="csr")[np.argsort(np.concatenate(places))]
             del shares, features
-            u = self._minimum(phi, data.targets[: phi.shape[0]], seed)
+            targets = data.targets[: phi.shape[0]]
+            if data.sets is None:
+                u = self._minimum(phi, targets, seed)
+            else:
+                u = self._within_sets(phi, targets, data.sets[: len(targets)])
         self.problem.model.scorer.load_state_dict({"u": torch.from_numpy(data.group.broadcast(u))})
 
     @torch.no_grad()
@@ -106,7 +112,7 @@ class TwoStageLearner(Learner):
         options = {"fit_intercept": False, "max_iter": _MAX_PASSES, "random_state": seed}
         classifier = self.problem.loss.classifier(C=self.C, **options)
         if classifier is None or targets.dtype != bool:
-            return self._by_lbfgs(phi, torch.from_numpy(targets))
+            return self._by_lbfgs(phi, lambda f: self.problem.loss(f, torch.from_numpy(targets)))
         phi.indices, phi.indptr = sparse.safely_cast_index_arrays(phi)  # liblinear counts in int32
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             classifier.fit(phi, targets)
@@ -114,15 +120,23 @@ class TwoStageLearner(Learner):
             log.warning(_STOPPED_SHORT)
         return classifier.coef_[0]
 
+    def _within_sets(
+        self, phi: sparse.csr_array, targets: np.ndarray, sets: np.ndarray
+    ) -> np.ndarray:
+        loss, labels, numbers = self.problem.loss, torch.tensor(targets), torch.tensor(sets)
+        u = self._by_lbfgs(phi, lambda f: loss(loss._compared(f, labels, numbers), labels))
+        u[-1] += best_bias(loss, torch.from_numpy(phi @ u), labels).item()
+        return u
+
     @torch.enable_grad()
-    def _by_lbfgs(self, phi: sparse.csr_array, targets: torch.Tensor) -> np.ndarray:
+    def _by_lbfgs(self, phi: sparse.csr_array, losses: Callable[[Tensor], Tensor]) -> np.ndarray:
         """For any loss. Where it has kinks, as a hinge does, this ends near the minimum."""
         shape, phi = self.problem.model.scorer.u.shape, phi.astype(np.float64)
 
         def value_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
             u = flat.reshape(shape)
             f = torch.from_numpy(phi @ u).requires_grad_()
-            value = regularised(half_squared_norm(u), self.problem.loss(f, targets), self.C)
+            value = regularised(half_squared_norm(u), losses(f), self.C)
             [slopes] = torch.autograd.grad(value, f)
             return value.item(), (u + phi.T @ slopes.numpy()).ravel()
 

@@ -43,7 +43,7 @@ def _fill(
     last_part: np.ndarray,
     previous: np.ndarray,
 ) -> None:
-    """Cell (i, j) is number i · (m + 1) + j. Each gets its best's last part, and the cell before."""
+    """Cell (i, j) is number i · (m + 1) + j. Each gets its last part and the cell before that."""
     n, m, longest_a, longest_b = spec[0], spec[1], spec[2], spec[3]
     delete_a = n * m * longest_a * longest_b
     for i in range(n + 1):

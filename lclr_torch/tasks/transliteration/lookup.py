@@ -1,4 +1,4 @@
-"""The sparse features of every letter pair in a batch, by table look-up in compiled code."""
+"""The sparse features of every match in a batch, by table look-up in compiled code."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from scipy import sparse
 from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.spaces.jit import compiled
 from lclr_torch.tasks.transliteration.templates import Entry
-from lclr_torch.tasks.transliteration.views import VIEWS
+from lclr_torch.tasks.transliteration.views import keys_of
 from lclr_torch.text.folding import Folding
 
 _CACHED_NAMES = 2**13
@@ -20,23 +20,29 @@ _NAMES_TO_TELL_A_SCRIPT = 200
 class Letters(NamedTuple):
     """One side of a batch: example k has the rows keys[start[k] : start[k] + length[k]]."""
 
-    keys: np.ndarray  # (letters, views)
+    keys: np.ndarray  # (letters, longest, views), for each segment that starts at the letter
     start: np.ndarray
     length: np.ndarray
 
+    def single(self) -> "Letters":
+        """Without the segments of several letters."""
+        return self._replace(keys=np.ascontiguousarray(self.keys[:, :1]))
+
     def blank(self) -> "Letters":
         """One letter for each example. Its key under the view "any" is that of every letter."""
-        return Letters(self.keys, np.zeros_like(self.start), np.ones_like(self.length))
+        return Letters(
+            self.keys[:1, :1].copy(), np.zeros_like(self.start), np.ones_like(self.length)
+        )
 
 
 class Alphabet:
     """Numbers one side's keys from 1 within each view. An unseen key is 0, and fires nothing."""
 
-    def __init__(self, keys: Sequence[tuple[str, str]], fold: Folding) -> None:
+    def __init__(self, keys: Sequence[tuple[str, str]], fold: Folding, longest: int) -> None:
         numbers: dict[str, dict[str, int]] = defaultdict(dict, {"any": {"any": 1}})
         for view, key in keys:
             numbers[view].setdefault(key, len(numbers[view]) + 1)
-        self.numbers, self._fold = dict(numbers), fold
+        self.numbers, self._fold, self.longest = dict(numbers), fold, longest
         self.capacity = _CACHED_NAMES
         self._cache: dict[str, np.ndarray] = {}
 
@@ -62,9 +68,11 @@ class Alphabet:
                 self._cache.clear()
             letters = self._fold(name)
             by_view = [
-                [n.get(key, 0) for key in VIEWS[v](letters)] for v, n in self.numbers.items()
+                [numbers.get(key, 0) for key in keys_of(view, letters, self.longest)]
+                for view, numbers in self.numbers.items()
             ]
-            self._cache[name] = np.array(by_view, np.int32).T.copy()
+            keys = np.array(by_view, np.int32).T.copy()
+            self._cache[name] = keys.reshape(len(letters), self.longest, -1)
         return self._cache[name]
 
 
@@ -112,7 +120,7 @@ class FeatureTable:
             yield view_a, view_b, table.reshape(-1, width)
 
     def features(self, a: Letters, b: Letters) -> sparse.csr_array:
-        """A row for each letter of a with each letter of b, example by example."""
+        """A row for each segment of a with each segment of b, example by example."""
         columns, starts = _look_up(self._cells, self._layout, a, b)
         values = (
             np.ones(len(columns), np.float32) if self._values is None else self._values[columns]
@@ -124,20 +132,25 @@ class FeatureTable:
 def _look_up(
     cells: np.ndarray, layout: np.ndarray, a: Letters, b: Letters
 ) -> tuple[np.ndarray, np.ndarray]:
-    n_rows = 0
+    n_rows, longest_a, longest_b = 0, a.keys.shape[1], b.keys.shape[1]
     for example in range(len(a.start)):
-        n_rows += a.length[example] * b.length[example]
+        n_rows += a.length[example] * b.length[example] * longest_a * longest_b
     columns, starts = np.empty(n_rows * len(layout), np.int32), np.zeros(n_rows + 1, np.int32)
-    table_row = np.empty(len(layout), np.int64)
+    table_row = np.empty((longest_a, len(layout)), np.int64)
     row = found = 0
     for example in range(len(a.start)):
         for i in range(a.start[example], a.start[example] + a.length[example]):
-            for table in range(len(layout)):
-                table_row[table] = layout[table, 2] + a.keys[i, layout[table, 0]] * layout[table, 3]
-            for j in range(b.start[example], b.start[example] + b.length[example]):
+            for p in range(longest_a):
                 for table in range(len(layout)):
-                    column = columns[found] = cells[table_row[table] + b.keys[j, layout[table, 1]]]
-                    found += column >= 0
-                row += 1
-                starts[row] = found
+                    key = a.keys[i, p, layout[table, 0]]
+                    table_row[p, table] = layout[table, 2] + key * layout[table, 3]
+            for j in range(b.start[example], b.start[example] + b.length[example]):
+                for p in range(longest_a):
+                    for q in range(longest_b):
+                        for table in range(len(layout)):
+                            column = cells[table_row[p, table] + b.keys[j, q, layout[table, 1]]]
+                            columns[found] = column
+                            found += column >= 0
+                        row += 1
+                        starts[row] = found
     return columns[:found], starts

@@ -1,9 +1,9 @@
 """Every query against every candidate under a linear model, without building any features.
 
 A match scores a sum of weights, one for each pair of views. For a tile of queries, those are added
-up beforehand for each key that a candidate's letter can have. The recurrence is then that of
-`solvers.kernels.alignment`, ties included, vectorised over the queries of the tile. It is written
-a second time here because that is far faster than the layer: docs/names.md has the benchmark.
+up beforehand for each key that a candidate's segment can have. The recurrence is then that of
+`solvers.kernels.segment_alignment`, ties included, vectorised over the queries of the tile. It is
+written a second time here because that is far faster than the layer: see docs/names.md.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -30,13 +30,13 @@ Orders = Sequence[str]
 class _Tile(NamedTuple):
     """Axis 0 has the scores that count and then, for two-stage, those that choose the alignment."""
 
-    match: np.ndarray  # (1 or 2, keys of b, letters × queries)
+    match: np.ndarray  # (1 or 2, keys of b, lengths × letters × queries)
     delete: np.ndarray  # (1 or 2, letters × queries)
     length: np.ndarray  # (queries,)
 
 
 class _List(NamedTuple):
-    keys: np.ndarray  # (letters, views), numbered through all views
+    keys: np.ndarray  # (letters, lengths, views), numbered through all views
     delete: np.ndarray  # (1 or 2, letters)
     start: np.ndarray  # (names + 1,)
 
@@ -103,10 +103,12 @@ class Ranker:
         """Past its end a query repeats its last letter, which never reaches its result."""
         places = np.minimum(np.arange(queries.length.max())[:, None], queries.length - 1)
         keys = queries.keys[(queries.start + places).ravel()]
-        match = np.zeros((len(self._matches), self._n_keys, len(keys)), np.float32)
+        by_length = keys.swapaxes(0, 1).reshape(-1, keys.shape[2])
+        match = np.zeros((len(self._matches), self._n_keys, len(by_length)), np.float32)
         for sums, tables in zip(match, self._matches, strict=True):
             for view_a, view_b, table in tables:
-                sums[self._first_key[view_b] :][: len(table)] += table.take(keys[:, view_a], axis=1)
+                own = table.take(by_length[:, view_a], axis=1)
+                sums[self._first_key[view_b] :][: len(table)] += own
         return _Tile(match, self._deletions("delete_a", keys), queries.length)
 
     def _list(self, names: Sequence[str]) -> _List:
@@ -115,13 +117,13 @@ class Ranker:
         keys = letters.keys[
             np.repeat(letters.start - start[:-1], letters.length) + np.arange(start[-1])
         ]
-        numbered = keys[:, list(self._first_key)] + np.array(list(self._first_key.values()))
+        numbered = keys[..., list(self._first_key)] + np.array(list(self._first_key.values()))
         return _List(np.ascontiguousarray(numbered), self._deletions("delete_b", keys), start)
 
     def _deletions(self, block: str, keys: np.ndarray) -> np.ndarray:
         """The other side of a deletion's table has the one key 1."""
         by_scorer = (self._tables[block].weighted(own[block]) for own in self._weights)
-        return np.array([sum(t[keys[:, view], 1] for view, _, t in own) for own in by_scorer])
+        return np.array([sum(t[keys[:, 0, view], 1] for view, _, t in own) for own in by_scorer])
 
 
 def _by_block(scorer: LinearScorer) -> dict[str, np.ndarray]:
@@ -139,31 +141,36 @@ def _align(
     scores: np.ndarray,
 ) -> None:
     """`size` and `offset` are by the two lengths. Query k fills `scores[rows[k]]`."""
-    kinds, width = tile.delete.shape
-    match = np.empty((kinds, width), np.float32)
-    first = np.zeros(
-        (kinds, _TILE_SIZE + width)
-    )  # a column of the grid: row i has each query's best
+    (kinds, width), longest_b = tile.delete.shape, names.keys.shape[1]
+    match = np.empty((kinds, tile.match.shape[2]), np.float32)
+    # The last columns of the grid. Row i of a column has each query's best for its first i letters.
+    columns = np.zeros((longest_b + 1, kinds, _TILE_SIZE + width))
+    first = columns[0].copy()
     for kind in range(kinds):
         for k in range(width):
             first[kind, _TILE_SIZE + k] = first[kind, k] + tile.delete[kind, k]
-    columns = np.empty((2, kinds, _TILE_SIZE + width))
     for name in range(len(names.start) - 1):
-        left, m = first, names.start[name + 1] - names.start[name]
-        for letter in range(names.start[name], names.start[name + 1]):
-            column = columns[letter % 2]
+        column, m = first, names.start[name + 1] - names.start[name]
+        for j in range(1, m + 1):
+            letter, left, column = names.start[name] + j - 1, column, columns[j % len(columns)]
             for kind in range(kinds):
-                _sum_rows(tile.match[kind], names.keys[letter], match[kind])
-                for k in range(_TILE_SIZE):
-                    column[kind, k] = left[kind, k] + names.delete[kind, letter]
-            if kinds == 1:
-                _best(column[0], left[0], match[0], tile.delete[0], names.delete[0, letter])
-            else:
-                _guided(column, left, match, tile.delete, names.delete[:, letter])
-            left = column
+                _add(left[kind], names.delete[kind, letter], column[kind])
+            for q in range(min(j, longest_b)):
+                before = first if q == j - 1 else columns[(j - 1 - q) % len(columns)]
+                for kind in range(kinds):
+                    _sum_rows(tile.match[kind], names.keys[letter - q, q], match[kind])
+                for p in range(min(match.shape[1] // width, width // _TILE_SIZE)):
+                    _offer(column, (p + 1) * _TILE_SIZE, before, match, p * width, False)
+            _offer(column, _TILE_SIZE, column, tile.delete, 0, True)
         for query, row in enumerate(rows):
             n = tile.length[query]
-            scores[row, name] = left[0, n * _TILE_SIZE + query] / size[n, m] + offset[n, m]
+            scores[row, name] = column[0, n * _TILE_SIZE + query] / size[n, m] + offset[n, m]
+
+
+@inlined
+def _add(values: np.ndarray, addend: float, total: np.ndarray) -> None:
+    for k in range(len(total)):
+        total[k] = values[k] + addend
 
 
 @inlined
@@ -176,30 +183,25 @@ def _sum_rows(table: np.ndarray, rows: np.ndarray, total: np.ndarray) -> None:
 
 
 @inlined
-def _best(
-    column: np.ndarray, left: np.ndarray, match: np.ndarray, delete_a: np.ndarray, delete_b: float
+def _offer(
+    column: np.ndarray, down: int, before: np.ndarray, part: np.ndarray, start: int, wins_ties: bool
 ) -> None:
-    for k in range(len(match)):
-        below = k + _TILE_SIZE
-        column[below] = max(
-            max(left[k] + match[k], column[k] + delete_a[k]), left[below] + delete_b
-        )
+    """Let each cell come, by one more part, from the cell of `before` that is `down` above it.
 
-
-@inlined
-def _guided(
-    column: np.ndarray,
-    left: np.ndarray,
-    match: np.ndarray,
-    delete_a: np.ndarray,
-    delete_b: np.ndarray,
-) -> None:
-    """Row 1 chooses as `_best` does, and row 0 is summed along its choices."""
-    for k in range(match.shape[1]):
-        below = k + _TILE_SIZE
-        matched = left[1, k] + match[1, k]
-        without_a, without_b = column[1, k] + delete_a[1, k], left[1, below] + delete_b[1]
-        best = max(matched, without_b)
-        total = left[0, below] + delete_b[0] if without_b >= matched else left[0, k] + match[0, k]
-        column[0, below] = column[0, k] + delete_a[0, k] if without_a >= best else total
-        column[1, below] = max(best, without_a)
+    The last row of axis 0 chooses. If there is another, it is summed along those choices.
+    """
+    for row in range(down, column.shape[1], _TILE_SIZE):
+        best, source = column[-1, row:], before[-1, row - down :]
+        scores = part[-1, start + row - down :]
+        if len(column) > 1:
+            total, summed, terms = (
+                column[0, row:],
+                before[0, row - down :],
+                part[0, start + row - down :],
+            )
+            for k in range(_TILE_SIZE):
+                value = source[k] + scores[k]
+                wins = (value > best[k]) | (wins_ties & (value == best[k]))
+                total[k] = summed[k] + terms[k] if wins else total[k]
+        for k in range(_TILE_SIZE):
+            best[k] = max(best[k], source[k] + scores[k])

@@ -13,12 +13,14 @@ from lclr_torch.data.rows import Pair, Row
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.metrics import gold_rank, ranking_metrics
 from lclr_torch.nn.examples import Batch, Example, only_example
-from lclr_torch.spaces import monotone_alignment
+from lclr_torch.spaces import monotone_alignment, segment_alignment
 from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.space import Space
+from lclr_torch.tasks.matches import SegmentMatches, TokenMatches
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.score import Score
 from lclr_torch.tasks.task import Evaluation
-from lclr_torch.tasks.transliteration import templates
+from lclr_torch.tasks.transliteration import segments, templates
 from lclr_torch.tasks.transliteration.lookup import Alphabet, FeatureTable
 from lclr_torch.tasks.transliteration.negatives import hardest, mismatches
 from lclr_torch.tasks.transliteration.orders import word_orders
@@ -30,7 +32,7 @@ log = logging.getLogger(__name__)
 
 MAX_LETTERS = 128
 _MAX_MARKS_PER_LETTER = 8
-_FOLDINGS: dict[int, Folding] = {1: spelling, 2: folded}  # by revision
+_FOLDINGS: dict[int, Folding] = {1: spelling, 2: folded, 3: folded}  # by revision
 
 
 class Transliteration(PairTask):
@@ -44,6 +46,8 @@ class Transliteration(PairTask):
         mined: how many of them give way, before each epoch, to those that the model scores highest.
         any_order: whether a name's words match in any order.
         sounds: False uses no romanisation: not in the features, the negatives or the heuristic.
+        longest: the most letters of a and of b in one match. By default it follows the lengths of
+            the training names, and is (1, 1) where the two sides are about as long.
     """
 
     global_features = templates.GLOBAL_FEATURES
@@ -51,6 +55,8 @@ class Transliteration(PairTask):
     dev_metric = "mrr"
     check_is_complete = True
     _sounds = True
+    _longest: segments.Lengths = segments.LETTERS
+    _asked_longest: segments.Lengths | None = None
     _revision = max(_FOLDINGS)
 
     def __init__(
@@ -61,6 +67,7 @@ class Transliteration(PairTask):
         mined: int = 0,
         any_order: bool = True,
         sounds: bool = True,
+        longest: Sequence[int] | None = None,
     ) -> None:
         if negatives < 0:
             raise LCLRError(f"task.negatives must be at least 0, got {negatives}")
@@ -70,7 +77,8 @@ class Transliteration(PairTask):
             raise LCLRError(f"task.mined must be from 0 to task.negatives, got {mined}")
         self.negatives, self.hard_share, self.any_order = negatives, hard_share, any_order
         self.mined = mined
-        self._use_sounds(sounds)
+        self._asked_longest = None if longest is None else segments.checked_lengths(longest)
+        self._use_settings(sounds, self._asked_longest or segments.LETTERS)
 
     @property
     def mines(self) -> bool:  # type: ignore[override]
@@ -104,8 +112,9 @@ class Transliteration(PairTask):
         a, b = self._a.letters([x[0] for x in xs]), self._b.letters([x[1] for x in xs])
         width = b.length.max() + 1
         shapes, index = np.unique(a.length * width + b.length, return_inverse=True)
-        spaces = [monotone_alignment(*divmod(shape, int(width))) for shape in shapes.tolist()]
-        sides = {"match": (a, b), "delete_a": (a, b.blank()), "delete_b": (b, a.blank())}
+        spaces = [self._space(*divmod(shape, int(width))) for shape in shapes.tolist()]
+        deletions = {"delete_a": (a.single(), b.blank()), "delete_b": (b.single(), a.blank())}
+        sides = {"match": (a, b)} | deletions
         return Batch(
             SpaceBatch(spaces, index),
             {block: table.features(*sides[block]) for block, table in self._tables.items()},
@@ -130,7 +139,11 @@ class Transliteration(PairTask):
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> list[Row]:
         """Choose the features from the true pairs, and add sampled mismatches."""
         pairs = self._true_pairs(rows)
-        self._use(templates.entries_for(pairs, sounds=self._sounds))
+        usual = segments.lengths_for(pairs) if self._revision >= 3 else segments.LETTERS
+        self._use_settings(self._sounds, self._asked_longest or usual)
+        if self._longest != segments.LETTERS:
+            log.info("letters match in segments: task.longest=[%d,%d]", *self._longest)
+        self._use(templates.entries_for(pairs, self._longest, sounds=self._sounds))
         self._a.capacity = self._b.capacity = self._a.capacity + len(rows)  # every epoch has them
         if not self.label_kind.is_yes_no:
             log.info("task.negatives and task.hard_share are unused: the labels are not yes/no")
@@ -139,9 +152,9 @@ class Transliteration(PairTask):
         options: Any = {"hard_share": self.hard_share, "sounds": self._sounds}
         wrong = mismatches(pairs, candidates, gold, count=self.negatives, rng=rng, **options)
         given = [replace(row, label=row.label is not False) for row in rows]
-        return given + [
-            Row(pair, False, origin="a sampled mismatch", sampled=True) for pair in wrong
-        ]
+        groups = {self._fold(row.x.a): row.group for row in rows if row.group}
+        sampled = partial(Row, label=False, origin="a sampled mismatch", sampled=True)
+        return given + [sampled(pair, group=groups.get(pair.a, "")) for pair in wrong]
 
     def mine(self, rows: Sequence[Row], score: Score, rng: np.random.Generator) -> list[Row]:
         pairs, mined = self._true_pairs(rows), list(rows)
@@ -196,12 +209,13 @@ class Transliteration(PairTask):
             "hard_share": self.hard_share,
             "any_order": self.any_order,
             "sounds": self._sounds,
+            "longest": self._longest,
             "entries": self._entries,
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.negatives, self.hard_share = state["negatives"], state["hard_share"]
-        self._use_sounds(state.get("sounds", True))
+        self._use_settings(state.get("sounds", True), tuple(state.get("longest", segments.LETTERS)))
         self.any_order, saved = state["any_order"], state["entries"].items()
         self._use({block: [templates.Entry(*entry) for entry in rows] for block, rows in saved})
 
@@ -209,10 +223,22 @@ class Transliteration(PairTask):
     def _fold(self) -> Folding:
         return _FOLDINGS[self._revision]
 
-    def _use_sounds(self, sounds: bool) -> None:
-        self._sounds = sounds
-        if not sounds:
-            self.heuristic = templates.DIAGONAL
+    def _use_settings(self, sounds: bool, longest: segments.Lengths) -> None:
+        usual = templates.heuristic_for(self._longest, sounds=self._sounds)
+        self._sounds, self._longest = sounds, longest
+        if self.heuristic == usual:  # a subclass may have its own
+            self.heuristic = templates.heuristic_for(longest, sounds=sounds)
+
+    def _space(self, n: int, m: int) -> Space:
+        if self._longest == segments.LETTERS:
+            return monotone_alignment(n, m)
+        return segment_alignment(n, m, *self._longest)
+
+    @property
+    def _matches(self) -> TokenMatches:
+        return (
+            TokenMatches() if self._longest == segments.LETTERS else SegmentMatches(self._longest)
+        )
 
     def _true_pairs(self, rows: Sequence[Row]) -> list[Pair]:
         return [Pair(*map(self._fold, row.x)) for row in rows if row.label is not False]
@@ -238,7 +264,8 @@ class Transliteration(PairTask):
         of_a = [(e.view_a, e.key_a) for e in match + entries["delete_a"]]
         of_b = [(e.view_b, e.key_b) for e in match]
         of_b += [(e.view_a, e.key_a) for e in entries["delete_b"]]
-        self._a, self._b = a, b = Alphabet(of_a, self._fold), Alphabet(of_b, self._fold)
+        a, b = map(Alphabet, (of_a, of_b), (self._fold, self._fold), self._longest)
+        self._a, self._b = a, b
         sides = {"match": (a, b), "delete_a": (a, b), "delete_b": (b, a)}
         value = 1 if self._sounds else templates.LETTER_VALUE_WITHOUT_SOUNDS
         self._tables = {own: FeatureTable(entries[own], *sides[own], value) for own in sides}

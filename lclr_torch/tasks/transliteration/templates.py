@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import product, starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from lclr_torch.data.rows import Pair
-from lclr_torch.tasks.transliteration.views import OF_SOUNDS, POSITIONS, VIEWS
+from lclr_torch.tasks.transliteration import segments
+from lclr_torch.tasks.transliteration.views import OF_SOUNDS, POSITIONS, VIEWS, keys_of
 from lclr_torch.text.sounds import SOUNDS, likeness
 
 
@@ -60,6 +61,15 @@ LETTER_VALUE_WITHOUT_SOUNDS = 3
 GLOBAL_FEATURES = ("length ratio", "length ratio, squared", "shortness")
 
 
+def heuristic_for(longest: segments.Lengths, *, sounds: bool) -> dict[str, dict[str, float]]:
+    letters = HEURISTIC if sounds else DIAGONAL
+    if longest == segments.LETTERS:
+        return letters
+    weights = letters["match"] | segments.heuristic(longest, sounds=sounds)
+    # Sums of these are exact in any order, so that `rank` and the layer break ties alike.
+    return {"match": {name: round(64 * weight) / 64 for name, weight in weights.items()}}
+
+
 def global_features(n: np.ndarray, m: np.ndarray) -> np.ndarray:
     ratio = np.log(n / m)
     return np.stack([ratio, ratio**2, 2 / (n + m)], axis=1)
@@ -69,18 +79,21 @@ def size(n: np.ndarray, m: np.ndarray) -> np.ndarray:
     return (n + m) / 2
 
 
-def entries_for(pairs: Sequence[Pair], *, sounds: bool) -> dict[str, list[Entry]]:
+def entries_for(
+    pairs: Sequence[Pair], longest: segments.Lengths, *, sounds: bool
+) -> dict[str, list[Entry]]:
     """Each block's features: those that hold for any scripts, and those that true pairs show."""
-    views = [view for view in _DELETION_VIEWS if sounds or view not in OF_SOUNDS]
-    a, b = (_Side(names, views) for names in zip(*pairs, strict=True))
-    near = _near_letters(pairs)
-    matches = list(_script_free(SOUNDS if sounds else ()))
-    for view_a, view_b in filter(set(views).issuperset, _MATCH_VIEWS):
+    unused = set() if sounds else OF_SOUNDS
+    a, b = map(_Side, zip(*pairs, strict=True), longest)
+    near, matches = _near_letters(pairs), list(_script_free(SOUNDS if sounds else ()))
+    matches += starmap(Entry, segments.script_free(longest, sounds=sounds))
+    for view_a, view_b in filter(unused.isdisjoint, [*_MATCH_VIEWS, *segments.view_pairs(longest)]):
         matches += [
             Entry(view_a, key_a, view_b, key_b, f"{key_a} ↔ {key_b}")
-            for key_a, key_b in _seen_together(a, view_a, b, view_b, near)
+            for key_a, key_b in _seen_together(a.under(view_a), b.under(view_b), near)
         ]
-    return {"match": matches, "delete_a": a.deletions(), "delete_b": b.deletions()}
+    views = [view for view in _DELETION_VIEWS if view not in unused]
+    return {"match": matches, "delete_a": a.deletions(views), "delete_b": b.deletions(views)}
 
 
 def _script_free(sounds: Sequence[str]) -> Iterator[Entry]:
@@ -90,22 +103,27 @@ def _script_free(sounds: Sequence[str]) -> Iterator[Entry]:
         yield Entry("position", str(i), "position", str(j), f"{abs(i - j)} tenths apart")
 
 
+class _Keys(NamedTuple):
+    kept: list[str]
+    numbers: np.ndarray  # (letters, lengths): each segment's place among them, or −1
+
+
 class _Side:
-    """For each view, the keys that are kept, and each letter's number among them (−1 for none)."""
+    def __init__(self, names: Sequence[str], longest: int) -> None:
+        self._names, self._longest, self._by_view = names, longest, dict[str, _Keys]()
 
-    def __init__(self, names: Sequence[str], views: Sequence[str]) -> None:
-        self.keys: dict[str, list[str]] = {}
-        self.numbers: dict[str, np.ndarray] = {}
-        for view in views:
-            of_letters = [key for name in names for key in VIEWS[view](name)]
-            self.keys[view] = [key for key, _ in Counter(of_letters).most_common(_KEYS_PER_VIEW)]
-            number = {key: k for k, key in enumerate(self.keys[view])}
-            self.numbers[view] = np.array([number.get(key, -1) for key in of_letters])
+    def under(self, view: str) -> _Keys:
+        if view not in self._by_view:
+            lengths = 1 if view in VIEWS else self._longest
+            keys = [key for name in self._names for key in keys_of(view, name, lengths)]
+            kept = [key for key, _ in Counter(filter(None, keys)).most_common(_KEYS_PER_VIEW)]
+            number = {key: k for k, key in enumerate(kept)}
+            numbers = np.array([number.get(key, -1) for key in keys])
+            self._by_view[view] = _Keys(kept, numbers.reshape(-1, lengths))
+        return self._by_view[view]
 
-    def deletions(self) -> list[Entry]:
-        return [
-            Entry(view, key, "any", "any", key) for view in self.keys for key in self.keys[view]
-        ]
+    def deletions(self, views: Sequence[str]) -> list[Entry]:
+        return [Entry(v, key, "any", "any", key) for v in views for key in self.under(v).kept]
 
 
 def _near_letters(pairs: Sequence[Pair]) -> np.ndarray:
@@ -118,10 +136,8 @@ def _near_letters(pairs: Sequence[Pair]) -> np.ndarray:
     return np.hstack(found)
 
 
-def _seen_together(
-    a: _Side, view_a: str, b: _Side, view_b: str, near: np.ndarray
-) -> list[tuple[str, str]]:
-    # The spare last row and column take the letters whose key was not kept.
-    seen = np.zeros((len(a.keys[view_a]) + 1, len(b.keys[view_b]) + 1), bool)
-    seen[a.numbers[view_a][near[0]], b.numbers[view_b][near[1]]] = True
-    return [(a.keys[view_a][i], b.keys[view_b][j]) for i, j in np.argwhere(seen[:-1, :-1])]
+def _seen_together(a: _Keys, b: _Keys, near: np.ndarray) -> list[tuple[str, str]]:
+    # The spare last row and column take the segments whose key was not kept.
+    seen = np.zeros((len(a.kept) + 1, len(b.kept) + 1), bool)
+    seen[a.numbers[near[0], :, None], b.numbers[near[1], None, :]] = True
+    return [(a.kept[i], b.kept[j]) for i, j in np.argwhere(seen[:-1, :-1]).tolist()]
