@@ -41,7 +41,7 @@ def _dispatch(arguments: list[str]) -> None:
 
         launch(arguments[1:])
         return
-    options = _parser().parse_args(arguments)
+    options = _parsed(arguments)
     if options.command == "report":  # which needs no torch
         from lclr_torch.app.report import report
 
@@ -55,7 +55,7 @@ def _dispatch(arguments: list[str]) -> None:
     COMMANDS[options.command](options)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parsed(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "lclr",
         description="Learn a structure and a decision together, from the final labels alone.",
@@ -63,9 +63,12 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands.add_parser("train", help="train a model, or a sweep with -m; takes Hydra overrides")
 
-    def command(name: str, does: str) -> argparse.ArgumentParser:
+    def command(name: str, does: str, *, without_run: str = "") -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=does, description=does)
-        subparser.add_argument("run", metavar="RUN", help="the folder of a run")
+        nargs = "?" if without_run else None
+        subparser.add_argument(
+            "run", metavar="RUN", nargs=nargs, help=f"the folder of a run{without_run}"
+        )
         subparser.add_argument(
             "--allow",
             action="append",
@@ -76,24 +79,42 @@ def _parser() -> argparse.ArgumentParser:
         subparser.add_argument("--device", default="cpu", help="for a network, such as cuda")
         return subparser
 
-    evaluate = command("evaluate", "print the metrics on a file of pairs, as JSON")
+    untrained = "; without one, the word aligner that needs no training"
+    align = command("align", "print each pair's links between words, as i-j", without_run=untrained)
+    evaluate = command(
+        "evaluate",
+        "print the metrics on a file of pairs, as JSON",
+        without_run=f"{untrained} (only with --alignments)",
+    )
     predict = command("predict", "print each pair's score and alignment, as JSON Lines")
     rank = command("rank", "print each query's best candidates, as JSON Lines")
     calibrate = command("calibrate", "set the threshold at which rank has a given precision")
     explain = command("explain", "show a pair's alignment, and what each part adds to its score")
 
-    for reader in (evaluate, predict, calibrate):
-        reader.add_argument(
-            "file", metavar="FILE", help="CSV, TSV, xlsx, JSON, JSON Lines, Parquet, XML or CoNLL-U"
-        )
+    formats = "CSV, TSV, xlsx, JSON, JSON Lines, Parquet, XML, CoNLL-U, or lines of a ||| b"
+    for reader in (align, evaluate, predict, calibrate):
+        reader.add_argument("file", metavar="FILE", help=formats)
         reader.add_argument(
             "--columns", nargs="+", metavar="NAME", help="the header names of a, b and the label"
         )
+    for reader in (evaluate, predict, calibrate):
         reader.add_argument("--positive-label", metavar="LABEL", help="the label that means yes")
     evaluate.add_argument(
         "--alignments", action="store_true", help="FILE has gold links: score the alignments"
     )
     evaluate.add_argument("--possible", action="store_true", help="possible links are gold too")
+    evaluate.add_argument("--links", metavar="FILE", help="the gold links, a line for each pair")
+    evaluate.add_argument(
+        "--first-index",
+        type=int,
+        choices=(0, 1),
+        default=0,
+        help="from which the gold links count (0)",
+    )
+    for aligner in (align, evaluate):
+        aligner.add_argument(
+            "--encoder", metavar="NAME", help="without RUN: a model's name on the hub, or a folder"
+        )
     for side in ("queries", "candidates"):
         rank.add_argument(side, metavar=side.upper(), help="a text per line, or a table with ids")
     rank.add_argument("--top", type=int, default=5, metavar="K", help="matches per query (5)")
@@ -112,11 +133,16 @@ def _parser() -> argparse.ArgumentParser:
     calibrate.add_argument(
         "--share", type=float, metavar="S", help="of the real queries, how many have a match"
     )
-    for reader in (evaluate, predict, rank, calibrate):
+    for reader in (align, evaluate, predict, rank, calibrate):
         reader.add_argument("--encoding", help="for files in a legacy code page, such as cp1255")
     explain.add_argument("a", metavar="A", help="the first text; or, alone, a task's x as JSON")
     explain.add_argument("b", metavar="B", nargs="?")
     explain.add_argument("--out", metavar="PICTURE", help="also draw it, as .svg, .png or .pdf")
+    explain.add_argument(
+        "--kind",
+        choices=("matrix", "arcs"),
+        help="of picture (by default a matrix, unless the texts are long)",
+    )
     explain.add_argument("--top", type=int, default=1, metavar="K", help="the K best alignments")
     for flag in ("force", "forbid"):
         explain.add_argument(
@@ -130,7 +156,10 @@ def _parser() -> argparse.ArgumentParser:
         )
     does = "print the runs under a folder as one table, with mean and spread over seeds"
     _add_report_options(commands.add_parser("report", help=does, description=does))
-    return parser
+    if arguments[:1] in (["align"], ["evaluate"]):  # a flag may stand between RUN and FILE
+        named = argparse.Namespace(command=arguments[0])
+        return commands.choices[named.command].parse_intermixed_args(arguments[1:], named)
+    return parser.parse_args(arguments)
 
 
 def _add_report_options(report: argparse.ArgumentParser) -> None:

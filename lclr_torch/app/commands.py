@@ -6,28 +6,42 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from lclr_torch.app.output import print_records
+from lclr_torch.app.output import print_lines, print_records, with_progress
+from lclr_torch.data.parallel import stream_parallel
 from lclr_torch.data.readers import ReadOptions
 from lclr_torch.errors import LCLRError
 from lclr_torch.files import json_line
-from lclr_torch.runs.run import Run, evaluation, predictions, rankings, recalibrate
+from lclr_torch.runs.pharaoh import pharaoh_lines
+from lclr_torch.runs.run import Run, evaluation, predictions, predictor_of, rankings, recalibrate
 from lclr_torch.runs.storage import load
+from lclr_torch.runs.untrained import untrained_aligner
 from lclr_torch.tasks.pairs import PairTask
 
 
+def _align(options: Namespace) -> None:
+    run = _aligner(options)
+    rows = stream_parallel(options.file, _reading(run, options))
+    print_lines(with_progress(pharaoh_lines(predictor_of(run), rows), sum(1 for _ in rows)))
+
+
 def _evaluate(options: Namespace) -> None:
-    run = _run(options)
     if options.alignments:
         if options.columns or options.positive_label:
             raise LCLRError("--alignments takes neither --columns nor --positive-label")
-        reading = {"possible": options.possible, "encoding": options.encoding}
-        metrics = run.evaluate_alignments(options.file, **reading)
-    elif options.possible:
-        raise LCLRError("--possible needs --alignments")
+        keys = "possible", "encoding", "links", "first_index"
+        reading = {key: getattr(options, key) for key in keys}
+        metrics = _aligner(options).evaluate_alignments(options.file, **reading)
+    elif flags := [
+        key for key in ("possible", "links", "first_index", "encoder") if vars(options)[key]
+    ]:
+        raise LCLRError(f"--{flags[0].replace('_', '-')} needs --alignments")
+    elif options.run is None:
+        raise LCLRError("give both RUN and FILE")
     else:
-        metrics = evaluation(run, options.file, _reading(run, options))
+        metrics = evaluation(run := _run(options), options.file, _reading(run, options))
     sys.stdout.write(json_line(metrics))
 
 
@@ -60,7 +74,7 @@ def _explain(options: Namespace) -> None:
         a = _input_of(run, a)
     found = run.k_best(a, options.b, k=options.top, force=force, forbid=forbid)
     if options.out:
-        found[0].save(options.out)
+        found[0].save(options.out, kind=options.kind)
     print(*found, sep="\n\n")
 
 
@@ -81,12 +95,21 @@ def _run(options: Namespace) -> Run:
     return load(options.run, allow=options.allow, device=options.device)
 
 
+def _aligner(options: Namespace) -> Run:
+    if options.run is not None and options.encoder:
+        raise LCLRError("a run has its own encoder; give RUN or --encoder")
+    if options.run is None and Path(options.file).is_dir():
+        raise LCLRError(f"{options.file} is a folder; give the FILE of pairs after it")
+    return untrained_aligner(options.encoder) if options.run is None else _run(options)
+
+
 def _reading(run: Run, options: Namespace) -> ReadOptions:
-    given = {key: getattr(options, key) for key in ("encoding", "columns", "positive_label")}
+    given = {key: vars(options).get(key) for key in ("encoding", "columns", "positive_label")}
     return replace(run.reading, **{key: value for key, value in given.items() if value})
 
 
 COMMANDS: dict[str, Callable[[Namespace], None]] = {
+    "align": _align,
     "evaluate": _evaluate,
     "predict": _predict,
     "rank": _rank,

@@ -37,7 +37,8 @@ def complete(config: DictConfig, task: Task) -> Task:
         for group, package in (("model", "models"), ("loss", "losses"), ("trainer", "training")):
             _name_after_target(config[group], package)
         if class_of("trainer", config.trainer).uses_gold:  # type: ignore[attr-defined]
-            config.tuned.anchor = 0  # gold structures are a better guide than the heuristic
+            # Gold structures are a better guide than the heuristic.
+            config.tuned.anchor = config.tuned.get("anchor_with_gold", 0)
         if config.tuned.lr is None:
             config.tuned.lr = _default_lr(config)
     return task

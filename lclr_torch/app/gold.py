@@ -2,8 +2,15 @@
 
 import logging
 from dataclasses import replace
+from typing import Any
 
-from lclr_torch.app.schema import SIZES, AlignmentFilesConfig, AlignmentsConfig
+from lclr_torch.app.schema import (
+    SIZES,
+    AlignmentFilesConfig,
+    AlignmentsConfig,
+    DataConfig,
+    FilesConfig,
+)
 from lclr_torch.data.alignments import alignment_corpus, read_alignments, unseen
 from lclr_torch.data.rows import Corpus, Row
 from lclr_torch.data.splits import Splits, split
@@ -25,6 +32,14 @@ def gold_splits(config: AlignmentsConfig | None, task: Task, *, seed: int) -> Sp
     sizes = {key: getattr(config, key) for key in SIZES}
     links = split(corpus, seed=seed, group="alignments", **sizes)
     return Splits(*(checked_links(task, rows) for rows in vars(links).values()))
+
+
+def texts_of(aligned: Splits, data: DataConfig) -> dict[str, Any] | None:
+    """The aligned pairs as the data, if there are some and `data=files` names no training file."""
+    if not isinstance(data, FilesConfig) or data.train or not (aligned.train or aligned.test):
+        return None
+    pairs = [row.x for row in aligned.train or aligned.test]
+    return {"train": pairs, "dev": data.dev, "test": data.test}
 
 
 def without_test_pairs(splits: Splits, aligned: Splits) -> Splits:

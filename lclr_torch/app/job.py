@@ -15,7 +15,7 @@ from lclr_torch.app.components import class_of, task_of
 from lclr_torch.app.corpora import data_splits, unused_data_keys
 from lclr_torch.app.defaults import complete, keep_defaults
 from lclr_torch.app.folder import RunFolder, saved_settings
-from lclr_torch.app.gold import gold_splits, without_test_pairs
+from lclr_torch.app.gold import gold_splits, texts_of, without_test_pairs
 from lclr_torch.app.keys import refuse_unknown_keys, warn_of_unused_keys
 from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.overrides import plain_errors
@@ -92,9 +92,14 @@ def _train(
     to_warn_of = folder.overrides if group.is_rank_zero else ()
     task, plan = plan_of(composed, task, group, to_warn_of)
     warn_of_unused_keys(to_warn_of, unused_data_keys(config.data, task, data))
-    splits = data_splits(config.data, task, data)
     aligned = gold_splits(config.alignments, task, seed=config.data.seed)
-    task, splits = checked(task, without_test_pairs(splits, aligned))
+    if task._learns_from_text_alone:
+        splits = data_splits(
+            config.data, task, texts_of(aligned, config.data) if data is None else data
+        )
+    else:
+        splits = without_test_pairs(data_splits(config.data, task, data), aligned)
+    task, splits = checked(task, splits)
     checkpoints = Checkpoints(folder.path, config.checkpoint_seconds)
     if not group.is_rank_zero:
         return fit(task, splits, aligned, plan, layer, Reporter(), checkpoints)

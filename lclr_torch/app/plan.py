@@ -14,7 +14,7 @@ from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.models.spec import TEMPERATURE_KEYS
 from lclr_torch.nn.anchor import at_least_zero
 from lclr_torch.runs.fitting import Plan
-from lclr_torch.tasks.sentences.task import SentenceTask
+from lclr_torch.tasks.sentences.with_rules import TaskWithRules
 from lclr_torch.tasks.task import Task
 from lclr_torch.training.distributed import ProcessGroup, device_named
 from lclr_torch.training.gold import NO_GOLD
@@ -36,7 +36,7 @@ def plan_of(
     _check_together(parts, names, task, group)
     spec, learner = parts["trainer"].spec_for(parts["model"]), parts["trainer"]
     # Training would refuse this too, but only after parsing every text.
-    if learner.uses_gold and isinstance(task, SentenceTask) and config.alignments is None:
+    if learner.uses_gold and isinstance(task, TaskWithRules) and config.alignments is None:
         raise UnsupportedError(NO_GOLD.format(_name(learner)))
     task = spec.task_for(task)
     unused = [(key, names[name]) for name, (_, keys) in built.items() for key in keys]

@@ -45,6 +45,17 @@ class SentenceTaskConfig:
     interactions: bool | None = None
 
 
+@dataclass
+class WordAlignmentConfig:
+    _target_: str = "WordAlignment"
+    encoder: str = MISSING
+    layer: int | None = MISSING
+    most: list[int] = MISSING
+    negatives: int = MISSING
+    constraints: list[Any] = field(default_factory=list)
+    on_infeasible: str = "error"
+
+
 def _require_sizes(config: Any, group: str) -> None:
     for key in SIZES:
         size = getattr(config, key)
@@ -144,6 +155,7 @@ def register() -> None:
     store.store("lclr_schema", Config)
     store.store("transliteration_schema", TransliterationConfig)
     store.store("sentence_task_schema", SentenceTaskConfig)
+    store.store("word_alignment_schema", WordAlignmentConfig)
     store.store("corpus_schema", DataConfig)
     store.store("names_schema", NamesConfig)
     store.store("files_schema", FilesConfig)

@@ -40,5 +40,5 @@ def _rows(lines: Iterable[str], path: Path) -> Iterator[Row]:
             why = "the line is blank"
         elif len(texts) < 2 or not all(texts):
             why = f"expected a text on each side of {BARS}"
-        x = _NO_PAIR if why else Pair(*texts)
-        yield Row(x, None, str(number), f"{path}, line {number}", withheld=why)
+        x, origin = _NO_PAIR if why else Pair(*texts), f"{path}, line {number}"
+        yield Row(x, None, str(number), origin, withheld=why and f"{origin}: {why}")

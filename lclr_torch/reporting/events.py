@@ -19,6 +19,8 @@ class Alignment:
     links: Sequence[tuple[int, int]]
     score: float
     verdict: str  # the prediction, in words
+    shares: Mapping[str, float]  # what each kind of part, and the whole input, add to the score
+    edges: Sequence[Sequence[Sequence[int]]] = (), ()  # of a and of b: (head, dependent)
 
 
 @dataclass(frozen=True, eq=False)

@@ -58,4 +58,14 @@ def alignment_of(predictor: Predictor, x: Pair, batch: Batch, best: Solution) ->
     )
     links = [(i, j) for i, j in task._links(best.h["match"][0])]
     verdict = kind.describe(*predictions_of(task, [x], best))
-    return Alignment(task.tokens(x.a), task.tokens(x.b), gains, links, score[column], verdict)
+    tokens, shares = map(task.tokens, x), _shares(table_of(predictor, x, batch, best), batch, best)
+    return Alignment(*tokens, gains, links, score[column], verdict, shares, task._edges(x))  # type: ignore[call-arg]
+
+
+def _shares(table: pd.DataFrame, batch: Batch, best: Solution) -> dict[str, float]:
+    """The table's sums: by block for the chosen parts, and by feature for the rows below them."""
+    blocks = [batch.spaces[0].part(position)[0] for position in best.flat.nonzero()[:, 0].tolist()]
+    kinds = [f"{block.removesuffix('_a').removesuffix('_b')} parts" for block in blocks]
+    of_parts = table[: len(kinds)].sum(axis=1).groupby(np.array(kinds), sort=False).sum()
+    below = table[len(kinds) :].sum()
+    return of_parts.to_dict() | below[below != 0].to_dict()

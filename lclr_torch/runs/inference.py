@@ -18,6 +18,7 @@ from lclr_torch.nn.examples import batch_of
 from lclr_torch.nn.model import LCLR
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
+from lclr_torch.tasks.decomposition import Decomposition
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.score import Score, predictions_of
 from lclr_torch.tasks.task import Evaluation, Task
@@ -61,9 +62,12 @@ class Predictor:
             with torch.no_grad():
                 best = self.model(batch_of(read, self.task.encode))
             scores, labels = as_float64(best.value), predictions_of(self.task, readings, best)
+            parted = self.task._decompositions(readings, self.score)
+            revised = self._records_of(list(filter(None, parted)))
             for number, row in enumerate(some):
                 record = self._record(row, readings[number], scores[number], best, number)
-                yield record | {"prediction": labels[number]}
+                record["prediction"] = labels[number]
+                yield record | next(revised) if parted[number] else record
 
     def ranking_task(self) -> PairTask:
         if not isinstance(self.task, PairTask):
@@ -103,6 +107,19 @@ class Predictor:
                 if scores[k] > -inf and (threshold is None or float(scores[k]) >= threshold)
             ]
             yield _named("query", query) | {"matches": matches}
+
+    def _records_of(self, decompositions: Sequence[Decomposition]) -> Iterator[Record]:
+        """What replaces the score and the alignment of a pair as a whole."""
+        kind = self.task.label_kind
+        pieces = (Row(piece.x, origin="a word") for own in decompositions for piece in own.pieces)
+        links = (record["alignment"] for record in self.predict(pieces, as_written=True))
+        for own in decompositions:
+            score, alignment = np.array(own.score), own.links(islice(links, len(own.pieces)))
+            record = kind.record(score, probabilities=self.probabilities)
+            yield record | {
+                "prediction": kind.prediction(score),
+                "alignment": [*map(list, alignment)],
+            }
 
     def _record(
         self, row: Row, reading: Any, score: np.ndarray, best: Solution, number: int

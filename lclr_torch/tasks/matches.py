@@ -63,7 +63,7 @@ class SegmentMatches(TokenMatches):
         gains = np.full(scores["match"].shape[:2], -np.inf)
         for index in np.ndindex(scores["match"].shape):
             a, b = self.spans(index)
-            if a.stop <= gains.shape[0] and b.stop <= gains.shape[1]:
+            if a.stop <= len(gains) and b.stop <= len(gains.T):
                 deleted = scores["delete_a"][a].sum() + scores["delete_b"][b].sum()
                 gains[a, b] = gains[a, b].clip(scores["match"][index] - deleted)
         return gains

@@ -13,6 +13,7 @@ from lclr_torch.tasks.matches import TokenMatches
 from lclr_torch.tasks.score import Score
 from lclr_torch.tasks.task import Task
 from lclr_torch.text.letters import tidy, visible
+from lclr_torch.text.parses import Tokenised
 
 _QUERIES_PER_TILE = 32
 _CELLS_PER_TILE = 200_000
@@ -58,6 +59,14 @@ class PairTask(Task):
     def _links(self, match: Tensor) -> list[list[int]]:
         """Each [i, j] of the tokens that one example's chosen block links."""
         return np.argwhere(self._matches.links(as_float64(match))).tolist()
+
+    def _word_numbers(self, text: Tokenised) -> Sequence[int]:
+        """For each token, the number of the word that it is in."""
+        return range(len(text.words))
+
+    def _edges(self, x: Pair) -> Sequence[Sequence[Sequence[int]]]:
+        """For a and for b, the head and the dependent of each edge that is matched too."""
+        return (), ()
 
     def _first_text(self, x: Pair) -> str:
         return self.identity(x.a)

@@ -51,10 +51,19 @@ class Score:
         ]
 
     @torch.no_grad()
+    def as_written(self, xs: Sequence[Any]) -> np.ndarray:
+        """The model's own f, with no other reading and no decomposition."""
+        batches = map(self.task.encode, chunks(xs, _READINGS_PER_BATCH))
+        return np.concatenate([self.model(b).value.numpy(force=True) for b in batches] or [[]])
+
     def _of_all(self, readings: list[Sequence[Any]]) -> np.ndarray:
-        batches = chunks((x for own in readings for x in own), _READINGS_PER_BATCH)
-        scores = [self.model(self.task.encode(xs)).value.numpy(force=True) for xs in batches]
-        return np.concatenate(scores or [[]])
+        xs = [x for own in readings for x in own]
+        parted = self.task._decompositions(xs, self)
+        whole = self.as_written([x for x, own in zip(xs, parted, strict=True) if own is None])
+        if len(whole) == len(xs):
+            return whole
+        rest = iter(whole)
+        return np.array([next(rest) if own is None else own.score for own in parted], np.float32)
 
 
 def answers_of(task: Task, xs: Sequence[Any], best: Solution) -> list[Any]:

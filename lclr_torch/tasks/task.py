@@ -22,6 +22,7 @@ from lclr_torch.nn.examples import Batch, Example, collate
 from lclr_torch.spaces.space import Space
 
 if TYPE_CHECKING:
+    from lclr_torch.tasks.decomposition import Decomposition
     from lclr_torch.tasks.score import Score
 
 
@@ -64,6 +65,7 @@ class Task(KeepsArguments, ABC):
     check_is_complete: bool = False
     allowed: Allowed = ()
     _may_be_summed: bool = True  # False refuses model=sum before any input is read
+    _learns_from_text_alone: bool = False  # if so, the texts of gold alignments may be its data
     _revision: int = 1  # of how a built-in task reads its inputs; a run keeps the one it began with
 
     @abstractmethod
@@ -85,6 +87,12 @@ class Task(KeepsArguments, ABC):
     def answer(self, x: Any, h: dict[str, np.ndarray]) -> Any:
         """The label that a structure gives. h has a 0/1 array for each block."""
         raise NotImplementedError
+
+    def _decompositions(
+        self, xs: Sequence[Any], score: "Score"
+    ) -> Sequence["Decomposition | None"]:
+        """None for each input that the model scores as a whole."""
+        return [None] * len(xs)
 
     def _first_text(self, x: Any) -> str:
         """Equal for the inputs that are ranked against each other, unless rows name a group."""

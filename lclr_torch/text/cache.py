@@ -45,15 +45,22 @@ class Cache:
         self._name, self._level = name, int(compress)
         self._file = f"{name}-{_digest(version).hex()[:16]}.sqlite"
 
-    def fetch(self, keys: Sequence[str], compute: Compute) -> list[bytes]:
-        """The value of each key. `compute` gives those that are missing or damaged."""
+    def fetch(self, keys: Sequence[str], compute: Compute, *, keep: bool = True) -> list[bytes]:
+        """The value of each key. `compute` gives those that are missing or damaged.
+
+        Args:
+            keep: False does not save what is computed.
+        """
         found = {}
         with self._opened() as table:
             for key in set(keys):
                 for (value,) in table.execute("SELECT value FROM t WHERE key = ?", [_digest(key)]):
                     with suppress(zlib.error):
                         found[key] = zlib.decompress(value)
-        found.update(self._computed(set(keys) - found.keys(), compute))
+        if keep:
+            found.update(self._computed(set(keys) - found.keys(), compute))
+        elif missing := _by_length(set(keys) - found.keys()):
+            found.update(zip(missing, compute(missing), strict=True))
         return [found[key] for key in keys]
 
     def fill(self, keys: Iterable[str], compute: Compute) -> None:
@@ -65,9 +72,9 @@ class Cache:
             pass
 
     def _computed(self, keys: set[str], compute: Compute) -> Iterator[tuple[str, bytes]]:
-        ordered, logged = sorted(keys, key=lambda key: (len(key), key)), monotonic()
+        ordered, logged = _by_length(keys), monotonic()
         for first in range(0, len(ordered), _CHUNK):
-            chunk = ordered[first : first + _CHUNK]  # of like lengths, which batch well
+            chunk = ordered[first : first + _CHUNK]
             entries = list(zip(chunk, compute(chunk), strict=True))
             rows = [(_digest(key), zlib.compress(value, self._level)) for key, value in entries]
             with self._opened() as table:
@@ -90,6 +97,11 @@ class Cache:
                 f"cannot use the cache {path}: {error}. It is safe to delete, and LCLR_CACHE "
                 "names another folder"
             ) from error
+
+
+def _by_length(keys: Iterable[str]) -> list[str]:
+    """Keys of like lengths batch well."""
+    return sorted(keys, key=lambda key: (len(key), key))
 
 
 def _digest(key: str) -> bytes:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from lclr_torch.errors import LCLRError
 from lclr_torch.text.pretrained import padded, pretrained, unavailable
 from lclr_torch.text.resource import Resource, content_of
 
@@ -18,23 +19,37 @@ _WINDOW = 256  # word pieces that are encoded together
 
 
 class Encoder(Resource[np.ndarray]):
-    """A model's name on the hub, or a folder."""
+    """A model's name on the hub, or a folder.
+
+    Args:
+        layer: whose vectors are used: its number from 1, or as a float its share of the depth. By
+            default it is the last.
+    """
 
     setting, library = "encoder", "transformers"
     _compressible = False
     _kept_in_memory = 2**13
 
-    def vectors(self, texts: Iterable[Sequence[str]]) -> list[np.ndarray]:
-        """For each list of words, (words, d) in float16: the sum over each word's pieces."""
-        return self._fetch([json.dumps(list(words)) for words in texts])
+    def __init__(self, name: str, layer: float | None = None) -> None:
+        super().__init__(name)
+        self._layer = layer
+
+    def vectors(self, texts: Iterable[Sequence[str]], *, keep: bool = True) -> list[np.ndarray]:
+        """For each list of words, (words, d) in float16: the sum over each word's pieces.
+
+        Args:
+            keep: False adds nothing to the cache on disk.
+        """
+        return self._fetch([json.dumps(list(words)) for words in texts], keep=keep)
 
     def prepare(self, texts: Iterable[Sequence[str]]) -> None:
         self._fill(json.dumps(list(words)) for words in texts)
 
     def _locate(self) -> tuple[str, str]:
+        layer = "" if self._layer is None else f"layer {self._layer}"
         if self._commit:
-            return f"{self.name} at {self._commit[:12]}", ""
-        return sha256(content_of(Path(self.name).expanduser()).encode()).hexdigest()[:12], ""
+            return f"{self.name} at {self._commit[:12]}", layer
+        return sha256(content_of(Path(self.name).expanduser()).encode()).hexdigest()[:12], layer
 
     @cached_property
     def _commit(self) -> str | None:
@@ -53,7 +68,12 @@ class Encoder(Resource[np.ndarray]):
 
     @cached_property
     def _model(self) -> tuple[Any, Any]:
-        return pretrained(self.name, key="task.encoder", revision=self._commit or "main")
+        tokenizer, model = pretrained(
+            self.name, key="task.encoder", revision=self._commit or "main"
+        )
+        if self._layer is not None:
+            _drop_later_layers(model, self._layer)
+        return tokenizer, model
 
     def _compute(self, keys: list[str]) -> Iterator[bytes]:
         texts = list(map(json.loads, keys))
@@ -85,3 +105,15 @@ class Encoder(Resource[np.ndarray]):
 
     def _decode(self, value: bytes) -> np.ndarray:
         return np.load(io.BytesIO(value))
+
+
+def _drop_later_layers(model: Any, layer: float) -> None:
+    from torch import nn
+
+    depth = model.config.num_hidden_layers
+    number = layer if isinstance(layer, int) else max(round(layer * depth), 1)
+    if not 1 <= number <= depth:
+        raise LCLRError(f"task.layer must be from 1 to {depth} for this encoder, got {number}")
+    stacks = (own for own in model.modules() if isinstance(own, nn.ModuleList))
+    del next((stack for stack in stacks if len(stack) == depth), [])[number:]
+    model.config.num_hidden_layers = number  # for encoders that share or count their layers

@@ -44,12 +44,12 @@ class Resource(ABC, Generic[Value]):
     @abstractmethod
     def _decode(self, value: bytes) -> Value: ...
 
-    def _fetch(self, keys: Sequence[str]) -> list[Value]:
+    def _fetch(self, keys: Sequence[str], *, keep: bool = True) -> list[Value]:
         if len(self._recent) > self._kept_in_memory:
             self._recent = {}
         recent = self._recent
         if missing := [key for key in dict.fromkeys(keys) if key not in recent]:
-            values = map(self._decode, self._cache.fetch(missing, self._compute))
+            values = map(self._decode, self._cache.fetch(missing, self._compute, keep=keep))
             recent.update(zip(missing, values, strict=True))
         return [recent[key] for key in keys]
 

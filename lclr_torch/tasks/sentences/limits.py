@@ -1,5 +1,7 @@
 """The largest texts and pairs that the sentence tasks take."""
 
+from collections.abc import Callable, Sequence
+
 from lclr_torch.data.rows import Pair
 from lclr_torch.errors import LCLRError
 from lclr_torch.text.annotator import words_of
@@ -11,14 +13,18 @@ MAX_PARTS = 100_000
 
 def checked_length(text: str) -> int:
     """Counts words and marks without a parser, so that a refusal is quick."""
-    if len(text.strip()) > MAX_CHARACTERS or (length := len(words_of(text))) > MAX_TOKENS:
+    return len(checked_tokens(text, words_of))
+
+
+def checked_tokens(text: str, split: Callable[[str], Sequence[str]]) -> Sequence[str]:
+    if len(text.strip()) > MAX_CHARACTERS or len(tokens := split(text)) > MAX_TOKENS:
         raise LCLRError(
             f"a text has at most {MAX_TOKENS} tokens and {MAX_CHARACTERS:,} characters, "
             f"got {text[:20]!r}…"
         )
-    if not length:
+    if not tokens:
         raise LCLRError("a text is empty")
-    return length
+    return tokens
 
 
 def check_size(pair: Pair) -> None:

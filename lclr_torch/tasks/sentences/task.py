@@ -9,15 +9,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import torch
 
-from lclr_torch.data.rows import Pair, Row, chunks, naming
-from lclr_torch.errors import InfeasibleError, LCLRError, UnsupportedError
+from lclr_torch.data.rows import Pair, Row, naming
 from lclr_torch.imports import granted, imported
-from lclr_torch.nn.examples import Batch, Example, only_example
+from lclr_torch.nn.examples import Batch
 from lclr_torch.spaces import graph_matching, matching
-from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.soft import WAIVE, is_empty
 from lclr_torch.spaces.space import Space
-from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.sentences import limits, pair_features
 from lclr_torch.tasks.sentences.columns import Feature, matrix_of, names_of
 from lclr_torch.tasks.sentences.comparison import Comparison
@@ -26,16 +22,12 @@ from lclr_torch.tasks.sentences.edge_features import Edges
 from lclr_torch.tasks.sentences.heuristic import heuristic_for
 from lclr_torch.tasks.sentences.node_features import Nodes
 from lclr_torch.tasks.sentences.vocabulary import Vocabulary
+from lclr_torch.tasks.sentences.with_rules import TaskWithRules
 from lclr_torch.text.annotator import AUTO, Annotator
 from lclr_torch.text.parses import ParsedPair, chain
 
-_NO_STRUCTURE = (
-    "task.constraints leave the pair no structure. Loosen the rule, give it a penalty, or count "
-    "such pairs as a no with task.on_infeasible=negative"
-)
 
-
-class SentenceTask(PairTask):
+class SentenceTask(TaskWithRules):
     """A subclass says which sides must be covered. docs/sentences.md describes the options.
 
     Attributes:
@@ -44,7 +36,6 @@ class SentenceTask(PairTask):
     """
 
     covered: ClassVar[str]
-    _may_be_summed = False
 
     def __init__(
         self,
@@ -58,13 +49,10 @@ class SentenceTask(PairTask):
         on_infeasible: str = "error",
         interactions: bool | None = None,
     ) -> None:
-        if on_infeasible not in ("error", "negative"):
-            raise LCLRError(f"task.on_infeasible must be error or negative, got {on_infeasible!r}")
         self._annotator = Annotator(graph=graph, parser=parser, wordnet=wordnet, encoder=encoder)
-        self._options: dict[str, Any] = {
+        self._options = {
             "edges": edges,
-            "constraints": constraints,
-            "on_infeasible": on_infeasible,
+            **self._rule_options(constraints, on_infeasible),
             "features": True,
             "interactions": interactions,
         }
@@ -86,10 +74,6 @@ class SentenceTask(PairTask):
         task.global_features, task.tied, task.heuristic = (), {}, {}
         return task
 
-    def check_label_kind(self) -> None:
-        if self._options["on_infeasible"] == "negative" and not self.label_kind.is_yes_no:
-            raise UnsupportedError("task.on_infeasible=negative needs yes/no labels")
-
     def whole_features(self, pairs: Comparison) -> Iterator[Feature]:
         yield from pair_features.overlap(pairs)
         yield from pair_features.mismatches(pairs)
@@ -101,55 +85,25 @@ class SentenceTask(PairTask):
     def check(self, x: Pair) -> None:
         limits.check_size(x)
 
-    def check_all(self, rows: Sequence[Row]) -> None:
-        super().check_all(rows)
-        self._annotator.prepare(list({text for row in rows for text in row.x}))
-        if self._options["on_infeasible"] == "error":
-            feasible = self.feasible([row.x for row in rows])
-            if lost := [row for row, ok in zip(rows, feasible, strict=True) if not ok]:
-                raise InfeasibleError(
-                    f"{lost[0].origin} (the first of {len(lost)} in {len(rows)}): {_NO_STRUCTURE}"
-                )
-
     def check_texts(self, rows: Sequence[Row]) -> None:
         for row in rows:
             with naming(row):
                 limits.checked_length(row.x)
         self._annotator.prepare([row.x for row in rows])
 
-    def feasible(self, xs: Sequence[Pair]) -> list[bool]:
-        if not self._constraints.hard:
-            return super().feasible(xs)
-        return [not is_empty(s) for some in chunks(xs) for s in self._spaces(self._parsed(some))]
-
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
         texts = list(dict.fromkeys(text for row in rows for text in row.x))
         self._use(Vocabulary.of(self._annotator.parses(texts)))
         return rows
 
-    def example(self, x: Pair) -> Example:
-        return only_example(self.encode([x]))
-
     def encode(self, xs: Sequence[Pair]) -> Batch:
         parsed = self._parsed(xs)
-        spaces = SpaceBatch.of(self._spaces(parsed))
-        if self._options["on_infeasible"] == "error":
-            for pair in (p for p, space in zip(parsed, spaces, strict=True) if is_empty(space)):
-                raise InfeasibleError(f"{pair}: {_NO_STRUCTURE}")
         lengths = [[len(getattr(pair, side)) for side in self.covered] for pair in parsed]
         features, whole = self._features_of(parsed)
-        batch = Batch(
-            spaces,
-            features,
-            size=torch.from_numpy(np.mean(lengths, axis=1)),
-            global_features=torch.from_numpy(whole.astype(np.float32)),
-            inputs=parsed,
-        )
-        return self._constraints.priced(batch)
+        size = torch.from_numpy(np.mean(lengths, axis=1))
+        return self._batch(parsed, features, size, torch.from_numpy(whole.astype(np.float32)))
 
     def part_name(self, x: Pair, block: str, index: tuple[int, ...]) -> str:
-        if block == WAIVE:
-            return f"waive {self._constraints.soft[index[0]].name}"
         if not block.startswith("edge"):
             return super().part_name(x, block, index)
         a, b = (
@@ -174,6 +128,9 @@ class SentenceTask(PairTask):
         find = partial(granted, allowed=self.allowed)
         self._constraints = Constraints(self._options["constraints"], find)
         self._use(Vocabulary(**state["vocabulary"]))
+
+    def _edges(self, x: Pair) -> Sequence[Sequence[Sequence[int]]]:
+        return [text.edges.tolist() if self.has_edges else () for text in self._parsed([x])[0]]
 
     def _use(self, vocabulary: Vocabulary) -> None:
         """Learn the features' names from a pair of one word each."""
@@ -222,9 +179,10 @@ class SentenceTask(PairTask):
         parses = [pair.a for pair in parsed] + [pair.b for pair in parsed]
         return Comparison(parses, self._vocabulary, self._annotator, symmetric=self.covered == "ab")
 
-    def _spaces(self, parsed: Sequence[ParsedPair]) -> Sequence[Space]:
+    def _bases(self, parsed: Sequence[ParsedPair]) -> list[Space]:
         if self.has_edges:
-            bases = [graph_matching(len(a), len(b), a.edges, b.edges) for a, b in parsed]
-        else:
-            bases = [matching(len(a), len(b)) for a, b in parsed]
-        return self._constraints.spaces(bases, parsed)
+            return [graph_matching(len(a), len(b), a.edges, b.edges) for a, b in parsed]
+        return [matching(len(a), len(b)) for a, b in parsed]
+
+    def _prepare_texts(self, texts: Sequence[str]) -> None:
+        self._annotator.prepare(texts)

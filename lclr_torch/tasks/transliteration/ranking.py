@@ -6,25 +6,21 @@ up beforehand for each key that a candidate's segment can have. The recurrence i
 written a second time here because that is far faster than the layer: see docs/names.md.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.data.rows import chunks
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer
 from lclr_torch.solvers.workers import run_jobs
-from lclr_torch.spaces.batch import offsets_of, starts_of
+from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.spaces.jit import inlined, kernel
 from lclr_torch.tasks.transliteration import templates
 from lclr_torch.tasks.transliteration.lookup import Alphabet, FeatureTable, Letters
 
 _TILE_SIZE = 32
-_MOST_QUERIES, _MOST_SCORES = 512, 2**22  # at a time; sorted by length, they fill their tiles
-
-Orders = Sequence[str]
 
 
 class _Tile(NamedTuple):
@@ -66,20 +62,9 @@ class Ranker:
         starts = offsets_of(np.array(list(sizes.values()))).tolist()
         self._first_key, self._n_keys = dict(zip(sizes, starts, strict=False)), starts[-1]
 
-    def rows(self, queries: Iterable[Orders], candidates: Sequence[Orders]) -> Iterator[np.ndarray]:
-        """For each query, f of every candidate, in the best order of each one's words."""
-        names = self._list(list(chain(*candidates)))
-        at_once = int(np.clip(_MOST_SCORES // len(names.start), _TILE_SIZE, _MOST_QUERIES))
-        for some in chunks(queries, at_once):
-            best = np.full((len(some), len(candidates)), -np.inf, np.float32)
-            for part in chunks(((k, name) for k, own in enumerate(some) for name in own), at_once):
-                owners, written = zip(*part, strict=True)
-                scores = self._scores(written, names)
-                if scores.shape[1] > len(candidates):
-                    scores = np.maximum.reduceat(scores, starts_of(candidates), axis=1)
-                for owner, row in zip(owners, scores, strict=True):
-                    np.maximum(best[owner], row, out=best[owner])
-            yield from best
+    def against(self, names: Sequence[str]) -> Callable[[Sequence[str]], np.ndarray]:
+        """The function from some queries to f of each with each of these names."""
+        return partial(self._scores, names=self._list(names))
 
     def _scores(self, queries: Sequence[str], names: _List) -> np.ndarray:
         letters, lengths = self._a.letters(queries), np.diff(names.start)

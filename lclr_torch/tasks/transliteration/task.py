@@ -16,17 +16,25 @@ from lclr_torch.nn.examples import Batch, Example, only_example
 from lclr_torch.spaces import monotone_alignment, segment_alignment
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
+from lclr_torch.tasks.decomposition import Decomposition
 from lclr_torch.tasks.matches import SegmentMatches, TokenMatches
 from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.score import Score
 from lclr_torch.tasks.task import Evaluation
 from lclr_torch.tasks.transliteration import segments, templates
+from lclr_torch.tasks.transliteration.full_names import FullNames
 from lclr_torch.tasks.transliteration.lookup import Alphabet, FeatureTable
 from lclr_torch.tasks.transliteration.negatives import hardest, mismatches
-from lclr_torch.tasks.transliteration.orders import word_orders
+from lclr_torch.tasks.transliteration.orders import (
+    Against,
+    best_of_readings,
+    without_titles,
+    word_orders,
+)
 from lclr_torch.tasks.transliteration.ranking import Ranker
 from lclr_torch.text.folding import Folding, folded
 from lclr_torch.text.letters import spelling
+from lclr_torch.text.parses import Tokenised
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +52,7 @@ class Transliteration(PairTask):
         negatives: how many mismatches are sampled for each true pair.
         hard_share: the share of them that are chosen for sounding like it.
         mined: how many of them give way, before each epoch, to those that the model scores highest.
-        any_order: whether a name's words match in any order.
+        any_order: whether words are matched to words, in any order. False aligns names as written.
         sounds: False uses no romanisation: not in the features, the negatives or the heuristic.
         longest: the most letters of a and of b in one match. By default it follows the lengths of
             the training names, and is (1, 1) where the two sides are about as long.
@@ -98,12 +106,18 @@ class Transliteration(PairTask):
         return list(letters)
 
     def identity(self, text: str) -> str:
-        return (
-            " ".join(sorted(self._orders(text)[0].split())) if self.any_order else self._fold(text)
-        )
+        if not self.any_order:
+            return self._fold(text)
+        return " ".join(sorted(word_orders(text, self._fold)[0].split()))
 
     def readings(self, x: Pair) -> Sequence[Pair]:
-        return [Pair(a, b) for a in self._orders(x[0]) for b in self._orders(x[1])]
+        return [Pair(a, b) for a in self._readings(x[0]) for b in self._readings(x[1])]
+
+    def _decompositions(self, xs: Sequence[Pair], score: Score) -> Sequence[Decomposition | None]:
+        if not self._matches_words:
+            return super()._decompositions(xs, score)
+        pairs = [Pair(self._fold(x[0]), self._fold(x[1])) for x in xs]
+        return self._full_names.decompositions(pairs, score.as_written)
 
     def example(self, x: Pair) -> Example:
         return only_example(self.encode([x]))
@@ -144,6 +158,7 @@ class Transliteration(PairTask):
         if self._longest != segments.LETTERS:
             log.info("letters match in segments: task.longest=[%d,%d]", *self._longest)
         self._use(templates.entries_for(pairs, self._longest, sounds=self._sounds))
+        self._full_names = FullNames.of(pairs, sounds=self._sounds)
         self._a.capacity = self._b.capacity = self._a.capacity + len(rows)  # every epoch has them
         if not self.label_kind.is_yes_no:
             log.info("task.negatives and task.hard_share are unused: the labels are not yes/no")
@@ -174,13 +189,21 @@ class Transliteration(PairTask):
     def score_rows(
         self, queries: Iterable[str], candidates: Sequence[str], score: Score
     ) -> Iterator[np.ndarray]:
-        is_linear = (
-            isinstance(score, Score) and score.linear_scorers
-        )  # a caller may pass a function
-        if is_linear and (layer := score.model.layer).solver.kernels:
-            ranker = Ranker(score.linear_scorers, layer, self._a, self._b, self._tables)
-            return ranker.rows(map(self._orders, queries), list(map(self._orders, candidates)))
-        return super().score_rows(queries, candidates, score)
+        is_linear = isinstance(score, Score) and score.linear_scorers  # it may be any function
+        if not (is_linear and (layer := score.model.layer).solver.kernels):
+            return super().score_rows(queries, candidates, score)
+        against: Against = Ranker(
+            score.linear_scorers, layer, self._a, self._b, self._tables
+        ).against
+        if self._matches_words:
+            against = partial(
+                self._full_names.against, words_against=against, score=score.as_written
+            )
+
+        def readings(name: str) -> list[str]:
+            return list(map(self._fold if self._matches_words else str, self._readings(name)))
+
+        return best_of_readings(map(readings, queries), list(map(readings, candidates)), against)
 
     def evaluate(self, rows: Sequence[Row], score: Score) -> Evaluation:
         """Each name with a true pair ranks all distinct candidates; any right spelling counts."""
@@ -210,12 +233,14 @@ class Transliteration(PairTask):
             "any_order": self.any_order,
             "sounds": self._sounds,
             "longest": self._longest,
+            "full_names": [self._full_names.sample, self._full_names.first_letters],
             "entries": self._entries,
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.negatives, self.hard_share = state["negatives"], state["hard_share"]
         self._use_settings(state.get("sounds", True), tuple(state.get("longest", segments.LETTERS)))
+        self._full_names = FullNames(*state.get("full_names", [(), ()]))
         self.any_order, saved = state["any_order"], state["entries"].items()
         self._use({block: [templates.Entry(*entry) for entry in rows] for block, rows in saved})
 
@@ -228,6 +253,12 @@ class Transliteration(PairTask):
         self._sounds, self._longest = sounds, longest
         if self.heuristic == usual:  # a subclass may have its own
             self.heuristic = templates.heuristic_for(longest, sounds=sounds)
+
+    def _word_numbers(self, text: Tokenised) -> Sequence[int]:
+        numbers = []
+        for number, word in enumerate(map(self._fold, text.words)):
+            numbers += [number] * (len(word) + 1 if word else 0)  # with the space after it
+        return numbers
 
     def _space(self, n: int, m: int) -> Space:
         if self._longest == segments.LETTERS:
@@ -243,7 +274,14 @@ class Transliteration(PairTask):
     def _true_pairs(self, rows: Sequence[Row]) -> list[Pair]:
         return [Pair(*map(self._fold, row.x)) for row in rows if row.label is not False]
 
-    def _orders(self, name: str) -> Sequence[str]:
+    @property
+    def _matches_words(self) -> bool:
+        """Earlier revisions try every order of the words, as do labels that are not yes/no."""
+        return self.any_order and self._revision >= 3 and self.label_kind.is_yes_no
+
+    def _readings(self, name: str) -> Sequence[str]:
+        if self._matches_words:
+            return without_titles(name, self._fold)
         return word_orders(name, self._fold) if self.any_order else (name,)
 
     def _check_sides(self, a: list[str], b: list[str], rows: Sequence[Row], what: str) -> None:

@@ -1,0 +1,236 @@
+"""Full names: words are matched to words, over the scores that a model gives to single words."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import accumulate, product
+from typing import Any, NamedTuple, Self
+from unicodedata import east_asian_width
+
+import numpy as np
+
+from lclr_torch.data.rows import Pair, chunks
+from lclr_torch.spaces.batch import offsets_of
+from lclr_torch.tasks.decomposition import Decomposition, Piece, Term
+from lclr_torch.tasks.transliteration.orders import Against
+from lclr_torch.tasks.transliteration.word_matching import (
+    MOST_INITIALS,
+    MOST_WORDS,
+    Costs,
+    Room,
+    Units,
+    match_words,
+    new_room,
+)
+from lclr_torch.text.sounds import sound
+
+WordScore = Callable[[Sequence[Pair]], np.ndarray]
+
+_SAMPLE = 128  # pairs of words
+_MOST_JOINED = 3  # words, unless they are the whole name
+_MOST_SCORES = 2**23  # in memory at a time
+# On a scale from 0, the median score of a mismatch of two words, to 1, that of a true pair.
+# experiments/full_names.py chose them on dev names.
+LEVELS = {"extra": 0.5, "unmatched": 0.0, "initial": 0.8, "per_tenfold_rarer": 0.3}
+
+
+class _Unit(NamedTuple):
+    text: str
+    words: tuple[int, ...]
+    places: list[int]  # of its letters in the name
+
+
+@dataclass(frozen=True)
+class FullNames:
+    """All names here are folded.
+
+    Attributes:
+        sample: true pairs of words from training, whose scores set the scale of the costs.
+        first_letters: how often each letter of a and of b begin a true pair of words.
+    """
+
+    sample: Sequence[Sequence[str]]
+    first_letters: Sequence[tuple[str, str, float]]
+
+    @classmethod
+    def of(cls, pairs: Sequence[Pair], *, sounds: bool) -> Self:
+        words: list[tuple[str, str]] = []
+        for a, b in ((pair.a.split(), pair.b.split()) for pair in pairs):
+            words += zip(a, b, strict=True) if len(a) == len(b) else [("".join(a), "".join(b))]
+        counts: Any = Counter((a[0], b[0]) for a, b in words)
+        of_a, of_b = (sorted(set("".join(side))) for side in zip(*words, strict=True))
+        for letters in product(of_a, of_b if sounds else ()):
+            if sound(letters[0]) == sound(letters[1]):
+                counts[letters] += 0.5  # for letters that began no training word
+        sample = list(dict.fromkeys(words))
+        sample = sample[:: max(len(sample) // _SAMPLE, 1)][:_SAMPLE]
+        return cls(sample, [(a, b, count) for (a, b), count in counts.items()])
+
+    def decompositions(self, pairs: Sequence[Pair], score: WordScore) -> list[Decomposition | None]:
+        """None for a pair of single words, which the model scores as it is."""
+        full = [x for x in dict.fromkeys(pairs) if len(_words(x.a)) + len(_words(x.b)) > 2]
+        if not full:
+            return [None] * len(pairs)
+        needed = list(dict.fromkeys(pair for x in full for _, pair in _unit_pairs(x)))
+        known = dict(zip(needed, score(needed).tolist(), strict=True))
+        a, b = map(self._units, zip(*full, strict=True), (0, 1))
+        costs, room, found = self._costs(score), new_room(), {}
+        for number, x in enumerate(full):
+            scores = np.full([len(_units_of(name)) for name in x], -np.inf, np.float32)
+            for place, pair in _unit_pairs(x):
+                scores[place] = known[pair]
+            found[x] = _decomposition(x, number, a, b, scores, costs, room)
+        return list(map(found.get, pairs))
+
+    def against(
+        self, names: Sequence[str], *, words_against: Against, score: WordScore
+    ) -> Callable[[Sequence[str]], np.ndarray]:
+        """As `words_against`, for names of any number of words."""
+        units = [unit for name in names for unit in _units_of(name)]
+        words = dict.fromkeys(unit.text for unit in units if len(unit.words) == 1)
+        texts = list(words | dict.fromkeys(unit.text for unit in units))
+        column = {text: k for k, text in enumerate(texts)}
+        listed = self._units(names, 1)._replace(column=np.array([column[u.text] for u in units]))
+        against_all = words_against(texts)
+        against_words = words_against(list(words)) if len(words) < len(texts) else against_all
+        costs, room, others = self._costs(score), new_room(), np.arange(len(names))
+
+        def scores_of(queries: Sequence[str]) -> np.ndarray:
+            if len(units) == len(names) and all(len(_words(query)) == 1 for query in queries):
+                found = against_all(queries)
+                return found if len(texts) == len(names) else found[:, listed.column]
+            f = np.empty((len(queries), len(names)), np.float32)
+            for some in chunks(range(len(queries)), max(_MOST_SCORES // len(texts) // 4, 8)):
+                own = [unit for k in some for unit in _units_of(queries[k])]
+                rows = _rows([u.text for u in own if len(u.words) > 1], against_words)
+                rows |= _rows([u.text for u in own if len(u.words) == 1], against_all)
+                asked = self._units([queries[k] for k in some], 0)
+                for number, k in enumerate(some):
+                    scores = np.empty((len(_units_of(queries[k])), len(texts)), np.float32)
+                    for row, unit in zip(scores, _units_of(queries[k]), strict=True):
+                        row[: len(rows[unit.text])] = rows[unit.text]
+                    match_words(asked, number, listed, others, scores, costs, room, f[k])
+            return f
+
+        return scores_of
+
+    def _costs(self, score: WordScore) -> Costs:
+        a, b = zip(*self.sample, strict=True)
+        f = score(list(map(Pair, a * 2, b + b[len(b) // 2 :] + b[: len(b) // 2])))
+        high, low = np.median(f.reshape(2, -1), axis=1).tolist()
+        initial = LEVELS["initial"] + LEVELS["per_tenfold_rarer"] * np.log10(self._likelihoods)
+        levels = LEVELS["extra"], LEVELS["unmatched"], initial.clip(LEVELS["unmatched"])
+        return Costs(*(low + level * (high - low) for level in levels))
+
+    @cached_property
+    def _numbers(self) -> list[dict[str, int]]:
+        """Of each side's letters, from 1. Names in b's script may keep the initials of a's."""
+        a, b, _ = zip(*self.first_letters, strict=True)
+        return [{own: k for k, own in enumerate(dict.fromkeys(side), 1)} for side in (a, a + b)]
+
+    @cached_property
+    def _likelihoods(self) -> np.ndarray:
+        """For two first letters, the larger chance of the one given the other."""
+        a, b = self._numbers
+        counts = np.full((len(a) + 1, len(b) + 1), 1e-9)
+        for of_a, of_b, count in self.first_letters:
+            counts[a[of_a], b[of_b]] = count
+        chance = counts / (1 + np.minimum.outer(counts.sum(axis=1), counts.sum(axis=0)))
+        chance[list(a.values()), list(a.values())] = 1
+        return chance
+
+    def _units(self, names: Sequence[str], side: int) -> Units:
+        """Each unit's column is its number within its name."""
+        numbers, rows = self._numbers[side], []
+
+        def numbered(letters: str) -> list[int]:
+            return [numbers.get(own, 0) for own in letters[:MOST_INITIALS].ljust(MOST_INITIALS)]
+
+        for name in names:
+            words = _words(name)
+            for column, unit in enumerate(_units_of(name)):
+                initials = _initials(unit.text) if len(unit.words) == 1 < len(words) else ""
+                first = numbered("".join(words[k][0] for k in unit.words))
+                bits, size = sum(1 << k for k in unit.words), len(unit.words)
+                rows.append([bits, size, column, len(initials), *first, *numbered(initials)])
+        counts, first_letters, letters = np.hsplit(np.array(rows), [4, 4 + MOST_INITIALS])
+        bits, size, column, n_initials = counts.T.copy()
+        start = offsets_of(np.array([len(_units_of(name)) for name in names]))
+        n_words = np.array([len(_words(name)) for name in names])
+        return Units(
+            start, n_words, bits, size, column, first_letters.copy(), letters.copy(), n_initials
+        )
+
+
+def _words(name: str) -> list[str]:
+    """A name of too many words is aligned as it is written."""
+    words = name.split()
+    return words if len(words) <= MOST_WORDS else [name]
+
+
+@lru_cache(maxsize=2**13)
+def _units_of(name: str) -> list[_Unit]:
+    """Runs go round the end of the name, since "Berg, van der" is "van der Berg"."""
+    words, units = _words(name), []
+    starts = list(accumulate((len(word) + 1 for word in words), initial=0))
+    for size in sorted({*range(1, min(len(words), _MOST_JOINED) + 1), len(words)}):
+        for first in range(len(words)):
+            run = tuple((first + k) % len(words) for k in range(size))
+            places = [place for k in run for place in range(starts[k], starts[k + 1] - 1)]
+            units.append(_Unit("".join(words[k] for k in run), run, places))
+    return units
+
+
+def _initials(word: str) -> str:
+    """Its letters, if each may stand for a word. A Chinese character or a kana does not."""
+    letters = "".join(filter(str.isalpha, word))
+    return "" if letters[MOST_INITIALS:] or "W" in map(east_asian_width, letters) else letters
+
+
+def _unit_pairs(x: Pair) -> Iterator[tuple[tuple[int, int], Pair]]:
+    for (i, a), (j, b) in product(enumerate(_units_of(x.a)), enumerate(_units_of(x.b))):
+        if len(a.words) == 1 or len(b.words) == 1:
+            yield (i, j), Pair(a.text, b.text)
+
+
+def _rows(texts: Sequence[str], against: Callable[[Sequence[str]], np.ndarray]) -> dict[str, Any]:
+    distinct = list(dict.fromkeys(texts))
+    return dict(zip(distinct, against(distinct), strict=True)) if distinct else {}
+
+
+def _decomposition(
+    x: Pair, number: int, a: Units, b: Units, scores: np.ndarray, costs: Costs, room: Room
+) -> Decomposition:
+    """Walks back through the kernel's states."""
+    f, (of_a, of_b), (n, m) = np.empty(1, np.float32), map(_units_of, x), map(len, map(_words, x))
+    state = match_words(a, number, b, np.array([number]), scores, costs, room, f)
+    pieces: list[Piece] = []
+    terms, left_of_b = [], [of_b[k] for k in range(m) if not state >> k & 1]
+    while state:
+        u, v = room.last[state].tolist()
+        before = state ^ int(a.words[u] << m) ^ (int(b.words[v]) if v >= 0 else 0)
+        value, state = float(room.best[state] - room.best[before]) / (n + m), before
+        first = of_a[i := u - a.start[number]]
+        if v < 0:
+            terms.append(Term(f"{first.text} ↔ ∅", "word left over", value))
+            continue
+        second = of_b[j := v - b.start[number]]
+        weight = (len(first.words) + len(second.words)) / (n + m)
+        if value <= weight * float(scores[i, j]) + 1e-9:
+            pieces.append(Piece(Pair(first.text, second.text), weight, first.places, second.places))
+        else:
+            count = max(len(first.words), len(second.words))
+            ends = (_initial_places(*own, count) for own in zip(x, (first, second), strict=True))
+            links = list(zip(*ends, strict=False))
+            terms.append(Term(f"{first.text} ↔ {second.text}", "initial", value, links))
+    each = (costs.extra if m > n > 1 else costs.unmatched) / (n + m)
+    last = [Term(f"∅ ↔ {unit.text}", "word left over", each) for unit in left_of_b]
+    return Decomposition(f.item(), pieces[::-1], terms[::-1] + last)
+
+
+def _initial_places(name: str, unit: _Unit, count: int) -> list[int]:
+    """Of its words' first letters, or of its own letters if they stand for `count` words."""
+    if len(unit.words) == count:
+        return [place for place in unit.places if name[place - 1 : place] in ("", " ")]
+    return [place for place in unit.places if name[place].isalpha()]

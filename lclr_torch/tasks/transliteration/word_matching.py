@@ -1,0 +1,136 @@
+"""The best matching of the words of two names, given the score of each two units.
+
+A unit is a word, or a run of words that are joined into one. A match has a single word on at least
+one side. Each word scores what its match does, or else the score of a word that is left over, and f
+is the mean over the words of both names. Let best[A, B] be the top sum for the sets of words A and
+B. A is extended by the first word that it lacks, alone or in a unit, so every matching is reached
+exactly once. For n and m words that costs O(n · 2^m) states.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lclr_torch.spaces.jit import inlined, kernel
+
+MOST_WORDS, MOST_INITIALS = 8, 3
+
+
+class Units(NamedTuple):
+    """Those of several names, end to end. A name's single words come first, in order."""
+
+    start: np.ndarray  # (names + 1,)
+    n_words: np.ndarray  # (names,)
+    words: np.ndarray  # (units,) a bit for each word of the name
+    size: np.ndarray  # (units,) how many words
+    column: np.ndarray  # (units,) where its scores are
+    first_letters: np.ndarray  # (units, MOST_INITIALS) of its words
+    initials: np.ndarray  # (units, MOST_INITIALS) its own letters, if they may be initials
+    n_initials: np.ndarray  # (units,)
+
+
+class Costs(NamedTuple):
+    """The scores of what the model does not score itself."""
+
+    extra: float  # a word left over in the name that has more words, if the other has two or more
+    unmatched: float  # any other word that is left over
+    initial: np.ndarray  # (letters of a, letters of b): an initial with a word's first letter
+
+
+class Room(NamedTuple):
+    """For each state A · 2^m + B: its best sum, and the units of its last match (−1 for none)."""
+
+    best: np.ndarray
+    last: np.ndarray
+
+
+def new_room() -> Room:
+    return Room(np.empty(4**MOST_WORDS), np.empty((4**MOST_WORDS, 2), np.int64))
+
+
+@kernel("the kernel for matching the words of names")
+def match_words(
+    a: Units,
+    name: int,
+    b: Units,
+    others: np.ndarray,
+    scores: np.ndarray,
+    costs: Costs,
+    room: Room,
+    f: np.ndarray,
+) -> int:
+    """Set f for one name of a with each of `others`, and return the last one's best final state.
+
+    `scores` has a row for each unit of the name, and the columns that `b.column` names.
+    """
+    n, final = a.n_words[name], 0
+    for k, other in enumerate(others):
+        m = b.n_words[other]
+        if n == m == 1:
+            f[k] = scores[0, b.column[b.start[other]]]
+            continue
+        _fill(a, name, b, other, scores, costs, room)
+        top = -np.inf
+        for state in range((2**n - 1) << m, 2 ** (n + m)):
+            total = room.best[state]
+            for word in range(m):
+                total += 0.0 if state >> word & 1 else _left_over(costs, m, n)
+            if total > top:
+                top, final = total, state
+        f[k] = top / (n + m)
+    return final
+
+
+@inlined
+def _fill(
+    a: Units, name: int, b: Units, other: int, scores: np.ndarray, costs: Costs, room: Room
+) -> None:
+    n, m = a.n_words[name], b.n_words[other]
+    room.best[: 2 ** (n + m)], room.best[0] = -np.inf, 0.0
+    for done in range(2**n - 1):
+        if room.best[done << m : (done + 1) << m].max() == -np.inf:
+            continue
+        following = ~done & (done + 1)
+        for u in range(a.start[name], a.start[name + 1]):
+            if a.words[u] & done or not a.words[u] & following:
+                continue
+            if a.size[u] == 1:
+                _extend(room, m, done, a.words[u], 0, _left_over(costs, n, m), u, -1)
+            for v in range(b.start[other], b.start[other + 1]):
+                if a.size[u] > 1 and b.size[v] > 1:
+                    break
+                score = max(scores[u - a.start[name], b.column[v]], _as_initials(a, u, b, v, costs))
+                _extend(
+                    room, m, done, a.words[u], b.words[v], (a.size[u] + b.size[v]) * score, u, v
+                )
+
+
+@inlined
+def _extend(
+    room: Room, m: int, done: int, of_a: int, of_b: int, gain: float, u: int, v: int
+) -> None:
+    for state in range(done << m, (done + 1) << m):
+        reached = state | of_a << m | of_b
+        if not state & of_b and room.best[state] + gain > room.best[reached]:
+            room.best[reached] = room.best[state] + gain
+            room.last[reached, 0], room.last[reached, 1] = u, v
+
+
+@inlined
+def _left_over(costs: Costs, own_words: int, other_words: int) -> float:
+    return costs.extra if own_words > other_words > 1 else costs.unmatched
+
+
+@inlined
+def _as_initials(a: Units, u: int, b: Units, v: int, costs: Costs) -> float:
+    """One unit's letters against the first letters of the other's words."""
+    if a.n_initials[u] == b.size[v]:
+        of_a, of_b, count = a.initials[u], b.first_letters[v], b.size[v]
+    elif b.n_initials[v] == a.size[u]:
+        of_a, of_b, count = a.first_letters[u], b.initials[v], a.size[u]
+    else:
+        return -np.inf
+    total = 0.0
+    for k in range(count):
+        total += costs.initial[of_a[k], of_b[k]]
+    return total / count

@@ -1,0 +1,1 @@
+"""Links between the words of two sentences, in one language or two."""
