@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from lclr_torch.nn.sparsemap import SparseMAP
     from lclr_torch.runs.run import Run
     from lclr_torch.runs.storage import load
+    from lclr_torch.runs.untrained import align
     from lclr_torch.spaces.family import Family
     from lclr_torch.spaces.space import Space
     from lclr_torch.tasks.task import Task
@@ -45,6 +46,7 @@ __all__ = [
     "Space",
     "SparseMAP",
     "Task",
+    "align",
     "collate",
     "extend",
     "load",
@@ -72,6 +74,7 @@ _HOMES = {
     "Space": "spaces.space",
     "SparseMAP": "nn.sparsemap",
     "Task": "tasks.task",
+    "align": "runs.untrained",
     "collate": "nn.examples",
     "load": "runs.storage",
     "objective": "losses",

@@ -21,6 +21,7 @@ IMPLIED_SETTINGS = {
     "model.word_scores": False,
     "trainer.temperature": 0,
     "trainer.final_temperature": 0,
+    "task.mined": 0,
     "task.sounds": True,
     "task.longest": [1, 1],
 }

@@ -2,6 +2,7 @@
 # A sweep: the paper's three tasks, under every loss and the learners that it compares.
 tuned:
   anchor: 0  # the paper's model
+  longest: [1, 1]
 
 hydra:
   mode: MULTIRUN

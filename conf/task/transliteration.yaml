@@ -7,10 +7,11 @@ defaults:
 task:
   negatives: 25  # sampled mismatches for each true pair
   hard_share: 0.6  # the share of them that are chosen for sounding like the pair
-  mined: 0  # how many of them give way, before each epoch, to those that the model scores highest
+  mined: null  # how many give way each epoch to those scored highest; null is 10 with segments, else 0
   any_order: true  # whether the words of a name match in any order
   sounds: true  # false uses no romanisation, for scripts and codes that no table covers
-  longest: null  # the most letters of a and of b in one match, such as [4,1]; null follows the data
+  # The most letters of a and of b in one match, such as [4,1]; null follows the data.
+  longest: ${oc.select:tuned.longest,null}
 
 # The trainer's defaults for this task, chosen by experiments/transliteration/tune.py.
 tuned:

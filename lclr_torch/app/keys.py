@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 
 CONFIG_MODULE, CONFIG_NAME = "lclr_torch.conf", "train"
 _CONF = Path(str(files(CONFIG_MODULE)))
-_TUNED = "batch_size", "epochs", "lr", "default_lr", "C", "loss", "model", "anchor", "temperature"
+_TUNED = {"batch_size", "epochs", "lr", "default_lr", "C", "loss", "model", "temperature"}
+_TUNED |= {"anchor", "anchor_with_gold", "longest"}
 
 
 def key_of(override: str) -> str:

@@ -26,7 +26,7 @@ class TransliterationConfig:
     _target_: str = "Transliteration"
     negatives: int = MISSING
     hard_share: float = MISSING
-    mined: int = MISSING
+    mined: int | None = MISSING
     any_order: bool = MISSING
     sounds: bool = True
     longest: list[int] | None = None

@@ -10,7 +10,7 @@ import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from lclr_torch.reporting.events import Epoch, Reporter
-from lclr_torch.reporting.pictures import draw, pixels
+from lclr_torch.reporting.pictures.figures import draw, pixels
 from lclr_torch.reporting.sweeps.jobs import NOT_SETTINGS
 
 log = logging.getLogger(__name__)

@@ -13,11 +13,11 @@ from lclr_torch.nn.model import ARGMAX_BIAS
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.reporting.events import Alignment
+from lclr_torch.runs.explanation import ANCHOR, WHOLE
 from lclr_torch.runs.inference import Predictor
-from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.score import predictions_of
 
-_WHOLE, _ANCHOR, _REMAINDER = "(whole input)", "anchor", "other terms"
+_REMAINDER = "other terms"
 _ROUNDING = 1e-5  # as a share of the terms' sizes
 
 
@@ -35,17 +35,13 @@ def table_of(predictor: Predictor, x: Any, batch: Batch, best: Solution) -> pd.D
             terms[-1][BIAS] = terms[-1].get(BIAS, 0.0) + bias[column].item()
         if (anchor := predictor.model._anchored(batch)._anchor) is not None:
             lost = anchor.scores[chosen].sum() - anchor.best[0]
-            names.append(f"({_ANCHOR})")
-            terms.insert(-1, {_ANCHOR: lost.item() / batch.size.item()})
+            names.append(f"({ANCHOR})")
+            terms.insert(-1, {ANCHOR: lost.item() / batch.size.item()})
         # A user's module may compute more than its spec takes apart.
         cells = np.array([term for own in terms for term in own.values()])
         if abs(remainder := score[column] - cells.sum()) > _ROUNDING * (1 + abs(cells).sum()):
             terms[-1][_REMAINDER] = remainder
-    return pd.DataFrame(terms, index=pd.Index([*names, _WHOLE], name="part")).fillna(0.0)
-
-
-def has_alignment(predictor: Predictor) -> bool:
-    return isinstance(predictor.task, PairTask) and predictor.spec.has_structure
+    return pd.DataFrame(terms, index=pd.Index([*names, WHOLE], name="part")).fillna(0.0)
 
 
 @torch.no_grad()

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.solution import Solution
 from lclr_torch.reporting.events import Alignment
-from lclr_torch.reporting.pictures import draw
+from lclr_torch.reporting.pictures.figures import checked_kind, draw, draw_on
 
 _PARTS_SHOWN, _FEATURES_SHOWN = 30, 3
+WHOLE, ANCHOR = "(whole input)", "anchor"
 _LEFT = "text-align:left;padding-left:1em"
 
 
@@ -36,12 +38,25 @@ class Explanation:
     _verdict: str
     _structure: Alignment | Solution
 
-    def save(self, path: str | Path) -> None:
-        """Write the picture of the alignment, in the format of the extension: svg, png or pdf."""
-        if not isinstance(self._structure, Alignment):
-            raise LCLRError("only an alignment of two texts can be saved as a picture")
+    def plot(self, kind: str | None = None, ax: Axes | None = None) -> Axes:
+        """Draw the alignment and what its score is made of, on `ax` or on a new pyplot figure.
+
+        Args:
+            kind: "matrix" or "arcs". By default it is a matrix, unless a text has over 40 tokens.
+        """
+        kind = checked_kind(alignment := self._alignment(), kind)
+        if ax is None:
+            from matplotlib import pyplot
+
+            return draw(alignment, kind, pyplot.figure()).axes[0]
+        draw_on(ax, alignment, kind)
+        return ax
+
+    def save(self, path: str | Path, kind: str | None = None) -> None:
+        """Write the picture of `plot`, in the format of the extension: svg, png or pdf."""
+        figure = draw(self._alignment(), kind)
         try:
-            draw(self._structure).savefig(path, dpi=150)
+            figure.savefig(path, dpi=150)
         except (OSError, ValueError) as error:
             raise LCLRError(f"cannot write {path}: {error}") from error
 
@@ -67,6 +82,11 @@ class Explanation:
             f"{rows}</table></div>"
         )
 
+    def _alignment(self) -> Alignment:
+        if not isinstance(self._structure, Alignment):
+            raise LCLRError("only an alignment of two texts can be plotted or saved as a picture")
+        return self._structure
+
     def _picture(self) -> str:
         if isinstance(self._structure, Solution):
             return self._structure._repr_html_() if self._structure.flat.any() else ""
@@ -83,7 +103,7 @@ class Explanation:
         """A line for each part. Of many, those that add least share one line."""
         summary, adds = [], self.table.sum(axis=1).to_numpy()
         shown = np.isin(np.arange(len(adds)), np.argsort(-np.abs(adds))[:_PARTS_SHOWN])
-        shown[-2:] = True  # the whole input's row, and the anchor's if there is one
+        shown |= self.table.index.isin([WHOLE, f"({ANCHOR})"])
         for part, terms in self.table[shown].iterrows():
             largest = terms[terms != 0].sort_values(key=abs, ascending=False)[:_FEATURES_SHOWN]
             why = ", ".join(f"{feature} ({term:+.2f})" for feature, term in largest.items())

@@ -119,7 +119,8 @@ def fit(
 
         dev = DevSet(Predictor(task, model, spec), splits.dev, aligned.dev, learner.uses_gold)
         C = learner.C if spec.is_regularised else 1.0
-        problem = TrainingProblem(model, spec, data, plan.loss, C, rng, _miner(task, spec, rows))
+        mine = _miner(task, spec, rows) if learner.allows_mining else None
+        problem = TrainingProblem(model, spec, data, plan.loss, C, rng, mine)
         each = temperatures(problem, plan.temperature, plan.final_temperature, learner.epochs)
         lacks_bias = any(each) or (plan.loss._within_groups and model is not two_stage)
         if lacks_bias and not task.label_kind.is_answer:
@@ -223,7 +224,7 @@ def _two_stage(
     if saved:
         model.scorer.load_state_dict(saved["two_stage"])
     else:
-        mine = _miner(task, spec, data.rows)
+        mine = _miner(task, spec, data.rows) if plan.learner.allows_mining else None
         learner.start(TrainingProblem(model, spec, data, plan.loss, learner.C, rng, mine))
         learner.step(0)
     return model

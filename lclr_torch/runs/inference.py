@@ -39,6 +39,10 @@ class Predictor:
         scorers = () if with_classes else self.spec.linear_scorers(self.model)
         return Score(self.task, self.model, scorers)
 
+    @property
+    def has_alignment(self) -> bool:
+        return isinstance(self.task, PairTask) and self.spec.has_structure
+
     def check(self, rows: Iterable[Row]) -> None:
         """A pass of its own, so that a bad row stops a command before the slow work."""
         for number, some in enumerate(chunks(rows, _ROWS_PER_CHECK)):

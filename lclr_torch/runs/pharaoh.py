@@ -8,7 +8,6 @@ from typing import Any
 from lclr_torch.data.parallel import Parallel
 from lclr_torch.data.rows import Row, chunks
 from lclr_torch.errors import LCLRError
-from lclr_torch.runs.attribution import has_alignment
 from lclr_torch.runs.inference import Predictor
 
 log = logging.getLogger(__name__)
@@ -18,7 +17,7 @@ _PAIRS_AT_ONCE = 128
 
 def pharaoh_lines(predictor: Predictor, rows: Iterable[Row]) -> Iterator[str]:
     """A pair that cannot be aligned is an error, but in a `|||` file it gets an empty line."""
-    if not has_alignment(predictor):
+    if not predictor.has_alignment:
         raise LCLRError("aligning needs a task about two texts, and a model that has a structure")
     for some in chunks(rows, _PAIRS_AT_ONCE):
         if isinstance(rows, Parallel):

@@ -13,7 +13,7 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.metrics import Metrics, merit
 from lclr_torch.reporting.events import Alignment
 from lclr_torch.runs.alignments import ALIGNMENT_F1, compare_alignments
-from lclr_torch.runs.attribution import alignment_of, has_alignment
+from lclr_torch.runs.attribution import alignment_of
 from lclr_torch.runs.inference import Predictor
 
 _PICTURED_PAIRS = 3
@@ -64,7 +64,7 @@ class DevSet:
     def _pictured(self) -> list[Pair]:
         """A few dev pairs, and one mismatch of them."""
         task, rows = self.predictor.task, self.rows
-        if not has_alignment(self.predictor):
+        if not self.predictor.has_alignment:
             return []
         pairs = [row.x for row in rows[:: max(len(rows) // _PICTURED_PAIRS, 1)][:_PICTURED_PAIRS]]
         mismatch = Pair(pairs[0].a, pairs[-1].b)

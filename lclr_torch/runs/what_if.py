@@ -17,7 +17,7 @@ from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.model import LCLR
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
-from lclr_torch.runs.attribution import alignment_of, has_alignment, table_of
+from lclr_torch.runs.attribution import alignment_of, table_of
 from lclr_torch.runs.explanation import Explanation
 from lclr_torch.runs.inference import Predictor
 from lclr_torch.runs.pieces import can_hold, combined, within
@@ -80,7 +80,7 @@ def _explanation(
     predictor: Predictor, x: Any, batch: Batch, best: Solution, free: float | None
 ) -> Explanation:
     kind, score = predictor.task.label_kind, as_float64(best.value)[0]
-    picture = alignment_of(predictor, x, batch, best) if has_alignment(predictor) else best
+    picture = alignment_of(predictor, x, batch, best) if predictor.has_alignment else best
     table = table_of(predictor, x, batch, best)
     [prediction] = predictions_of(predictor.task, [x], best)
     shown = float(score[kind.deciding(score)])

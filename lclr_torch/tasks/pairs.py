@@ -65,7 +65,7 @@ class PairTask(Task):
         return range(len(text.words))
 
     def _edges(self, x: Pair) -> Sequence[Sequence[Sequence[int]]]:
-        """For a and for b, the head and the dependent of each edge that is matched too."""
+        """For a and for b, the head and the dependent of each edge, if edges are matched too."""
         return (), ()
 
     def _first_text(self, x: Pair) -> str:

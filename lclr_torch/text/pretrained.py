@@ -1,5 +1,6 @@
 """Hugging Face encoders with their tokenizers. No code that comes with one is run."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -61,4 +62,11 @@ def _library() -> Any:
     import transformers
 
     transformers.utils.logging.disable_progress_bar()
+    logging.getLogger("transformers.modeling_utils").addFilter(_is_worth_showing)
     return transformers
+
+
+def _is_worth_showing(record: logging.LogRecord) -> bool:
+    """Not a report that only lists the heads from pretraining, which an encoder leaves out."""
+    text = record.getMessage()
+    return "LOAD REPORT" not in text or "MISSING" in text or "MISMATCH" in text

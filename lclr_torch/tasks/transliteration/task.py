@@ -52,6 +52,7 @@ class Transliteration(PairTask):
         negatives: how many mismatches are sampled for each true pair.
         hard_share: the share of them that are chosen for sounding like it.
         mined: how many of them give way, before each epoch, to those that the model scores highest.
+            By default it is two fifths of them where letters match in segments, and else none.
         any_order: whether words are matched to words, in any order. False aligns names as written.
         sounds: False uses no romanisation: not in the features, the negatives or the heuristic.
         longest: the most letters of a and of b in one match. By default it follows the lengths of
@@ -64,6 +65,7 @@ class Transliteration(PairTask):
     check_is_complete = True
     _sounds = True
     _longest: segments.Lengths = segments.LETTERS
+    _asked_mined: int | None = 0
     _asked_longest: segments.Lengths | None = None
     _revision = max(_FOLDINGS)
 
@@ -72,7 +74,7 @@ class Transliteration(PairTask):
         *,
         negatives: int = 25,
         hard_share: float = 0.6,
-        mined: int = 0,
+        mined: int | None = None,
         any_order: bool = True,
         sounds: bool = True,
         longest: Sequence[int] | None = None,
@@ -81,10 +83,10 @@ class Transliteration(PairTask):
             raise LCLRError(f"task.negatives must be at least 0, got {negatives}")
         if not 0 <= hard_share <= 1:
             raise LCLRError(f"task.hard_share must be from 0 to 1, got {hard_share}")
-        if not 0 <= mined <= negatives:
+        if not 0 <= (mined or 0) <= negatives:
             raise LCLRError(f"task.mined must be from 0 to task.negatives, got {mined}")
         self.negatives, self.hard_share, self.any_order = negatives, hard_share, any_order
-        self.mined = mined
+        self.mined, self._asked_mined = mined or 0, mined
         self._asked_longest = None if longest is None else segments.checked_lengths(longest)
         self._use_settings(sounds, self._asked_longest or segments.LETTERS)
 
@@ -163,6 +165,8 @@ class Transliteration(PairTask):
         if not self.label_kind.is_yes_no:
             log.info("task.negatives and task.hard_share are unused: the labels are not yes/no")
             return list(rows)
+        if self._asked_mined is None:
+            self.mined = 0 if self._longest == segments.LETTERS else 2 * self.negatives // 5
         candidates, gold = _answer_key(pairs, (pair.b for pair in pairs))
         options: Any = {"hard_share": self.hard_share, "sounds": self._sounds}
         wrong = mismatches(pairs, candidates, gold, count=self.negatives, rng=rng, **options)

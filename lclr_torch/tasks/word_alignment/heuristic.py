@@ -1,4 +1,4 @@
-"""The hand-set weights that align with no training. docs/word_alignment.md says how they were set."""
+"""The weights that align with no training."""
 
 HEURISTIC = {
     "match": {"link": -0.5, "root of strength": 1.0},
