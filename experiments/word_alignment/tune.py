@@ -14,14 +14,14 @@ from lclr_torch.tasks.word_alignment.task import WordAlignment
 
 LEAST_GAIN = 0.001  # of AER, for a weight to move
 GRID = {
-    ("match", "link"): [-0.9, -0.8, -0.7, -0.6, -0.5, -0.4, -0.3],
-    ("match", "near its neighbours' links"): [0, 0.2, 0.4, 0.6, 0.8],
+    ("match", "link"): [-k / 20 for k in range(6, 19)],
+    ("match", "near its neighbours' links"): [0, 0.1, 0.2, 0.3, 0.4, 0.6],
     ("match", "distance from the diagonal"): [0, -0.2, -0.4, -0.6],
     ("match", "spelling"): [0, 0.1, 0.2, 0.4],
     ("match", "one is a mark"): [0, -0.2, -0.5],
     ("match", "both are free"): [0, 0.1, 0.2],
     ("neighbour", "in order: neighbours"): [0, 0.05, 0.1, 0.2, 0.3],
-    ("neighbour", "in b: adds a short free word before"): [0, 0.1, 0.2, 0.3, 0.4],
+    ("neighbour", "in b: adds a short free word before"): [0, 0.1, 0.2, 0.3, 0.4, 0.5],
     ("neighbour", "in b: neighbours"): [0, 0.05, 0.1, 0.2],
 }
 
@@ -49,7 +49,7 @@ def main() -> None:
             for key, values in GRID.items()
             for value in values
             for link in GRID["match", "link"]
-            if abs(link - weights["match", "link"]) < 0.15
+            if abs(link - weights["match", "link"]) < 0.12
         ]
         best = min(moves, key=error)
         if error(best) > least - LEAST_GAIN:

@@ -13,7 +13,10 @@ from lclr_torch.training.alternating import Alternating
 from lclr_torch.training.gold import NO_GOLD, GoldTerms
 from lclr_torch.training.learner import State
 from lclr_torch.training.problem import EpochLoss
-from lclr_torch.training.terms import Terms, working_set
+from lclr_torch.training.terms import Terms, rivals_of, working_set
+from lclr_torch.training.working_set import WorkingSet
+
+_FIRST_SHARES, _FIRST_GAP = 2.0 ** np.arange(-8, 0), 0.05
 
 
 @dataclass(kw_only=True, eq=False)
@@ -56,9 +59,23 @@ class Indirect(Alternating):
         if not self._started:
             model, gold, self._started = self.problem.model, self.terms[:1], True
             self.set_weights(np.zeros(len(model.scorer.u)))
+            working = working_set(model, gold) if self.labels else self.working
+            self._raise_C_slowly(gold, working)
             if self.labels:
-                self.convex_step(gold, working_set(model, gold))
+                self.convex_step(gold, working)
         super().step(number)
+
+    def _raise_C_slowly(self, terms: list[Terms], working: WorkingSet) -> None:
+        """Gather the first rivals under small weights.
+
+        Against few rivals, the full C overshoots to scores that are very slow to solve.
+        """
+        full = working.C
+        for share in _FIRST_SHARES:
+            working.C = share * full
+            self.set_weights(u := working.solve(_FIRST_GAP, self.problem.rng))
+            working.add(rivals_of(self.problem.model, terms), u)
+        working.C = full
 
     def measure(self) -> EpochLoss | None:
         return super().measure() if self._started else None

@@ -28,10 +28,8 @@ def draw_arcs(canvas: Canvas, alignment: Alignment, colours: Colorizer) -> None:
     curves = []
     for i, j in alignment.links:
         along = of_a[i] + (of_b[j] - of_a[i]) * _ALONG
-        points = (
-            (along, _BETWEEN_ROWS * _ACROSS) if in_rows else (_BETWEEN_COLUMNS * _ACROSS, along)
-        )
-        curves.append(np.transpose(points))
+        across = _ACROSS * (_BETWEEN_ROWS if in_rows else _BETWEEN_COLUMNS)
+        curves.append(np.transpose((along, across) if in_rows else (across, along)))
     gains = np.array([alignment.gains[link] for link in alignment.links])
     canvas.add(LineCollection(curves, colors="0.3", linewidths=3))  # a gain near 0 is white
     canvas.add(LineCollection(curves, array=gains, colorizer=colours, linewidths=2.2, gid="links"))

@@ -68,7 +68,7 @@ class Canvas(Artist):
         box = self.box.padded(_MARGIN)
         self.ax.set(xlim=(box.x0, box.x1), ylim=(box.y1, box.y0), aspect="equal")
         self.ax.set_axis_off()
-        return box.size / 72
+        return np.divide(box.size, 72)
 
     def draw(self, renderer: Any) -> None:
         scale = self.ax.transData.get_matrix()[0, 0] / renderer.points_to_pixels(1)

@@ -58,8 +58,8 @@ def _draw_key(canvas: Canvas, alignment: Alignment, colours: Colorizer, x: float
     y += 18
     axes = canvas.ax.inset_axes((x, y, _BAR, 7), transform=canvas.ax.transData)
     bar = axes.figure.colorbar(ColorizingArtist(colours), axes, orientation="horizontal", ticks=[])
-    bar.outline.set_linewidth(0.4)  # type: ignore[operator]
-    y, limit = y + 14, colours.vmax
+    bar.outline.set_linewidth(0.4)
+    y, limit = y + 14, colours.get_clim()[1]
     canvas.text((x, y), f"{-limit:+.2g}", _POINTS)
     canvas.text((x + _BAR / 2, y), "0", _POINTS, ha="center")
     canvas.text((x + _BAR, y), f"{limit:+.2g}", _POINTS, ha="right")

@@ -5,6 +5,10 @@ earlier ones only through a *state*: how many links each open word has, and whic
 made. A word is open until its last link is decided, and a link until its last neighbour is. The
 best way to reach each state is kept, so the one state at the end has the optimum.
 
+Two things keep the states few. A word with no more candidate links than it may have needs no count,
+only whether it has a link. And a link between two such words that gains whatever else is made is in
+an optimum, so it is made at once, and its words need no state at all.
+
 The problem is NP-hard, and many open words mean many states. The kernel then gives up, at a bound
 on its work, and the example goes on to the other routes.
 """
@@ -62,6 +66,7 @@ def _best_last_state(
     field, (last, shift) = (1 << width) - 1, _fields(n, m, links, width)
     if len(shift) and shift.max() + width > 63:
         return -1
+    is_bounded, is_sure, deletion = _simplified(scores, spec, links)
     states.table[:], states.key[0], states.value[0] = -1, 0, 0.0
     first, end = 0, 1
     bits, rewards = np.zeros(len(STEPS), np.int64), np.zeros(len(STEPS))
@@ -69,10 +74,12 @@ def _best_last_state(
         if not 0 < end - first <= _MOST_AT_ONCE or end + 2 * (end - first) > _MOST_STATES:
             return -1
         i, j = divmod(link, m)
-        a, b, closing, made = n * m + i, n * m + n + j, 0, 0
+        a, b, closing, counted, noted = n * m + i, n * m + n + j, 0, 0, 1 << shift[link]
         for item in (a, b, link):
-            made |= 1 << shift[item]
             closing |= field << shift[item] if last[item] == turn else 0
+        for word in (i, n + j):
+            counted |= is_bounded[word] << shift[n * m + word]
+            noted |= (not is_bounded[word] and deletion[word] != 0) << shift[n * m + word]
         for step in range(len(STEPS)):
             bits[step], before = 0, _before(m, i, j, step)
             if before >= 0 and last[before] >= turn:
@@ -83,16 +90,45 @@ def _best_last_state(
         for state in range(first, end):
             key, value = states.key[state], states.value[state]
             of_a, of_b = key >> shift[a] & field, key >> shift[b] & field
-            deleted = scores[a] if last[a] == turn and not of_a else 0.0
-            deleted += scores[b] if last[b] == turn and not of_b else 0.0
-            count = _offer(states, end, count, key & ~closing, value + deleted, 2 * state)
+            if not is_sure[turn]:
+                deleted = deletion[i] if last[a] == turn and not of_a else 0.0
+                deleted += deletion[n + j] if last[b] == turn and not of_b else 0.0
+                count = _offer(states, end, count, key & ~closing, value + deleted, 2 * state)
             if of_a < most_a and of_b < most_b:
                 value += scores[link]
                 for step in range(len(STEPS)):
                     value += rewards[step] if key & bits[step] else 0.0
-                count = _offer(states, end, count, (key + made) & ~closing, value, 2 * state + 1)
+                key = (key + counted | noted) & ~closing
+                count = _offer(states, end, count, key, value, 2 * state + 1)
         first, end = end, count
     return first if first < end else -1
+
+
+@internal
+def _simplified(
+    scores: np.ndarray, spec: np.ndarray, links: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which words' bounds can bind, which links are sure, and the deletions that can still count."""
+    n, m = spec[0], spec[1]
+    least_gain, is_kept = scores[: n * m].astype(np.float64), np.zeros(n * m, np.bool_)
+    room, deletion = np.full(n + m, spec[3]), scores[n * m : n * m + n + m].astype(np.float64)
+    room[:n] = spec[2]
+    for link in links:
+        i, j = divmod(link, m)
+        room[i], room[n + j], is_kept[link] = room[i] - 1, room[n + j] - 1, True
+        least_gain[link] -= max(deletion[i], 0.0) + max(deletion[n + j], 0.0)
+        for step in range(len(STEPS)):
+            before = _before(m, i, j, step)
+            if before >= 0 and is_kept[before]:
+                cost = min(scores[neighbour_part(n, m, before // m, before % m, step)], 0.0)
+                least_gain[link] += cost
+                least_gain[before] += cost
+    is_sure = np.zeros(len(links), np.bool_)
+    for turn, link in enumerate(links):
+        i, j = divmod(link, m)
+        if least_gain[link] > 0 and min(room[i], room[n + j]) >= 0:
+            is_sure[turn], deletion[i], deletion[n + j] = True, 0.0, 0.0
+    return room < 0, is_sure, deletion
 
 
 @internal

@@ -1,4 +1,7 @@
-"""The features of one pair's links, deletions and neighbouring links. None needs a parser."""
+"""The features of one pair's links and neighbouring links. None needs a parser.
+
+Deletions score nothing. A cost for them would make every link worth keeping, and inference slow.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -84,17 +87,6 @@ class WordPairs:
             "words after match": after,
             "words on both sides match": before * after,
             "fills a gap": before * after * (free_a & free_b),
-        }
-
-    def deletion(self, side: int) -> Columns:
-        own, other = (self.a, self.b)[side], 1 - side
-        return {
-            "deletion": np.ones(len(own.place)),
-            "best cosine": self.cosine.max(axis=other),
-            "best strength": self.strength.max(axis=other),
-            "is free": self.is_free[side],
-            "is short": own.is_short,
-            "is a mark": own.is_mark,
         }
 
     def neighbour(self) -> tuple[list[str], sparse.csr_array]:

@@ -102,8 +102,6 @@ class WordAlignment(TaskWithRules):
 
         features = {
             "match": stacked(pair.match() for pair in pairs),
-            "delete_a": stacked(pair.deletion(0) for pair in pairs),
-            "delete_b": stacked(pair.deletion(1) for pair in pairs),
             "neighbour": sparse.vstack([pair.neighbour()[1] for pair in pairs], format="csr"),
         }
         size = torch.tensor([(len(a) + len(b)) / 2 for a, b in parsed], dtype=torch.float64)
@@ -129,8 +127,7 @@ class WordAlignment(TaskWithRules):
             options["encoder"], 2 / 3 if options["layer"] is None else options["layer"]
         )
         pair = WordPairs(*[Sentence(["a"], np.ones((1, 1)))] * 2)
-        deletions = {block: list(pair.deletion(0)) for block in ("delete_a", "delete_b")}
-        own = {"match": list(pair.match()), **deletions, "neighbour": pair.neighbour()[0]}
+        own = {"match": list(pair.match()), "neighbour": pair.neighbour()[0]}
         self.features, self.global_features = own | self._constraints.features, list(pair.whole())
 
     def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
