@@ -23,6 +23,10 @@ NAMES = [
     ((a + b).title(), (_SYLLABLES[a] + _SYLLABLES[b]).title())
     for a, b in product(_SYLLABLES, repeat=2)
 ]
+_CHARACTERS = {"ka": "卡", "lo": "洛", "mi": "米", "ru": "鲁", "ne": "内", "shan": "山", "da": "达"}
+CHINESE = [
+    ((a + b).title(), _CHARACTERS[a] + _CHARACTERS[b]) for a, b in product(_CHARACTERS, repeat=2)
+]
 
 
 def write_pairs(path, pairs=NAMES):

@@ -28,8 +28,8 @@ def test_every_format_gives_the_same_words_and_links(name, encoding, tmp_path):
     (path := tmp_path / name).write_bytes(FILES[name].encode(encoding))
     first, second = read_alignments(path)
     assert first.x.a.words == ("Ann", "'s", "dog", ",", '"', "Rex", '"', ",", "barked")
-    assert (first.x.b, first.gold, second.gold) == (B, [(5, 0), (8, 1)], [])
-    assert read_alignments(path, possible=True)[0].gold == [(2, 0), (5, 0), (8, 1)]
+    assert (first.x.b, first.gold.wanted, second.gold.wanted) == (B, [(5, 0), (8, 1)], [])
+    assert read_alignments(path, possible=True)[0].gold.wanted == [(2, 0), (5, 0), (8, 1)]
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from lclr_torch.reporting import pictures
 from lclr_torch.reporting.dashboard import Dashboard
-from lclr_torch.reporting.events import Alignment, Epoch
+from lclr_torch.reporting.events import Epoch
 
 
 def events(folder):
@@ -33,20 +32,3 @@ def test_logging_never_ends_a_run(tmp_path, caplog):
     dashboard.close()
     assert [record.args[0] for record in caplog.records] == ["the weights of match"]
     assert events(tmp_path).Scalars("result/test_accuracy")[0].value == 0.5
-
-
-def labels(a, b):
-    figure = pictures.draw(Alignment(a, b, np.zeros((len(a), len(b))), [(0, 0)], 1.0, "$\\frac$"))
-    pictures.pixels(figure)
-    return {text.get_text(): text.get_position() for text in figure.axes[0].texts}
-
-
-@pytest.mark.parametrize(("name", "leftwards"), [("דן", True), ("لا", True), ("ян", False)])
-def test_a_name_runs_the_way_of_its_script(name, leftwards):
-    at = labels("xy", name)
-    assert (at[name[1]][0] < at[name[0]][0]) == leftwards
-
-
-@pytest.mark.filterwarnings("error")
-def test_no_glyph_is_a_box_and_no_text_is_maths():
-    assert "$\\oops$" in labels(["$\\oops$", "\U00013000", "\U0010fffd"], "東दิ")

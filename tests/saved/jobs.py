@@ -1,9 +1,11 @@
 """The jobs whose folders are kept here, by the name of the folder."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import lclr_torch as lclr
 from tests.samples import (
+    CHINESE,
     NAMES,
     Sums,
     TiedPeaks,
@@ -16,6 +18,9 @@ from tests.samples import (
 )
 
 NAME_PAIRS, SENTENCES, PEAKS = NAMES[:12], sentence_rows(12), two_peaks_rows(12)
+FULL_NAMES = [(f"{a} K. {c}", f"{d} Кало {b}") for (a, b), (c, d) in pairwise(NAMES[:5])] + NAMES[
+    :8
+]
 MORE_PEAKS = two_peaks_rows(40)
 CLASSED = [(a, b, ("same", "swapped", "other")[k % 3]) for k, (a, b, _) in enumerate(SENTENCES)]
 GRADED = [(x, x.max()) for x, _ in MORE_PEAKS]
@@ -56,6 +61,12 @@ JOBS = {
     "without_sounds": Job("task.sounds=false trainer.temperature=1", NAME_PAIRS),
     "through_the_sum": Job("trainer.temperature=1", window_rows(20), Windows),
     "answers": Job("", sum_rows(12), Sums),
+    "segments": Job("loss=ranking task.negatives=5", CHINESE[:12]),
+    "full_names": Job("task.negatives=3", FULL_NAMES),
+    "word_alignment": Job("task=word_alignment task.encoder=tiny", SENTENCES),
+    "unfinished_segments": Job(
+        f"loss=ranking task.negatives=5 {EVERY_STEP}", CHINESE[:12], None, 10
+    ),
     "unfinished_answers": Job(f"trainer.final_temperature=0 {EVERY_STEP}", sum_rows(12), Sums, 12),
     "unfinished_anchored": Job("model.anchor=2 trainer.temperature=1", MORE_PEAKS, TiedPeaks, 1),
     "unfinished_own_network": Job(f"labels=classes {EVERY_STEP}", WINDOWS, Windows, 16),

@@ -26,9 +26,9 @@ def is_numeric(value):
 )
 def test_a_saved_run_opens_and_predicts_the_same(folder, scratch, request):
     job = JOBS[folder.name]
+    if "task.encoder=tiny" in job.overrides or ("tiny" in job.overrides and job.checkpoints):
+        shutil.copytree(request.getfixturevalue("encoder"), "tiny")
     if job.checkpoints:
-        if "tiny" in job.overrides:
-            shutil.copytree(request.getfixturevalue("encoder"), "tiny")
         run = job.train(f"resume={shutil.copytree(folder, 'run')}")
     else:
         run = lclr.load(folder, allow=[job.task])

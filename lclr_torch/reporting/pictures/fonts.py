@@ -18,8 +18,9 @@ def drawable(text: str, points: float) -> tuple[str, FontProperties]:
     """A text that cannot be drawn, for want of a font or of shaping, is romanised, in italics."""
     garbled = not _SHAPES_TEXT and len(text) > 1 and right_to_left([text])
     if font := None if garbled else _font_with(text):
-        return text, FontProperties([font], size=points)
-    return anyascii(text) or "?", FontProperties([_DEFAULT_FONT], "italic", size=min(points, 8))
+        return text, FontProperties(family=[font], size=points)
+    italic = FontProperties(family=[_DEFAULT_FONT], style="italic", size=min(points, 8))
+    return anyascii(text) or "?", italic
 
 
 def right_to_left(tokens: Sequence[str]) -> bool:

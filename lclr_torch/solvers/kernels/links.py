@@ -108,7 +108,7 @@ def _best_last_state(
 def _simplified(
     scores: np.ndarray, spec: np.ndarray, links: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Which words' bounds can bind, which links are sure, and the deletions that can still count."""
+    """Which words' bounds can bind, which links are sure, and the deletions that still count."""
     n, m = spec[0], spec[1]
     least_gain, is_kept = scores[: n * m].astype(np.float64), np.zeros(n * m, np.bool_)
     room, deletion = np.full(n + m, spec[3]), scores[n * m : n * m + n + m].astype(np.float64)

@@ -88,7 +88,7 @@ def _fill(
     n, m = a.n_words[name], b.n_words[other]
     room.best[: 2 ** (n + m)], room.best[0] = -np.inf, 0.0
     for done in range(2**n - 1):
-        if room.best[done << m : (done + 1) << m].max() == -np.inf:
+        if not _is_reached(room, m, done):
             continue
         following = ~done & (done + 1)
         for u in range(a.start[name], a.start[name + 1]):
@@ -103,6 +103,14 @@ def _fill(
                 _extend(
                     room, m, done, a.words[u], b.words[v], (a.size[u] + b.size[v]) * score, u, v
                 )
+
+
+@inlined
+def _is_reached(room: Room, m: int, done: int) -> bool:
+    reached = False
+    for state in range(done << m, (done + 1) << m):
+        reached |= room.best[state] > -np.inf
+    return reached
 
 
 @inlined

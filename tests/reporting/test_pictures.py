@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+
+import lclr_torch as lclr
+from lclr_torch.reporting.events import Alignment
+from lclr_torch.reporting.pictures.figures import draw, draw_on, pixels
+from lclr_torch.reporting.pictures.sides import DELETED_EDGE, MATCHED_EDGE
+
+KINDS = pytest.mark.parametrize("kind", ["matrix", "arcs"])
+
+
+def alignment(a, b):
+    return Alignment(a, b, np.eye(len(a), len(b)), [(0, 0)], 1.0, "$\\frac$", {"$\\bias$": 1.0})
+
+
+def labels(picture, kind=None):
+    pixels(figure := draw(picture, kind))
+    return {text.get_text(): text.get_position() for text in figure.axes[0].texts}
+
+
+@KINDS
+@pytest.mark.parametrize(
+    ("tokens", "leftwards"),
+    [("דן", True), ("لا", True), ("ян", False), (["שלום", "עולם"], True), (["hello", "דן"], False)],
+)
+def test_a_text_runs_the_way_of_its_script(tokens, leftwards, kind):
+    at = labels(alignment("xy", tokens), kind)
+    assert (at[tokens[1]][0] < at[tokens[0]][0]) == leftwards
+
+
+@KINDS
+@pytest.mark.filterwarnings("error")
+def test_no_glyph_is_a_box_and_no_text_is_maths(kind):
+    assert "$\\oops$" in labels(alignment(["$\\oops$", "\U00013000", "\U0010fffd"], "東दิ"), kind)
+
+
+@KINDS
+def test_the_shares_that_are_shown_sum_to_the_score(kind):
+    shares = {f"feature {k}": (-1) ** k * k / 4 for k in range(12)}
+    shown = labels(replace(alignment("ab", "cd"), shares=shares), kind)
+    rows = {y for text, (_, y) in shown.items() if text.startswith(("feature", "5 smaller"))}
+    numbers = [float(text) for text, (_, y) in shown.items() if y in rows and text[0] in "+-"]
+    assert (len(numbers), sum(numbers)) == (8, sum(shares.values()))
+
+
+@KINDS
+def test_an_edge_is_matched_if_both_of_its_ends_are(kind):
+    links, edges = [(0, 1), (1, 0), (2, 2)], ([(0, 1), (0, 2)], [(1, 0), (2, 1)])
+    figure = draw(replace(alignment("abc", "def"), links=links, edges=edges), kind)
+    trees = [
+        own.get_color().tolist() for own in figure.axes[0].collections if own.get_gid() == "tree"
+    ]
+    assert trees == [[[*to_rgba(MATCHED_EDGE)], [*to_rgba(DELETED_EDGE)]]] * 2
+
+
+def test_long_texts_run_down_the_page():
+    words = [f"word{k}" for k in range(60)]
+    at = labels(alignment(words, ["a", "b"]))
+    assert len({at[word][0] for word in words}) == 1
+    assert at["a"][0] > at["word0"][0]
+
+
+@KINDS
+def test_a_picture_stays_within_the_callers_axes(kind):
+    figure = Figure(figsize=(6, 2))
+    left, own, right = figure.subplots(1, 3)
+    draw_on(own, alignment([f"word{k}" for k in range(14)], ["a long word", "b"]), kind)
+    pixels(figure)
+    for artist in [*own.texts, *own.child_axes]:
+        assert own.bbox.count_contains(artist.get_window_extent().corners()) == 4
+    assert not (left.has_data() or right.has_data())
+    assert figure.get_size_inches().tolist() == [6, 2]
+
+
+@pytest.mark.slow
+@KINDS
+def test_plot_shows_the_whole_input_and_a_colour_bar(run, kind):
+    explanation = run.explain("Haifa", "חיפה")
+    axes = explanation.plot(kind)
+    assert {"bias", f"f(x) = {explanation.score:+.2f}"} < {text.get_text() for text in axes.texts}
+    assert axes.child_axes[0]._colorbar.vmax == pytest.approx(
+        abs(explanation._structure.gains).max()
+    )
+    pyplot.close(axes.figure)
+    with pytest.raises(lclr.LCLRError, match="'matrix' or 'arcs'"):
+        explanation.plot("grid")
+    assert not pyplot.get_fignums()

@@ -1,0 +1,90 @@
+"""Names whose one letter stands for several of the other script."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+import lclr_torch as lclr
+from lclr_torch.data.rows import Pair, Row
+from lclr_torch.models.two_stage import TwoStage
+from lclr_torch.models.weights import heuristic_scorer
+from lclr_torch.tasks.score import Score
+from lclr_torch.tasks.transliteration.task import Transliteration
+from tests.oracles import rngs
+from tests.samples import CHINESE, NAMES, random_model
+
+
+def prepared(pairs, **options):
+    task = Transliteration(**options)
+    task.prepare([Row(Pair(*pair)) for pair in pairs], np.random.default_rng(0))
+    return task
+
+
+@pytest.fixture(scope="module")
+def chinese(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("chinese")
+    lclr.train(["trainer.epochs=2", f"hydra.run.dir={folder}"], data=CHINESE)
+    return lclr.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "longest", "mined"),
+    [(NAMES, (1, 1), 0), (CHINESE, (5, 1), 10), ([(b, a) for a, b in CHINESE], (1, 5), 10)],
+)
+def test_the_lengths_and_the_mining_follow_the_data(pairs, longest, mined):
+    task = prepared(pairs)
+    assert (task.state()["longest"], task.mined) == (longest, mined)
+    assert not prepared(pairs, mined=0).mines
+
+
+@pytest.mark.parametrize("longest", [4, [4], [0, 1], [9, 1], [2.0, 1], "41"])
+def test_bad_lengths_are_refused(longest):
+    with pytest.raises(lclr.LCLRError, match=r"task\.longest must be two lengths"):
+        Transliteration(longest=longest)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("longest", [(4, 1), (1, 3), (2, 2)])
+@pytest.mark.parametrize("two_stage", [False, True])
+@settings(max_examples=3)
+@given(rng=rngs)
+def test_the_ranking_kernel_equals_the_layer(longest, two_stage, rng):
+    task = prepared(CHINESE, longest=longest)
+    model = random_model(task, int(rng.integers(99)))
+    scorers = (model.scorer,)
+    if two_stage:
+        model = TwoStage(model.scorer, heuristic_scorer(task), model.layer)
+        scorers += (model.heuristic,)
+    queries, candidates = (
+        ["".join(rng.choice(list(letters), rng.integers(1, 8))) for _ in range(count)]
+        for letters, count in (("kalominsh", 35), ("卡洛米山东", 7))
+    )
+    score = Score(task, model, scorers)
+    expected = score(list(product(queries, candidates))).reshape(35, 7)
+    assert np.allclose(list(task.score_rows(queries, candidates, score)), expected, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_character_is_linked_to_all_of_its_letters(chinese):
+    [record] = chinese.predict([("Shanka", "山卡")])
+    assert record["alignment"] == [[0, 0], [1, 0], [2, 0], [3, 0], [4, 1], [5, 1]]
+    explanation = chinese.explain("Shanka", "山卡")
+    assert {"shan ↔ 山", "ka ↔ 卡"} < set(explanation.table.index)
+    assert explanation.table.to_numpy().sum() == pytest.approx(record["score"], abs=1e-4)
+
+
+@pytest.mark.slow
+def test_a_link_can_be_forced_into_a_segment_or_out_of_it(chinese):
+    forced = chinese.explain("Shanka", "山卡", force=[("n", "卡")])
+    forbidden = chinese.explain("Shanka", "山卡", forbid=[("n", "山")])
+    assert (3, 1) in forced._structure.links
+    assert (3, 0) not in forbidden._structure.links
+    assert forced.score <= forbidden.score < forced.free_score
+
+
+@pytest.mark.slow
+def test_a_learner_that_cannot_mine_takes_segments_without_mining(scratch):
+    run = lclr.train(["trainer=alternating", "trainer.epochs=2"], data=CHINESE)
+    assert run.metrics["test"]["accuracy"] == 1
