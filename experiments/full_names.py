@@ -12,6 +12,7 @@ import numpy as np
 
 from experiments.jobs import run_of, spread
 from lclr_torch.data.downloads import corpus_file
+from lclr_torch.data.rows import Pair
 from lclr_torch.data.wikidata import _SHA256, _URL, wikidata
 from lclr_torch.runs.run import predictor_of
 from lclr_torch.tasks.transliteration.full_names import LEVELS
@@ -29,11 +30,14 @@ FORMS = {
     "title": "Dr. {0} {1} {2}",
     "joined": "{0}{1} {2}",
 }
+TUNED_FORMS = ["whole", "no middle name", "middle initial", "two initials", "two initials, no dots"]
+SHORTLIST = 8
 GRID = {
-    "extra": [0.3, 0.4, 0.5, 0.6, 0.7],
-    "unmatched": [-0.4, -0.2, 0, 0.2],
-    "initial": [0.6, 0.7, 0.8, 0.9],
-    "per_tenfold_rarer": [0.1, 0.2, 0.3, 0.5],
+    "extra": [0.3, 0.4, 0.5, 0.6],
+    "unmatched": [-0.2, 0, 0.2, 0.4],
+    "initial": [0.7, 0.8, 0.9, 1],
+    "per_tenfold_rarer": [0.05, 0.1, 0.2, 0.3],
+    "run_together": [0, -0.1, -0.2],
 }
 
 
@@ -47,16 +51,16 @@ def names(half: int) -> list[tuple[str, str]]:
 class Draw:
     """Queries, a list that has their matches, and a model that has seen none of their words."""
 
-    def __init__(self, half: int, seed: int, overrides: list[str]) -> None:
+    def __init__(self, half: int, seed: int, overrides: list[str], count: int = QUERIES) -> None:
         pairs = list({b: (a, b) for a, b in names(half)}.values())
         pairs = [pairs[k] for k in np.random.default_rng(seed).permutation(len(pairs))]
         three = [
             pair
             for pair in pairs
             if all(len(name.split()) == 3 == len(folded(name).split()) for name in pair)
-            and min(map(len, folded(pair[0]).split())) > 1
+            and all(word.istitle() and word.isalpha() and word[1:] for word in pair[0].split())
         ]
-        self.asked, self.unmatched = three[:QUERIES], three[QUERIES:][: UNMATCHED // 3]
+        self.asked, self.unmatched = three[:count], three[count:][: UNMATCHED // 3]
         taken = {*self.asked, *self.unmatched}
         others = [pair for pair in pairs if pair not in taken]
         self.listed = [*self.asked, *others][:LIST]
@@ -64,7 +68,7 @@ class Draw:
         seen = {word for pair in self.asked for name in pair for word in folded(name).split()}
         words = [row.x for row in wikidata("he").train if seen.isdisjoint(map(folded, row.x))]
         data = {"train": words[:WORDS], "dev": words[WORDS:][:300], "test": words[-10:]}
-        self.run = run_of([*overrides, "trainer.epochs=4", f"seed={seed}"], data)
+        self.run = run_of([*overrides, f"seed={seed}"], data)
 
     def best(self, queries: list[str], first: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """Each query's best score, and whether it is that of its own place on the list alone."""
@@ -100,13 +104,37 @@ def test(overrides: list[str]) -> None:
 
 
 def tune(overrides: list[str]) -> None:
-    draw, forms = Draw(0, 0, overrides), ["no middle name", "two initials", "as in Wikidata"]
-    for level, values in GRID.items():
-        usual = LEVELS[level]
-        for LEVELS[level] in values:
-            cells = (" / ".join(f"{100 * x:.1f}" for x in draw.figures(form)) for form in forms)
-            print(f"{level}={LEVELS[level]}", *cells, sep=" | ", flush=True)
-        LEVELS[level] = usual
+    """One level at a time, for the mean accuracy among each query's nearest candidates."""
+    draw = Draw(0, 0, overrides, count=3 * QUERIES)
+    task, score, listed = draw.run.task, predictor_of(draw.run).score, [b for _, b in draw.listed]
+    known, shortlists = {}, {}
+
+    def of_words(pairs: list[Pair]) -> np.ndarray:
+        new = [x for x in pairs if x not in known]
+        known.update(zip(new, score.as_written(new), strict=True))
+        return np.array([known[x] for x in pairs])
+
+    for form in TUNED_FORMS:
+        queries = [folded(FORMS[form].format(*a.split())) for a, _ in draw.asked]
+        for k, (query, f) in enumerate(
+            zip(queries, task.score_rows(queries, listed, score), strict=True)
+        ):
+            rivals = [j for j in np.argsort(-f)[:SHORTLIST] if j != k and f[j] > f[k] - 1.5]
+            shortlists[form, k] = [Pair(query, folded(listed[j])) for j in (k, *rivals)]
+
+    def accuracies(levels: dict[str, float]) -> list[float]:
+        LEVELS.update(levels)
+        pairs = [x for own in shortlists.values() if own[1:] for x in own]
+        parted = task._full_names.decompositions(pairs, of_words)
+        f = {x: own.score for x, own in zip(pairs, parted, strict=True)}
+        right = [all(f[own[0]] > f[x] for x in own[1:]) for own in shortlists.values()]
+        return np.reshape(right, (len(TUNED_FORMS), -1)).mean(axis=1).round(3).tolist()
+
+    for level, values in 2 * [*GRID.items()]:
+        found = {value: accuracies({level: value}) for value in values}
+        LEVELS[level] = max(found, key=lambda value: sum(found[value]))
+        print(level, found, flush=True)
+    print(LEVELS)
 
 
 if __name__ == "__main__":

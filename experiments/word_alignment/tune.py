@@ -19,7 +19,6 @@ GRID = {
     ("match", "distance from the diagonal"): [0, -0.2, -0.4, -0.6],
     ("match", "spelling"): [0, 0.1, 0.2, 0.4],
     ("match", "one is a mark"): [0, -0.2, -0.5],
-    ("match", "both are free"): [0, 0.1, 0.2],
     ("neighbour", "in order: neighbours"): [0, 0.05, 0.1, 0.2, 0.3],
     ("neighbour", "in b: adds a short free word before"): [0, 0.1, 0.2, 0.3, 0.4, 0.5],
     ("neighbour", "in b: neighbours"): [0, 0.05, 0.1, 0.2],

@@ -48,7 +48,8 @@ def checked_links(task: Task, rows: Sequence[Row]) -> list[Row]:
 
 def as_structures(task: Any, rows: Sequence[Row]) -> list[Row]:
     """Checked rows, with their links as the gold of the block `match` of a prepared task."""
-    return [replace(row, gold={"match": task._matches.block(row.gold.wanted)}) for row in rows]
+    blocks = task._gold_blocks([r.x for r in rows], [r.gold.wanted for r in rows]) if rows else ()
+    return [replace(row, gold={"match": own}) for row, own in zip(rows, blocks, strict=True)]
 
 
 def compare_alignments(predictor: Predictor, rows: Sequence[Row]) -> Agreement:

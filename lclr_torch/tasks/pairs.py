@@ -60,6 +60,10 @@ class PairTask(Task):
         """Each [i, j] of the tokens that one example's chosen block links."""
         return np.argwhere(self._matches.links(as_float64(match))).tolist()
 
+    def _gold_blocks(self, xs: Sequence[Pair], links: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """The blocks `match` to train on, for each pair's (n, m) gold links."""
+        return list(map(self._matches.block, links))
+
     def _word_numbers(self, text: Tokenised) -> Sequence[int]:
         """For each token, the number of the word that it is in."""
         return range(len(text.words))

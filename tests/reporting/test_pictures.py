@@ -73,7 +73,7 @@ def test_a_picture_stays_within_the_callers_axes(kind):
     pixels(figure)
     for artist in [*own.texts, *own.child_axes]:
         assert own.bbox.count_contains(artist.get_window_extent().corners()) == 4
-    assert not (left.has_data() or right.has_data())
+    assert [left.has_data(), own.has_data(), right.has_data()] == [False, True, False]
     assert figure.get_size_inches().tolist() == [6, 2]
 
 

@@ -20,6 +20,7 @@ from lclr_torch.tasks.transliteration.word_matching import (
     Costs,
     Room,
     Units,
+    left_over,
     match_words,
     new_room,
 )
@@ -32,7 +33,13 @@ _MOST_JOINED = 3  # words, unless they are the whole name
 _MOST_SCORES = 2**23  # in memory at a time
 # On a scale from 0, the median score of a mismatch of two words, to 1, that of a true pair.
 # experiments/full_names.py chose them on dev names.
-LEVELS = {"extra": 0.5, "unmatched": 0.0, "initial": 0.8, "per_tenfold_rarer": 0.3}
+LEVELS = {
+    "extra": 0.5,
+    "unmatched": 0.0,
+    "initial": 0.8,
+    "per_tenfold_rarer": 0.3,
+    "run_together": -0.1,
+}
 
 
 class _Unit(NamedTuple):
@@ -120,8 +127,12 @@ class FullNames:
         f = score(list(map(Pair, a * 2, b + b[len(b) // 2 :] + b[: len(b) // 2])))
         high, low = np.median(f.reshape(2, -1), axis=1).tolist()
         initial = LEVELS["initial"] + LEVELS["per_tenfold_rarer"] * np.log10(self._likelihoods)
-        levels = LEVELS["extra"], LEVELS["unmatched"], initial.clip(LEVELS["unmatched"])
-        return Costs(*(low + level * (high - low) for level in levels))
+        return Costs(
+            extra=low + LEVELS["extra"] * (high - low),
+            unmatched=low + LEVELS["unmatched"] * (high - low),
+            run_together=LEVELS["run_together"] * (high - low),
+            initial=low + initial.clip(LEVELS["unmatched"]) * (high - low),
+        )
 
     @cached_property
     def _numbers(self) -> list[dict[str, int]]:
@@ -149,18 +160,21 @@ class FullNames:
 
         for name in names:
             words = _words(name)
+            full = [k for k, word in enumerate(words) if len(_initials(word)) != 1]
             for column, unit in enumerate(_units_of(name)):
                 initials = _initials(unit.text) if len(unit.words) == 1 < len(words) else ""
                 first = numbered("".join(words[k][0] for k in unit.words))
                 bits, size = sum(1 << k for k in unit.words), len(unit.words)
-                rows.append([bits, size, column, len(initials), *first, *numbered(initials)])
-        counts, first_letters, letters = np.hsplit(np.array(rows), [4, 4 + MOST_INITIALS])
-        bits, size, column, n_initials = counts.T.copy()
+                is_key = len(full) == 1 and full[0] in unit.words
+                rows.append(
+                    [bits, size, column, len(initials), is_key, *first, *numbered(initials)]
+                )
+        counts, first_letters, letters = np.hsplit(np.array(rows), [5, 5 + MOST_INITIALS])
+        bits, size, column, n_initials, is_key = counts.T.copy()
         start = offsets_of(np.array([len(_units_of(name)) for name in names]))
         n_words = np.array([len(_words(name)) for name in names])
-        return Units(
-            start, n_words, bits, size, column, first_letters.copy(), letters.copy(), n_initials
-        )
+        by_letter = first_letters.copy(), letters.copy()
+        return Units(start, n_words, bits, size, column, *by_letter, n_initials, is_key)
 
 
 def _words(name: str) -> list[str]:
@@ -206,7 +220,7 @@ def _decomposition(
     f, (of_a, of_b), (n, m) = np.empty(1, np.float32), map(_units_of, x), map(len, map(_words, x))
     state = match_words(a, number, b, np.array([number]), scores, costs, room, f)
     pieces: list[Piece] = []
-    terms, left_of_b = [], [of_b[k] for k in range(m) if not state >> k & 1]
+    terms, left_of_b = [], [k for k in range(m) if not state >> k & 1]
     while state:
         u, v = room.last[state].tolist()
         before = state ^ int(a.words[u] << m) ^ (int(b.words[v]) if v >= 0 else 0)
@@ -224,9 +238,11 @@ def _decomposition(
             ends = (_initial_places(*own, count) for own in zip(x, (first, second), strict=True))
             links = list(zip(*ends, strict=False))
             terms.append(Term(f"{first.text} ↔ {second.text}", "initial", value, links))
-    each = (costs.extra if m > n > 1 else costs.unmatched) / (n + m)
-    last = [Term(f"∅ ↔ {unit.text}", "word left over", each) for unit in left_of_b]
-    return Decomposition(f.item(), pieces[::-1], terms[::-1] + last)
+    terms.reverse()
+    for k in left_of_b:
+        value = left_over.py_func(b, b.start[number] + k, m, n, costs) / (n + m)  # type: ignore[attr-defined]
+        terms.append(Term(f"∅ ↔ {of_b[k].text}", "word left over", value))
+    return Decomposition(f.item(), pieces[::-1], terms)
 
 
 def _initial_places(name: str, unit: _Unit, count: int) -> list[int]:

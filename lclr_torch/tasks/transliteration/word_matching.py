@@ -27,13 +27,15 @@ class Units(NamedTuple):
     first_letters: np.ndarray  # (units, MOST_INITIALS) of its words
     initials: np.ndarray  # (units, MOST_INITIALS) its own letters, if they may be initials
     n_initials: np.ndarray  # (units,)
+    is_key: np.ndarray  # (units,) whether it has the one word of its name that is no initial
 
 
 class Costs(NamedTuple):
     """The scores of what the model does not score itself."""
 
     extra: float  # a word left over in the name that has more words, if the other has two or more
-    unmatched: float  # any other word that is left over
+    unmatched: float  # any other word that is left over, and a key word always
+    run_together: float  # added for initials that are written as one word
     initial: np.ndarray  # (letters of a, letters of b): an initial with a word's first letter
 
 
@@ -74,7 +76,9 @@ def match_words(
         for state in range((2**n - 1) << m, 2 ** (n + m)):
             total = room.best[state]
             for word in range(m):
-                total += 0.0 if state >> word & 1 else _left_over(costs, m, n)
+                total += (
+                    0.0 if state >> word & 1 else left_over(b, b.start[other] + word, m, n, costs)
+                )
             if total > top:
                 top, final = total, state
         f[k] = top / (n + m)
@@ -95,7 +99,7 @@ def _fill(
             if a.words[u] & done or not a.words[u] & following:
                 continue
             if a.size[u] == 1:
-                _extend(room, m, done, a.words[u], 0, _left_over(costs, n, m), u, -1)
+                _extend(room, m, done, a.words[u], 0, left_over(a, u, n, m, costs), u, -1)
             for v in range(b.start[other], b.start[other + 1]):
                 if a.size[u] > 1 and b.size[v] > 1:
                     break
@@ -125,13 +129,16 @@ def _extend(
 
 
 @inlined
-def _left_over(costs: Costs, own_words: int, other_words: int) -> float:
-    return costs.extra if own_words > other_words > 1 else costs.unmatched
+def left_over(units: Units, word: int, own_words: int, other_words: int, costs: Costs) -> float:
+    is_extra = own_words > other_words > 1 and not units.is_key[word]
+    return costs.extra if is_extra else costs.unmatched
 
 
 @inlined
 def _as_initials(a: Units, u: int, b: Units, v: int, costs: Costs) -> float:
     """One unit's letters against the first letters of the other's words."""
+    if a.is_key[u] or b.is_key[v]:
+        return -np.inf
     if a.n_initials[u] == b.size[v]:
         of_a, of_b, count = a.initials[u], b.first_letters[v], b.size[v]
     elif b.n_initials[v] == a.size[u]:
@@ -141,4 +148,4 @@ def _as_initials(a: Units, u: int, b: Units, v: int, costs: Costs) -> float:
     total = 0.0
     for k in range(count):
         total += costs.initial[of_a[k], of_b[k]]
-    return total / count
+    return total / count + (costs.run_together if count > 1 else 0.0)

@@ -1,6 +1,7 @@
 """The features of one pair's links and neighbouring links. None needs a parser.
 
-Deletions score nothing. A cost for them would make every link worth keeping, and inference slow.
+Inference is fast only while few links can gain, whatever the weights. So only the *candidates* have
+features, about two links for each word, and deletions score nothing.
 """
 
 from collections.abc import Sequence
@@ -12,12 +13,15 @@ from scipy import sparse
 from scipy.special import log_softmax
 
 from lclr_torch.spaces.word_links import STEPS, neighbours_among
+from lclr_torch.tasks.word_alignment.positions import among_sure_links, nearness
 from lclr_torch.text.words import trigrams
 
-Columns = dict[str, np.ndarray]
+Features = tuple[list[str], sparse.csr_array]  # their names, and (parts, features)
 
 _SHARPNESS = 20.0  # of the softmax over a word's cosines
+_WEAKEST = 0.003  # the least strength of a candidate, unless it is a word's best link
 _LIKELY = 0.1  # two links that are both weaker get nothing for being neighbours
+_SURE = 0.5  # the strength from which a link guides those around it
 _SHORT = 3  # letters; in most languages such words are function words
 _DIRECTIONS = "in b", "in a", "in order", "crossed"
 
@@ -42,6 +46,7 @@ class WordPairs:
     Attributes:
         log_odds: for a and for b, (n, m): the log of the softmax over each word's cosines.
         strength: the geometric mean of the two softmaxes.
+        is_free: for a and for b, whether a word is not the best of its own best partner.
     """
 
     def __init__(self, a: Sentence, b: Sentence) -> None:
@@ -51,21 +56,44 @@ class WordPairs:
         self.is_best = [self.cosine == self.cosine.max(axis, keepdims=True) for axis in (1, 0)]
         self.mutual = self.is_best[0] & self.is_best[1]
         self.is_free = ~self.mutual.any(axis=1), ~self.mutual.any(axis=0)
+        self.is_candidate = self.is_best[0] | self.is_best[1] | (self.strength > _WEAKEST)
 
-    def match(self) -> Columns:
+    def match(self) -> Features:
+        columns = self._link_columns()
+        values = [
+            np.broadcast_to(own, self.cosine.shape)[self.is_candidate] for own in columns.values()
+        ]
+        place = np.flatnonzero(self.is_candidate)
+        return list(columns), _sparse(
+            values, place, np.zeros_like(place), (self.cosine.size, len(columns))
+        )
+
+    def _link_columns(self) -> dict[str, np.ndarray]:
         a, b, strength = self.a, self.b, self.strength
         free_a, free_b = self.is_free[0][:, None], self.is_free[1]
         same, spelling = a.spelling[:, None] == b.spelling, _spelling(a.spelling, b.spelling)
         around = np.pad(strength, 1)
         around[0, 0] = around[-1, -1] = 1  # the two starts match, and so do the two ends
         before, after = around[:-2, :-2], around[2:, 2:]
-        nearby = np.minimum(*_near_to_neighbours(strength))
-        return {
+        sure = self.mutual & (strength > _SURE)
+        of_a, of_b = among_sure_links(sure), among_sure_links(sure.T)
+        kinds = {
+            "same word": same,
+            "both are marks": a.is_mark[:, None] & b.is_mark,
+            "both are short": a.is_short[:, None] & b.is_short,
+            "one is free": free_a | free_b,
+        }
+        by_kind = {
+            "centred cosine": self.cosine,
+            "root of strength": np.sqrt(strength),
+            "words before match": before,
+            "words after match": after,
+            "near its neighbours' links": np.minimum(nearness(strength), nearness(strength.T).T),
+        } | {name: (of_a[name] + of_b[name].T) / 2 for name in of_a}
+        alone = {
             "link": np.ones(()),
             "cosine": a.vectors @ b.vectors.T,
-            "centred cosine": self.cosine,
             "strength": strength,
-            "root of strength": np.sqrt(strength),
             "log odds from a": self.log_odds[0].clip(-10) / 10,
             "log odds from b": self.log_odds[1].clip(-10) / 10,
             "best of a's word": self.is_best[0],
@@ -73,46 +101,34 @@ class WordPairs:
             "best of both": self.mutual,
             "a's word is free": free_a,
             "b's word is free": free_b,
-            "both are free": free_a & free_b,
-            "same word": same,
             "same word, only once": same & (same.sum(1, keepdims=True) + same.sum(0) == 2),
             "spelling": spelling,
-            "both are marks": a.is_mark[:, None] & b.is_mark,
             "one is a mark": a.is_mark[:, None] != b.is_mark,
-            "both are short": a.is_short[:, None] & b.is_short,
             "one is short": a.is_short[:, None] != b.is_short,
             "distance from the diagonal": np.abs(a.place[:, None] - b.place),
-            "near its neighbours' links": nearby,
-            "words before match": before,
-            "words after match": after,
             "words on both sides match": before * after,
             "fills a gap": before * after * (free_a & free_b),
         }
+        products = {f"{k}: {name}": kinds[k] * by_kind[name] for k in kinds for name in by_kind}
+        return alone | kinds | by_kind | products
 
-    def neighbour(self) -> tuple[list[str], sparse.csr_array]:
+    def neighbour(self) -> Features:
         """Each direction has its own weights."""
-        place, first, second = neighbours_among(np.ones(self.cosine.shape, bool))
+        place, first, second = neighbours_among(self.is_candidate)
         strength = self.strength.ravel()
         likely = np.maximum(strength[first], strength[second]) >= _LIKELY
         place, first, second = place[likely], first[likely], second[likely]
         step, follows = place % len(STEPS), strength[second] < strength[first]
         weaker, stronger = np.where(follows, second, first), np.where(follows, first, second)
         i, j = np.divmod(weaker, len(self.b.place))
-        free = np.choose(
-            step,
-            [
-                self.is_free[1][j],
-                self.is_free[0][i],
-                *[self.is_free[0][i] & self.is_free[1][j]] * 2,
-            ],
-        )
-        short = np.choose(
-            step,
-            [
-                self.b.is_short[j],
-                self.a.is_short[i],
-                *[self.a.is_short[i] & self.b.is_short[j]] * 2,
-            ],
+
+        def of_added_words(of_a: np.ndarray, of_b: np.ndarray) -> np.ndarray:
+            """The first two directions add one word, and the others two."""
+            return (of_a[i] | (step == 0)) & (of_b[j] | (step == 1))
+
+        free, short = (
+            of_added_words(*self.is_free),
+            of_added_words(self.a.is_short, self.b.is_short),
         )
         columns = {
             "neighbours": np.ones(len(place)),
@@ -126,22 +142,21 @@ class WordPairs:
             "adds a mark": self.a.is_mark[i] | self.b.is_mark[j],
         }
         names = [f"{direction}: {name}" for direction in _DIRECTIONS for name in columns]
-        at = (
-            np.repeat(place, len(columns)),
-            (step[:, None] * len(columns) + np.arange(len(columns))).ravel(),
-        )
         shape = self.cosine.size * len(STEPS), len(names)
-        return names, sparse.csr_array((matrix_of(columns).ravel(), at), shape)
+        return names, _sparse(list(columns.values()), place, step * len(columns), shape)
 
     def whole(self) -> dict[str, float]:
         ratio = np.log(len(self.a.place) / len(self.b.place))
         return {"length ratio": ratio, "length ratio, squared": ratio**2}
 
 
-def matrix_of(columns: Columns) -> np.ndarray:
-    """(parts, features) in float32."""
-    stacked = np.stack(np.broadcast_arrays(*columns.values()), axis=-1, dtype=np.float32)
-    return stacked.reshape(-1, len(columns))
+def _sparse(
+    columns: Sequence[np.ndarray], rows: np.ndarray, first: np.ndarray, shape: tuple[int, int]
+) -> sparse.csr_array:
+    """In each of `rows`, the columns' values stand side by side from `first` on."""
+    values = np.stack(columns, axis=-1, dtype=np.float32)
+    k, column = values.nonzero()
+    return sparse.csr_array((values[k, column], (rows[k], first[k] + column)), shape)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -157,17 +172,3 @@ def _spelling(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The Dice coefficient of two words' letter trigrams."""
     of_a, of_b = list(map(trigrams, a)), list(map(trigrams, b))
     return np.array([[2 * len(x & y) / (len(x) + len(y)) for y in of_b] for x in of_a])
-
-
-def _near_to_neighbours(strength: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For a and for b: how near a link is to the links of the words around its own, 0 to 1."""
-
-    def closeness(length: int, reach: float) -> np.ndarray:
-        return np.exp(-np.abs(np.subtract.outer(*[np.arange(length)] * 2)) / reach)
-
-    def of_rows(links: np.ndarray) -> np.ndarray:
-        n, m = links.shape
-        around = (closeness(n, 1.0) - np.eye(n)) @ links
-        return around @ closeness(m, 4.0) / (around.sum(axis=1, keepdims=True) + 1e-3)
-
-    return of_rows(strength), of_rows(strength.T).T

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Pair, Row, chunks
 from lclr_torch.errors import LCLRError
 from lclr_torch.imports import granted, imported
 from lclr_torch.nn.examples import Batch
@@ -23,7 +23,7 @@ from lclr_torch.tasks.sentences import limits
 from lclr_torch.tasks.sentences.constraints import Constraints
 from lclr_torch.tasks.sentences.with_rules import TaskWithRules
 from lclr_torch.tasks.task import Evaluation
-from lclr_torch.tasks.word_alignment.features import Sentence, WordPairs, matrix_of
+from lclr_torch.tasks.word_alignment.features import Sentence, WordPairs
 from lclr_torch.tasks.word_alignment.heuristic import HEURISTIC
 from lclr_torch.text.encoder import Encoder
 from lclr_torch.text.letters import tidy, visible
@@ -31,6 +31,7 @@ from lclr_torch.text.parses import ParsedPair, chain, spaced_words
 
 DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
 _MOST_CELLS = 100_000
+_COST_OF_OTHER_LINKS = 50.0  # than the candidates; so high that only a rule or a what-if makes one
 
 
 class WordAlignment(TaskWithRules):
@@ -93,19 +94,24 @@ class WordAlignment(TaskWithRules):
 
     def encode(self, xs: Sequence[Pair]) -> Batch:
         parsed = self._parsed(xs)
-        texts = [text.words.tolist() for pair in parsed for text in pair]
-        sentences = list(map(Sentence, texts, self._encoder.vectors(texts, keep=False)))
-        pairs = list(map(WordPairs, sentences[::2], sentences[1::2]))
-
-        def stacked(columns: Any) -> torch.Tensor:
-            return torch.from_numpy(np.concatenate(list(map(matrix_of, columns))))
-
+        pairs = self._word_pairs(parsed)
         features = {
-            "match": stacked(pair.match() for pair in pairs),
+            "match": sparse.vstack([pair.match()[1] for pair in pairs], format="csr"),
             "neighbour": sparse.vstack([pair.neighbour()[1] for pair in pairs], format="csr"),
         }
         size = torch.tensor([(len(a) + len(b)) / 2 for a, b in parsed], dtype=torch.float64)
-        return self._batch(parsed, features, size, stacked(pair.whole() for pair in pairs))
+        whole = torch.tensor([[*pair.whole().values()] for pair in pairs], dtype=torch.float32)
+        batch = self._batch(parsed, features, size, whole)
+        others = torch.from_numpy(np.concatenate([~p.is_candidate for p in pairs], axis=None))
+        costs = batch.flatten({"match": -_COST_OF_OTHER_LINKS * others})
+        return replace(
+            batch, fixed_scores=costs + (0 if batch.fixed_scores is None else batch.fixed_scores)
+        )
+
+    def gains(self, space: Space, scores: np.ndarray) -> np.ndarray:
+        """A picture leaves the links that are no candidates blank."""
+        gains, size = super().gains(space, scores), sum(space.blocks["match"]) / 2
+        return np.where(np.isclose(gains * size, -_COST_OF_OTHER_LINKS), np.nan, gains)
 
     def part_name(self, x: Pair, block: str, index: tuple[int, ...]) -> str:
         if block != "neighbour":
@@ -127,13 +133,23 @@ class WordAlignment(TaskWithRules):
             options["encoder"], 2 / 3 if options["layer"] is None else options["layer"]
         )
         pair = WordPairs(*[Sentence(["a"], np.ones((1, 1)))] * 2)
-        own = {"match": list(pair.match()), "neighbour": pair.neighbour()[0]}
+        own = {"match": pair.match()[0], "neighbour": pair.neighbour()[0]}
         self.features, self.global_features = own | self._constraints.features, list(pair.whole())
 
     def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
         for x in xs:
             self.check(x)
         return [ParsedPair(*(chain(self.tokens(text)) for text in x)) for x in xs]
+
+    def _word_pairs(self, parsed: Sequence[ParsedPair]) -> list[WordPairs]:
+        texts = [text.words.tolist() for pair in parsed for text in pair]
+        sentences = list(map(Sentence, texts, self._encoder.vectors(texts, keep=False)))
+        return list(map(WordPairs, sentences[::2], sentences[1::2]))
+
+    def _gold_blocks(self, xs: Sequence[Pair], links: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """No weights could make a link that is no candidate."""
+        pairs = (pair for some in chunks(xs) for pair in self._word_pairs(self._parsed(some)))
+        return [own & pair.is_candidate for own, pair in zip(links, pairs, strict=True)]
 
     def _bases(self, parsed: Sequence[ParsedPair]) -> list[Space]:
         return [links(len(a), len(b), *self._options["most"]) for a, b in parsed]
