@@ -33,9 +33,10 @@ FORMS = {
 TUNED_FORMS = ["whole", "no middle name", "middle initial", "two initials", "two initials, no dots"]
 SHORTLIST = 8
 GRID = {
-    "extra": [0.3, 0.4, 0.5, 0.6],
-    "unmatched": [-0.2, 0, 0.2, 0.4],
-    "initial": [0.7, 0.8, 0.9, 1],
+    # Below 0.4, a name without its middle word is often a no.
+    "extra": [0.4, 0.5, 0.6],
+    "unmatched": [-0.3, 0, 0.3],
+    "initial": [0.85, 0.9, 0.95, 1],
     "per_tenfold_rarer": [0.05, 0.1, 0.2, 0.3],
     "run_together": [0, -0.1, -0.2],
 }
@@ -77,8 +78,8 @@ class Draw:
         top = scores.max(axis=1)
         return top, (scores[:, first:].diagonal() == top) & ((scores == top[:, None]).sum(1) == 1)
 
-    def figures(self, form: str) -> tuple[float, float, float]:
-        """Accuracy; precision at a score of 0; and recall at a precision of 90%."""
+    def figures(self, form: str) -> tuple[float, ...]:
+        """Accuracy; recall and precision at a score of 0; and recall at a precision of 90%."""
         if form in FORMS:
             queries = [FORMS[form].format(*a.split()) for a, _ in (*self.asked, *self.unmatched)]
             top, right = self.best(queries[:QUERIES])
@@ -92,7 +93,7 @@ class Draw:
             return SHARE * np.mean(right & (top >= threshold)) / max(claims, 1e-12)
 
         recall = max((np.mean(right & (top >= t)) for t in top if precision(t) >= 0.9), default=0)
-        return right.mean(), precision(0), recall
+        return right.mean(), np.mean(right & (top >= 0)), precision(0), recall
 
 
 def test(overrides: list[str]) -> None:
@@ -130,7 +131,7 @@ def tune(overrides: list[str]) -> None:
         right = [all(f[own[0]] > f[x] for x in own[1:]) for own in shortlists.values()]
         return np.reshape(right, (len(TUNED_FORMS), -1)).mean(axis=1).round(3).tolist()
 
-    for level, values in 2 * [*GRID.items()]:
+    for level, values in GRID.items():
         found = {value: accuracies({level: value}) for value in values}
         LEVELS[level] = max(found, key=lambda value: sum(found[value]))
         print(level, found, flush=True)

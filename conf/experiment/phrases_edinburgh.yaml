@@ -10,3 +10,4 @@ data:
   seed: ${seed}
 trainer:
   labels: false
+  gold_C: 10

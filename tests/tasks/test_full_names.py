@@ -35,19 +35,25 @@ def best_by_enumeration(a, b, score, costs):
             [(k + d) % len(words) for d in range(size)] for size in sizes for k in range(len(words))
         ]
 
-    def left_over(own, other):
-        return costs.extra if len(own) > len(other) > 1 else costs.unmatched
+    def weight(words, places):
+        return sum(len(words[k]) ** 0.5 for k in places)
+
+    def left_over(own, places, other):
+        return weight(own, places) * (costs.extra if len(own) > len(other) > 1 else costs.unmatched)
 
     @cache
     def best(free_a, free_b):
-        totals = [len(free_a) * left_over(a, b) + len(free_b) * left_over(b, a)]
+        totals = [left_over(a, free_a, b) + left_over(b, free_b, a)]
         for x, y in product(runs(a), runs(b)):
             if min(len(x), len(y)) == 1 and free_a >= set(x) and free_b >= set(y):
                 [f] = score([("".join(a[k] for k in x), "".join(b[k] for k in y))])
-                totals.append((len(x) + len(y)) * f + best(free_a - set(x), free_b - set(y)))
+                totals.append(
+                    (weight(a, x) + weight(b, y)) * f + best(free_a - set(x), free_b - set(y))
+                )
         return max(totals)
 
-    return best(frozenset(range(len(a))), frozenset(range(len(b)))) / (len(a) + len(b))
+    all_a, all_b = frozenset(range(len(a))), frozenset(range(len(b)))
+    return best(all_a, all_b) / (weight(a, all_a) + weight(b, all_b))
 
 
 @settings(max_examples=60)
@@ -60,7 +66,7 @@ def test_the_matching_of_words_is_the_best_of_all(rng):
 
     # No word is short enough to be initials.
     sizes = rng.permutation([rng.integers(1, 6), rng.integers(2, 6)])
-    a, b = ([f"word{k}" for k in range(size)] for size in sizes)
+    a, b = (["word" + "s" * k for k in range(size)] for size in sizes)
     names = FullNames.of([Pair(*pair) for pair in NAMES], sounds=True)
     [found] = names.decompositions([Pair(" ".join(a), " ".join(b))], score)
     expected = best_by_enumeration(a, b, score, names._costs(score))

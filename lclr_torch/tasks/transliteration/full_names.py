@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate, product
+from math import sqrt
 from typing import Any, NamedTuple, Self
 from unicodedata import east_asian_width
 
@@ -34,10 +35,10 @@ _MOST_SCORES = 2**23  # in memory at a time
 # On a scale from 0, the median score of a mismatch of two words, to 1, that of a true pair.
 # experiments/full_names.py chose them on dev names.
 LEVELS = {
-    "extra": 0.5,
-    "unmatched": 0.0,
-    "initial": 0.8,
-    "per_tenfold_rarer": 0.3,
+    "extra": 0.4,
+    "unmatched": -0.3,
+    "initial": 0.95,
+    "per_tenfold_rarer": 0.1,
     "run_together": -0.1,
 }
 
@@ -153,7 +154,7 @@ class FullNames:
 
     def _units(self, names: Sequence[str], side: int) -> Units:
         """Each unit's column is its number within its name."""
-        numbers, rows = self._numbers[side], []
+        numbers, rows, weights, totals = self._numbers[side], [], [], []
 
         def numbered(letters: str) -> list[int]:
             return [numbers.get(own, 0) for own in letters[:MOST_INITIALS].ljust(MOST_INITIALS)]
@@ -161,20 +162,24 @@ class FullNames:
         for name in names:
             words = _words(name)
             full = [k for k, word in enumerate(words) if len(_initials(word)) != 1]
+            of_words = [sqrt(len(word)) for word in words]  # short words often match by chance
+            totals.append(sum(of_words))
             for column, unit in enumerate(_units_of(name)):
                 initials = _initials(unit.text) if len(unit.words) == 1 < len(words) else ""
                 first = numbered("".join(words[k][0] for k in unit.words))
-                bits, size = sum(1 << k for k in unit.words), len(unit.words)
+                is_optional = len(initials) == 1 or len(full) == len(words)
                 is_key = len(full) == 1 and full[0] in unit.words
-                rows.append(
-                    [bits, size, column, len(initials), is_key, *first, *numbered(initials)]
-                )
-        counts, first_letters, letters = np.hsplit(np.array(rows), [5, 5 + MOST_INITIALS])
-        bits, size, column, n_initials, is_key = counts.T.copy()
-        start = offsets_of(np.array([len(_units_of(name)) for name in names]))
-        n_words = np.array([len(_words(name)) for name in names])
-        by_letter = first_letters.copy(), letters.copy()
-        return Units(start, n_words, bits, size, column, *by_letter, n_initials, is_key)
+                bits = sum(1 << k for k in unit.words)
+                counts = bits, len(unit.words), column, len(initials), is_optional, is_key
+                rows.append([*first, *numbered(initials), *counts])
+                weights.append(sum(of_words[k] for k in unit.words))
+        first_letters, letters, rest = np.hsplit(np.array(rows), [MOST_INITIALS, 2 * MOST_INITIALS])
+        return Units(
+            offsets_of(np.array([len(_units_of(name)) for name in names])),
+            np.array([len(_words(name)) for name in names]),
+            *map(np.array, (totals, weights, first_letters, letters)),
+            *rest.T.copy(),
+        )
 
 
 def _words(name: str) -> list[str]:
@@ -220,17 +225,18 @@ def _decomposition(
     f, (of_a, of_b), (n, m) = np.empty(1, np.float32), map(_units_of, x), map(len, map(_words, x))
     state = match_words(a, number, b, np.array([number]), scores, costs, room, f)
     pieces: list[Piece] = []
+    total = float(a.total[number] + b.total[number])
     terms, left_of_b = [], [k for k in range(m) if not state >> k & 1]
     while state:
         u, v = room.last[state].tolist()
         before = state ^ int(a.words[u] << m) ^ (int(b.words[v]) if v >= 0 else 0)
-        value, state = float(room.best[state] - room.best[before]) / (n + m), before
+        value, state = float(room.best[state] - room.best[before]) / total, before
         first = of_a[i := u - a.start[number]]
         if v < 0:
             terms.append(Term(f"{first.text} ↔ ∅", "word left over", value))
             continue
         second = of_b[j := v - b.start[number]]
-        weight = (len(first.words) + len(second.words)) / (n + m)
+        weight = float(a.weight[u] + b.weight[v]) / total
         if value <= weight * float(scores[i, j]) + 1e-9:
             pieces.append(Piece(Pair(first.text, second.text), weight, first.places, second.places))
         else:
@@ -240,7 +246,7 @@ def _decomposition(
             terms.append(Term(f"{first.text} ↔ {second.text}", "initial", value, links))
     terms.reverse()
     for k in left_of_b:
-        value = left_over.py_func(b, b.start[number] + k, m, n, costs) / (n + m)  # type: ignore[attr-defined]
+        value = left_over.py_func(b, b.start[number] + k, m, n, costs) / total  # type: ignore[attr-defined]
         terms.append(Term(f"∅ ↔ {of_b[k].text}", "word left over", value))
     return Decomposition(f.item(), pieces[::-1], terms)
 

@@ -2,9 +2,9 @@
 
 A unit is a word, or a run of words that are joined into one. A match has a single word on at least
 one side. Each word scores what its match does, or else the score of a word that is left over, and f
-is the mean over the words of both names. Let best[A, B] be the top sum for the sets of words A and
-B. A is extended by the first word that it lacks, alone or in a unit, so every matching is reached
-exactly once. For n and m words that costs O(n · 2^m) states.
+is a weighted mean over the words of both names. Let best[A, B] be the top sum for the sets of words
+A and B. A is extended by the first word that it lacks, alone or in a unit, so every matching is
+reached exactly once. For n and m words that costs O(n · 2^m) states.
 """
 
 from typing import NamedTuple
@@ -21,20 +21,23 @@ class Units(NamedTuple):
 
     start: np.ndarray  # (names + 1,)
     n_words: np.ndarray  # (names,)
+    total: np.ndarray  # (names,) the sum of its words' weights
+    weight: np.ndarray  # (units,) the sum of its words' weights in the mean
+    first_letters: np.ndarray  # (units, MOST_INITIALS) of its words
+    initials: np.ndarray  # (units, MOST_INITIALS) its own letters, if they may be initials
     words: np.ndarray  # (units,) a bit for each word of the name
     size: np.ndarray  # (units,) how many words
     column: np.ndarray  # (units,) where its scores are
-    first_letters: np.ndarray  # (units, MOST_INITIALS) of its words
-    initials: np.ndarray  # (units, MOST_INITIALS) its own letters, if they may be initials
     n_initials: np.ndarray  # (units,)
-    is_key: np.ndarray  # (units,) whether it has the one word of its name that is no initial
+    is_optional: np.ndarray  # (units,) an initial, or any word of a name that has none
+    is_key: np.ndarray  # (units,) it has the name's only full word, which no initial may match
 
 
 class Costs(NamedTuple):
     """The scores of what the model does not score itself."""
 
-    extra: float  # a word left over in the name that has more words, if the other has two or more
-    unmatched: float  # any other word that is left over, and a key word always
+    extra: float  # an optional word left over in the longer name, if the other has two or more
+    unmatched: float  # any other word that is left over
     run_together: float  # added for initials that are written as one word
     initial: np.ndarray  # (letters of a, letters of b): an initial with a word's first letter
 
@@ -81,7 +84,7 @@ def match_words(
                 )
             if total > top:
                 top, final = total, state
-        f[k] = top / (n + m)
+        f[k] = top / (a.total[name] + b.total[other])
     return final
 
 
@@ -105,7 +108,7 @@ def _fill(
                     break
                 score = max(scores[u - a.start[name], b.column[v]], _as_initials(a, u, b, v, costs))
                 _extend(
-                    room, m, done, a.words[u], b.words[v], (a.size[u] + b.size[v]) * score, u, v
+                    room, m, done, a.words[u], b.words[v], (a.weight[u] + b.weight[v]) * score, u, v
                 )
 
 
@@ -130,8 +133,8 @@ def _extend(
 
 @inlined
 def left_over(units: Units, word: int, own_words: int, other_words: int, costs: Costs) -> float:
-    is_extra = own_words > other_words > 1 and not units.is_key[word]
-    return costs.extra if is_extra else costs.unmatched
+    is_extra = own_words > other_words > 1 and units.is_optional[word]
+    return units.weight[word] * (costs.extra if is_extra else costs.unmatched)
 
 
 @inlined

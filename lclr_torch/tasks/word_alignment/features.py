@@ -19,7 +19,8 @@ from lclr_torch.text.words import trigrams
 Features = tuple[list[str], sparse.csr_array]  # their names, and (parts, features)
 
 _SHARPNESS = 20.0  # of the softmax over a word's cosines
-_WEAKEST = 0.003  # the least strength of a candidate, unless it is a word's best link
+# A candidate is a word's best link, or one of its few best that has some strength.
+_MOST_RANKS, _WEAKEST = 3, 0.003
 _LIKELY = 0.1  # two links that are both weaker get nothing for being neighbours
 _SURE = 0.5  # the strength from which a link guides those around it
 _SHORT = 3  # letters; in most languages such words are function words
@@ -56,7 +57,8 @@ class WordPairs:
         self.is_best = [self.cosine == self.cosine.max(axis, keepdims=True) for axis in (1, 0)]
         self.mutual = self.is_best[0] & self.is_best[1]
         self.is_free = ~self.mutual.any(axis=1), ~self.mutual.any(axis=0)
-        self.is_candidate = self.is_best[0] | self.is_best[1] | (self.strength > _WEAKEST)
+        ranks = [(-self.cosine).argsort(axis, kind="stable").argsort(axis) for axis in (1, 0)]
+        self.is_candidate = np.minimum(*ranks) < np.where(self.strength > _WEAKEST, _MOST_RANKS, 1)
 
     def match(self) -> Features:
         columns = self._link_columns()
