@@ -64,4 +64,4 @@ def _shares(table: pd.DataFrame, batch: Batch, best: Solution) -> dict[str, floa
     kinds = [f"{block.removesuffix('_a').removesuffix('_b')} parts" for block in blocks]
     of_parts = table[: len(kinds)].sum(axis=1).groupby(np.array(kinds), sort=False).sum()
     below = table[len(kinds) :].sum()
-    return of_parts.to_dict() | below[below != 0].to_dict()
+    return {name: value for name, value in [*of_parts.items(), *below.items()] if value}

@@ -18,7 +18,7 @@ def draw_matrix(canvas: Canvas, alignment: Alignment, colours: Colorizer) -> Non
     x, y = b.in_a_row(np.full(m, size)), size * (np.arange(n) + 0.5)
     cells = [size * _SQUARE + (x[j], y[i]) for i in range(n) for j in range(m)]
     gains = np.ma.masked_invalid(alignment.gains).ravel()
-    canvas.add(PolyCollection(cells, array=gains, colorizer=colours, edgecolor="white"))
+    canvas.add(PolyCollection(cells, array=gains, colorizer=colours, edgecolor="0.93"))
     chosen = [cells[i * m + j] for i, j in alignment.links]
     canvas.add(PolyCollection(chosen, fc="none", ec="black", lw=1.8, gid="links"))
     a.draw_column(canvas, 0, y, -1)
