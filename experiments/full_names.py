@@ -22,7 +22,6 @@ QUERIES, LIST, WORDS, UNMATCHED = 300, 5000, 3000, 1500
 SHARE = 0.02  # of the queries that have a match, for the precision
 FORMS = {
     "whole": "{0} {1} {2}",
-    "surname first": "{2}, {0} {1}",
     "no middle name": "{0} {2}",
     "middle initial": "{0} {1[0]}. {2}",
     "two initials": "{0[0]}. {1[0]}. {2}",
@@ -31,10 +30,10 @@ FORMS = {
     "joined": "{0}{1} {2}",
 }
 TUNED_FORMS = ["whole", "no middle name", "middle initial", "two initials", "two initials, no dots"]
+AS_GIVEN = "as in Wikidata"
 SHORTLIST = 8
 GRID = {
-    # Below 0.4, a name without its middle word is often a no.
-    "extra": [0.4, 0.5, 0.6],
+    "extra": [0.3, 0.45, 0.55],
     "unmatched": [-0.3, 0, 0.3],
     "initial": [0.85, 0.9, 0.95, 1],
     "per_tenfold_rarer": [0.05, 0.1, 0.2, 0.3],
@@ -79,7 +78,7 @@ class Draw:
         return top, (scores[:, first:].diagonal() == top) & ((scores == top[:, None]).sum(1) == 1)
 
     def figures(self, form: str) -> tuple[float, ...]:
-        """Accuracy; recall and precision at a score of 0; and recall at a precision of 90%."""
+        """Accuracy; and at a threshold of 0, recall, the rate of false alarms and precision."""
         if form in FORMS:
             queries = [FORMS[form].format(*a.split()) for a, _ in (*self.asked, *self.unmatched)]
             top, right = self.best(queries[:QUERIES])
@@ -88,20 +87,21 @@ class Draw:
             top, right = self.best([a for a, _ in self.listed[QUERIES:][:QUERIES]], QUERIES)
             alarms, _ = self.best([a for a, _ in self.strangers])
 
-        def precision(threshold: float) -> float:
-            claims = SHARE * np.mean(top >= threshold) + (1 - SHARE) * np.mean(alarms >= threshold)
-            return SHARE * np.mean(right & (top >= threshold)) / max(claims, 1e-12)
-
-        recall = max((np.mean(right & (top >= t)) for t in top if precision(t) >= 0.9), default=0)
-        return right.mean(), np.mean(right & (top >= 0)), precision(0), recall
+        recall, false_alarms = np.mean(right & (top >= 0)), np.mean(alarms >= 0)
+        claims = SHARE * np.mean(top >= 0) + (1 - SHARE) * false_alarms
+        return right.mean(), recall, false_alarms, SHARE * recall / max(claims, 1e-12)
 
 
 def test(overrides: list[str]) -> None:
+    """Revision 2 takes the best order of the words, and leaves none out."""
     draws = [Draw(1, seed, overrides) for seed in range(3)]
-    for form in [*FORMS, "as in Wikidata"]:
-        began = process_time()
-        cells = map(spread, zip(*(draw.figures(form) for draw in draws), strict=True))
-        print(f"| {form} | {' | '.join(cells)} | {process_time() - began:.0f} s", flush=True)
+    for revision, forms in (3, [*FORMS, AS_GIVEN]), (2, [*TUNED_FORMS[:4], AS_GIVEN]):
+        for draw in draws:
+            draw.run.task._revision = revision
+        for form in forms:
+            began = process_time()
+            cells = map(spread, zip(*(draw.figures(form) for draw in draws), strict=True))
+            print(revision, form, *cells, f"{process_time() - began:.0f} s", sep=" | ", flush=True)
 
 
 def tune(overrides: list[str]) -> None:

@@ -15,7 +15,9 @@ def main(language, *overrides):
     corpus = wikidata(language)
     data = {name: [row.x for row in getattr(corpus, name)[:n]] for name, n in FIRST_LINES.items()}
     runs = [run_of([*overrides, f"seed={seed}"], data) for seed in range(3)]
-    cells = [spread([run.metrics[own]["accuracy"] for run in runs]) for own in ("two_stage", "test")]
+    cells = [
+        spread([run.metrics[own]["accuracy"] for run in runs]) for own in ("two_stage", "test")
+    ]
     longest = list(runs[0].task.state()["longest"])
     print(f"| {' '.join([language, *overrides])} | {longest} | {' | '.join(cells)} |")
 

@@ -26,7 +26,7 @@ def with_progress(items: Iterable[str], total: int) -> Iterator[str]:
     for done, item in enumerate(items, start=1):
         yield item
         if (now := monotonic()) > told + _SECONDS_BETWEEN_LOGS or (done == total and told > began):
-            log.info("%d of %d pairs, %.0f a second", done, total, done / (now - began))
+            log.info("aligned %d of %d pairs in %.0f s", done, total, now - began)
             told = now
 
 

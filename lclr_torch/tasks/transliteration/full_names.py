@@ -35,7 +35,7 @@ _MOST_SCORES = 2**23  # in memory at a time
 # On a scale from 0, the median score of a mismatch of two words, to 1, that of a true pair.
 # experiments/full_names.py chose them on dev names.
 LEVELS = {
-    "extra": 0.4,
+    "extra": 0.55,
     "unmatched": -0.3,
     "initial": 0.95,
     "per_tenfold_rarer": 0.1,

@@ -35,7 +35,7 @@ class Sentence:
         self.vectors = vectors
         # The mean mostly says which language this is. A short sentence gives no good one.
         self.centred = _unit(vectors - vectors.sum(axis=0) / (len(words) + 2))
-        self.spelling = np.array(list(map(_romanised, words)), object)
+        self.spelling = np.array(list(map(romanised, words)), object)
         self.is_mark = np.array([not any(map(str.isalnum, word)) for word in words])
         self.is_short = np.array([len(word) <= _SHORT for word in words]) & ~self.is_mark
         self.place = (np.arange(len(words)) + 0.5) / len(words)
@@ -55,13 +55,15 @@ class WordPairs:
         self.log_odds = [log_softmax(_SHARPNESS * self.cosine, axis=axis) for axis in (1, 0)]
         self.strength = np.exp(sum(self.log_odds) / 2)
         self.is_best = [self.cosine == self.cosine.max(axis, keepdims=True) for axis in (1, 0)]
+        self.same = a.spelling[:, None] == b.spelling
         self.mutual = self.is_best[0] & self.is_best[1]
         self.is_free = ~self.mutual.any(axis=1), ~self.mutual.any(axis=0)
         ranks = [(-self.cosine).argsort(axis, kind="stable").argsort(axis) for axis in (1, 0)]
         self.is_candidate = np.minimum(*ranks) < np.where(self.strength > _WEAKEST, _MOST_RANKS, 1)
 
-    def match(self) -> Features:
-        columns = self._link_columns()
+    def match(self, frequent: Sequence[str]) -> Features:
+        """The `frequent` spellings have weights of their own."""
+        columns = self._link_columns() | self._word_columns(frequent)
         values = [
             np.broadcast_to(own, self.cosine.shape)[self.is_candidate] for own in columns.values()
         ]
@@ -73,7 +75,7 @@ class WordPairs:
     def _link_columns(self) -> dict[str, np.ndarray]:
         a, b, strength = self.a, self.b, self.strength
         free_a, free_b = self.is_free[0][:, None], self.is_free[1]
-        same, spelling = a.spelling[:, None] == b.spelling, _spelling(a.spelling, b.spelling)
+        same, spelling = self.same, _spelling(a.spelling, b.spelling)
         around = np.pad(strength, 1)
         around[0, 0] = around[-1, -1] = 1  # the two starts match, and so do the two ends
         before, after = around[:-2, :-2], around[2:, 2:]
@@ -113,6 +115,26 @@ class WordPairs:
         }
         products = {f"{k}: {name}": kinds[k] * by_kind[name] for k in kinds for name in by_kind}
         return alone | kinds | by_kind | products
+
+    def _word_columns(self, frequent: Sequence[str]) -> dict[str, np.ndarray]:
+        """What a link is worth depends on its words, and on how literal the whole pair is."""
+        a, b, same, other = self.a.spelling, self.b.spelling, self.same, ~self.same
+        recurs = same.any(axis=1)[:, None], same.any(axis=0)
+        lengths = np.log(list(map(len, a)))[:, None], np.log(list(map(len, b)))
+        of_pair = {
+            "share of free words": sum(map(np.mean, self.is_free)) / 2,
+            "share of words that recur": sum(map(np.mean, recurs)) / 2,
+        }
+        columns = {
+            "other word: one recurs elsewhere": other & (recurs[0] | recurs[1]),
+            "other word: both recur elsewhere": other & recurs[0] & recurs[1],
+            "other word: log lengths": other * (lengths[0] + lengths[1]) / 2,
+            "difference of log lengths": np.abs(lengths[0] - lengths[1]),
+        }
+        of_words = {f"“{word}”": (a == word)[:, None] | (b == word) for word in frequent}
+        for name, values in (of_pair | of_words).items():
+            columns |= {f"same word: {name}": same * values, f"other word: {name}": other * values}
+        return columns
 
     def neighbour(self) -> Features:
         """Each direction has its own weights."""
@@ -166,7 +188,7 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=2**16)
-def _romanised(word: str) -> str:
+def romanised(word: str) -> str:
     return anyascii(word).casefold() or word
 
 

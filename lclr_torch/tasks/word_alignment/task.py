@@ -1,5 +1,6 @@
 """The word alignment task: many-to-many links, scored by a multilingual encoder's word vectors."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,14 +24,14 @@ from lclr_torch.tasks.sentences import limits
 from lclr_torch.tasks.sentences.constraints import Constraints
 from lclr_torch.tasks.sentences.with_rules import TaskWithRules
 from lclr_torch.tasks.task import Evaluation
-from lclr_torch.tasks.word_alignment.features import Sentence, WordPairs
+from lclr_torch.tasks.word_alignment.features import Sentence, WordPairs, romanised
 from lclr_torch.tasks.word_alignment.heuristic import HEURISTIC
 from lclr_torch.text.encoder import Encoder
 from lclr_torch.text.letters import tidy, visible
 from lclr_torch.text.parses import ParsedPair, chain, spaced_words
 
 DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
-_MOST_CELLS = 100_000
+_MOST_CELLS, _FREQUENT_WORDS = 100_000, 40
 _COST_OF_OTHER_LINKS = 50.0  # than the candidates; so high that only a rule or a what-if makes one
 
 
@@ -80,7 +81,10 @@ class WordAlignment(TaskWithRules):
 
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
         """Add mismatches. Only the training texts' vectors are kept on disk."""
-        self._encoder.prepare(self.tokens(text) for row in rows for text in row.x)
+        texts = [self.tokens(text) for row in rows for text in row.x]
+        self._encoder.prepare(texts)
+        counts = Counter(map(romanised, (word for text in texts for word in text)))
+        self._name_features([word for word, _ in counts.most_common(_FREQUENT_WORDS)])
         if not self.label_kind.is_yes_no:
             return rows
         return self._with_mismatches(rows, self._options["negatives"], rng)
@@ -96,7 +100,7 @@ class WordAlignment(TaskWithRules):
         parsed = self._parsed(xs)
         pairs = self._word_pairs(parsed)
         features = {
-            "match": sparse.vstack([pair.match()[1] for pair in pairs], format="csr"),
+            "match": sparse.vstack([pair.match(self._frequent)[1] for pair in pairs], format="csr"),
             "neighbour": sparse.vstack([pair.neighbour()[1] for pair in pairs], format="csr"),
         }
         size = torch.tensor([(len(a) + len(b)) / 2 for a, b in parsed], dtype=torch.float64)
@@ -120,20 +124,29 @@ class WordAlignment(TaskWithRules):
         return f"{a[i]} ↔ {b[j]} beside {a[i + STEPS[step][0]]} ↔ {b[j + STEPS[step][1]]}"
 
     def state(self) -> dict[str, Any]:
-        return {"options": self._options, "version": self._encoder.version}
+        return {
+            "options": self._options,
+            "version": self._encoder.version,
+            "frequent": self._frequent,
+        }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self._use(state["options"], partial(granted, allowed=self.allowed))
         self._encoder.version = state["version"]
+        self._name_features(state["frequent"])
 
     def _use(self, options: dict[str, Any], find: Any) -> None:
-        """Learn the features' names from a pair of one word each."""
         self._options, self._constraints = options, Constraints(options["constraints"], find)
         self._encoder = Encoder(
             options["encoder"], 2 / 3 if options["layer"] is None else options["layer"]
         )
+        self._name_features([])
+
+    def _name_features(self, frequent: list[str]) -> None:
+        """Learn their names from a pair of one word each."""
+        self._frequent = frequent
         pair = WordPairs(*[Sentence(["a"], np.ones((1, 1)))] * 2)
-        own = {"match": pair.match()[0], "neighbour": pair.neighbour()[0]}
+        own = {"match": pair.match(frequent)[0], "neighbour": pair.neighbour()[0]}
         self.features, self.global_features = own | self._constraints.features, list(pair.whole())
 
     def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
