@@ -44,7 +44,7 @@ def counted_lines(path: Path, encoding: str | None) -> Iterable[str]:
     """The lines as `wc -l` counts them. One that is too long is cut just past the limit."""
 
     def lines() -> Iterator[str]:
-        with _text(path, encoding, newline="\n") as text:
+        with _text(path, encoding, keep_returns=True) as text:
             pieces = iter(partial(text.readline, MAX_LINE + 1), "")
             for line in pieces:
                 yield (piece := line)
@@ -67,12 +67,17 @@ def _lines(path: Path, encoding: str | None, longest: int) -> Iterator[str]:
 
 
 @contextmanager
-def _text(path: Path, encoding: str | None, newline: str | None = None) -> Iterator[io.TextIOBase]:
+def _text(
+    path: Path, encoding: str | None, *, keep_returns: bool = False
+) -> Iterator[io.TextIOBase]:
+    """With `keep_returns`, a lone carriage return ends a line only if the file's lines end so."""
     try:
         with reading(path), opened(path) as file:
             # This names UTF-8, -16 or -32 from a byte-order mark or the first bytes' zeros.
             name = encoding or json.detect_encoding(file.peek(4)[:4])
-            yield io.TextIOWrapper(file, name, newline=newline)
+            opening = file.peek(MAX_LINE)
+            at_newlines = keep_returns and (b"\n" in opening or b"\r" not in opening)
+            yield io.TextIOWrapper(file, name, newline="\n" if at_newlines else None)
     except UnicodeError as error:
         raise LCLRError(
             f"{path} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding: "

@@ -38,6 +38,7 @@ def job(encoder):
     [
         ("pairs.txt", "\n".join(LINES)),
         ("pairs.en-de", "\r\n".join(line.replace(" ", "  ") for line in LINES) + "\r\n"),
+        ("returns.txt", "\r".join(LINES)),
         ("pairs.tsv", "\n".join(LINES).replace(" ||| ", "\t")),
         ("pairs.csv", "\n".join(["source,target", *LINES]).replace(" ||| ", ",")),
         (
@@ -63,7 +64,7 @@ def test_a_line_that_is_no_pair_gets_an_empty_line_and_a_warning(scratch, comman
 
 
 def test_only_a_newline_ends_a_line_and_only_spaces_a_word(scratch, command):
-    text = "Anna\u2028x\x85y met Boris ||| Anna\u00a0x met Boris\n"
+    text = "Anna\u2028x\x85y met Boris\r||| Anna\u00a0x met Boris\n"
     (scratch / "pairs.txt").write_text(text, "utf-8")
     [line] = command("align", "pairs.txt")
     assert max(line.split()) == "2-2"
