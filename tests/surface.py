@@ -15,7 +15,7 @@ from omegaconf import OmegaConf
 
 import lclr_torch as lclr
 from lclr_torch.app.api import _composed
-from lclr_torch.app.cli import _parser
+from lclr_torch.app.cli import _parsers
 from lclr_torch.data.rows import Row
 from lclr_torch.runs.explanation import Explanation
 from lclr_torch.text.parses import ParsedPair, chain
@@ -141,8 +141,7 @@ def _signature(name, item) -> Iterator[str]:
 
 
 def flags() -> Iterator[str]:
-    [commands] = _parser()._subparsers._group_actions
-    for command, parser in commands.choices.items():
+    for command, parser in _parsers()[1].items():
         for action in parser._actions:
             yield f"lclr {command} {(action.option_strings or [action.metavar])[-1]}"
 

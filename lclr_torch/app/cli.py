@@ -56,6 +56,15 @@ def _dispatch(arguments: list[str]) -> None:
 
 
 def _parsed(arguments: list[str]) -> argparse.Namespace:
+    parser, commands = _parsers()
+    if arguments[:1] in (["align"], ["evaluate"]):  # a flag may stand between RUN and FILE
+        named = argparse.Namespace(command=arguments[0])
+        return commands[named.command].parse_intermixed_args(arguments[1:], named)
+    return parser.parse_args(arguments)
+
+
+def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    """That of `lclr`, and that of each command."""
     parser = argparse.ArgumentParser(
         "lclr",
         description="Learn a structure and a decision together, from the final labels alone.",
@@ -156,10 +165,7 @@ def _parsed(arguments: list[str]) -> argparse.Namespace:
         )
     does = "print the runs under a folder as one table, with mean and spread over seeds"
     _add_report_options(commands.add_parser("report", help=does, description=does))
-    if arguments[:1] in (["align"], ["evaluate"]):  # a flag may stand between RUN and FILE
-        named = argparse.Namespace(command=arguments[0])
-        return commands.choices[named.command].parse_intermixed_args(arguments[1:], named)
-    return parser.parse_args(arguments)
+    return parser, commands.choices
 
 
 def _add_report_options(report: argparse.ArgumentParser) -> None:
