@@ -28,14 +28,21 @@ def _as_before(monkeypatch):
 
 
 @pytest.mark.parametrize("path", EXPERIMENTS, ids=lambda path: path.stem)
-def test_an_experiment_runs_and_is_reported(path, scratch, capsys):
+def test_an_experiment_runs_and_is_reported(path, scratch, capsys, encoder):
     text, short = path.read_text(), [*SHORT, "trainer.C=1"]
     swept = yaml.safe_load(text).get("hydra", {}).get("sweeper", {}).get("params", {})
     short += ["loss=squared_hinge"] * ("loss" in swept)
-    if "/task" in text:  # each job would load them anew, and paper_tasks covers them
+    if "word_alignment" in text:
+        short += [f"task.encoder={encoder}"]
+    elif "/task" in text:  # each job would load them anew, and paper_tasks covers them
         short += ["task.wordnet=null", "task.encoder=null"]
     if "/alignments" in text:
-        short += [f"alignments.{split}_size=3" for split in ("train", "dev", "test")]
+        gold = 40 if "word_alignment" in text else 3  # whose texts are then the data too
+        short += [
+            f"alignments.train_size={gold}",
+            "alignments.dev_size=3",
+            "alignments.test_size=3",
+        ]
     assert main(["train", "-m", f"experiment={path.stem}", *short, "hydra.sweep.dir=out"]) == 0
     capsys.readouterr()
     jobs = [json.loads(each.read_bytes()) for each in scratch.glob("out/*/metrics.json")]

@@ -53,6 +53,9 @@ tuned:
     logistic:
       two_stage: 10
       subgradient: 10
+    ranking:
+      two_stage: 10
+      subgradient: 10
     squared_error:
       two_stage: 1
       subgradient: 1
