@@ -38,8 +38,8 @@ def scores(run):
     ],
 )
 def test_it_learns_reloads_and_explains(overrides):
-    # The objective is not convex, and seed 0 ends in a local optimum.
-    run = lclr.train([*JOB, "seed=1", *overrides.split()], task=Windows(), data=ROWS)
+    # Through the sum, this toy task ends in a local optimum more often.
+    run = lclr.train([*JOB, "trainer.temperature=0", *overrides.split()], task=Windows(), data=ROWS)
     assert run.metrics["test"]["accuracy"] > 0.85
     assert run.two_stage is None
     assert type(run.model.scorer).__name__ == "WindowScorer"

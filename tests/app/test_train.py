@@ -53,7 +53,8 @@ def test_every_option_learns_and_reloads(overrides):
 
 
 def test_highs_and_the_kernel_train_alike():
-    tiny = [*QUICK, "task.negatives=3"]
+    # The ranking kernel scores more pairs of words than the layer needs, so names stay whole.
+    tiny = [*QUICK, "task.negatives=3", "task.any_order=false"]
     kernel = lclr.train(tiny)
     highs, threaded = (lclr.train([*tiny, "solver=highs", f"solver.workers={n}"]) for n in (1, 2))
     assert highs.metrics["solves"]["lp"] == kernel.metrics["solves"]["kernel"]
