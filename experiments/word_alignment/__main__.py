@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from statistics import median
+from statistics import mean
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from unittest.mock import patch
@@ -43,8 +43,8 @@ def speed(overrides: list[str]) -> None:
     pairs, plain, times = [row.x for row in roen()], Thresholding(), []
     with TemporaryDirectory() as empty, patch.dict("os.environ", LCLR_CACHE=empty):
         ours = untrained_aligner(None)
-        plain(pairs[:32]), ours.align(pairs)
-        for _ in range(3):
+        plain(pairs[:8]), ours.align(pairs[:8])
+        for _ in range(2):
             ours.task._encoder._recent.clear()
             began, before = perf_counter(), ours.model.layer.seconds
             plain(pairs)
@@ -52,7 +52,7 @@ def speed(overrides: list[str]) -> None:
             ours.align(pairs)
             in_layer = ours.model.layer.seconds - before
             times.append((between - began, perf_counter() - between, in_layer))
-    theirs, own, in_layer = map(median, zip(*times, strict=True))
+    theirs, own, in_layer = map(mean, zip(*times, strict=True))
     print(
         f"{torch.get_num_threads()} threads: thresholding {len(pairs) / theirs:.1f}, "
         f"lclr align {len(pairs) / own:.1f}, of whose time the layer takes {in_layer / own:.1%}",

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate, product
 from math import sqrt
 from typing import Any, NamedTuple, Self
@@ -101,7 +101,7 @@ class FullNames:
         column = {text: k for k, text in enumerate(texts)}
         listed = self._units(names, 1)._replace(column=np.array([column[u.text] for u in units]))
         against_all = words_against(texts)
-        against_words = words_against(list(words)) if len(words) < len(texts) else against_all
+        against_words = cache(lambda: words_against(list(words)))  # only for queries' joined words
         costs, room, others = self._costs(score), new_room(), np.arange(len(names))
 
         def scores_of(queries: Sequence[str]) -> np.ndarray:
@@ -111,7 +111,8 @@ class FullNames:
             f = np.empty((len(queries), len(names)), np.float32)
             for some in chunks(range(len(queries)), max(_MOST_SCORES // len(texts) // 4, 8)):
                 own = [unit for k in some for unit in _units_of(queries[k])]
-                rows = _rows([u.text for u in own if len(u.words) > 1], against_words)
+                joined = [u.text for u in own if len(u.words) > 1]
+                rows = _rows(joined, against_words()) if joined else {}
                 rows |= _rows([u.text for u in own if len(u.words) == 1], against_all)
                 asked = self._units([queries[k] for k in some], 0)
                 for number, k in enumerate(some):
@@ -215,7 +216,7 @@ def _unit_pairs(x: Pair) -> Iterator[tuple[tuple[int, int], Pair]]:
 
 def _rows(texts: Sequence[str], against: Callable[[Sequence[str]], np.ndarray]) -> dict[str, Any]:
     distinct = list(dict.fromkeys(texts))
-    return dict(zip(distinct, against(distinct), strict=True)) if distinct else {}
+    return dict(zip(distinct, against(distinct), strict=True))
 
 
 def _decomposition(
