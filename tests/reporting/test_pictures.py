@@ -80,7 +80,7 @@ def test_a_picture_stays_within_the_callers_axes(kind):
 @pytest.mark.slow
 @KINDS
 def test_plot_shows_the_whole_input_and_a_colour_bar(run, kind):
-    explanation = run.explain("Haifa", "חיפה")
+    explanation, open_before = run.explain("Haifa", "חיפה"), pyplot.get_fignums()
     axes = explanation.plot(kind)
     assert {"bias", f"f(x) = {explanation.score:+.2f}"} < {text.get_text() for text in axes.texts}
     assert axes.child_axes[0]._colorbar.vmax == pytest.approx(
@@ -89,4 +89,4 @@ def test_plot_shows_the_whole_input_and_a_colour_bar(run, kind):
     pyplot.close(axes.figure)
     with pytest.raises(lclr.LCLRError, match="'matrix' or 'arcs'"):
         explanation.plot("grid")
-    assert not pyplot.get_fignums()
+    assert pyplot.get_fignums() == open_before
