@@ -17,7 +17,6 @@ from lclr_torch.files import json_line
 from lclr_torch.runs.pharaoh import pharaoh_lines
 from lclr_torch.runs.run import Run, evaluation, predictions, predictor_of, rankings, recalibrate
 from lclr_torch.runs.storage import load
-from lclr_torch.runs.untrained import untrained_aligner
 from lclr_torch.tasks.pairs import PairTask
 
 
@@ -100,7 +99,11 @@ def _aligner(options: Namespace) -> Run:
         raise LCLRError("a run has its own encoder; give RUN or --encoder")
     if options.run is None and Path(options.file).is_dir():
         raise LCLRError(f"{options.file} is a folder; give the FILE of pairs after it")
-    return untrained_aligner(options.encoder) if options.run is None else _run(options)
+    if options.run is not None:
+        return _run(options)
+    from lclr_torch.runs.untrained import untrained_aligner  # late: no other command needs it
+
+    return untrained_aligner(options.encoder)
 
 
 def _reading(run: Run, options: Namespace) -> ReadOptions:

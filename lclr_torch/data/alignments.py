@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lclr_torch.data.bars import BARS
 from lclr_torch.data.columns import find_layout
 from lclr_torch.data.downloads import corpus_file
 from lclr_torch.data.headers import ID, PairHeader
@@ -163,7 +164,7 @@ def _table(path: Path, encoding: str | None) -> Table:
 
 
 def _pieces(cell: str) -> list[str]:
-    return cell.split("|||") if type(cell) is str else [cell]
+    return cell.split(BARS) if type(cell) is str else [cell]
 
 
 def _gold(links: str, more: str, where: str, *, possible: bool, first_index: int) -> GoldLinks:

@@ -45,7 +45,11 @@ def table_of(predictor: Predictor, x: Any, batch: Batch, best: Solution) -> pd.D
 
 
 @torch.no_grad()
-def alignment_of(predictor: Predictor, x: Pair, batch: Batch, best: Solution) -> Alignment:
+def alignment_of(
+    predictor: Predictor, x: Pair, batch: Batch, best: Solution, table: pd.DataFrame | None = None
+) -> Alignment:
+    """What a picture shows. A caller that already has the table of `table_of` passes it in."""
+    table = table_of(predictor, x, batch, best) if table is None else table
     task: Any = predictor.task
     kind, score = task.label_kind, as_float64(best.value)[0]
     column = kind.deciding(score)
@@ -54,7 +58,7 @@ def alignment_of(predictor: Predictor, x: Pair, batch: Batch, best: Solution) ->
     )
     links = [(i, j) for i, j in task._links(best.h["match"][0])]
     verdict = kind.describe(*predictions_of(task, [x], best))
-    tokens, shares = map(task.tokens, x), _shares(table_of(predictor, x, batch, best), batch, best)
+    tokens, shares = map(task.tokens, x), _shares(table, batch, best)
     return Alignment(*tokens, gains, links, score[column], verdict, shares, task._edges(x))  # type: ignore[call-arg]
 
 

@@ -119,7 +119,7 @@ def fit(
 
         dev = DevSet(Predictor(task, model, spec), splits.dev, aligned.dev, learner.uses_gold)
         C = learner.C if spec.is_regularised else 1.0
-        mine = _miner(task, spec, rows) if learner.allows_mining else None
+        mine = _miner(task, spec, learner, rows)
         problem = TrainingProblem(model, spec, data, plan.loss, C, rng, mine)
         each = temperatures(problem, plan.temperature, plan.final_temperature, learner.epochs)
         lacks_bias = any(each) or (plan.loss._within_groups and model is not two_stage)
@@ -192,12 +192,12 @@ def _minibatches(
     )
 
 
-def _miner(task: Task, spec: ModelSpec, rows: Sequence[Row]) -> Mine | None:
+def _miner(task: Task, spec: ModelSpec, learner: Learner, rows: Sequence[Row]) -> Mine | None:
     def mine(model: LCLR, rng: np.random.Generator) -> Sequence[Row]:
         mined = task.mine(rows, Predictor(task, model, spec).score, rng)
         return with_agreeing(task, mined, model.layer)
 
-    return mine if task.mines else None
+    return mine if task.mines and learner.allows_mining else None
 
 
 def _feasible(task: Task, rows: Sequence[Row]) -> Sequence[Row]:
@@ -224,7 +224,7 @@ def _two_stage(
     if saved:
         model.scorer.load_state_dict(saved["two_stage"])
     else:
-        mine = _miner(task, spec, data.rows) if plan.learner.allows_mining else None
+        mine = _miner(task, spec, plan.learner, data.rows)
         learner.start(TrainingProblem(model, spec, data, plan.loss, learner.C, rng, mine))
         learner.step(0)
     return model

@@ -80,8 +80,8 @@ def _explanation(
     predictor: Predictor, x: Any, batch: Batch, best: Solution, free: float | None
 ) -> Explanation:
     kind, score = predictor.task.label_kind, as_float64(best.value)[0]
-    picture = alignment_of(predictor, x, batch, best) if predictor.has_alignment else best
     table = table_of(predictor, x, batch, best)
+    picture = alignment_of(predictor, x, batch, best, table) if predictor.has_alignment else best
     [prediction] = predictions_of(predictor.task, [x], best)
     shown = float(score[kind.deciding(score)])
     return Explanation(shown, prediction, table, free, kind.describe(prediction), picture)

@@ -20,6 +20,8 @@ _CELLS_PER_TILE = 200_000
 
 
 class PairTask(Task):
+    _unlabelled_is_true: bool = False  # whether data with no labels at all holds true pairs
+
     @abstractmethod
     def tokens(self, text: str) -> Sequence[str]:
         """What is aligned. Raises `LCLRError` for a text that the task cannot take."""
@@ -31,6 +33,11 @@ class PairTask(Task):
     def check(self, x: Pair) -> None:
         self.tokens(x.a)
         self.tokens(x.b)
+
+    def check_labels(self, rows: Sequence[Row]) -> None:
+        has_labels = any(row.label is not None or row.withheld for row in rows)
+        if has_labels or not (self._unlabelled_is_true and self.label_kind.is_yes_no):
+            super().check_labels(rows)
 
     def check_texts(self, rows: Sequence[Row]) -> None:
         """As `check_all`, for rows that each hold one text."""

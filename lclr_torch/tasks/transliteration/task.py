@@ -63,6 +63,7 @@ class Transliteration(PairTask):
     heuristic = templates.HEURISTIC
     dev_metric = "mrr"
     check_is_complete = True
+    _unlabelled_is_true = True
     _sounds = True
     _longest: segments.Lengths = segments.LETTERS
     _asked_mined: int | None = 0
@@ -139,10 +140,7 @@ class Transliteration(PairTask):
         )
 
     def check_labels(self, rows: Sequence[Row]) -> None:
-        if not self.label_kind.is_yes_no or any(
-            row.label is not None or row.withheld for row in rows
-        ):
-            super().check_labels(rows)
+        super().check_labels(rows)
         if not self._true_pairs(rows):
             raise LCLRError(f"{rows[0].origin} onwards: no row is a true pair")
 

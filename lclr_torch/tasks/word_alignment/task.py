@@ -48,6 +48,7 @@ class WordAlignment(TaskWithRules):
 
     heuristic = HEURISTIC
     _learns_from_text_alone = True
+    _unlabelled_is_true = True
 
     def __init__(
         self,
@@ -74,10 +75,6 @@ class WordAlignment(TaskWithRules):
         n, m = (len(self.tokens(text)) for text in x)
         if n * m > _MOST_CELLS:
             raise LCLRError(f"a pair has at most {_MOST_CELLS:,} pairs of words, got {n} × {m}")
-
-    def check_labels(self, rows: Sequence[Row]) -> None:
-        if not self.label_kind.is_yes_no or any(r.label is not None or r.withheld for r in rows):
-            super().check_labels(rows)
 
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
         """Add mismatches. Only the training texts' vectors are kept on disk."""
