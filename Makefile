@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run test test-quick lint resources reproduce
+.PHONY: run test test-quick lint docs notebooks resources reproduce
 
 # With ARGS it is `lclr train $(ARGS)`.
 run: .venv/installed
@@ -22,7 +22,15 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The paper's tables. It needs the corpora of docs/data.md under $LCLR_DATA.
+# The manual, as site/index.html. Any warning, such as one of a broken link, fails the build.
+docs: .venv/installed-docs
+	$(BIN)/mkdocs build
+
+# Runs every notebook, and saves its outputs.
+notebooks: .venv/installed-dev
+	$(BIN)/python notebooks/refresh.py
+
+# The paper's tables. It needs the corpora of docs/reference/corpora.md under $LCLR_DATA.
 reproduce: .venv/installed-text
 	$(PIP) --editable '.[joblib]'
 	$(BIN)/python -m experiments.reproduce
@@ -57,6 +65,10 @@ resources: .venv/installed-text .venv/installed-parser .venv/installed-wordnet
 	$(PIP) --editable '.[text]'
 	touch $@
 
-.venv/installed-dev: .venv/installed-text
+.venv/installed-docs: .venv/installed
+	$(PIP) --editable '.[docs]'
+	touch $@
+
+.venv/installed-dev: .venv/installed-text .venv/installed-docs
 	$(PIP) --editable '.[dev]'
 	touch $@

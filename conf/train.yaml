@@ -14,21 +14,38 @@ defaults:
 
 # The keys of every trainer. A trainer's own file adds to them.
 trainer:
+  # The weight of the losses against the regulariser ½‖u‖². A network has neither.
   C: ${oc.select:loss.default_C.subgradient,1}
+  # The same, for the two-stage model that training starts from.
   two_stage_C: ${oc.select:loss.default_C.two_stage,1}
+  # The number of epochs or, for a learner that works in rounds, the most rounds.
   epochs: ${tuned.epochs}
+  # The number of examples in a step. By default it is tuned.batch_size, reduced until an epoch has
+  # 20 steps.
   batch_size: null
-  temperature: ${tuned.temperature}  # in the first epoch; above 0, training goes through the sum
-  final_temperature: null  # in the last epoch; by default the same
-  learner: null  # arguments of the learner's class that differ from these keys
+  # The temperature T in the first epoch. Above 0, training sums over the structures, and at 0 it
+  # takes the best one.
+  temperature: ${tuned.temperature}
+  # T in the last epoch. By default T is constant.
+  final_temperature: null
+  # Arguments for the learner's class, where they must differ from the keys of the same name.
+  learner: null
 
 # The trainer's defaults, unless the task or the model has its own. They suit features near 1.
 tuned:
+  # The default of trainer.batch_size.
   batch_size: 32
+  # The default of trainer.epochs.
   epochs: 10
-  lr: null  # the task's default_lr; else 0.1, or 0.001 for a network of your own
+  # The default learning rate. If it is null, tuned.default_lr is used, or else 0.1 for features and
+  # 0.001 for a network of your own.
+  lr: null
+  # The default of model.anchor.
   anchor: 0
-  temperature: null  # 0, or 1 for a network of your own whose spaces have a distribution
+  # The default of trainer.temperature. If it is null, T is 1 for a network of your own whose spaces
+  # have a distribution, and otherwise 0.
+  temperature: null
+  # The defaults of trainer.two_stage_C and trainer.C, for each loss.
   C:
     hinge: {two_stage: 1, subgradient: 1}
     squared_hinge: {two_stage: 1, subgradient: 1}

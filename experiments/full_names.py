@@ -1,4 +1,4 @@
-"""The figures of full names in docs/names.md. The model is trained on single words.
+"""The figures of full names in docs/results/names.md. The model is trained on single words.
 
 python -m experiments.full_names test [OVERRIDE ...]   three draws of test names
 python -m experiments.full_names tune                  the levels of the costs, on dev names

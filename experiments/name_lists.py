@@ -1,4 +1,4 @@
-"""The figures of docs/names.md, from a run of `lclr train experiment=wikidata_whole`.
+"""The figures of docs/results/names.md, from a run of `lclr train experiment=wikidata_whole`.
 
 python -m experiments.name_lists {baseline,speed,calibration} RUN
 """

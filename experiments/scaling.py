@@ -1,4 +1,4 @@
-"""The figures of docs/scaling.md. Each command is a process of its own. It needs Linux.
+"""The figures of docs/results/speed.md. Each command is a process of its own. It needs Linux.
 
 python -m experiments.scaling {sizes,ranks,kills,refusals}...
 """

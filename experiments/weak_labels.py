@@ -1,4 +1,4 @@
-"""The figures of docs/weak_labels.md, over three seeds.
+"""The figures of docs/results/weak_labels.md, over three seeds.
 
 python -m experiments.weak_labels {addition,sudoku,plain_sudoku} [OVERRIDE ...]
 """

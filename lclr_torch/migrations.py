@@ -1,4 +1,4 @@
-"""What earlier releases saved, brought up to the current format. docs/runs.md describes that."""
+"""What earlier releases saved, in the current format. See docs/reference/run_folder.md."""
 
 import re
 from collections.abc import Mapping

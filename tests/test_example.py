@@ -1,7 +1,6 @@
 """The tasks in examples/, as a user's own would be used."""
 
 import json
-import re
 import runpy
 from pathlib import Path
 
@@ -90,11 +89,3 @@ def test_the_small_digits_stand_in_when_there_is_no_download(monkeypatch, scratc
         (n, 28, 28) for n in (1300, 200, 297)
     ]
     assert "stand in" in caplog.text
-
-
-def test_make_run_shows_that_lclr_needs_no_romanisation(scratch, capsys):
-    runpy.run_path(EXAMPLES / "why.py", run_name="__main__")
-    printed = capsys.readouterr().out
-    two_stage, joint = re.search(r"without a romanisation table +(\S+)% +(\S+)%", printed).groups()
-    assert float(joint) > float(two_stage) + 15
-    assert printed.count("●") > 6

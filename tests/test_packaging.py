@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.docs import pages
 from tests.samples import QUICK
 
 pytestmark = pytest.mark.slow
@@ -21,9 +22,7 @@ def call(*command, **options):
 
 
 def wheel(source):
-    call(
-        sys.executable, "-m", "build", "--no-isolation", source
-    )  # the wheel is built from the sdist
+    call(sys.executable, "-m", "build", "--no-isolation", source)  # which builds it from the sdist
     return next((source / "dist").glob("*.whl"))
 
 
@@ -36,28 +35,53 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_an_installed_copy_is_whole_and_runs(package, tmp_path):
-    source, site, empty = tmp_path / "source", tmp_path / "site", tmp_path / "empty"
-    for folder in ("lclr_torch", "conf"):
-        shutil.copytree(
-            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__")
-        )
+def installed(package, folder):
+    """The folder into which the package was installed. Its source lies beside it."""
+    source, site = folder / "source", folder / "site"
+    for name in ("lclr_torch", "conf"):
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
     pip = sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation"
     call(*pip, "--target", site, package(source))
+    return site
 
-    for folder, installed in (("lclr_torch", "lclr_torch"), ("conf", "lclr_torch/conf")):
+
+@pytest.fixture(scope="module")
+def from_wheel(tmp_path_factory):
+    """Only this copy trains, since each one compiles its kernels anew."""
+    return installed(wheel, tmp_path_factory.mktemp("wheel"))
+
+
+@pytest.fixture
+def from_git(tmp_path_factory):
+    return installed(git_url, tmp_path_factory.mktemp("git"))
+
+
+def using(site):
+    return os.environ | {"PYTHONPATH": str(site)}
+
+
+@pytest.mark.parametrize("copy", ["from_wheel", "from_git"])
+def test_an_installed_copy_is_whole(copy, request, scratch):
+    site = request.getfixturevalue(copy)
+    source = site.with_name("source")
+    for folder, inside in (("lclr_torch", "lclr_torch"), ("conf", "lclr_torch/conf")):
         for path in (source / folder).rglob("*.*"):
-            assert (site / installed / path.relative_to(source / folder)).exists()
-    empty.mkdir()
-    options = {"cwd": empty, "env": os.environ | {"PYTHONPATH": str(site)}}
-    where = call(sys.executable, "-c", "import lclr_torch.conf as c; print(c.__file__)", **options)
-    assert Path(where).is_relative_to(site)
-    assert "transliteration" in call(site / "bin/lclr", "train", "--help", **options)
-    if package is wheel:  # each copy would compile its kernels anew
-        assert "two-stage" in call(site / "bin/lclr", "train", *QUICK, **options)
-        shutil.copytree(ROOT / "examples", tmp_path / "mine")
-        own = "--config-dir", tmp_path / "mine", "task=digits", "data.train_size=99", QUICK[0]
-        assert "f1" in call(site / "bin/lclr", "train", *own, **options)
+            assert (site / inside / path.relative_to(source / folder)).exists()
+    code = "import lclr_torch.conf as c; print(c.__file__)"
+    assert Path(call(sys.executable, "-c", code, env=using(site))).is_relative_to(site)
+    assert "transliteration" in call(site / "bin/lclr", "train", "--help", env=using(site))
+
+
+def test_a_wheel_trains_a_built_in_task_and_an_example(from_wheel, scratch):
+    train, env = (from_wheel / "bin/lclr", "train"), using(from_wheel)
+    assert "two-stage" in call(*train, *QUICK, env=env)
+    shutil.copytree(ROOT / "examples", "mine")
+    own = "--config-dir", "mine", "task=digits", "data.train_size=99", QUICK[0]
+    assert "f1" in call(*train, *own, env=env)
+
+
+@pytest.mark.parametrize("page", pages.TUTORIALS, ids=pages.name_of)
+def test_a_tutorial_runs_from_a_wheel_as_it_is_written(page, from_wheel, tmp_path):
+    pages.run(page, tmp_path, site=from_wheel)

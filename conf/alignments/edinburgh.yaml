@@ -1,3 +1,4 @@
+# Gold word alignments of paraphrases, from the Edinburgh corpus.
 defaults:
   - /alignments_schema@_here_
   - _self_

@@ -1,3 +1,4 @@
+# Gold word alignments of the pairs of RTE-2.
 defaults:
   - /alignments_schema@_here_
   - _self_

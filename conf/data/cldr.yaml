@@ -1,4 +1,4 @@
-# The time-zone city names that Babel ships, in English and in `language`.
+# The names of time-zone cities that Babel ships, in English and in `language`.
 defaults:
   - /names_schema@_here_
   - _self_

@@ -1,3 +1,4 @@
+# The Microsoft Research Paraphrase Corpus.
 defaults:
   - /corpus_schema@_here_
   - _self_

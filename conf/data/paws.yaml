@@ -1,3 +1,4 @@
+# PAWS-Wiki, whose negatives are paraphrases with swapped words.
 defaults:
   - /corpus_schema@_here_
   - _self_

@@ -1,3 +1,4 @@
+# The second Recognising Textual Entailment challenge.
 defaults:
   - /corpus_schema@_here_
   - _self_

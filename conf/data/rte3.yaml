@@ -1,3 +1,4 @@
+# The third Recognising Textual Entailment challenge.
 defaults:
   - /corpus_schema@_here_
   - _self_

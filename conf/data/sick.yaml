@@ -1,4 +1,5 @@
-# Entailment in three classes with labels=classes, or relatedness with labels=graded.
+# SICK, which has three classes of entailment (labels=classes) and grades of relatedness
+# (labels=graded).
 defaults:
   - /corpus_schema@_here_
   - _self_

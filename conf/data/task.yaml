@@ -1,4 +1,4 @@
-# What the task's own data() returns.
+# The rows that the task's own data() returns.
 defaults:
   - /corpus_schema@_here_
   - _self_

@@ -1,3 +1,4 @@
+# Words from personal names in Wikidata, in English and in `language`.
 defaults:
   - /names_schema@_here_
   - _self_

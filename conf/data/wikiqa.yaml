@@ -1,3 +1,4 @@
+# WikiQA, which has questions with candidate answers.
 defaults:
   - /corpus_schema@_here_
   - _self_

@@ -1,5 +1,5 @@
 # @package _global_
-# A sweep: 10, 50 and all gold alignments, with RTE-2's yes/no labels and without.
+# A sweep over 10, 50 and all gold alignments, with RTE-2's yes/no labels and without.
 defaults:
   - override /task: rte
   - override /data: rte2

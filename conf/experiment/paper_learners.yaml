@@ -1,5 +1,5 @@
 # @package _global_
-# A sweep: every learner that needs only yes/no labels, on Hebrew names.
+# A sweep over every learner that needs only yes/no labels, on Hebrew names.
 defaults:
   - paper_hebrew
   - override /loss: squared_hinge

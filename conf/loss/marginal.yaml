@@ -1,1 +1,3 @@
-name: marginal  # for labels that are answers
+# The negative log-probability that the structure agrees with the label, for labels that are
+# answers.
+name: marginal

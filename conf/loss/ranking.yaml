@@ -1,2 +1,3 @@
-name: ranking  # each yes against the noes that share its first text, or its group
+# A softmax of each positive against the negatives that share its first text, or its group.
+name: ranking
 default_C: ${tuned.C.ranking}

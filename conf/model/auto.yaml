@@ -1,3 +1,3 @@
-# network if the task has a build_scorer of its own, and otherwise linear.
+# This is network if the task has a build_scorer of its own, and otherwise linear.
 name: ${oc.select:tuned.model,linear}
 anchor: ${tuned.anchor}

@@ -1,2 +1,5 @@
+# The paper's model, in which a part's score is a linear function of its features.
 name: linear
-anchor: ${tuned.anchor}  # what h pays for leaving the heuristic; 0 is the paper's model
+# The weight λ of the anchor, which makes a structure pay for leaving the heuristic. At 0 there is
+# no anchor.
+anchor: ${tuned.anchor}

@@ -1,1 +1,2 @@
-name: network  # the task's own build_scorer()
+# The network that the task's own build_scorer() returns.
+name: network

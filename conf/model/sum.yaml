@@ -1,7 +1,8 @@
 # @package _global_
-# Sums over structures, with weights for each label. Under logistic loss it is a hidden CRF.
+# A hidden CRF, which sums over structures and has weights for each label.
 model:
   name: sum
 
 tuned:
+  # The loss that loss=auto chooses.
   loss: logistic

@@ -1,1 +1,2 @@
-name: auto  # the space's kernel, else its decision diagram if that is small, else HiGHS
+# Each space goes to its kernel, else to its decision diagram if that is small, else to HiGHS.
+name: auto

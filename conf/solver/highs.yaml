@@ -1,1 +1,2 @@
-name: highs  # HiGHS for everything
+# Every space goes to HiGHS. On the default data, training then takes minutes.
+name: highs

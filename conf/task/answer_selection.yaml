@@ -1,4 +1,5 @@
 # @package _global_
+# Does the sentence b answer the question a? The structure matches two dependency trees.
 defaults:
   - /sentence_task_schema@task
   - _self_

@@ -1,4 +1,5 @@
 # @package _global_
+# Do two sentences mean the same? The structure matches two dependency trees.
 defaults:
   - /sentence_task_schema@task
   - _self_
@@ -11,7 +12,8 @@ task:
 tuned:
   batch_size: 64
   epochs: 4
-  default_lr: {paper: 0.02, anchored: 0.004}  # an anchored model starts close to its optimum
+  # The learning rate without an anchor and with one. An anchored model starts near its optimum.
+  default_lr: {paper: 0.02, anchored: 0.004}
   anchor: 100
   C:
     hinge: {two_stage: 3, subgradient: 3}

@@ -1,4 +1,5 @@
 # @package _global_
+# Does the text a entail the hypothesis b? The structure matches two dependency trees.
 defaults:
   - /sentence_task_schema@task
   - _self_
@@ -11,7 +12,7 @@ task:
 tuned:
   batch_size: 32
   epochs: 4
-  default_lr: {paper: 0.02, anchored: 0.002}  # an anchored model starts close to its optimum
+  default_lr: {paper: 0.02, anchored: 0.002}
   anchor: 100
   C:
     hinge: {two_stage: 0.3, subgradient: 0.3}

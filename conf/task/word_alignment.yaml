@@ -1,4 +1,5 @@
 # @package _global_
+# Is b a translation or a paraphrase of a? The structure is many-to-many links between words.
 defaults:
   - /word_alignment_schema@task
   - _self_
@@ -6,14 +7,15 @@ defaults:
 
 task:
   encoder: google-bert/bert-base-multilingual-cased
-  layer: null  # whose vectors are used; null is the one two thirds up
-  most: [3, 3]  # the most links of a word of a, and of a word of b
-  negatives: 1  # mismatches for each true pair
+  layer: null
+  most: [3, 3]
+  negatives: 1
 
-# The trainer's defaults for this task, chosen on the dev pairs of docs/word_alignment.md.
+# The trainer's defaults for this task, chosen on the dev pairs of docs/results/sentences.md.
 tuned:
   batch_size: 32
   epochs: 4
   lr: 0.01
   anchor: 30
+  # The default of model.anchor when training on gold links.
   anchor_with_gold: 3

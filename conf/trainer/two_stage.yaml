@@ -1,3 +1,4 @@
+# The baseline. A heuristic fixes every structure, and a linear classifier is fitted to them.
 defaults:  # unused, but a sweep over learners may choose them
   - _self_
   - optimizer: null

@@ -1,1 +1,1 @@
-"""`make reproduce`: the paper's tables, from raw data to docs/results.md."""
+"""`make reproduce`: the paper's tables, from raw data to docs/results/paper.md."""

@@ -30,7 +30,7 @@ SWEEPS = {
 }
 
 
-def main(folder: str = "outputs/reproduce", page: str = "docs/results.md") -> None:
+def main(folder: str = "outputs/reproduce", page: str = "docs/results/paper.md") -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
     for name, overrides in SWEEPS.items():
         launch = ["-m", "hydra/launcher=parallel", "resume=auto", f"hydra.sweep.dir={name}"]

@@ -1,1 +1,1 @@
-"""The figures of docs/sentences.md."""
+"""The figures of docs/results/sentences.md."""

@@ -1,4 +1,4 @@
-"""One row of the results in docs/transliteration.md: mean ± standard deviation over five seeds.
+"""One row of the results in docs/results/names.md: mean ± standard deviation over five seeds.
 
 python -m experiments.transliteration.score [OVERRIDE ...]
 """

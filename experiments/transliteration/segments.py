@@ -1,4 +1,4 @@
-"""One row of the table of segments in docs/transliteration.md, over three seeds.
+"""One row of the table of segments in docs/results/names.md, over three seeds.
 
 python -m experiments.transliteration.segments LANGUAGE [OVERRIDE ...]
 """

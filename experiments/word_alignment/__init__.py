@@ -1,1 +1,1 @@
-"""The figures of docs/word_alignment.md."""
+"""The figures of docs/results/sentences.md."""

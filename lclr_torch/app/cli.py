@@ -85,7 +85,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
             metavar="PATH",
             help="import this rule, task or model of yours, which the run names; may be repeated",
         )
-        subparser.add_argument("--device", default="cpu", help="for a network, such as cuda")
+        subparser.add_argument(
+            "--device", default="cpu", help="where a network runs, such as cuda (cpu)"
+        )
         return subparser
 
     untrained = "; without one, the word aligner that needs no training"
@@ -100,7 +102,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     calibrate = command("calibrate", "set the threshold at which rank has a given precision")
     explain = command("explain", "show a pair's alignment, and what each part adds to its score")
 
-    formats = "CSV, TSV, xlsx, JSON, JSON Lines, Parquet, XML, CoNLL-U, or lines of a ||| b"
+    formats = "the rows, as CSV, TSV, xlsx, JSON, JSON Lines, Parquet, XML, CoNLL-U or a ||| b"
     for reader in (align, evaluate, predict, calibrate):
         reader.add_argument("file", metavar="FILE", help=formats)
         reader.add_argument(
@@ -111,14 +113,16 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     evaluate.add_argument(
         "--alignments", action="store_true", help="FILE has gold links: score the alignments"
     )
-    evaluate.add_argument("--possible", action="store_true", help="possible links are gold too")
+    evaluate.add_argument(
+        "--possible", action="store_true", help="count the links that are only possible as gold too"
+    )
     evaluate.add_argument("--links", metavar="FILE", help="the gold links, a line for each pair")
     evaluate.add_argument(
         "--first-index",
         type=int,
         choices=(0, 1),
         default=0,
-        help="from which the gold links count (0)",
+        help="the number from which the gold links count words (0)",
     )
     for aligner in (align, evaluate):
         aligner.add_argument(
@@ -126,7 +130,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         )
     for side in ("queries", "candidates"):
         rank.add_argument(side, metavar=side.upper(), help="a text per line, or a table with ids")
-    rank.add_argument("--top", type=int, default=5, metavar="K", help="matches per query (5)")
+    rank.add_argument(
+        "--top", type=int, default=5, metavar="K", help="the most matches to print for a query (5)"
+    )
     rank.add_argument(
         "--threshold",
         type=float,
@@ -134,25 +140,33 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         help="leave out scores below T (by default the calibrated threshold, if there is one)",
     )
     calibrate.add_argument(
-        "--precision", type=float, required=True, metavar="P", help="such as 0.95"
+        "--precision",
+        type=float,
+        required=True,
+        metavar="P",
+        help="the share of the reported matches that must be right, such as 0.95",
     )
     calibrate.add_argument(
         "--list", metavar="LIST", help="the real list (by default the second texts of FILE)"
     )
     calibrate.add_argument(
-        "--share", type=float, metavar="S", help="of the real queries, how many have a match"
+        "--share", type=float, metavar="S", help="the share of the real queries that have a match"
     )
     for reader in (align, evaluate, predict, rank, calibrate):
-        reader.add_argument("--encoding", help="for files in a legacy code page, such as cp1255")
+        reader.add_argument(
+            "--encoding", help="the code page of files that are not Unicode, such as cp1255"
+        )
     explain.add_argument("a", metavar="A", help="the first text; or, alone, a task's x as JSON")
-    explain.add_argument("b", metavar="B", nargs="?")
+    explain.add_argument("b", metavar="B", nargs="?", help="the second text")
     explain.add_argument("--out", metavar="PICTURE", help="also draw it, as .svg, .png or .pdf")
     explain.add_argument(
         "--kind",
         choices=("matrix", "arcs"),
-        help="of picture (by default a matrix, unless the texts are long)",
+        help="the kind of picture (by default a matrix, unless the texts are long)",
     )
-    explain.add_argument("--top", type=int, default=1, metavar="K", help="the K best alignments")
+    explain.add_argument(
+        "--top", type=int, default=1, metavar="K", help="show the K best structures (1)"
+    )
     for flag in ("force", "forbid"):
         explain.add_argument(
             f"--{flag}",
@@ -182,7 +196,13 @@ def _add_report_options(report: argparse.ArgumentParser) -> None:
     )
     add_list("--metrics", "METRIC", "the test metrics to show (by default all)")
     formats = "terminal", "markdown", "csv", "latex"
-    report.add_argument("--format", type=str.lower, choices=formats, default=formats[0])
+    report.add_argument(
+        "--format",
+        type=str.lower,
+        choices=formats,
+        default=formats[0],
+        help="how the table is written (terminal)",
+    )
     report.add_argument(
         "--compare",
         nargs=2,

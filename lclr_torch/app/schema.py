@@ -1,5 +1,6 @@
 """The config's types and the limits on its values. The defaults are in conf/.
 
+The manual's reference is made from these docstrings, and from the comments above the keys in conf/.
 A model, a loss and a learner have no schema here: their keys are the arguments of their class.
 """
 
@@ -23,6 +24,21 @@ def _require(holds: bool, key: str, what: str, value: Any) -> None:
 
 @dataclass
 class TransliterationConfig:
+    """The keys of task=transliteration.
+
+    Attributes:
+        negatives: The number of mismatches that are sampled for each true pair.
+        hard_share: The share of the mismatches that are chosen for sounding like the true pair.
+        mined: How many of the mismatches are replaced, before each epoch, by those that the model
+            scores highest. By default it is two fifths of them if letters match in segments, and
+            otherwise 0.
+        any_order: Whether the words of a name may match in any order.
+        sounds: If false, no romanisation is used. This suits scripts and codes that no table
+            covers.
+        longest: The most letters of a and of b in one match, such as `[4,1]`. By default it follows
+            the lengths of the training names.
+    """
+
     _target_: str = "Transliteration"
     negatives: int = MISSING
     hard_share: float = MISSING
@@ -34,6 +50,24 @@ class TransliterationConfig:
 
 @dataclass
 class SentenceTaskConfig:
+    """The keys of the tasks that match two trees.
+
+    Attributes:
+        graph: With `tree`, the edges are those of a dependency parse. With `chain` they join
+            neighbouring words, which needs no model and suits any language.
+        parser: A spaCy pipeline, by name or folder. Rows from CoNLL-U files keep their own parses.
+        wordnet: A folder with WordNet, or null for none. `auto` is NLTK's copy, or none for a
+            chain.
+        encoder: The source of the word vectors, as a name on the Hugging Face hub or a folder, or
+            null for none. `auto` is `sentence-transformers/all-MiniLM-L6-v2`, or none for a chain.
+        edges: If false, only words are matched.
+        constraints: A list of rules, each by its built-in name or its import path.
+        on_infeasible: Whether a pair that the rules leave no structure is an `error`, or counts as
+            `negative`.
+        interactions: Whether the product of every two features of the whole pair is a feature too.
+            By default it is so for classes and grades.
+    """
+
     _target_: str = MISSING
     graph: str = "tree"
     parser: str = "en_core_web_sm"
@@ -47,6 +81,19 @@ class SentenceTaskConfig:
 
 @dataclass
 class WordAlignmentConfig:
+    """The keys of task=word_alignment.
+
+    Attributes:
+        encoder: The source of the word vectors, as a name on the Hugging Face hub or a folder.
+        layer: The encoder's layer whose vectors are used. By default it is two thirds of the way
+            up, which is 8 of 12. Later layers are not run.
+        most: The most links of a word of a, and of a word of b.
+        negatives: The number of mismatches that are sampled for each true pair.
+        constraints: A list of rules, each by its built-in name or its import path.
+        on_infeasible: Whether a pair that the rules leave no structure is an `error`, or counts as
+            `negative`.
+    """
+
     _target_: str = "WordAlignment"
     encoder: str = MISSING
     layer: int | None = MISSING
@@ -64,6 +111,17 @@ def _require_sizes(config: Any, group: str) -> None:
 
 @dataclass
 class DataConfig:
+    """The keys of every source of rows.
+
+    Attributes:
+        seed: The seed of the splits, the samples and the noise.
+        train_size: If set, a sample of this many training rows is used.
+        dev_size: If set, a sample of this many dev rows is used.
+        test_size: If set, a sample of this many test rows is used.
+        noise: The mean number of unrelated clauses that are inserted into each text, from 0 to 10.
+        positive_label: The label in your files that means yes.
+    """
+
     name: str = MISSING
     seed: int = 0
     train_size: int | None = None
@@ -80,11 +138,27 @@ class DataConfig:
 
 @dataclass
 class NamesConfig(DataConfig):
+    """The keys of a corpus of names.
+
+    Attributes:
+        language: The code of the language whose names are paired with English ones.
+    """
+
     language: str = MISSING
 
 
 @dataclass
 class FilesConfig(DataConfig):
+    """The keys of data=files.
+
+    Attributes:
+        train: The file of training rows.
+        dev: The file of dev rows, by which the best epoch is chosen.
+        test: The file of test rows.
+        encoding: The files' encoding, if it is neither UTF-8 nor UTF-16, such as `cp1255`.
+        columns: The header names of a, b and the label, if they are not recognised.
+    """
+
     train: str | None = None
     dev: str | None = None
     test: str | None = None
@@ -94,6 +168,15 @@ class FilesConfig(DataConfig):
 
 @dataclass
 class AlignmentsConfig:
+    """The keys of every source of gold alignments.
+
+    Attributes:
+        train_size: If set, a sample of this many training alignments is used.
+        dev_size: If set, a sample of this many dev alignments is used.
+        test_size: If set, a sample of this many test alignments is used.
+        possible: Whether links that are marked as only possible count as gold too.
+    """
+
     name: str = MISSING
     train_size: int | None = None
     dev_size: int | None = None
@@ -106,6 +189,19 @@ class AlignmentsConfig:
 
 @dataclass
 class AlignmentFilesConfig(AlignmentsConfig):
+    """The keys of alignments=files.
+
+    Attributes:
+        train: The file of alignments to train on.
+        dev: The file of alignments by which the best round is chosen.
+        test: The file of alignments to be scored on.
+        encoding: The files' encoding, if it is neither UTF-8 nor UTF-16.
+        train_links: A file with the training pairs' links alone, a line for each pair.
+        dev_links: The same for the dev pairs.
+        test_links: The same for the test pairs.
+        first_index: Whether the links count words from 0 or from 1.
+    """
+
     train: str | None = None
     dev: str | None = None
     test: str | None = None
@@ -118,6 +214,15 @@ class AlignmentFilesConfig(AlignmentsConfig):
 
 @dataclass
 class SolverConfig:
+    """The keys of both solvers.
+
+    Attributes:
+        workers: The number of solver threads.
+        warm_start: Whether HiGHS starts from saved bases. Earlier calls may then decide among tied
+            optima.
+        time_limit: The seconds that HiGHS may spend on one example. By default there is no limit.
+    """
+
     name: str = MISSING
     workers: int = 1
     warm_start: bool = False
@@ -126,6 +231,21 @@ class SolverConfig:
 
 @dataclass
 class Config:
+    """The keys at the top level.
+
+    Attributes:
+        labels: The kind of label, which is `yes_no`, `classes`, `graded` or the import path of your
+            own. By default it is the task's.
+        seed: The seed of the negatives, the minibatches and the starting weights.
+        progress: Whether a progress bar is shown.
+        overwrite: Whether the job may replace a folder that holds a run, finished or not.
+        resume: The folder of an unfinished run to go on with. `auto` goes on if `hydra.run.dir`
+            holds work, and otherwise starts.
+        checkpoint_seconds: The most seconds between two checkpoints within an epoch.
+        device: Where a network runs, such as `cuda`. ILPs are always solved on the CPU.
+        precision: With `bfloat16`, a network runs under autocast while it trains.
+    """
+
     task: Any = MISSING
     data: DataConfig = MISSING
     alignments: AlignmentsConfig | None = None

@@ -1,4 +1,4 @@
-"""Pairs that bring their own parses, in CoNLL-U. docs/data.md describes the comments."""
+"""Pairs that bring their own parses, in CoNLL-U. docs/reference/files.md describes the comments."""
 
 import re
 from collections.abc import Iterator

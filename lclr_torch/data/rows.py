@@ -19,10 +19,16 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """One input, with its label if it has one."""
+    """One input, with its label if it has one.
+
+    Attributes:
+        x: the input. For a task about two texts it is the pair (a, b).
+        label: a bool, a class, a grade or an answer; None if the row is unlabelled.
+        id: the row's id, if its file has one.
+    """
 
     x: Any
-    label: Any = None  # a bool, a class or a grade
+    label: Any = None
     id: str = ""
     origin: str = ""  # what errors call it, such as "train.tsv, line 7"
     withheld: str = ""  # why there is no label, if the file has a column for it

@@ -1,4 +1,4 @@
-"""The named corpora of sentence pairs. docs/data.md has their credits and terms."""
+"""The named corpora of sentence pairs. docs/reference/corpora.md has their credits and terms."""
 
 import logging
 from collections.abc import Sequence

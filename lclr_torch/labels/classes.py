@@ -31,6 +31,9 @@ class Classes(LabelKind):
 
     Args:
         classes: texts or whole numbers. By default they are those of the training rows, sorted.
+
+    Attributes:
+        classes: the classes, in the order of the scores' class axis.
     """
 
     name = "classes"

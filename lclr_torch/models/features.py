@@ -26,6 +26,9 @@ class FeatureSpec(ModelSpec):
 
     It starts from two-stage or, if the task has no heuristic, from small seeded weights. A subclass
     writes `around`.
+
+    Attributes:
+        default_lr: the learning rate, unless the config has one.
     """
 
     unused_keys: ClassVar[tuple[str, ...]] = "device", "precision"

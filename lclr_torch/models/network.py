@@ -39,6 +39,9 @@ class NetworkSpec(ModelSpec):
     """A model whose scorer is any module. It trains on the mean loss, with no two-stage start.
 
     A subclass writes `build_scorer`.
+
+    Attributes:
+        default_lr: the learning rate, unless the config has one.
     """
 
     name = "network"
@@ -86,6 +89,7 @@ class NetworkSpec(ModelSpec):
         return Start(model)
 
     def regulariser(self, model: LCLR) -> Tensor:
+        """What is added to the losses. For a network it is zero."""
         return torch.zeros(())
 
     def contributions(self, model: LCLR, batch: Batch, column: Column) -> np.ndarray:

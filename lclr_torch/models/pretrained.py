@@ -30,7 +30,7 @@ _ROWS_TO_CENTRE_ON = 64
 
 @dataclass(frozen=True, kw_only=True)
 class PretrainedSpec(NetworkSpec):
-    """docs/neural.md describes the settings. The scorer has an `encoder` and a linear `rest`."""
+    """conf/model describes the settings. The scorer has an `encoder` and a linear `rest`."""
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     frozen: bool = False

@@ -96,10 +96,12 @@ class Batch:
         spaces: a sequence with each example's space.
         features: for each block, the rows of all examples in order: a dense tensor, or a SciPy
             CSR array if any example's were sparse.
-        size: (batch,)
-        global_features: (batch, g)
+        size: (batch,) what divides each example's score.
+        global_features: (batch, g) the features of each input as a whole.
         label: (batch,) bool, or None. In `lclr.train`, classes are int64, grades float, and
             answers a list.
+        gold: each example's known structure, if it has one.
+        ids: what errors call the examples.
         fixed_scores: (parts,) in flat order, or None: what a scorer adds to the scores it learns.
         inputs: the list of the examples' `inputs`, or empty if they have none.
         parses: another name for `inputs`.

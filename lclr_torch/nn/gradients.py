@@ -27,8 +27,8 @@ class Differentiable:
     """As a `Solution`, but h has a gradient too.
 
     Attributes:
-        value: (batch,)
-        flat: (parts,), by example, then block as declared, then row-major.
+        value: (batch,) the score of h.
+        flat: (parts,) h as one vector, by example, then block as declared, then row-major.
     """
 
     value: Tensor
@@ -54,7 +54,9 @@ class PerturbedILP(nn.Module):
     one batch, and the noise comes from torch's global generator.
 
     Args:
-        noise: its standard deviation. About the gap between the best structures is a good start.
+        layer: by default `ILPLayer()`.
+        samples: how many noisy copies of each example are solved.
+        noise: the noise's standard deviation. Start with the gap between the best structures.
     """
 
     def __init__(
@@ -93,6 +95,7 @@ class InterpolatedILP(nn.Module):
     pass solves the batch once more, with the scores moved against the loss's gradient.
 
     Args:
+        layer: by default `ILPLayer()`.
         strength: their λ. The gradient times this must be as large as the scores, or h stays put.
     """
 

@@ -51,7 +51,8 @@ class ILPLayer(nn.Module):
             `Solution.optimal`.
 
     Attributes:
-        solves: how many examples each route has proven so far, and how many stayed unproven.
+        solves: how many examples each route has proven so far, under the keys `kernel`, `diagram`,
+            `lp`, `branch` and `mip`, and how many stayed `unproven`.
         seconds: the time spent solving them.
     """
 

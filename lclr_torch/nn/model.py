@@ -39,6 +39,10 @@ class LCLR(nn.Module, Generic[Scorer]):
         temperature: T. In training mode, T · log Σ_h exp(scores · h / T) replaces each maximum.
             After `eval()` the maximum is used. Assign to `model.temperature` to change it; in a
             subclass that counts only if this argument was given.
+
+    Attributes:
+        scorer: the module that scores the parts.
+        layer: the `ILPLayer` that finds the best structures.
     """
 
     _has_temperature = False

@@ -30,6 +30,7 @@ class SparseMAP(nn.Module):
     gradients. Larger scores give a sparser h, and in the limit the argmax.
 
     Args:
+        layer: by default `ILPLayer()`.
         max_steps: `Solution.optimal` is False for an example that needs more.
     """
 

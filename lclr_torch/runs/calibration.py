@@ -41,7 +41,7 @@ def calibrate(
     precision: float,
     share: float | None,
 ) -> Calibration:
-    """docs/names.md describes the arguments and the result."""
+    """docs/how-to/names.md describes the arguments and the result."""
     if not isinstance(task := predictor.task, PairTask):
         raise LCLRError(f"calibration needs a task about two texts, not {type(task).__name__}")
     if not task.label_kind.is_yes_no:

@@ -47,10 +47,12 @@ class Run:
     """What `lclr.train` and `lclr.load` return.
 
     Attributes:
+        task: the task, with what it learnt from the training data.
         model: the trained module, at its best epoch on the dev data.
         two_stage: the baseline that it started from; None if there was none.
         loss: the name of the loss, or its import path.
         metrics: the contents of metrics.json.
+        predictions: the records of "dev" and "test", and of any test "alignments".
         spec: the kind of model, with its settings.
         probabilities: whether the loss makes the scores log-probabilities.
         folder: where the run is saved.
@@ -63,7 +65,7 @@ class Run:
     two_stage: LCLR | None
     loss: str
     metrics: dict[str, Any]
-    predictions: dict[str, list[Record]]  # for "dev", "test" and any test "alignments"
+    predictions: dict[str, list[Record]]
     spec: ModelSpec
     probabilities: bool
     folder: Path | None = None
@@ -145,8 +147,9 @@ class Run:
         """Why the pair (a, b) scores as it does. For a task over another type, pass x alone.
 
         Args:
-            force, forbid: what if these matches had to be made, or could not be? A match is a token
-                of a and one of b, or their positions. For other tasks a part is (block, *index).
+            force: matches that the structure must have. A match is a token of a and one of b, or
+                their positions. For other tasks a part is (block, *index).
+            forbid: matches that it may not have, in the same form.
         """
         return self.k_best(a, b, k=1, force=force, forbid=forbid)[0]
 

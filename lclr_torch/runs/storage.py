@@ -1,4 +1,4 @@
-"""A run's folder: safetensors and JSON, no pickle. docs/runs.md describes the format."""
+"""A run's folder: safetensors and JSON, no pickle. See docs/reference/run_folder.md."""
 
 import json
 from pathlib import Path

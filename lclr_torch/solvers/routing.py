@@ -12,7 +12,14 @@ _SLOWEST_LAST = "kernel", "diagram", "highs"
 
 
 class Routing(NamedTuple):
-    name: str  # "kernel", "diagram" or "highs"
+    """What solves a space, as `ILPLayer.route` tells it.
+
+    Attributes:
+        name: "kernel", "diagram" or "highs".
+        reason: why, in a sentence.
+    """
+
+    name: str
     reason: str
 
     def __str__(self) -> str:

@@ -41,8 +41,9 @@ class Family:
     when the family was declared may be left out.
 
     Args:
-        variables, constraints: as for `Space.from_cvxpy`. The rows must be linear in the
-            parameters too, which cvxpy calls DPP.
+        variables: named boolean variables, each of which becomes a block.
+        constraints: as for `Space.from_cvxpy`. They must be linear in the parameters too, which
+            cvxpy calls DPP.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class Family:
         self._compile(problem, parameters)
 
     def __call__(self, /, **values: Any) -> Space:
+        """The space for these values of the parameters: numbers, arrays or tensors, by name."""
         if unknown := values.keys() - self._shapes.keys():
             raise LCLRError(f"there is no parameter {min(unknown)!r}, only {list(self._shapes)}")
         own = [self._checked(name, values.get(name, self._defaults[name])) for name in self._shapes]

@@ -58,7 +58,8 @@ def graph_matching(
     The problem is NP-hard. A kernel solves it for two forests, and HiGHS for any other graphs.
 
     Args:
-        edges_a, edges_b: distinct (head, dependent) pairs of node numbers.
+        edges_a: the first graph's edges, as distinct (head, dependent) pairs of node numbers.
+        edges_b: the same for the second graph.
         allowed: (n, m) boolean; False forbids that match.
     """
     nodes = Matching(n, m)

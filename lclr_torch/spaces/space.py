@@ -32,13 +32,14 @@ class Space:
 
     Attributes:
         blocks: each block's shape. Flat order is block by block, and row-major within a block.
+        allowed: (parts,) bool in flat order, False for a part that a mask forbids; or None.
     """
 
     blocks: Blocks
     structure: "Structure | None" = None
     added: Program | None = None  # what was declared in cvxpy, unless it is only a mask
     rules: tuple[Program, ...] = ()  # the same, declaration by declaration
-    allowed: np.ndarray | None = None  # bool (parts,); None allows every part
+    allowed: np.ndarray | None = None
     separators: tuple[Separator, ...] = ()  # of the rules that `lazily` added
     key: bytes = b""  # a digest of `rules`
 
@@ -88,7 +89,8 @@ class Space:
         Args:
             blocks: each block's shape. The columns of A are their parts, in flat order.
             A: (rows, parts), dense or sparse.
-            lower, upper: a number, or one for each row. None is no bound.
+            lower: a number, or one for each row. None is no bound.
+            upper: the same, for the upper bound.
         """
         space = cls(checked_blocks(blocks))
         return space.within(checked_rows(A, lower, upper, space.n_parts))
@@ -170,6 +172,7 @@ class Space:
 
     @cached_property
     def n_parts(self) -> int:
+        """The number of parts in all blocks together."""
         return sum(map(prod, self.blocks.values()))
 
     def part(self, position: int) -> tuple[str, tuple[int, ...]]:

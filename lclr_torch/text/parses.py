@@ -18,10 +18,11 @@ class Parse:
     """One side of a pair, as a rule sees it. Each attribute is an array with an entry per word.
 
     Attributes:
-        lemmas: in lower case.
+        words: the tokens, as they are written.
+        lemmas: their lemmas, in lower case.
         tags: universal parts of speech, such as "NOUN"; "" if unknown.
         heads: the number of each word's head; −1 for the root of each sentence.
-        labels: of the edge from the head, such as "nsubj".
+        labels: the label of the edge from the head, such as "nsubj".
         entities: the type of the entity that the word is part of, such as "PERSON"; or "".
     """
 
@@ -53,6 +54,13 @@ class Parse:
 
 
 class ParsedPair(NamedTuple):
+    """The two texts of an example, as a rule gets them.
+
+    Attributes:
+        a: the first text's parse.
+        b: the second text's parse.
+    """
+
     a: Parse
     b: Parse
 

@@ -1,4 +1,4 @@
-"""The state of an unfinished run, in one safetensors file. docs/runs.md describes the format."""
+"""The state of an unfinished run, in one safetensors file. See docs/reference/run_folder.md."""
 
 import json
 import logging

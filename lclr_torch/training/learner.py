@@ -23,6 +23,8 @@ class Learner(ABC):
     subclass is a dataclass whose fields are its config keys.
 
     Attributes:
+        C: the value of `trainer.C`.
+        epochs: the value of `trainer.epochs`.
         problem: the model, the data and the objective, from `start` on.
         converged: set it to end training after the present epoch.
         title: what the closing table calls the result.

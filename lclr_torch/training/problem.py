@@ -36,6 +36,8 @@ class TrainingProblem:
     Attributes:
         model: the module, which the learner changes in place.
         data: the minibatches. `len(data)` counts them, and `data[number]` is a labelled `Batch`.
+        loss: the `Loss` of one example.
+        C: the weight of the losses against the regulariser.
         rng: the source of all of a learner's randomness, so that a resumed run repeats it.
         mine: gives the training rows anew, among them the negatives that a model finds hard.
     """

@@ -1,4 +1,4 @@
-# A job on each core of this machine. It needs the extra `joblib`.
+# A sweep runs a job on each core of this machine. It needs the extra `joblib`.
 defaults:
   - joblib
   - _self_

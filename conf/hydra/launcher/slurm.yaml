@@ -1,4 +1,5 @@
-# A Slurm job array. It needs the extra `submitit`. Set hydra.launcher.partition and the like.
+# A sweep runs as a Slurm job array. It needs the extra `submitit`. Set hydra.launcher.partition and
+# the like.
 defaults:
   - submitit_slurm
   - _self_

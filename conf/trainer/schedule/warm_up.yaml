@@ -1,3 +1,5 @@
+# The learning rate rises linearly, and then falls linearly to 0.
 _target_: warm_up
 _partial_: true
-share: 0.1  # of the steps, over which the rate rises; it then falls to 0
+# The share of the steps over which it rises.
+share: 0.1

@@ -1,4 +1,4 @@
-"""The jobs under a folder, finished or not. docs/runs.md describes their files."""
+"""The jobs under a folder, finished or not. docs/reference/run_folder.md describes their files."""
 
 import json
 from collections import defaultdict

@@ -28,7 +28,7 @@ from lclr_torch.text.parses import ParsedPair, chain
 
 
 class SentenceTask(TaskWithRules):
-    """A subclass says which sides must be covered. docs/sentences.md describes the options.
+    """A subclass says which sides must be covered. docs/reference/config.md describes the options.
 
     Attributes:
         covered: "a", "b" or "ab": the sides whose deletions are scored, and whose mean length is

@@ -3,7 +3,7 @@
 A match scores a sum of weights, one for each pair of views. For a tile of queries, those are added
 up beforehand for each key that a candidate's segment can have. The recurrence is then that of
 `solvers.kernels.segment_alignment`, ties included, vectorised over the queries of the tile. It is
-written a second time here because that is far faster than the layer: see docs/names.md.
+written a second time here because that is far faster than the layer: see docs/results/speed.md.
 """
 
 from collections.abc import Callable, Mapping, Sequence

@@ -1,0 +1,103 @@
+"""Runs the code blocks of a page in the working folder, as docs/method/architecture.md says.
+
+python tests/docs/blocks.py PAGE [--small]
+
+With `--small`, training gets a few rows and one epoch, and `lclr` runs in this process, which saves
+the seconds that each command would spend on its imports.
+"""
+
+import io
+import re
+import shlex
+import subprocess
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[2]
+FEW_ROWS = ["data.train_size=40", "data.dev_size=12", "data.test_size=12"]
+NUMBER = r"[-+]?\d+(?:\.\d*)?(?:e[-+]?\d+)?"
+POINTS = 10  # by which a percentage may differ, as it can on another machine
+
+
+class Block(NamedTuple):
+    language: str
+    title: str
+    code: str
+
+
+def blocks_of(page):
+    text = page.read_text("utf-8")
+    found = re.findall(r'(?ms)^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', text)
+    assert 2 * len(found) == text.count("```"), f"{page} has a block that would not be run"
+    return [Block(*own) for own in found]
+
+
+def run_page(page, *, small):
+    namespace, printed = {"__name__": "page"}, ""
+    sys.path[0] = ""  # as in a notebook, modules are looked for in the working folder
+    for language, title, code in blocks_of(page):
+        if title:
+            Path(title).parent.mkdir(parents=True, exist_ok=True)
+            Path(title).write_text(code, "utf-8")
+        elif language == "text":
+            assert is_shown_by(code, printed), f"the page shows\n{code}but this came:\n{printed}"
+        else:
+            with redirect_stdout(io.StringIO()) as output:
+                run_code(language, code, namespace, small=small)
+            print(printed := output.getvalue())
+
+
+def run_code(language, code, namespace, *, small):
+    if language == "python":
+        exec(compile(code, "the page", "exec"), namespace)
+        return
+    assert language == "sh", f"a block of {language} needs a title"
+    for line in code.splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "make":
+            make(*arguments)
+        elif program == "lclr" and small and arguments != ["--help"]:
+            small_lclr(arguments)
+        else:
+            shell(line)
+
+
+def make(target):
+    """In the present environment. A target that CI makes, as it does `test`, is left to CI."""
+    if f"\nmake {target}\n" not in (ROOT / ".ci/run").read_text():
+        given = f"--file={ROOT}/Makefile", "--old-file=.venv/installed"
+        shell(shlex.join(["make", *given, f"BIN={Path(sys.executable).parent}", target]))
+
+
+def small_lclr(arguments):
+    from lclr_torch.app.cli import main
+
+    if arguments[0] == "train" and not any(own.startswith("resume=") for own in arguments):
+        has_own_rows = any(own.endswith("=files") for own in arguments)
+        arguments = [*arguments, "trainer.epochs=1", *([] if has_own_rows else FEW_ROWS)]
+    assert main(arguments) == 0, arguments
+
+
+def shell(line):
+    print(subprocess.check_output(["bash", "-c", line], encoding="utf-8"), end="")
+
+
+def is_shown_by(shown, printed):
+    """Whether the shown lines were printed in that order, apart from spaces and numbers."""
+    lines = (" ".join(line.split()) for line in printed.splitlines())
+    wanted = (" ".join(line.split()) for line in shown.splitlines())
+    return all(any(_fits(own, line) for line in lines) for own in wanted if own != "...")
+
+
+def _fits(shown, line):
+    texts = (re.split(NUMBER, piece) for piece in shown.split("..."))
+    pattern = ".*".join(NUMBER.join(map(re.escape, own)) for own in texts)
+    shares = (map(float, re.findall(f"({NUMBER})%", own)) for own in (shown, line))
+    is_close = all(abs(ours - theirs) <= POINTS for ours, theirs in zip(*shares, strict=False))
+    return is_close and re.fullmatch(pattern, line)
+
+
+if __name__ == "__main__":
+    run_page(Path(sys.argv[1]), small="--small" in sys.argv)

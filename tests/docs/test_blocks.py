@@ -1,0 +1,74 @@
+"""Every code block of the manual runs. tests/test_packaging.py runs the tutorials, from a wheel."""
+
+import re
+
+import pytest
+
+from tests.docs.blocks import ROOT, blocks_of, is_shown_by, run_page
+from tests.docs.pages import PAGES, README, TUTORIALS, name_of, run
+
+SENTENCES = [pytest.mark.corpora, pytest.mark.resources]
+NEEDS = {
+    "labels": SENTENCES,
+    "learners": SENTENCES,
+    "neural": SENTENCES,
+    "sentences": SENTENCES,
+    "weak_labels": [pytest.mark.corpora],
+    "word_alignment": [pytest.mark.resources],
+}
+GUIDES = [
+    pytest.param(page, marks=NEEDS.get(page.stem, ()), id=name_of(page))
+    for page in PAGES
+    if blocks_of(page) and page not in (README, *TUTORIALS)
+]
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A folder with the part of a clone that commands name."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    return tmp_path
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", GUIDES)
+def test_a_guide_runs(page, clone):
+    run(page, clone, "--small")
+
+
+@pytest.mark.slow
+def test_the_readme_runs_and_make_run_shows_that_lclr_needs_no_romanisation(clone):
+    printed = run(README, clone)
+    two_stage, joint = re.search(r"without a romanisation table +(\S+)% +(\S+)%", printed).groups()
+    assert float(joint) > float(two_stage) + 15
+    assert printed.count("●") > 6
+
+
+@pytest.mark.parametrize(
+    ("shown", "fits"),
+    [
+        ("loss 0.25\n91% right", True),
+        ("loss ...\n...\n85% right", True),
+        ("91% right\nloss 0.25", False),
+        ("cost 0.25", False),
+        ("loss", False),
+        ("60% right", False),
+    ],
+)
+def test_shown_output_is_compared_with_what_was_printed(shown, fits):
+    assert is_shown_by(shown, "start\n  loss   -1.5e-3\n92% right\n") == fits
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```py\npass\n```\n",
+        "- a\n\n  ```python\n  pass\n  ```\n",
+        "```python\nprint('yes')\n```\n\n```text\nno\n```\n",
+    ],
+)
+def test_no_block_passes_unchecked(text, scratch, monkeypatch):
+    monkeypatch.syspath_prepend(scratch)
+    (page := scratch / "page.md").write_text(text)
+    with pytest.raises(AssertionError):
+        run_page(page, small=True)

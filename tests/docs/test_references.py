@@ -1,0 +1,105 @@
+"""What the pages refer to exists, and the reference covers the whole public API."""
+
+import ast
+import re
+import subprocess
+import sys
+from functools import reduce
+from importlib.util import find_spec
+
+import pytest
+from bs4 import BeautifulSoup
+
+from docs.hooks.public_members import CLASSES
+from tests.docs.blocks import ROOT
+from tests.docs.pages import PAGES, name_of
+from tests.surface import recorded
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_the_files_targets_and_scripts_that_a_page_names_exist(page):
+    text = page.read_text("utf-8")
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
+    assert [link for link in links if not (page.parent / link).is_file()] == []
+    targets = re.findall(r"(?m)^([\w-]+):", (ROOT / "Makefile").read_text())
+    assert set(re.findall(r"`make\s([\w-]+)", text)) <= set(targets)
+    assert all(map(find_spec, re.findall(r"`python\s-m\s([\w.]+)", text)))
+
+
+def test_the_pages_that_the_source_names_exist():
+    folders = "lclr_torch", "conf", "examples", "experiments"
+    files = [path for own in folders for path in (ROOT / own).rglob("*.[py][ya]*")]
+    texts = (path.read_text("utf-8") for path in files if path.suffix in (".py", ".yaml"))
+    pages = {page for text in texts for page in re.findall(r"docs/[\w/-]+\.md", text)}
+    assert pages
+    assert [page for page in pages if not (ROOT / page).is_file()] == []
+
+
+def test_each_equation_is_beside_a_function_of_the_linked_file():
+    page = ROOT / "docs/method/architecture.md"
+    links = re.findall(r"\[`([\w.]+)(?<!\.py)`\]\((\S+?\.py)\)", page.read_text("utf-8"))
+    assert len(links) > 20
+
+    def defined(scope, name):
+        return {getattr(node, "name", ""): node for node in scope.body}[name]
+
+    for name, link in links:
+        assert reduce(defined, name.split("."), ast.parse((page.parent / link).read_bytes()))
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    """The built pages of the reference, by name."""
+    site = tmp_path_factory.mktemp("site")
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "-d", site], cwd=ROOT, check=True)
+    pages = site.glob("reference/*.html")
+    return {page.stem: BeautifulSoup(page.read_bytes(), "html.parser").article for page in pages}
+
+
+def first_cells(rows):
+    """The code in the first cell of each row whose last cell describes it."""
+    cells = [row.find_all("td") for row in rows]
+    return {own[0].code.text for own in cells if own and own[0].code and own[-1].text.strip()}
+
+
+def python_names(pages):
+    """Each described object by its last name, and each described member as `Class.member`."""
+    for section in (own for page in pages for own in page.select(".doc-object")):
+        path = section.select_one(".doc-heading")["id"].split(".")
+        contents = section.select_one(".doc-contents")
+        if contents.find("p", recursive=False):
+            yield from (path[-1], ".".join(path[-2:]))
+        titles = contents.select(":scope > p > .doc-section-title")
+        for title in (own for own in titles if own.text == "Attributes:"):
+            names = first_cells(title.find_next("table").select("tr"))
+            yield from (f"{path[-1]}.{name}" for name in names)
+
+
+def flags(page):
+    for heading in page.select("h2"):
+        for typed in first_cells(heading.find_next("table").select("tr")):
+            yield f"lclr {heading['id'].removeprefix('lclr-')} {typed.split()[0]}"
+
+
+@pytest.mark.slow
+def test_the_reference_describes_every_public_name_flag_and_key(reference):
+    config = reference["config"]
+    described = {*python_names(reference.values()), *flags(reference["commands"])}
+    described |= first_cells(config.select("tr")) | {own["id"] for own in config.select("h2")}
+    described |= {"trainer.optimizer", "trainer.schedule"}  # which are groups
+
+    wanted = set()
+    for line in recorded():
+        if (
+            re.search(r"[(\[]|\.(__init__|name|_target_|_partial_)$", line)
+            and line != "Routing.name"
+        ):
+            continue  # arguments are in the signatures, and the page describes the others in prose
+        if line.startswith(("hydra/help", "hydra/job_logging")):
+            continue
+        name = line if line.startswith("lclr ") else line.split()[-1]
+        owner, dot, member = re.sub(r"^(extend|losses|spaces)\.", "", name).rpartition(".")
+        wanted.add(f"{CLASSES.get(owner, owner)}{dot}{member}")
+    assert len(wanted) > 400
+    assert wanted - described == set()
+    assert "Space.within" not in described
