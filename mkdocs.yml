@@ -41,6 +41,7 @@ plugins:
             separate_signature: true
             show_bases: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false
 
 nav:

@@ -1,5 +1,5 @@
 # @package _global_
-# A sweep over the paper's three tasks, every loss and the learners that it compares.
+# A sweep over the paper's three tasks, three losses and the learners that it compares.
 tuned:
   anchor: 0  # the paper's model
   longest: [1, 1]

@@ -1,5 +1,5 @@
 # @package _global_
-# A sample of PAWS. Without an anchor LCLR ends far from its start, so it takes more and longer steps.
+# A sample of PAWS, trained for more epochs and at a higher learning rate than MSRP.
 defaults:
   - override /task: paraphrase
   - override /data: paws

@@ -13,7 +13,6 @@ model:
   joint: true
   # Whether a match also scores a linear function of each of its words.
   word_scores: true
-  # The weight λ of the anchor, which is a frozen copy of the encoder. At 0 there is no copy.
   anchor: ${tuned.anchor}
 
 tuned:

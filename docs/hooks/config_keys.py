@@ -68,7 +68,9 @@ def _has_own_section(prefix: str, key: str) -> bool:
 def _meaning(name: str, node: DictConfig) -> str:
     if is_dataclass(schema := OmegaConf.get_type(node)):
         return _attributes(schema)[name.rpartition(".")[2]]
-    return _comments()[name]
+    if len(comments := _comments().get(name, [])) != 1:
+        raise ValueError(f"{name} needs a comment above it in exactly one file of conf/")
+    return comments[0]
 
 
 def _defaults(by_value: dict[str, list[str]], n_options: int) -> str:
@@ -82,7 +84,7 @@ def _defaults(by_value: dict[str, list[str]], n_options: int) -> str:
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, str) and (other := re.search(r"\$\{(?:oc\.select:)?\.*([\w.]+\w)", value)):
+    if isinstance(value, str) and (other := re.search(r"\$\{(?:oc\.select:)?\.*([\w.]*\w)", value)):
         return f"from `{other[1]}`"
     if isinstance(value, dict) and any(isinstance(own, dict) for own in value.values()):
         return "a table"
@@ -98,15 +100,15 @@ def _attributes(schema: type) -> dict[str, str]:
 
 
 @cache
-def _comments() -> dict[str, str]:
-    """The comment above each key of conf/, by the key's full name."""
+def _comments() -> dict[str, list[str]]:
+    """The comments above each key of conf/, by the key's full name."""
     found = {}
     for path in sorted(CONF.rglob("*.yaml")):
         lines = (text := path.read_text("utf-8")).splitlines()
         package = [] if "@package _global_" in text else path.relative_to(CONF).parent.parts
         for name, line in _lines_of_keys(yaml.compose(text), list(package)):
             if above := _comment(reversed(lines[:line]))[::-1]:
-                found[name] = " ".join(above)
+                found.setdefault(name, []).append(" ".join(above))
     return found
 
 

@@ -21,11 +21,13 @@ def public_members() -> dict[str, set[str]]:
 class PublicMembers(griffe.Extension):
     def __init__(self) -> None:
         self.promised = public_members()
+        self.promised["ModelSpec"] = self.promised["FeatureSpec"]  # which inherits from it
 
     def on_class(self, *, cls: griffe.Class, **_) -> None:
         promised = self.promised.get(cls.name, set())
         for name, member in cls.members.items():
-            member.public = name in promised
+            if name not in promised:
+                member.docstring = None  # which hides it
         sections = cls.docstring.parsed if cls.docstring and promised else []
         for section in [own for own in sections if own.kind.value == "attributes"]:
             section.value = [own for own in section.value if own.name in promised]

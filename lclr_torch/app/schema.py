@@ -62,8 +62,8 @@ class SentenceTaskConfig:
             null for none. `auto` is `sentence-transformers/all-MiniLM-L6-v2`, or none for a chain.
         edges: If false, only words are matched.
         constraints: A list of rules, each by its built-in name or its import path.
-        on_infeasible: Whether a pair that the rules leave no structure is an `error`, or counts as
-            `negative`.
+        on_infeasible: What happens if the rules allow a pair no structure. It is an `error`, or
+            with `negative` the pair is predicted to be a no.
         interactions: Whether the product of every two features of the whole pair is a feature too.
             By default it is so for classes and grades.
     """
@@ -90,8 +90,8 @@ class WordAlignmentConfig:
         most: The most links of a word of a, and of a word of b.
         negatives: The number of mismatches that are sampled for each true pair.
         constraints: A list of rules, each by its built-in name or its import path.
-        on_infeasible: Whether a pair that the rules leave no structure is an `error`, or counts as
-            `negative`.
+        on_infeasible: What happens if the rules allow a pair no structure. It is an `error`, or
+            with `negative` the pair is predicted to be a no.
     """
 
     _target_: str = "WordAlignment"

@@ -38,7 +38,9 @@ _ROUTES = [route.name.lower() for route in Route]
 
 
 class ILPLayer(nn.Module):
-    """max over h in each example's space of scores · h, with h as its gradient.
+    """Finds each example's allowed structure h with the highest score, scores · h, exactly.
+
+    The gradient of that score is h.
 
     Args:
         solver: "auto" tries a compiled kernel, then a decision diagram, and then HiGHS; "highs"

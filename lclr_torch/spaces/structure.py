@@ -25,7 +25,7 @@ class Structure(ABC):
     """A named kind of structure, for which a kernel can be registered.
 
     A subclass is usually a frozen dataclass of sizes. It writes `blocks` and `constraints`, which
-    are compiled only if HiGHS has to solve an example.
+    are compiled only if no kernel solves an example.
     """
 
     @property

@@ -102,4 +102,5 @@ def test_the_reference_describes_every_public_name_flag_and_key(reference):
         wanted.add(f"{CLASSES.get(owner, owner)}{dot}{member}")
     assert len(wanted) > 400
     assert wanted - described == set()
-    assert "Space.within" not in described
+    members = {name for name in python_names(reference.values()) if re.match(r"[A-Z]\w*\.", name)}
+    assert members - wanted == set(), "the reference may not offer what is not promised"

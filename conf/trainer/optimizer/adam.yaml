@@ -1,5 +1,6 @@
 # Adam.
 _target_: torch.optim.Adam
 _partial_: true
-# The learning rate. Gradients are per example and per unit of C.
+# The learning rate. The gradient is divided by C and by the number of examples, so one rate suits
+# data of any size.
 lr: ${tuned.lr}
