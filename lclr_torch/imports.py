@@ -22,7 +22,9 @@ def imported(path: str) -> Any:
     try:
         return resolve_name(path)
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise LCLRError(f"cannot import {path}: {error}") from error
+        is_missing = isinstance(error, ModuleNotFoundError)
+        hint = "; a module of yours must be in the working folder or on PYTHONPATH" * is_missing
+        raise LCLRError(f"cannot import {path}: {error}{hint}") from error
 
 
 def granted(path: str, allowed: Allowed) -> Any:

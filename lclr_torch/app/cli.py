@@ -158,7 +158,11 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         )
     explain.add_argument("a", metavar="A", help="the first text; or, alone, a task's x as JSON")
     explain.add_argument("b", metavar="B", nargs="?", help="the second text")
-    explain.add_argument("--out", metavar="PICTURE", help="also draw it, as .svg, .png or .pdf")
+    explain.add_argument(
+        "--out",
+        metavar="PICTURE",
+        help="also draw an alignment of two texts, as .svg, .png or .pdf",
+    )
     explain.add_argument(
         "--kind",
         choices=("matrix", "arcs"),

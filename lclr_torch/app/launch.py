@@ -49,11 +49,27 @@ def launch(arguments: Sequence[str]) -> None:
         sys.argv = ["lclr train", *words]
         # From Python 3.14, argparse refuses a help text that Hydra 1.3 builds lazily.
         with patch.object(ArgumentParser, "_check_help", lambda *_: None, create=True):
-            hydra.main(f"pkg://{CONFIG_MODULE}", CONFIG_NAME, version_base="1.3")(_job)()
+            try:
+                hydra.main(f"pkg://{CONFIG_MODULE}", CONFIG_NAME, version_base="1.3")(_job)()
+            except _OnlyJobFailed:
+                raise JobFailed from None
+
+
+class _OnlyJobFailed(BaseException):
+    """Hydra lets this pass. To an `Exception` it adds a line that names the job, for sweeps."""
 
 
 def _job(config: DictConfig) -> float:
     started = HydraConfig.get()
+    try:
+        return _locked_job(config, started)
+    except JobFailed:
+        if started.mode is RunMode.MULTIRUN:
+            raise
+        raise _OnlyJobFailed from None
+
+
+def _locked_job(config: DictConfig, started: HydraConf) -> float:
     folder = Path(started.runtime.output_dir)
     with suppress(ValueError):  # on Windows, a folder on another drive has no relative path
         folder = Path(os.path.relpath(folder))

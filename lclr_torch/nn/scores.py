@@ -50,7 +50,8 @@ def padded_shapes(scores: Scores) -> dict[str, tuple[int, ...]]:
 def check_shapes(scores: Scores, batch: SpaceBatch, what: str = "scores") -> None:
     if isinstance(scores, Tensor) and scores.shape != (batch.n_parts,):
         raise LCLRError(
-            f"expected flat {what} of shape ({batch.n_parts},), got {tuple(scores.shape)}"
+            f"expected flat {what} of shape ({batch.n_parts},), got {tuple(scores.shape)}; "
+            f"padded {what} go in a dict, under the blocks' names {list(batch.layouts)}"
         )
     for name, shape in padded_shapes(scores).items():
         if name not in batch.layouts:

@@ -55,7 +55,10 @@ def calibrate(
         task.check_texts(listed)
     queries, gold = _answer_key(task, rows, listed)
     if not any(gold):
-        raise LCLRError(f"{rows[0].origin} onwards: no query has its match on the list")
+        raise LCLRError(
+            f"{rows[0].origin} onwards: no query has its match on the list; "
+            "add the queries' matches to a copy of the list, and calibrate against that"
+        )
     if share is None and all(gold):
         log.info("every query has a match; assuming --share %g of the real ones do", _USUAL_SHARE)
         share = _USUAL_SHARE
@@ -94,7 +97,8 @@ def threshold_for(calibration: Calibration, list_size: int) -> float:
     log.info("using the calibrated threshold, %.3f", calibration["threshold"])
     if list_size > 2 * calibration["list_size"]:
         log.warning(
-            "it was set for a list of %d, and one of %d gives more false alarms; calibrate again",
+            "it was set for a list of %d, and one of %d gives more false alarms; "
+            "calibrate again, with --list",
             calibration["list_size"],
             list_size,
         )

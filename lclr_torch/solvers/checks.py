@@ -10,7 +10,7 @@ from lclr_torch.spaces.batch import SpaceBatch
 
 def infeasible(name: object) -> InfeasibleError:
     return InfeasibleError(
-        f"example {name} is infeasible: no structure meets its constraints without a forbidden part"
+        f"example {name} is infeasible: its constraints and any masks allow no structure"
     )
 
 

@@ -66,6 +66,13 @@ def test_a_misspelt_key_gives_no_traceback(scratch):
     assert not list(scratch.iterdir())
 
 
+def test_a_job_that_fails_gives_one_line(scratch):
+    result = lclr_command("train", "data=files", "data.train=missing.tsv")
+    assert result.returncode == 1
+    [line] = result.stderr.splitlines()
+    assert "missing.tsv" in line
+
+
 def test_a_sweep_finishes_its_good_job_and_logs_why_the_others_failed(scratch):
     result = lclr_command("train", "-m", "data.language=xx,ru,yy", "hydra.sweep.dir=s (é)", *QUICK)
     assert result.returncode == 1

@@ -146,7 +146,7 @@ def test_it_works_inside_another_hydra_app():
         ("+data.size=3", "no key data.size"),
         ("+tuned.rate=3", "no key tuned.rate"),
         ("+task.depth=3", "depth"),
-        ("+model._target_=nowhere.Net", "cannot import nowhere.Net"),
+        ("+model._target_=nowhere.Net", "cannot import nowhere.Net.*PYTHONPATH"),
         ("model=network", "Transliteration has none"),
         ("labels=ranks", "yes_no, classes, graded"),
         ("labels=classes", "unlabelled"),

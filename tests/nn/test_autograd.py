@@ -118,7 +118,7 @@ def test_a_forbidden_part_leaves_value_and_gradient_finite():
         ({"match": torch.zeros(4, 4, 5)}, r"need the shape \(3, 4, 5\)"),
         ({"match": torch.zeros(4, 5)}, r"need the shape \(3, 4, 5\)"),
         ({"match": torch.zeros(3, 4, 5, dtype=torch.int64)}, "floating-point"),
-        (torch.zeros(7), r"flat scores of shape \(39,\)"),
+        (torch.zeros(7), r"flat scores of shape \(39,\).*go in a dict.*'match'"),
         ({}, "at least one block"),
     ],
 )

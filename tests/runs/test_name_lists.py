@@ -136,3 +136,8 @@ def test_a_file_that_is_one_huge_line_is_refused(run, scratch, name):
     (scratch / name).write_text(f"<c><pair><t>{text}</t><h>b</h></pair></c>")
     with pytest.raises(lclr.LCLRError, match=r"line 1.*longer than"):
         run.predict(scratch / name)
+
+
+def test_a_list_that_lacks_the_known_names_is_refused_with_the_remedy(run):
+    with pytest.raises(lclr.LCLRError, match="add the queries' matches to a copy of the list"):
+        run.calibrate([("Haifa", "חיפה")], 0.9, candidates=["אילת"])
