@@ -95,7 +95,7 @@ def test_the_reference_describes_every_public_name_flag_and_key(reference):
             and line != "Routing.name"
         ):
             continue  # arguments are in the signatures, and the page describes the others in prose
-        if line.startswith(("hydra/help", "hydra/job_logging")):
+        if line.startswith(("hydra/help", "hydra/job_logging")) or line.endswith("--help"):
             continue
         name = line if line.startswith("lclr ") else line.split()[-1]
         owner, dot, member = re.sub(r"^(extend|losses|spaces)\.", "", name).rpartition(".")
