@@ -5,6 +5,7 @@ The tables `sums` and `pyepo` need the extra `peers`.
 
 from argparse import ArgumentParser
 from importlib import import_module
+from pathlib import Path
 from runpy import run_path
 from types import SimpleNamespace
 
@@ -24,15 +25,16 @@ _NEED_DECLARATIONS = "shared", "once"
 def main() -> None:
     parser = ArgumentParser(usage=__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(_MODULES)}; by default all")
-    parser.add_argument("--declared", help="a Python file with a function for each declared space")
+    parser.add_argument(
+        "--declared",
+        default=Path(__file__).with_name("declared.py"),
+        help="a file with the functions of declared.py",
+    )
     options = parser.parse_args()
     torch.set_num_threads(1)
     for name in options.tables or _MODULES:
         if name not in _MODULES:
             parser.error(f"there is no table {name!r}")
-        if name in _NEED_DECLARATIONS and not options.declared:
-            print(f"The table {name} needs --declared.\n")
-            continue
         torch.manual_seed(0)
         declared = (
             [SimpleNamespace(**run_path(options.declared))] if name in _NEED_DECLARATIONS else []
