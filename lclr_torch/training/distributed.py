@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from importlib import import_module
 from typing import Any, TypeVar
 
 import torch
@@ -107,6 +108,9 @@ def process_group() -> Iterator[ProcessGroup]:
     if group.size == 1 or distributed.is_initialized():
         yield group
         return
+    # The group's threads run until it is freed, and can abort a process that exits before then.
+    # Imported any later, this module would hold the group for good, in its default arguments.
+    import_module("torch.distributed.nn")
     distributed.init_process_group("gloo", timeout=_LONGEST_WAIT)
     try:
         yield group

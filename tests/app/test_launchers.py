@@ -95,6 +95,25 @@ def test_ranks_resume_without_a_shared_disk(scratch):
     assert not list((scratch / "rank1").iterdir())
 
 
+THREADS_LEFT = """
+import gc
+from pathlib import Path
+from lclr_torch.app.cli import main
+
+gc.disable()  # the group may not wait for a collection that happens to come
+assert not main()
+names = [file.read_text() for file in Path("/proc/self/task").glob("*/comm")]
+assert not any("gloo" in name for name in names), names
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the threads' names in /proc")
+def test_no_thread_of_the_group_outlives_the_job(scratch):
+    """One that does can abort its rank as Python exits, and torchrun then kills rank 0."""
+    (scratch / "threads_left.py").write_text(THREADS_LEFT)
+    assert "test set" in torchrun(*QUICK, program=["threads_left.py"]).stdout
+
+
 @pytest.mark.parametrize(("gpus", "taken"), [(4, 3), (2, 1), (1, 0)])
 def test_a_rank_makes_its_gpu_the_current_one(monkeypatch, gpus, taken):
     current = []
