@@ -60,6 +60,7 @@ def measure(rule: object) -> None:
     learner.start(TrainingProblem(start, spec, data, Hinge(), C, rng))
     learner.step(0)
     cells = [len(kept), f"{compiling:.1f}", f"{cached:.1f}", f"{encoding:.1f}"]
+    epoch(lclr.LCLR(zero_scorer(task), lclr.ILPLayer()), data)  # loads the optimizer and kernels
     for workers in (1, 2):
         model = lclr.LCLR(zero_scorer(task), lclr.ILPLayer(workers=workers))
         model.scorer.load_state_dict(start.scorer.state_dict())
