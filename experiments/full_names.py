@@ -1,6 +1,7 @@
 """The figures of full names in docs/results/names.md. The model is trained on single words.
 
 python -m experiments.full_names test [OVERRIDE ...]   three draws of test names
+python -m experiments.full_names verdicts              how often each form gets a yes, on those
 python -m experiments.full_names tune                  the levels of the costs, on dev names
 """
 
@@ -39,6 +40,7 @@ GRID = {
     "per_tenfold_rarer": [0.05, 0.1, 0.2, 0.3],
     "run_together": [0, -0.1, -0.2],
 }
+VERDICT_GRID = {"floor": [0.3, 0.4, 0.5, 0.6], "least_chance": [0.03, 0.05, 0.08]}
 
 
 @cache
@@ -91,6 +93,27 @@ class Draw:
         claims = SHARE * np.mean(top >= 0) + (1 - SHARE) * false_alarms
         return right.mean(), recall, false_alarms, SHARE * recall / max(claims, 1e-12)
 
+    def yes_rates(self, form: str) -> list[float]:
+        """With the true name; with another's first name; and with another's surname."""
+        queries = [FORMS[form].format(*a.split()) for a, _ in self.asked]
+        names = [b.split() for _, b in self.asked]
+        mixed = [
+            (own, [other[0], *own[1:]], [*own[:2], other[2]])
+            for own, other in zip(names, [*names[1:], names[0]], strict=True)
+        ]
+        score = predictor_of(self.run).score
+        return [
+            np.mean(score(list(map(Pair, queries, map(" ".join, side)))) >= 0)
+            for side in zip(*mixed, strict=True)
+        ]
+
+
+def verdicts(overrides: list[str]) -> None:
+    draws = [Draw(1, seed, overrides) for seed in range(3)]
+    for form in FORMS:
+        rates = zip(*(draw.yes_rates(form) for draw in draws), strict=True)
+        print(form, *map(spread, rates), sep=" | ", flush=True)
+
 
 def test(overrides: list[str]) -> None:
     """Revision 2 takes the best order of the words, and leaves none out."""
@@ -136,7 +159,14 @@ def tune(overrides: list[str]) -> None:
         LEVELS[level] = max(found, key=lambda value: sum(found[value]))
         print(level, found, flush=True)
     print(LEVELS)
+    # These two trade true names against wrong ones, so the figures are shown and none is picked.
+    for level, values in VERDICT_GRID.items():
+        chosen = LEVELS[level]
+        for LEVELS[level] in values:
+            rates = np.mean([draw.yes_rates(form) for form in TUNED_FORMS], axis=0)
+            print(level, LEVELS[level], rates.round(3), flush=True)
+        LEVELS[level] = chosen
 
 
 if __name__ == "__main__":
-    {"test": test, "tune": tune}[sys.argv[1]](sys.argv[2:])
+    {"test": test, "verdicts": verdicts, "tune": tune}[sys.argv[1]](sys.argv[2:])

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from lclr_torch.discovery import built_in, is_import_path, stable_name
 from lclr_torch.errors import LCLRError
-from lclr_torch.imports import Allowed, granted
+from lclr_torch.trust import Allowed, granted
 
 Description = dict[str, Any]
 
@@ -34,6 +34,8 @@ def rebuilt(description: Description, package: str, base: type, allowed: Allowed
     """What `description_of` described: a built-in `base`, or a user's class if allowed."""
     name = description["name"]
     made_by = granted(name, allowed) if is_import_path(name) else built_in(package, name, base)
+    if not (isinstance(made_by, type) and issubclass(made_by, base)):
+        raise LCLRError(f"this run names {name} where a subclass of {base.__name__} belongs")
     if description["arguments"] is None:
         raise LCLRError(
             f"the arguments of {name} were not JSON values, and so were not saved; "

@@ -21,6 +21,7 @@ def write_atomically(
     """
     partial = path.with_name(f".{path.name}.{uuid4().hex[:8] if shared else 'partial'}")
     try:
+        partial.unlink(missing_ok=True)  # in a folder from someone else, it may be a link
         with partial.open("wb") as file:
             file.write(content)
             file.flush()

@@ -1,14 +1,11 @@
 """Users' own code, by import path."""
 
 import sys
-from collections.abc import Callable, Iterable
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from lclr_torch.errors import LCLRError
-
-Allowed = Iterable[str | Callable]
 
 
 def path_of(code: Any) -> str:
@@ -25,17 +22,3 @@ def imported(path: str) -> Any:
         is_missing = isinstance(error, ModuleNotFoundError)
         hint = "; a module of yours must be in the working folder or on PYTHONPATH" * is_missing
         raise LCLRError(f"cannot import {path}: {error}{hint}") from error
-
-
-def granted(path: str, allowed: Allowed) -> Any:
-    """The code that a saved run names, if the caller has passed it in or allowed its import."""
-    name = path.rpartition(".")[2]
-    for item in allowed:
-        if item == path:
-            return imported(path)
-        if getattr(item, "__name__", None) == name:
-            return item
-    raise LCLRError(
-        f"this run was trained with {path}, which is never imported unasked. If you trust it, "
-        f"add --allow {path}; in Python, lclr.load(path, allow=[{name}]) or allow=[{path!r}]"
-    )

@@ -6,7 +6,7 @@ from typing import Any
 
 from lclr_torch.errors import LCLRError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # Released configs and YAML files name these, so they keep working after a move.
 MOVED_TARGETS = {"lclr_torch.training.fine_tuning.warm_up": "warm_up"}
@@ -28,6 +28,7 @@ IMPLIED_SETTINGS = {
 
 Tree = dict[str, Any]
 
+_MOST_LETTERS, _ORDINARY_RATIO = 128, 5
 _TASKS_1 = {
     "transliteration": "Transliteration",
     "paraphrase": "Paraphrase",
@@ -51,8 +52,8 @@ def check_version(version: Any, what: object) -> None:
 
 def migrated_run(manifest: Tree, weights: Tree) -> tuple[Tree, Tree]:
     if manifest["format_version"] == 1:
-        return _run_from_1(manifest, weights)
-    return manifest, weights
+        manifest, weights = _run_from_1(manifest, weights)
+    return (_manifest_from_2(manifest) if manifest["format_version"] <= 2 else manifest), weights
 
 
 def migrated_checkpoint(state: Tree, version: int) -> Tree:
@@ -86,6 +87,23 @@ def _run_from_1(manifest: Tree, weights: Tree) -> tuple[Tree, Tree]:
         "probabilities": manifest["loss"] == "logistic",
     }
     return manifest | added, weights
+
+
+def _manifest_from_2(manifest: Tree) -> Tree:
+    """Version 2 did not record the lengths of the training names, so ordinary ones stand in."""
+    state = manifest["task_state"]
+    if not (isinstance(state, dict) and state.keys() >= {"entries", "hard_share", "any_order"}):
+        return manifest
+    state = {"sounds": True, "longest": [1, 1], "full_names": [[], []]} | state
+    (a, b), (sample, first_letters) = state["longest"], state["full_names"]
+    # Where one character spells a segment of several letters, it may be a whole name.
+    lengths = {
+        "a": [1 if b > 1 else 2, _MOST_LETTERS],
+        "b": [1 if a > 1 else 2, _MOST_LETTERS],
+        "ratio": [1 / (_ORDINARY_RATIO * max(b / 2, 1)), _ORDINARY_RATIO * max(a / 2, 1)],
+    }
+    added = {"lengths": lengths, "full_names": {"first_letters": first_letters, "sample": sample}}
+    return manifest | {"task_state": state | added}
 
 
 def _checkpoint_from_1(state: Tree) -> Tree:

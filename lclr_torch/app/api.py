@@ -16,7 +16,7 @@ from lclr_torch.app.job import run_job
 from lclr_torch.app.keys import CONFIG_MODULE, CONFIG_NAME, warn_of_unused_keys
 from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.overrides import for_hydra, plain_errors, quoted
-from lclr_torch.app.resume import remembering
+from lclr_torch.app.resume import remembering, starting
 from lclr_torch.discovery import stable_name
 from lclr_torch.errors import LCLRError
 from lclr_torch.runs.run import Run
@@ -61,7 +61,7 @@ def train(
         folder = Path(config.hydra.run.dir)
         with open_dict(config):
             del config["hydra"]
-        with FolderLock(folder) as lock:
+        with FolderLock(folder) as lock, starting(lock, typed, config):
             return cast(Run, run_job(config, lock, typed, task=task, data=data))
 
 

@@ -82,8 +82,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
             "--allow",
             action="append",
             default=[],
-            metavar="PATH",
-            help="import this rule, task or model of yours, which the run names; may be repeated",
+            metavar="NAME",
+            help="trust this rule, task, model, parser or encoder, which the run names; may be "
+            "repeated",
         )
         subparser.add_argument(
             "--device", default="cpu", help="where a network runs, such as cuda (cpu)"

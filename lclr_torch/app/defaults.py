@@ -7,6 +7,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from lclr_torch.app.components import class_of
+from lclr_torch.app.folder import saved_value
 from lclr_torch.app.keys import key_of
 from lclr_torch.discovery import built_in, is_import_path, stable_name
 from lclr_torch.errors import LCLRError
@@ -17,6 +18,7 @@ from lclr_torch.labels.yes_no import YES_NO
 from lclr_torch.losses.loss import Loss
 from lclr_torch.migrations import IMPLIED_SETTINGS
 from lclr_torch.tasks.task import Task, with_labels
+from lclr_torch.trust import is_trusted
 
 
 def complete(config: DictConfig, task: Task) -> Task:
@@ -54,15 +56,21 @@ def keep_defaults(config: DictConfig, saved: Mapping[str, Any], overrides: Seque
     """A run that is resumed keeps the defaults that it began with, whatever they are now."""
     if not saved:
         return
-    began, typed = OmegaConf.create(dict(saved)), [f"{key_of(own)}." for own in overrides]
-    kept = {f"tuned.{key}": value for key, value in saved.get("tuned", {}).items()}
+    typed = [f"{key_of(own)}." for own in overrides]
+    kept = {f"tuned.{key}": value for key, value in saved_value(saved, "tuned", {}).items()}
     for key, implied in IMPLIED_SETTINGS.items():
-        if OmegaConf.select(began, key, default=implied) == implied:
+        if saved_value(saved, key, implied) == implied:
             kept[key] = implied
     for key, value in kept.items():
-        exists = OmegaConf.select(config, key, default=...) is not ...
-        if exists and not any(own.startswith(f"{key}.") for own in typed):
-            OmegaConf.update(config, key, value, merge=False)
+        now = OmegaConf.select(config, key, default=...)
+        if now is ... or any(own.startswith(f"{key}.") for own in typed):
+            continue
+        if now != value and not is_trusted(key, value):
+            raise LCLRError(
+                f"the run was started with a {key} that can name code, and none is run unasked. "
+                f"If you trust it, give it as an override: {value!r}"
+            )
+        OmegaConf.update(config, key, value, merge=False)
 
 
 def _label_kind(name: str | None, task: Task) -> LabelKind:

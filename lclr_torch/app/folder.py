@@ -1,6 +1,5 @@
 """A job's folder before it holds a run: whether it is free, and what the job starts from."""
 
-import json
 import platform
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -9,24 +8,21 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
-import yaml
 from omegaconf import OmegaConf
 
+from lclr_torch.app import contents
+from lclr_torch.app.contents import CONFIG, PROVENANCE
 from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.overrides import plain_errors
 from lclr_torch.app.resume import remember
+from lclr_torch.data.rows import Pair, Row
 from lclr_torch.data.splits import Splits
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.files import write_atomically, write_json
 from lclr_torch.migrations import IMPLIED_SETTINGS
-from lclr_torch.reporting.history import HISTORY_FILE
 from lclr_torch.reporting.sweeps.jobs import STATUS_FILE, Status, as_text, flattened
-from lclr_torch.runs.calibration import CALIBRATION_FILE
 from lclr_torch.runs.digests import digest
-from lclr_torch.runs.storage import MANIFEST
-from lclr_torch.training.checkpoints import Checkpoints
 
-_CONFIG, _PROVENANCE = "config.yaml", "provenance.json"
 _LIBRARIES = (
     "lclr-torch",
     "torch",
@@ -60,15 +56,13 @@ class RunFolder:
 
         A folder that does not exist yet is locked by `open`, so that a refused job makes none.
         """
-        if self.path.exists() and not (self._resumes and (self.path / MANIFEST).exists()):
-            self.lock.acquire()
         if not self._holds_work:
             return False
-        finished = (self.path / MANIFEST).exists()
+        finished = contents.is_finished(self.path)
         if self._resumes:
             self._check_settings()
             return finished
-        if self.settings["overwrite"]:
+        if self.settings["overwrite"] or self.settings["resume"] is not None:
             return False
         if finished:
             raise LCLRError(
@@ -98,34 +92,40 @@ class RunFolder:
 
     def open(self, splits: Splits, aligned: Splits) -> None:
         """Record what the job starts from. Unless it resumes, clear what an earlier one left."""
-        data = _hashes(splits, aligned)
         if not self.lock.held:
+            contents.refuse_other_files(self.path)
             self.lock.acquire()
             if self.claim():
                 raise LCLRError(f"another job has just finished in {self.path}")
         if self._holds_work and self._resumes:
-            saved = _read(self.path / _PROVENANCE).get("data")
-            if saved != data and saved != _hashes(splits, aligned, by_bytes=False):
-                raise LCLRError(f"the data has changed since {self.path} was started")
+            self.check_data(splits, aligned)
             return
-        if (self.path / _PROVENANCE).exists():
-            Checkpoints(self.path).remove()
-            stale = (self.path / name for name in (MANIFEST, CALIBRATION_FILE, HISTORY_FILE))
-            for file in (*stale, *self.path.glob("events.out.tfevents.*")):
-                file.unlink(missing_ok=True)
+        data = _hashes(splits, aligned)
+        contents.remove_results(self.path)
         remember(self.path, self.overrides)
         self._record(Status.UNFINISHED)
         versions = {name: each.version for name in _LIBRARIES for each in distributions(name=name)}
         provenance = {"python": platform.python_version(), "versions": versions, "data": data}
-        write_json(self.path / _PROVENANCE, provenance, indent=2)
+        write_json(self.path / PROVENANCE, provenance, indent=2)
+
+    def check_data(self, splits: Splits, aligned: Splits) -> None:
+        """Refuse rows other than those that the run was started with."""
+        saved = saved_value(contents.read(self.path / PROVENANCE), "data", {})
+        hashes = (_hashes(splits, aligned, by_bytes=by_bytes) for by_bytes in (True, False))
+        if not any(_agree(saved, each) for each in hashes):
+            raise LCLRError(
+                f"the data has changed since {self.path} was started; to train on the new data, "
+                "choose another folder, or give overwrite=true in place of resume"
+            )
 
     @property
     def _holds_work(self) -> bool:
-        return _holds_work(self.path)
+        return contents.holds_work(self.path)
 
     @property
     def _resumes(self) -> bool:
-        return self.settings["resume"] is not None
+        """A job that was stopped on its way to overwriting a run goes on to do that."""
+        return self.settings["resume"] is not None and not contents.is_being_replaced(self.path)
 
     def _record_failure(self, error: Exception) -> None:
         status = Status.UNSUPPORTED if isinstance(error, UnsupportedError) else Status.FAILED
@@ -137,15 +137,14 @@ class RunFolder:
         # A job that is refused neither makes a folder nor touches the run that it would replace.
         if self.lock.held and (self._resumes or not self._holds_work):
             config = OmegaConf.to_yaml(OmegaConf.create(dict(self.settings)))
-            write_atomically(self.path / _CONFIG, config.encode())
             write_json(self.path / STATUS_FILE, {"status": status, "cause": cause})
+            write_atomically(self.path / CONFIG, config.encode())
 
     def _check_settings(self) -> None:
         saved = saved_settings(self.path)
         before, now = dict(flattened(saved)), dict(flattened(self.settings))
-        config = OmegaConf.create(saved)
         for key in sorted((before.keys() | now.keys()) - {"device"}):
-            newer = OmegaConf.select(config, key, default=...) is ...
+            newer = saved_value(saved, key, ...) is ...
             if newer and key in IMPLIED_SETTINGS:
                 before[key], newer = as_text(IMPLIED_SETTINGS[key]), False
             if before.get(key) != now.get(key) and not newer:  # a key that the release lacked
@@ -156,28 +155,48 @@ class RunFolder:
 
 
 def saved_settings(path: Path) -> dict[str, Any]:
-    """Those of the run in this folder, finished or not; empty if there is none."""
-    return _read(path / _CONFIG) if _holds_work(path) else {}
+    """Those of the run in this folder, finished or not; empty if there is none to resume."""
+    if not contents.holds_work(path) or contents.is_being_replaced(path):
+        return {}
+    settings = contents.read(path / CONFIG)
+    if not isinstance(saved_value(settings, "tuned", None), dict):
+        raise LCLRError(f"{path / CONFIG} is damaged: it is not the config of a run")
+    return settings
 
 
-def _holds_work(path: Path) -> bool:
-    return (path / MANIFEST).exists() or Checkpoints(path).exist()
-
-
-def _read(path: Path) -> dict[str, Any]:
-    parse = json.loads if path.suffix == ".json" else yaml.safe_load
-    try:
-        return dict(parse(path.read_bytes()))
-    except (ValueError, TypeError, yaml.YAMLError) as error:
-        raise LCLRError(f"{path} is damaged: {error}") from error
+def saved_value(saved: Any, key: str, default: Any) -> Any:
+    """By its dotted key. OmegaConf would resolve any interpolation that the file holds."""
+    for name in key.split("."):
+        if not isinstance(saved, Mapping) or name not in saved:
+            return default
+        saved = saved[name]
+    return saved
 
 
 def _hashes(splits: Splits, aligned: Splits, *, by_bytes: bool = True) -> dict[str, Any]:
-    contents = {name: [(row.x, row.label) for row in rows] for name, rows in vars(splits).items()}
+    def hashes(rows: Sequence[Row], labels: Sequence[Any]) -> dict[str, Any]:
+        content = zip((row.x for row in rows), labels, strict=True)
+        return {
+            "rows": len(rows),
+            "sha256": digest(content, by_bytes=by_bytes),
+            "annotations_sha256": digest(map(_annotations, rows)),
+        }
+
+    found = {name: hashes(rows, [r.label for r in rows]) for name, rows in vars(splits).items()}
     for name, rows in vars(aligned).items():
         if rows:
-            contents[f"alignment_{name}"] = [(row.x, row.gold.wanted.tolist()) for row in rows]
-    return {
-        name: {"rows": len(own), "sha256": digest(own, by_bytes=by_bytes)}
-        for name, own in contents.items()
-    }
+            found[f"alignment_{name}"] = hashes(rows, [row.gold.wanted.tolist() for row in rows])
+    return found
+
+
+def _annotations(row: Row) -> list[Any]:
+    """What else in a file bears on training: the row's group, and its texts' own parses."""
+    parses = [getattr(text, "parse", None) for text in row.x] if isinstance(row.x, Pair) else []
+    return [row.group, *(parse.to_json() for parse in parses if parse is not None)]
+
+
+def _agree(saved: Any, hashes: dict[str, Any]) -> bool:
+    """On all that was saved, which for an older run is not the annotations."""
+    return saved.keys() == hashes.keys() and all(
+        saved[split].items() <= hashes[split].items() for split in hashes
+    )

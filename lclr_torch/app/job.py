@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from omegaconf import DictConfig, OmegaConf
 
-from lclr_torch.app.components import class_of, task_of
+from lclr_torch.app.components import component_of, task_of
 from lclr_torch.app.corpora import data_splits, unused_data_keys
 from lclr_torch.app.defaults import complete, keep_defaults
 from lclr_torch.app.folder import RunFolder, saved_settings
@@ -22,6 +22,7 @@ from lclr_torch.app.overrides import plain_errors
 from lclr_torch.app.plan import plan_of
 from lclr_torch.app.schema import Config, DataConfig
 from lclr_torch.data.readers import ReadOptions
+from lclr_torch.data.splits import Splits
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.reporting.dashboard import Dashboard
 from lclr_torch.reporting.events import Reporter, Reporters
@@ -62,7 +63,7 @@ def run_job(
             )
         folder = RunFolder(lock, _settings(composed, data), overrides)
         if group.on_rank_zero(folder.claim):
-            return _reopened(folder, composed, task) if group.is_rank_zero else None
+            return _reopened(folder, composed, task, data) if group.is_rank_zero else None
         with folder.recorded() if group.is_rank_zero else nullcontext():
             return _train(composed, folder, task, data, group)
 
@@ -75,11 +76,29 @@ def _settings(composed: DictConfig, data: Any) -> dict[str, Any]:
     return settings
 
 
-def _reopened(folder: RunFolder, composed: DictConfig, task: Task) -> Run:
+def _reopened(folder: RunFolder, composed: DictConfig, task: Task, data: Any) -> Run:
+    with plain_errors():
+        config = cast(Config, OmegaConf.to_object(composed))
+        spec, _ = component_of("model", composed.model)
+    _, splits, aligned = _checked_data(config, spec.task_for(task), data)
+    folder.check_data(splits, aligned)
     log.info("%s is finished already", folder.path)
-    rules = folder.settings["task"].get("constraints", ())
-    named = [rule.get("rule", "") if isinstance(rule, Mapping) else rule for rule in rules]
-    return load(folder.path, task=task, allow=[*named, class_of("model", composed.model)])
+    settings = folder.settings["task"]
+    named = [*settings.get("constraints", ()), settings.get("parser"), settings.get("encoder")]
+    allowed = [each.get("rule") if isinstance(each, Mapping) else each for each in named]
+    return load(folder.path, task=task, allow=[*allowed, type(spec)])
+
+
+def _checked_data(config: Config, task: Task, data: Any) -> tuple[Task, Splits, Splits]:
+    """The task with its kind of label complete, its rows, and the gold alignments."""
+    aligned = gold_splits(config.alignments, task, seed=config.data.seed)
+    if task._learns_from_text_alone:
+        splits = data_splits(
+            config.data, task, texts_of(aligned, config.data) if data is None else data
+        )
+    else:
+        splits = without_test_pairs(data_splits(config.data, task, data), aligned)
+    return *checked(task, splits), aligned
 
 
 def _train(
@@ -92,14 +111,7 @@ def _train(
     to_warn_of = folder.overrides if group.is_rank_zero else ()
     task, plan = plan_of(composed, task, group, to_warn_of)
     warn_of_unused_keys(to_warn_of, unused_data_keys(config.data, task, data))
-    aligned = gold_splits(config.alignments, task, seed=config.data.seed)
-    if task._learns_from_text_alone:
-        splits = data_splits(
-            config.data, task, texts_of(aligned, config.data) if data is None else data
-        )
-    else:
-        splits = without_test_pairs(data_splits(config.data, task, data), aligned)
-    task, splits = checked(task, splits)
+    task, splits, aligned = _checked_data(config, task, data)
     checkpoints = Checkpoints(folder.path, config.checkpoint_seconds)
     if not group.is_rank_zero:
         return fit(task, splits, aligned, plan, layer, Reporter(), checkpoints)

@@ -6,7 +6,7 @@ import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, chdir, suppress
 from math import nan
 from pathlib import Path
 from unittest.mock import patch
@@ -19,6 +19,7 @@ from omegaconf import DictConfig
 
 from lclr_torch import torchrun
 from lclr_torch.app import schema
+from lclr_torch.app.contents import refuse_other_sweep_config
 from lclr_torch.app.keys import CONFIG_MODULE, CONFIG_NAME
 from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.overrides import (
@@ -27,7 +28,7 @@ from lclr_torch.app.overrides import (
     plain_errors,
     sweep_folder,
 )
-from lclr_torch.app.resume import AUTO, is_remembered, remember, remembering
+from lclr_torch.app.resume import AUTO, remembering, starting
 from lclr_torch.app.startup import quick_imports
 from lclr_torch.errors import JobFailed, LCLRError
 
@@ -41,10 +42,11 @@ def launch(arguments: Sequence[str]) -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and we word them
     with plain_errors(), remembering(arguments) as given, ExitStack() as stack:
         words = for_hydra(given, sweep=is_sweep(arguments))
-        if not _is_rank_zero():
+        if not torchrun.is_rank_zero():
             after = max((k for k, w in enumerate(words, 1) if re.match("[^-].*=", w)), default=0)
             words[after:after] = _WRITING_NOTHING  # the overrides stand together, and the last wins
         elif (sweep := sweep_folder(words)) is not None:
+            refuse_other_sweep_config(sweep)
             stack.enter_context(FolderLock(sweep)).acquire()
         sys.argv = ["lclr train", *words]
         # From Python 3.14, argparse refuses a help text that Hydra 1.3 builds lazily.
@@ -62,7 +64,8 @@ class _OnlyJobFailed(BaseException):
 def _job(config: DictConfig) -> float:
     started = HydraConfig.get()
     try:
-        return _locked_job(config, started)
+        with chdir(started.runtime.cwd if started.job.chdir else "."):
+            return _locked_job(config, started)
     except JobFailed:
         if started.mode is RunMode.MULTIRUN:
             raise
@@ -73,10 +76,12 @@ def _locked_job(config: DictConfig, started: HydraConf) -> float:
     folder = Path(started.runtime.output_dir)
     with suppress(ValueError):  # on Windows, a folder on another drive has no relative path
         folder = Path(os.path.relpath(folder))
-    with FolderLock(folder) as lock:
+    with FolderLock(folder) as lock, ExitStack() as stack:
         try:
-            if _is_rank_zero():
-                lock.acquire()
+            _adapt_to_launch(config, started)
+            stack.enter_context(starting(lock, started.overrides.task, config))
+            if torchrun.is_rank_zero():
+                lock.acquire()  # even for a finished run, since the log is written
         except LCLRError as error:  # not logged, since the folder's log is not this job's
             print(f"lclr: error: {error}", file=sys.stderr)
             raise JobFailed from error
@@ -85,10 +90,9 @@ def _locked_job(config: DictConfig, started: HydraConf) -> float:
 
 def _logged_job(config: DictConfig, started: HydraConf, lock: FolderLock) -> float:
     """Hydra does not log why a job failed, so each job does that itself."""
+    if started.job.chdir:
+        log.warning("hydra.job.chdir is not used by lclr train, so that paths hold as typed")
     try:
-        _adapt_to_launch(config, started)
-        if _is_rank_zero() and not is_remembered(lock.folder):  # now, as a kill may come early
-            remember(lock.folder, started.overrides.task)
         with quick_imports():  # late, so that a misspelt key need not wait for torch
             from lclr_torch.app.job import run_job
 
@@ -117,8 +121,3 @@ def _adapt_to_launch(config: DictConfig, started: HydraConf) -> None:
     if "joblib" in launcher:  # which tells each job its share of the cores
         share = int(os.environ.get("OMP_NUM_THREADS", config.solver.workers))
         config.solver.workers, config.progress = min(config.solver.workers, share), False
-
-
-def _is_rank_zero() -> bool:
-    """Under `torchrun`, the other ranks write nothing."""
-    return torchrun.rank_and_size()[0] == 0

@@ -10,14 +10,13 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
-from lclr_torch.app.keys import unknown_key, with_other_options_keys
+from lclr_torch.app.keys import key_of, unknown_key, with_other_options_keys
 from lclr_torch.errors import LCLRError
+from lclr_torch.trust import FILE_KEYS, RESOURCE_KEYS
 
-_FILE_KEYS = [
-    f"{group}.{split}" for group in ("data", "alignments") for split in ("train", "dev", "test")
-]
-_RESOURCE_KEYS = ("task.parser", "task.wordnet", "task.encoder", "model.encoder")
-_PATH_KEYS = (*_FILE_KEYS, *_RESOURCE_KEYS, "hydra.run.dir", "hydra.sweep.dir")
+_PATH_KEYS = (*FILE_KEYS, *RESOURCE_KEYS, "task.wordnet", "hydra.run.dir", "hydra.sweep.dir")
+# A text in quotes, or one without, up to the next mark that gives a value its structure.
+_ELEMENT = re.compile(r"""'[^']*'|"[^"]*"|[^\s,:\[\]{}]([^,:\[\]{}]*[^\s,:\[\]{}])?""")
 _ONLY_SHOWS = re.compile(r"-[chi]|--(cfg|help|hydra-help|info)(=.*)?")
 
 
@@ -27,14 +26,21 @@ def for_hydra(arguments: Sequence[str], *, sweep: bool) -> list[str]:
 
 
 def _quoted(argument: str, sweep: bool) -> str:
-    """Take a path as the shell delivers it: Hydra's grammar has no `é`, `数` or `(` unquoted."""
-    key, _, value = argument.partition("=")
-    if key not in _PATH_KEYS or value.startswith(("'", '"', "${")) or value == "null":
+    """Take a text as the shell delivers it: Hydra's grammar has no `é`, `数` or `(` unquoted."""
+    key, is_set, value = argument.partition("=")
+    if not is_set or key.startswith("-") or value.startswith(("'", '"', "${")) or value == "null":
         return argument
+    if key_of(key) not in _PATH_KEYS:
+        return f"{key}={_ELEMENT.sub(_quoted_unless_ascii, value)}"
     if sweep and _parses(argument):
         return argument
     paths = value.split(",") if sweep else [value]
     return f"{key}=" + ",".join(map(quoted, paths))
+
+
+def _quoted_unless_ascii(element: re.Match[str]) -> str:
+    text = element[0]
+    return text if text.isascii() or text[0] in "'\"" else quoted(text)
 
 
 def quoted(path: str) -> str:
@@ -42,12 +48,13 @@ def quoted(path: str) -> str:
 
 
 def is_sweep(arguments: Sequence[str]) -> bool:
-    return bool({"-m", "--multirun"} & set(arguments))
+    modes = [argument for argument in arguments if key_of(argument) == "hydra.mode"]
+    return bool({"-m", "--multirun"} & set(arguments)) or "".join(modes).endswith("MULTIRUN")
 
 
 def sweep_folder(arguments: Sequence[str]) -> Path | None:
     """The folder that the arguments name for a sweep, unless they only ask to see the config."""
-    named = [argument for argument in arguments if argument.startswith("hydra.sweep.dir=")]
+    named = [argument for argument in arguments if key_of(argument) == "hydra.sweep.dir"]
     if not named or "${" in named[-1] or any(map(_ONLY_SHOWS.fullmatch, arguments)):
         return None
     value = OverridesParser.create().parse_override(named[-1]).value()
@@ -78,7 +85,7 @@ def _message(error: Exception) -> str:
     if isinstance(cause, ConfigAttributeError | ConfigKeyError):
         # Hydra would advise adding the key with +, which only hides the mistake.
         key = str(cause.full_key)
-        if key in _FILE_KEYS:
+        if key in FILE_KEYS:
             return f"there is no key {key} in this config; it needs {key.partition('.')[0]}=files"
         return str(unknown_key(key))
     if isinstance(error, OmegaConfBaseException):

@@ -1,6 +1,5 @@
 """`resume=RUN`: the overrides that a run was started with, kept in its folder and taken back."""
 
-import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -9,27 +8,51 @@ from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
+from omegaconf import DictConfig
 
 from lclr_torch import torchrun
+from lclr_torch.app import contents
+from lclr_torch.app.contents import OVERRIDES, PENDING
 from lclr_torch.app.keys import key_of
+from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.overrides import is_sweep, quoted
 from lclr_torch.errors import LCLRError
 from lclr_torch.files import write_json
+from lclr_torch.trust import is_trusted
 
 AUTO = "auto"
-_FILE = "overrides.json"
 _FOR_ONE_START = re.compile(r"resume|overwrite|hydra\b.*")
-_PLAIN_KEY = re.compile(r"(?!.*(_target_|parser|constraints))[\w.]+|trainer/(optimizer|schedule)")
-_GROUP_OPTION = re.compile(r"[\w+-]*(\.[0-9e+-]+)?")
+
+
+@contextmanager
+def starting(lock: FolderLock, overrides: Sequence[str], config: DictConfig) -> Iterator[None]:
+    """Take the folder, if it exists, and record the overrides at once, as a kill may come early.
+
+    A run that is to be overwritten stays whole until the job has passed its checks.
+    """
+    folder, resumes, pending = lock.folder, config.resume is not None, lock.folder / PENDING
+    if not (torchrun.is_rank_zero() and folder.exists()):
+        yield
+        return
+    contents.refuse_other_files(folder)
+    if not (resumes and contents.is_finished(folder)) or pending.exists():
+        lock.acquire()
+    replaces = config.overwrite and not resumes and contents.holds_work(folder)
+    if replaces:
+        write_json(pending, _lasting(overrides))
+    elif not contents.holds_work(folder):
+        remember(folder, overrides)
+    try:
+        yield
+    except Exception:
+        if replaces:
+            pending.unlink(missing_ok=True)
+        raise
 
 
 def remember(folder: Path, overrides: Sequence[str]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    write_json(folder / _FILE, [o for o in overrides if not _FOR_ONE_START.fullmatch(key_of(o))])
-
-
-def is_remembered(folder: Path) -> bool:
-    return (folder / _FILE).exists()
+    write_json(folder / OVERRIDES, _lasting(overrides))
+    (folder / PENDING).unlink(missing_ok=True)
 
 
 @contextmanager
@@ -57,7 +80,8 @@ def _with_remembered(arguments: Sequence[str], given: dict[str, str]) -> list[st
         raise LCLRError(f"a run goes on in its own folder, so leave {place} out")
     added = [f"{place}={quoted(str(folder))}", f"resume={AUTO}"]
     if not is_sweep(arguments):
-        earlier = [] if place in given and not is_remembered(folder) else _recalled(folder, given)
+        is_new = place in given and not (folder / OVERRIDES).exists()
+        earlier = [] if is_new else _recalled(folder, given)
         added = [*earlier, "hydra.mode=RUN", *added]
     elif not folder.is_dir():
         raise LCLRError(f"there is no sweep to resume in {folder}")
@@ -69,32 +93,27 @@ def _with_remembered(arguments: Sequence[str], given: dict[str, str]) -> list[st
     ]
 
 
+def _lasting(overrides: Sequence[str]) -> list[str]:
+    return [line for line in overrides if not _FOR_ONE_START.fullmatch(key_of(line))]
+
+
 def _recalled(folder: Path, given: dict[str, str]) -> list[str]:
-    if (folder / "multirun.yaml").exists():
+    if (folder / contents.SWEEP_CONFIG).exists():
         raise LCLRError(f"{folder} is a sweep; repeat its command, with -m and resume={folder}")
-    if not is_remembered(folder):
+    file = folder / (PENDING if contents.is_being_replaced(folder) else OVERRIDES)
+    if not file.exists():
         raise LCLRError(f"there is no run to resume in {folder}")
-    try:
-        saved = [
-            line for line in json.loads((folder / _FILE).read_bytes()) if key_of(line) not in given
-        ]
-    except (ValueError, TypeError, AttributeError) as error:
-        raise LCLRError(f"{folder / _FILE} is damaged: {error}") from error
-    parsed = OverridesParser.create().parse_overrides(saved)
-    if active := [line for line, each in zip(saved, parsed, strict=True) if not _is_inert(each)]:
+    contents.refuse_other_files(folder)
+    saved = [line for line in contents.read(file) if key_of(line) not in given]
+    parsed = zip(saved, OverridesParser.create().parse_overrides(saved), strict=True)
+    if untrusted := [line for line, override in parsed if not _is_trusted(override)]:
         raise LCLRError(
             f"{folder} was started with overrides that can name code, and none is run unasked. "
-            f"If you trust them, add them again: {shlex.join(active)}"
+            f"If you trust them, add them again: {shlex.join(untrusted)}"
         )
     return saved
 
 
-def _is_inert(override: Override) -> bool:
-    key, value, line = override.key_or_group, override.value(), override.input_line or ""
-    if "${" in line or override.package or _FOR_ONE_START.fullmatch(key):
-        return False
-    if key == "task.constraints" and isinstance(value, list):  # a rule of one's own has a dot
-        return not any("." in str(r.get("rule") if isinstance(r, dict) else r) for r in value)
-    nested = isinstance(value, dict | list) and "{" in line
-    elsewhere = "." not in key and not _GROUP_OPTION.fullmatch(str(value))
-    return bool(_PLAIN_KEY.fullmatch(key)) and not nested and not elsewhere
+def _is_trusted(override: Override) -> bool:
+    key = override.get_key_element().lstrip("+~")
+    return not _FOR_ONE_START.fullmatch(key) and is_trusted(key, override.value())

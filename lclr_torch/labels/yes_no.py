@@ -1,6 +1,7 @@
-"""Yes or no: the answer is yes if f(x) ≥ 0."""
+"""Yes or no: the answer is yes if f(x) ≥ 0, or once a run is calibrated, f(x) ≥ its threshold."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ class YesNo(LabelKind):
     name = "yes_no"
     default_loss = "hinge"
     is_yes_no = True
+    _threshold = 0.0
 
     def label_of(self, value: Any) -> bool:
         if np.ndim(value) > 1 or np.size(value) != 1 or value not in (0, 1, -1):
@@ -38,10 +40,10 @@ class YesNo(LabelKind):
         return np.array(labels, bool)
 
     def prediction(self, score: np.ndarray) -> bool:
-        return bool(score >= 0)
+        return bool(score >= self._threshold)
 
     def metrics(self, scores: np.ndarray, labels: Sequence[bool]) -> Metrics:
-        return decision_metrics(scores, self.targets(labels))
+        return decision_metrics(scores - self._threshold, self.targets(labels))
 
     def record(self, score: np.ndarray, *, probabilities: bool) -> Record:
         record = super().record(score, probabilities=probabilities)
@@ -52,3 +54,10 @@ class YesNo(LabelKind):
 
 
 YES_NO = YesNo()
+
+
+def with_threshold(kind: Any, threshold: float) -> YesNo:
+    """A copy of a yes/no kind, which says yes from this score."""
+    moved = copy(kind)
+    moved._threshold = threshold
+    return moved

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 CALIBRATION_FILE = "calibration.json"
 _USUAL_SHARE = 0.02  # 1,000 of 50,000
+# The lowest score that passes must do so in `predict` too, which adds it up in another order.
+_ROUNDING = 1e-5
 
 Calibration = dict[str, float]
 
@@ -65,7 +67,9 @@ def calibrate(
     outcomes = _outcomes(predictor, queries, listed, gold)
     share = share or float(outcomes.matched.mean())
     counts = {"queries": len(queries), "matched": sum(map(bool, gold)), "list_size": len(listed)}
-    return lowest_threshold(outcomes, precision, share) | counts | {"share": share}
+    found = lowest_threshold(outcomes, precision, share)
+    found["threshold"] -= _ROUNDING * (1 + abs(found["threshold"]))
+    return found | counts | {"share": share}
 
 
 def lowest_threshold(outcomes: Outcomes, precision: float, share: float) -> Calibration:

@@ -37,6 +37,7 @@ class Explanation:
     free_score: float | None
     _verdict: str
     _structure: Alignment | Solution
+    _threshold: float | None = None  # of a calibrated run
 
     def plot(self, kind: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw the alignment and what its score is made of, on `ax` or on a new pyplot figure.
@@ -95,6 +96,8 @@ class Explanation:
 
     def _headline(self) -> str:
         verdict = f"{self._verdict}: f(x) = {self.score:+.3f}"
+        if self._threshold is not None:
+            verdict += f", against a threshold of {self._threshold:+.3f}"
         if self.free_score is None:
             return verdict
         return f"{verdict}, {self.score - self.free_score:+.3f} from the best structure's"

@@ -23,7 +23,7 @@ from lclr_torch.reporting.events import Reporter
 from lclr_torch.runs.alignments import as_structures
 from lclr_torch.runs.answers import with_agreeing
 from lclr_torch.runs.inference import Predictor
-from lclr_torch.runs.run import Run
+from lclr_torch.runs.run import Run, predictor_of
 from lclr_torch.runs.testing import score_run
 from lclr_torch.runs.validation import DevSet
 from lclr_torch.tasks.task import Task, keep_revision, revision_of, with_labels
@@ -137,6 +137,7 @@ def fit(
         loss, probabilities = stable_name(type(plan.loss)), plan.loss.is_log_likelihood
         run = Run(task, model, two_stage, loss, {}, {}, spec, probabilities)
         score_run(run, splits, aligned)
+        task._finish(predictor_of(run).score)
         run.metrics |= {
             "dev_metric": dev.deciding_metric(run.metrics["dev"]),
             "best_epoch": None if model is two_stage else results.best_epoch,

@@ -23,6 +23,7 @@ from lclr_torch.data.rows import Pair, Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.files import write_json
 from lclr_torch.labels.kind import Record
+from lclr_torch.labels.yes_no import with_threshold
 from lclr_torch.metrics import Metrics, shown
 from lclr_torch.models.spec import ModelSpec
 from lclr_torch.models.weights import weight_names
@@ -33,7 +34,7 @@ from lclr_torch.runs.calibration import CALIBRATION_FILE, Calibration, calibrate
 from lclr_torch.runs.inference import Predictor
 from lclr_torch.runs.pharaoh import pharaoh_lines
 from lclr_torch.tasks.pairs import PairTask
-from lclr_torch.tasks.task import Task
+from lclr_torch.tasks.task import Task, with_labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,7 +53,7 @@ class Run:
         two_stage: the baseline that it started from; None if there was none.
         loss: the name of the loss, or its import path.
         metrics: the contents of metrics.json.
-        predictions: the records of "dev" and "test", and of any test "alignments".
+        predictions: the records of "dev", "test" and any test "alignments", if the folder has them.
         spec: the kind of model, with its settings.
         probabilities: whether the loss makes the scores log-probabilities.
         folder: where the run is saved.
@@ -134,6 +135,8 @@ class Run:
     ) -> Calibration:
         """Set and save the lowest threshold at which queries' best matches have this precision.
 
+        From then on, `rank`, `predict`, `explain` and `evaluate` all decide by it.
+
         Args:
             pairs: each query with its right match, or with "" if it has none.
             candidates: the list; by default the second texts of `pairs`.
@@ -165,7 +168,9 @@ class Run:
         if isinstance(self.task, PairTask):
             x = read_pairs([x])[0].x
         predictor_of(self).check([Row(x, origin="the input")])
-        return list(islice(explanations(predictor_of(self), x, force=force, forbid=forbid), k))
+        found = islice(explanations(predictor_of(self), x, force=force, forbid=forbid), k)
+        threshold = self.calibration and self.calibration["threshold"]
+        return [replace(explanation, _threshold=threshold) for explanation in found]
 
     def weights(self) -> "pd.DataFrame":
         """Each feature's block, name and weight, the largest in size first.
@@ -189,7 +194,8 @@ class Run:
 
         if split not in ("dev", "test"):
             raise LCLRError(f"the split must be 'dev' or 'test', got {split!r}")
-        records = self.predictions[split]
+        if (records := self.predictions.get(split)) is None:
+            raise LCLRError(f"{self.folder} has no {split} rows; give rows of your own to predict")
         columns = dict.fromkeys(key for record in records for key in record if key != "correct")
         return pd.DataFrame(self.task.label_kind.mistakes(records), columns=list(columns))
 
@@ -199,7 +205,11 @@ class Run:
 
 
 def predictor_of(run: Run) -> Predictor:
-    return Predictor(run.task, run.model, run.spec, run.probabilities)
+    """Every command decides through this, and so by the run's one threshold."""
+    task = run.task
+    if run.calibration:
+        task = with_labels(task, with_threshold(task.label_kind, run.calibration["threshold"]))
+    return Predictor(task, run.model, run.spec, run.probabilities)
 
 
 def predictions(run: Run, source: Any, options: ReadOptions) -> Iterator[Record]:

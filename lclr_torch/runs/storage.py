@@ -15,7 +15,6 @@ from lclr_torch.data.readers import ReadOptions
 from lclr_torch.discovery import is_import_path
 from lclr_torch.errors import LCLRError
 from lclr_torch.files import json_line, write_atomically, write_json
-from lclr_torch.imports import Allowed
 from lclr_torch.labels.kind import LabelKind
 from lclr_torch.migrations import FORMAT_VERSION, check_version, migrated_run
 from lclr_torch.models.spec import ModelSpec
@@ -28,9 +27,11 @@ from lclr_torch.runs.digests import digest
 from lclr_torch.runs.run import Run
 from lclr_torch.tasks.task import Task, keep_revision, revision_of, with_labels
 from lclr_torch.training.distributed import device_named
+from lclr_torch.trust import Allowed
 
 MANIFEST = "model.json"
 _WEIGHTS = "model.safetensors"
+_READING = "usual_columns", "positive_label"
 _PREDICTIONS = {
     "test": "predictions.jsonl",
     "dev": "dev_predictions.jsonl",
@@ -57,8 +58,6 @@ def save(run: Run, folder: Path, *, solver: dict[str, Any]) -> None:
         if split in run.predictions:
             lines = "".join(map(json_line, run.predictions[split]))
             write_atomically(folder / name, lines.encode())
-        else:
-            (folder / name).unlink(missing_ok=True)
     manifest = {
         "format_version": FORMAT_VERSION,
         "task": _plain_if_built_in(description_of(run.task)),
@@ -69,7 +68,7 @@ def save(run: Run, folder: Path, *, solver: dict[str, Any]) -> None:
         "loss": run.loss,
         "probabilities": run.probabilities,
         "solver": solver,
-        "reading": {key: getattr(run.reading, key) for key in ("usual_columns", "positive_label")},
+        "reading": {key: getattr(run.reading, key) for key in _READING},
         "features_sha256": digest(weight_names(run.task)),
         "task_state": run.task.state(),
         **revision_of(run.task),
@@ -86,7 +85,7 @@ def load(
     Args:
         task: for a run of your own task, an instance of it.
         allow: your own rules, task class or model spec, as objects or as import paths that may be
-            imported.
+            imported; and by name, a parser or an encoder that may be downloaded or run.
         device: where a network runs.
     """
     folder = Path(path).expanduser()
@@ -125,11 +124,12 @@ def _read(folder: Path, task: Task | None, allowed: list) -> Run:
     predictions = {
         split: list(map(json.loads, (folder / name).read_bytes().splitlines()))
         for split, name in _PREDICTIONS.items()
-        if split != "alignments" or (folder / name).exists()
+        if (folder / name).exists()
     }
     metrics, loss = json.loads((folder / "metrics.json").read_bytes()), manifest["loss"]
     run = Run(task, model, two_stage, loss, metrics, predictions, spec, manifest["probabilities"])
-    run.folder, run.reading = folder, ReadOptions(**manifest["reading"])
+    run.folder = folder
+    run.reading = ReadOptions(**{key: manifest["reading"][key] for key in _READING})
     if (folder / CALIBRATION_FILE).exists():
         run.calibration = json.loads((folder / CALIBRATION_FILE).read_bytes())
     return run

@@ -14,12 +14,12 @@ from lclr_torch.arguments import KeepsArguments
 from lclr_torch.data.headers import HOW_TO_NAME
 from lclr_torch.data.rows import Row, chunks, naming
 from lclr_torch.errors import LCLRError
-from lclr_torch.imports import Allowed
 from lclr_torch.labels.kind import LabelKind
 from lclr_torch.labels.yes_no import YES_NO
 from lclr_torch.metrics import Metrics
 from lclr_torch.nn.examples import Batch, Example, collate
 from lclr_torch.spaces.space import Space
+from lclr_torch.trust import Allowed
 
 if TYPE_CHECKING:
     from lclr_torch.tasks.decomposition import Decomposition
@@ -168,6 +168,9 @@ class Task(KeepsArguments, ABC):
         scores = np.concatenate([judge([row.x for row in some]) for some in chunks(rows)])
         verdicts = list(map(self.label_kind.verdict, scores, [row.label for row in rows]))
         return Evaluation(self.metrics(rows, scores), verdicts)
+
+    def _finish(self, score: "Score") -> None:
+        """Called once with the trained model, before `state` is saved."""
 
     def state(self) -> dict[str, Any]:
         """What `prepare` learnt, as JSON values. It is saved with the model."""

@@ -37,7 +37,7 @@ class Parser(Resource[Parse]):
 
     @cached_property
     def _folder(self) -> Path:
-        """Found without importing the package, whose name may come from someone's saved run."""
+        """Found without importing the package."""
         if folder := _pipeline_in(Path(self.name).expanduser()):
             return folder
         if not self.name.isidentifier():

@@ -85,6 +85,17 @@ def test_a_sweep_finishes_its_good_job_and_logs_why_the_others_failed(scratch):
         )
 
 
+def test_hydras_own_ways_to_ask_for_a_sweep_and_to_change_folder_work(scratch):
+    write_pairs(scratch / "имена.tsv")
+    write_pairs(scratch / "other.tsv")
+    job = ["train", "data=files", "++data.train=имена.tsv,other.tsv", "trainer.epochs=1"]
+    job += ["hydra.mode=MULTIRUN", "hydra.job.chdir=true"]
+    result = lclr_command(*job, "hydra.sweep.dir=sweep")
+    assert result.returncode == 0, result.stderr
+    assert lclr.load("sweep/0").metrics == lclr.load("sweep/1").metrics
+    assert lclr_command(*job, "resume=sweep").stderr.count("finished already") == 2
+
+
 def test_ctrl_c_stops_training_without_a_traceback():
     command = [sys.executable, "-m", "lclr_torch", "train", "solver=highs"]
     with subprocess.Popen(

@@ -68,6 +68,70 @@ def test_a_job_that_starts_and_ends_meanwhile_is_not_overwritten(scratch):
     assert not (scratch / "run/status.json").exists()
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "config.yaml",
+        "metrics.json",
+        "model.safetensors",
+        "model.json",
+        "predictions.jsonl",
+        "history.jsonl",
+        "overrides.json",
+        "status.json",
+        "provenance.json",
+        "calibration.json",
+        "checkpoint.safetensors",
+        "events.out.tfevents.1",
+        "encoder/config.json",
+    ],
+)
+@pytest.mark.parametrize("extra", ["seed=1", "overwrite=true", "resume=auto", "trainer.C=-1"])
+def test_a_users_own_file_is_never_replaced(scratch, name, extra):
+    (file := scratch / "run" / name).parent.mkdir(parents=True)
+    file.write_text('{"mine": 1}')
+    with pytest.raises(lclr.LCLRError, match=f"holds {name.partition('/')[0]}, which no job wrote"):
+        train(TwoPeaks(), extra)
+    assert [path for path in scratch.rglob("*") if path.is_file()] == [file]
+    assert file.read_text() == '{"mine": 1}'
+
+
+@pytest.mark.parametrize(
+    ("name", "job"),
+    [
+        ("config.yaml", "hydra.run.dir=. data=files data.train=mistyped.tsv"),
+        ("multirun.yaml", "-m hydra.sweep.dir=. data.language=xx"),
+    ],
+)
+def test_a_refused_command_leaves_a_users_folder_as_it_was(scratch, name, job):
+    (scratch / name).write_text("mine: 1")
+    assert_refused(lclr_command("train", *job.split()), "which no job wrote")
+    assert contents(scratch) == {name: b"mine: 1"}
+
+
+def test_every_file_that_a_job_writes_is_guarded_and_others_stay(scratch, run):
+    for path in run.folder.iterdir():
+        (folder := scratch / path.name.strip(".")).mkdir()
+        (folder / path.name).write_text("mine")
+        if path.name != ".lock":
+            with pytest.raises(lclr.LCLRError, match="no job wrote"):
+                train(TwoPeaks(), f"hydra.run.dir={folder}")
+    (scratch / "run").mkdir()
+    (scratch / "run/notes.txt").write_text("mine")
+    train(TwoPeaks())
+    train(TwoPeaks(), "overwrite=true")
+    assert (scratch / "run/notes.txt").read_text() == "mine"
+
+
+def test_a_failed_job_does_not_make_later_files_its_own(scratch):
+    (scratch / "run").mkdir()
+    with pytest.raises(lclr.LCLRError, match="must be positive"):
+        train(TwoPeaks(), "trainer.C=-1")
+    (scratch / "run/metrics.json").write_text("mine")
+    with pytest.raises(lclr.LCLRError, match=r"holds metrics\.json, which"):
+        train(TwoPeaks())
+
+
 def test_a_second_sweep_is_refused():
     sweep = ["train", "-m", "seed=0,1", "solver=highs", "hydra.sweep.dir=sweep"]
     command = [sys.executable, "-m", "lclr_torch", *sweep]

@@ -1,12 +1,12 @@
 """No key is ignored in silence, and the keys of the release keep working."""
 
-import json
-
 import pytest
 import torch
+from hydra.core.override_parser.overrides_parser import OverridesParser
 
 import lclr_torch as lclr
 from lclr_torch.app.keys import with_other_options_keys
+from lclr_torch.app.overrides import for_hydra
 from tests.samples import TiedPeaks, Windows, two_peaks_rows, window_rows
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
@@ -96,15 +96,15 @@ def test_a_saved_run_names_no_module_of_ours(run):
 
 
 @pytest.mark.parametrize(
-    "change",
+    ("typed", "value"),
     [
-        {"model": {"name": "zero_scorer", "arguments": [[0], {}]}},
-        {"model": {"name": "os.getcwd", "arguments": [[], {}]}},
-        {"labels": {"name": "os.getcwd", "arguments": [[], {}]}},
+        ("++data.train=имена (1).tsv", "имена (1).tsv"),
+        ("+alignments.test_links=données, 2.txt", "données, 2.txt"),
+        ("data.positive_label=да", "да"),
+        ("data.columns=[имя, Nom é,'a,é',label]", ["имя", "Nom é", "a,é", "label"]),
+        ("+task.signs={yes:是,most:3}", {"yes": "是", "most": 3}),
     ],
 )
-def test_a_manifest_cannot_name_other_code(change):
-    path = train("trainer=two_stage").folder / "model.json"
-    path.write_text(json.dumps(json.loads(path.read_bytes()) | change))
-    with pytest.raises(lclr.LCLRError, match=r"has no 'zero_scorer'|never imported unasked"):
-        lclr.load(path.parent, task=TiedPeaks())
+def test_a_value_in_any_script_reaches_hydra_as_it_was_typed(typed, value):
+    [line] = for_hydra([typed], sweep=False)
+    assert OverridesParser.create().parse_override(line).value() == value

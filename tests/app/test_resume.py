@@ -169,22 +169,59 @@ def test_unfinished_work_is_neither_lost_nor_mixed_with_other_work(scratch):
     assert (run.folder / "model.json").stat().st_mtime_ns == written
 
 
-@pytest.mark.parametrize(
-    "override",
-    [
-        "trainer.optimizer._target_=mine.Optimizer",
-        "+trainer.optimizer.x=[{_target_:mine.thing}]",
-        "task={parser:mine}",
-        "task.parser=mine",
-        "task.constraints=[mine.rule]",
-        "task.constraints=[{rule:mine.rule}]",
-        "data.language=${oc.env:HOME}",
-        "hydra.searchpath=[file://run]",
-        "experiment=../../run/mine",
-    ],
-)
-def test_nothing_that_can_name_code_is_taken_from_a_folder(override, scratch):
+@pytest.mark.parametrize("again", ["resume=run", "resume=auto"])
+@pytest.mark.parametrize("change", ["row", "group"])
+def test_a_run_is_not_finished_already_once_its_data_has_changed(scratch, again, change):
+    def write(rows, first_group):
+        grouped = [(*row, k or first_group) for k, row in enumerate(rows)]
+        write_pairs(scratch / "names.tsv", [("a", "b", "group"), *grouped])
+
+    files = [f"data.{split}=names.tsv" for split in ("train", "dev", "test")]
+    job = ["data=files", *files, "trainer.epochs=1", "hydra.run.dir=run"]
+    write(NAMES, "x")
+    metrics = lclr.train(job).metrics
+    assert lclr.train([*job, again]).metrics == metrics
+    write(*((NAMES[1:], "x") if change == "row" else (NAMES, "1")))
+    with pytest.raises(lclr.LCLRError, match="the data has changed"):
+        lclr.train([*job, again])
+    assert lclr.load("run").metrics == metrics
+    assert not (scratch / "run/status.json").exists()
+
+
+@pytest.mark.parametrize("moment", ["refuse_unknown_keys", "checked", "Dashboard"])
+@pytest.mark.parametrize("again", [["resume=run"], [*SMALL, *EAGER, "seed=3", "resume=auto"]])
+def test_a_job_that_is_killed_as_it_overwrites_resumes_as_itself(monkeypatch, moment, again):
+    def kill(*_, **__):
+        raise Killed
+
+    lclr.train([*SMALL, *EAGER])
+    with monkeypatch.context() as patch:
+        patch.setattr(f"lclr_torch.app.job.{moment}", kill)
+        with pytest.raises(Killed):
+            lclr.train([*SMALL, *EAGER, "overwrite=true", "seed=3"])
+    assert_same(lclr.train(again), lclr.train([*SMALL, "seed=3"]))
+
+
+def test_a_kill_before_torch_is_imported_resumes_likewise(scratch):
+    lclr.train([*SMALL, *EAGER])
+    (scratch / "torch.py").write_text("import os; os._exit(9)")  # `python -m` looks here first
+    assert lclr_command("train", *SMALL, *EAGER, "overwrite=true", "seed=3").returncode == 9
+    (scratch / "torch.py").unlink()
+    assert_same(lclr.train(["resume=run"]), lclr.train([*SMALL, "seed=3"]))
+
+
+def test_a_refused_job_does_not_overwrite_now_or_on_a_resume():
+    first = lclr.train([*SMALL, *EAGER])
+    with pytest.raises(lclr.LCLRError, match="no language"):
+        lclr.train([*SMALL, *EAGER, "overwrite=true", "data.language=xx"])
+    assert_same(lclr.train(["resume=run"]), first)
+
+
+def test_a_job_takes_over_the_folder_of_one_that_failed(scratch, monkeypatch):
     (scratch / "run").mkdir()
-    (scratch / "run/overrides.json").write_text(json.dumps([override]))
-    with pytest.raises(lclr.LCLRError, match="none is run unasked"):
-        lclr.train(["resume=run"])
+    (scratch / "run/overrides.json").write_text('["data.language=xx"]')
+    with monkeypatch.context() as patch:
+        patch.setattr("lclr_torch.app.job.checked", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            lclr.train([*SMALL, *EAGER, "seed=3"])
+    assert_same(lclr.train(["resume=run"]), lclr.train([*SMALL, "seed=3"]))

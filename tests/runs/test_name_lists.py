@@ -4,6 +4,7 @@ import json
 import shutil
 import tracemalloc
 from collections import deque
+from itertools import product
 
 import numpy as np
 import pytest
@@ -99,6 +100,24 @@ def test_calibrate_reports_what_rank_then_does(own, scratch, capsys):
     assert found["recall"] == pytest.approx(sum(alarms) / 34)
     assert (found["queries"], found["matched"], found["list_size"]) == (len(rows), 34, 34)
     assert own.calibrate(CITIES, 0.95, candidates=[b for _, b in rows if b]) == found
+
+
+@pytest.mark.parametrize(("precision", "share", "side"), [(0.99, 0.02, 1), (0.95, 1, -1)])
+def test_every_command_decides_by_the_one_threshold(own, precision, share, side):
+    known = [(a, b) for a, b in CITIES if " " not in a + b][:60]
+    threshold = own.calibrate(known, precision, share=share)["threshold"]
+    assert np.sign(threshold) == side
+    run, (queries, listed) = lclr.load(own.folder), map(list, zip(*known, strict=True))
+    ranked = run.rank(queries, listed, top=len(listed))
+    passed = {(each["query"], match["candidate"]) for each in ranked for match in each["matches"]}
+    records = run.predict(list(product(queries, listed)))
+    assert {(r["a"], r["b"]) for r in records if r["prediction"]} == passed
+    moved = [r for r in records if r["prediction"] != (r["score"] >= 0)]
+    explanation = run.explain(moved[0]["a"], moved[0]["b"])
+    assert explanation.prediction == (side < 0)
+    assert f"threshold of {threshold:+.3f}" in repr(explanation)
+    labelled = [(r["a"], r["b"], r["prediction"]) for r in records]
+    assert run.evaluate(labelled)["pair_accuracy"] == 1
 
 
 def test_rarer_matches_need_a_higher_threshold(own):

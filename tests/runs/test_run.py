@@ -1,12 +1,13 @@
 import json
 import shutil
+from itertools import pairwise
 from math import exp
 from xml.etree import ElementTree
 
 import pytest
 
 import lclr_torch as lclr
-from tests.samples import TwoPeaks, two_peaks_rows
+from tests.samples import NAMES, TwoPeaks, two_peaks_rows
 
 PAIRS = [("Haifa", "חיפה"), ("Haifa", "לונדון")]
 
@@ -72,6 +73,19 @@ def test_a_moved_run_opens_whole(run, moved):
     assert loaded.errors("test").equals(run.errors("test"))
     batch = run.task.encode(PAIRS)
     assert loaded.two_stage(batch).value.equal(run.two_stage(batch).value)
+
+
+def test_a_model_holds_no_row_and_loads_without_any(scratch):
+    rows = [(f"{a}{c.lower()}", f"{b}{d.lower()}") for (a, b), (c, d) in pairwise(NAMES)]
+    trained = lclr.train(["trainer.epochs=1"], data=rows)
+    for file in trained.folder.glob("*predictions.jsonl"):
+        file.unlink()
+    left = (file.read_text("latin-1").lower() for file in trained.folder.glob("[!e]*"))
+    assert not [a for text in left for a, _ in rows if a.lower() in text]
+    loaded, full_names = lclr.load(trained.folder), [("K. Shoda", "Кало Мируне Шода"), *rows]
+    assert loaded.predict(full_names) == trained.predict(full_names)
+    with pytest.raises(lclr.LCLRError, match="has no dev rows"):
+        loaded.errors()
 
 
 @pytest.mark.parametrize("name", ["model.json", "model.safetensors", "metrics.json"])

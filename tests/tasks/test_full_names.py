@@ -27,7 +27,10 @@ def words(tmp_path_factory):
 
 
 def best_by_enumeration(a, b, score, costs):
-    """A word is left over, or matches a word or a run of up to three, or the whole other name."""
+    """A word is left over, or matches a word or a run of up to three, or the whole other name.
+
+    A run counts only if none of its words matches better alone.
+    """
 
     def runs(words):
         sizes = {*range(1, min(len(words), 3) + 1), len(words)}
@@ -47,9 +50,9 @@ def best_by_enumeration(a, b, score, costs):
         for x, y in product(runs(a), runs(b)):
             if min(len(x), len(y)) == 1 and free_a >= set(x) and free_b >= set(y):
                 [f] = score([("".join(a[k] for k in x), "".join(b[k] for k in y))])
-                totals.append(
-                    (weight(a, x) + weight(b, y)) * f + best(free_a - set(x), free_b - set(y))
-                )
+                if f >= score([(a[i], b[j]) for i in x for j in y]).max():
+                    rest = best(free_a - set(x), free_b - set(y))
+                    totals.append((weight(a, x) + weight(b, y)) * f + rest)
         return max(totals)
 
     all_a, all_b = frozenset(range(len(a))), frozenset(range(len(b)))
@@ -69,10 +72,19 @@ def test_the_matching_of_words_is_the_best_of_all(rng):
     a, b = (["word" + "s" * k for k in range(size)] for size in sizes)
     names = FullNames.of([Pair(*pair) for pair in NAMES], sounds=True)
     [found] = names.decompositions([Pair(" ".join(a), " ".join(b))], score)
-    expected = best_by_enumeration(a, b, score, names._costs(score))
-    assert found.score == pytest.approx(expected, abs=1e-5)
-    of_pieces = sum(piece.weight * score([piece.x])[0] for piece in found.pieces)
-    assert of_pieces + sum(term.value for term in found.terms) == pytest.approx(expected, abs=1e-5)
+    expected = best_by_enumeration(a, b, score, costs := names._costs(score))
+    matched = [score([piece.x])[0] for piece in found.pieces]
+    of_pieces = np.dot([piece.weight for piece in found.pieces], matched)
+    left_over = [term for term in found.terms if term.feature == "word left over"]
+    assert of_pieces + sum(term.value for term in left_over) == pytest.approx(expected, abs=1e-5)
+    assert of_pieces + sum(t.value for t in found.terms) == pytest.approx(found.score, abs=1e-5)
+    longer = "↔ ∅" if len(a) > len(b) else "∅ ↔"
+    may_lack = len(a) != len(b) and min(sizes) > 1
+    only_extra = all(may_lack and longer in term.part for term in left_over)
+    is_yes = only_extra and of_pieces >= 0 and min(matched) >= costs.floor
+    assert (found.score >= 0) == is_yes
+    if is_yes == (expected >= 0):
+        assert found.score == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize(

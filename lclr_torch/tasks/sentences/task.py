@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from lclr_torch.data.rows import Pair, Row, naming
-from lclr_torch.imports import granted, imported
+from lclr_torch.imports import imported
 from lclr_torch.nn.examples import Batch
 from lclr_torch.spaces import graph_matching, matching
 from lclr_torch.spaces.space import Space
@@ -25,6 +25,7 @@ from lclr_torch.tasks.sentences.vocabulary import Vocabulary
 from lclr_torch.tasks.sentences.with_rules import TaskWithRules
 from lclr_torch.text.annotator import AUTO, Annotator
 from lclr_torch.text.parses import ParsedPair, chain
+from lclr_torch.trust import check_resource, granted
 
 
 class SentenceTask(TaskWithRules):
@@ -124,6 +125,7 @@ class SentenceTask(TaskWithRules):
     def restore(self, state: Mapping[str, Any]) -> None:
         self._annotator, self._options = Annotator(**state["annotator"]), state["options"]
         for resource in self._annotator.resources:
+            check_resource(f"task.{resource.setting}", resource.name, self.allowed)
             resource.version = state["versions"][resource.setting]
         find = partial(granted, allowed=self.allowed)
         self._constraints = Constraints(self._options["constraints"], find)

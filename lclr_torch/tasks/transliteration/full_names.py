@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, product
 from math import sqrt
@@ -21,7 +21,7 @@ from lclr_torch.tasks.transliteration.word_matching import (
     Costs,
     Room,
     Units,
-    left_over,
+    is_extra,
     match_words,
     new_room,
 )
@@ -30,6 +30,7 @@ from lclr_torch.text.sounds import sound
 WordScore = Callable[[Sequence[Pair]], np.ndarray]
 
 _SAMPLE = 128  # pairs of words
+_SOUND_ALIKE = 0.5  # added to the count of two first letters, which may have begun no training word
 _MOST_JOINED = 3  # words, unless they are the whole name
 _MOST_SCORES = 2**23  # in memory at a time
 # On a scale from 0, the median score of a mismatch of two words, to 1, that of a true pair.
@@ -40,6 +41,8 @@ LEVELS = {
     "initial": 0.95,
     "per_tenfold_rarer": 0.1,
     "run_together": -0.1,
+    "floor": 0.5,
+    "least_chance": 0.03,  # of one first letter given the other, for an initial to fit
 }
 
 
@@ -54,12 +57,14 @@ class FullNames:
     """All names here are folded.
 
     Attributes:
-        sample: true pairs of words from training, whose scores set the scale of the costs.
         first_letters: how often each letter of a and of b begin a true pair of words.
+        sample: while the model still changes, true pairs of words on which to measure its scale.
+        scale: in place of those, the median scores of a mismatch of two words and of a true pair.
     """
 
-    sample: Sequence[Sequence[str]]
     first_letters: Sequence[tuple[str, str, float]]
+    sample: Sequence[Sequence[str]] = ()
+    scale: Sequence[float] | None = None
 
     @classmethod
     def of(cls, pairs: Sequence[Pair], *, sounds: bool) -> Self:
@@ -70,10 +75,14 @@ class FullNames:
         of_a, of_b = (sorted(set("".join(side))) for side in zip(*words, strict=True))
         for letters in product(of_a, of_b if sounds else ()):
             if sound(letters[0]) == sound(letters[1]):
-                counts[letters] += 0.5  # for letters that began no training word
+                counts[letters] += _SOUND_ALIKE
         sample = list(dict.fromkeys(words))
         sample = sample[:: max(len(sample) // _SAMPLE, 1)][:_SAMPLE]
-        return cls(sample, [(a, b, count) for (a, b), count in counts.items()])
+        return cls([(a, b, count) for (a, b), count in counts.items()], sample)
+
+    def without_sample(self, score: WordScore | None) -> Self:
+        """For a model that is trained, and whose file must hold no row. None keeps no scale."""
+        return replace(self, sample=(), scale=score and self._scale(score))
 
     def decompositions(self, pairs: Sequence[Pair], score: WordScore) -> list[Decomposition | None]:
         """None for a pair of single words, which the model scores as it is."""
@@ -124,16 +133,23 @@ class FullNames:
 
         return scores_of
 
-    def _costs(self, score: WordScore) -> Costs:
+    def _scale(self, score: WordScore) -> Sequence[float]:
+        if self.scale is not None:
+            return self.scale
         a, b = zip(*self.sample, strict=True)
         f = score(list(map(Pair, a * 2, b + b[len(b) // 2 :] + b[: len(b) // 2])))
-        high, low = np.median(f.reshape(2, -1), axis=1).tolist()
+        return np.median(f.reshape(2, -1), axis=1)[::-1].tolist()
+
+    def _costs(self, score: WordScore) -> Costs:
+        low, high = self._scale(score)
         initial = LEVELS["initial"] + LEVELS["per_tenfold_rarer"] * np.log10(self._likelihoods)
         return Costs(
             extra=low + LEVELS["extra"] * (high - low),
             unmatched=low + LEVELS["unmatched"] * (high - low),
+            floor=min(low + LEVELS["floor"] * (high - low), 0.0),
             run_together=LEVELS["run_together"] * (high - low),
             initial=low + initial.clip(LEVELS["unmatched"]) * (high - low),
+            initial_fits=((self._likelihoods >= LEVELS["least_chance"]) | self._sound_alike) * 1.0,
         )
 
     @cached_property
@@ -143,19 +159,28 @@ class FullNames:
         return [{own: k for k, own in enumerate(dict.fromkeys(side), 1)} for side in (a, a + b)]
 
     @cached_property
-    def _likelihoods(self) -> np.ndarray:
-        """For two first letters, the larger chance of the one given the other."""
+    def _counts(self) -> np.ndarray:
         a, b = self._numbers
         counts = np.full((len(a) + 1, len(b) + 1), 1e-9)
         for of_a, of_b, count in self.first_letters:
             counts[a[of_a], b[of_b]] = count
+        return counts
+
+    @cached_property
+    def _sound_alike(self) -> np.ndarray:
+        return self._counts % 1 == _SOUND_ALIKE
+
+    @cached_property
+    def _likelihoods(self) -> np.ndarray:
+        """For two first letters, the larger chance of the one given the other."""
+        a, counts = self._numbers[0], self._counts
         chance = counts / (1 + np.minimum.outer(counts.sum(axis=1), counts.sum(axis=0)))
         chance[list(a.values()), list(a.values())] = 1
         return chance
 
     def _units(self, names: Sequence[str], side: int) -> Units:
         """Each unit's column is its number within its name."""
-        numbers, rows, weights, totals = self._numbers[side], [], [], []
+        numbers, rows, weights, totals, may_lack = self._numbers[side], [], [], [], []
 
         def numbered(letters: str) -> list[int]:
             return [numbers.get(own, 0) for own in letters[:MOST_INITIALS].ljust(MOST_INITIALS)]
@@ -165,10 +190,12 @@ class FullNames:
             full = [k for k, word in enumerate(words) if len(_initials(word)) != 1]
             of_words = [sqrt(len(word)) for word in words]  # short words often match by chance
             totals.append(sum(of_words))
+            may_lack.append(len(words) > 1 and bool(full))
+            optional = _optional_words(len(words), full)
             for column, unit in enumerate(_units_of(name)):
                 initials = _initials(unit.text) if len(unit.words) == 1 < len(words) else ""
                 first = numbered("".join(words[k][0] for k in unit.words))
-                is_optional = len(initials) == 1 or len(full) == len(words)
+                is_optional = unit.words[0] in optional
                 is_key = len(full) == 1 and full[0] in unit.words
                 bits = sum(1 << k for k in unit.words)
                 counts = bits, len(unit.words), column, len(initials), is_optional, is_key
@@ -178,7 +205,7 @@ class FullNames:
         return Units(
             offsets_of(np.array([len(_units_of(name)) for name in names])),
             np.array([len(_words(name)) for name in names]),
-            *map(np.array, (totals, weights, first_letters, letters)),
+            *map(np.array, (may_lack, totals, weights, first_letters, letters)),
             *rest.T.copy(),
         )
 
@@ -208,6 +235,12 @@ def _initials(word: str) -> str:
     return "" if letters[MOST_INITIALS:] or "W" in map(east_asian_width, letters) else letters
 
 
+def _optional_words(n_words: int, full: Sequence[int]) -> Sequence[int]:
+    """The initials, or else any word. Of a name that is mostly initials, the last of several."""
+    initials = [k for k in range(n_words) if k not in full]
+    return (initials or full) if len(full) >= max(len(initials), 2) else initials[1:][-1:]
+
+
 def _unit_pairs(x: Pair) -> Iterator[tuple[tuple[int, int], Pair]]:
     for (i, a), (j, b) in product(enumerate(_units_of(x.a)), enumerate(_units_of(x.b))):
         if len(a.words) == 1 or len(b.words) == 1:
@@ -223,11 +256,12 @@ def _decomposition(
     x: Pair, number: int, a: Units, b: Units, scores: np.ndarray, costs: Costs, room: Room
 ) -> Decomposition:
     """Walks back through the kernel's states."""
-    f, (of_a, of_b), (n, m) = np.empty(1, np.float32), map(_units_of, x), map(len, map(_words, x))
+    f, (of_a, of_b), m = np.empty(1, np.float32), map(_units_of, x), len(_words(x.b))
     state = match_words(a, number, b, np.array([number]), scores, costs, room, f)
     pieces: list[Piece] = []
     total = float(a.total[number] + b.total[number])
     terms, left_of_b = [], [k for k in range(m) if not state >> k & 1]
+    mean = float(room.best[state]) / total
     while state:
         u, v = room.last[state].tolist()
         before = state ^ int(a.words[u] << m) ^ (int(b.words[v]) if v >= 0 else 0)
@@ -238,7 +272,7 @@ def _decomposition(
             continue
         second = of_b[j := v - b.start[number]]
         weight = float(a.weight[u] + b.weight[v]) / total
-        if value <= weight * float(scores[i, j]) + 1e-9:
+        if abs(value - weight * float(scores[i, j])) <= 1e-9:
             pieces.append(Piece(Pair(first.text, second.text), weight, first.places, second.places))
         else:
             count = max(len(first.words), len(second.words))
@@ -247,8 +281,15 @@ def _decomposition(
             terms.append(Term(f"{first.text} ↔ {second.text}", "initial", value, links))
     terms.reverse()
     for k in left_of_b:
-        value = left_over.py_func(b, b.start[number] + k, m, n, costs) / total  # type: ignore[attr-defined]
-        terms.append(Term(f"∅ ↔ {of_b[k].text}", "word left over", value))
+        v = b.start[number] + k
+        cost = costs.extra if is_extra.py_func(b, number, v, a, number) else costs.unmatched  # type: ignore[attr-defined]
+        terms.append(
+            Term(f"∅ ↔ {of_b[k].text}", "word left over", float(b.weight[v]) * cost / total)
+        )
+        mean += terms[-1].value
+    if (mean >= 0) != (f.item() >= 0):
+        reason = "a word is wrong or missing" if mean >= 0 else "only optional words are missing"
+        terms.append(Term("(whole name)", reason, f.item() - mean))
     return Decomposition(f.item(), pieces[::-1], terms)
 
 

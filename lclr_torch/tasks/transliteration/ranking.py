@@ -17,7 +17,7 @@ from lclr_torch.nn.linear import LinearScorer
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.spaces.jit import inlined, kernel
-from lclr_torch.tasks.transliteration import templates
+from lclr_torch.tasks.transliteration.lengths import TrainedLengths
 from lclr_torch.tasks.transliteration.lookup import Alphabet, FeatureTable, Letters
 
 _TILE_SIZE = 32
@@ -47,8 +47,9 @@ class Ranker:
         a: Alphabet,
         b: Alphabet,
         tables: Mapping[str, FeatureTable],
+        lengths: TrainedLengths,
     ) -> None:
-        self._layer, self._a, self._b, self._tables = layer, a, b, tables
+        self._layer, self._a, self._b, self._tables, self._lengths = layer, a, b, tables, lengths
         self._weights = list(map(_by_block, scorers))
         self._u, self._whole = scorers[0].u.numpy(force=True), scorers[0].global_slice
         self._matches = [
@@ -70,8 +71,8 @@ class Ranker:
         letters, lengths = self._a.letters(queries), np.diff(names.start)
         scores = np.empty((len(queries), len(lengths)), np.float32)
         n, m = np.meshgrid(*(np.arange(x.max() + 1).clip(1) for x in (letters.length, lengths)))
-        whole = templates.global_features(n.T.ravel(), m.T.ravel()) @ self._u[self._whole]
-        offset, size = (whole + self._u[-1]).reshape(n.T.shape), templates.size(n, m).T.copy()
+        whole = self._lengths.features(n.T.ravel(), m.T.ravel()) @ self._u[self._whole]
+        offset, size = (whole + self._u[-1]).reshape(n.T.shape), self._lengths.size(n, m).T.copy()
 
         def score_tile(some: np.ndarray, _: object) -> None:
             filled = np.resize(some, _TILE_SIZE)

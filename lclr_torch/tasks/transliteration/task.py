@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -23,6 +23,7 @@ from lclr_torch.tasks.score import Score
 from lclr_torch.tasks.task import Evaluation
 from lclr_torch.tasks.transliteration import segments, templates
 from lclr_torch.tasks.transliteration.full_names import FullNames
+from lclr_torch.tasks.transliteration.lengths import GLOBAL_FEATURES, TrainedLengths
 from lclr_torch.tasks.transliteration.lookup import Alphabet, FeatureTable
 from lclr_torch.tasks.transliteration.negatives import hardest, mismatches
 from lclr_torch.tasks.transliteration.orders import (
@@ -59,7 +60,7 @@ class Transliteration(PairTask):
             the training names, and is (1, 1) where the two sides are about as long.
     """
 
-    global_features = templates.GLOBAL_FEATURES
+    global_features = GLOBAL_FEATURES
     heuristic = templates.HEURISTIC
     dev_metric = "mrr"
     check_is_complete = True
@@ -135,8 +136,8 @@ class Transliteration(PairTask):
         return Batch(
             SpaceBatch(spaces, index),
             {block: table.features(*sides[block]) for block, table in self._tables.items()},
-            size=torch.from_numpy(templates.size(a.length, b.length)),
-            global_features=torch.from_numpy(templates.global_features(a.length, b.length)),
+            size=torch.from_numpy(self._lengths.size(a.length, b.length)),
+            global_features=torch.from_numpy(self._lengths.features(a.length, b.length)),
         )
 
     def check_labels(self, rows: Sequence[Row]) -> None:
@@ -160,14 +161,17 @@ class Transliteration(PairTask):
         self._use(templates.entries_for(pairs, self._longest, sounds=self._sounds))
         self._full_names = FullNames.of(pairs, sounds=self._sounds)
         self._a.capacity = self._b.capacity = self._a.capacity + len(rows)  # every epoch has them
+        given_pairs = [Pair(*map(self._fold, row.x)) for row in rows]
         if not self.label_kind.is_yes_no:
             log.info("task.negatives and task.hard_share are unused: the labels are not yes/no")
+            self._lengths = TrainedLengths.of(given_pairs)
             return list(rows)
         if self._asked_mined is None:
             self.mined = 0 if self._longest == segments.LETTERS else 2 * self.negatives // 5
         candidates, gold = _answer_key(pairs, (pair.b for pair in pairs))
         options: Any = {"hard_share": self.hard_share, "sounds": self._sounds}
-        wrong = mismatches(pairs, candidates, gold, count=self.negatives, rng=rng, **options)
+        wrong = list(mismatches(pairs, candidates, gold, count=self.negatives, rng=rng, **options))
+        self._lengths = TrainedLengths.of(given_pairs + wrong)
         given = [replace(row, label=row.label is not False) for row in rows]
         groups = {self._fold(row.x.a): row.group for row in rows if row.group}
         sampled = partial(Row, label=False, origin="a sampled mismatch", sampled=True)
@@ -195,7 +199,7 @@ class Transliteration(PairTask):
         if not (is_linear and (layer := score.model.layer).solver.kernels):
             return super().score_rows(queries, candidates, score)
         against: Against = Ranker(
-            score.linear_scorers, layer, self._a, self._b, self._tables
+            score.linear_scorers, layer, self._a, self._b, self._tables, self._lengths
         ).against
         if self._matches_words:
             against = partial(
@@ -228,6 +232,11 @@ class Transliteration(PairTask):
         ]
         return Evaluation(metrics, verdicts)
 
+    def _finish(self, score: Score) -> None:
+        self._full_names = self._full_names.without_sample(
+            score.as_written if self._matches_words else None
+        )
+
     def state(self) -> dict[str, Any]:
         return {
             "negatives": self.negatives,
@@ -235,14 +244,16 @@ class Transliteration(PairTask):
             "any_order": self.any_order,
             "sounds": self._sounds,
             "longest": self._longest,
-            "full_names": [self._full_names.sample, self._full_names.first_letters],
+            "lengths": self._lengths._asdict(),
+            "full_names": asdict(self._full_names),
             "entries": self._entries,
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.negatives, self.hard_share = state["negatives"], state["hard_share"]
-        self._use_settings(state.get("sounds", True), tuple(state.get("longest", segments.LETTERS)))
-        self._full_names = FullNames(*state.get("full_names", [(), ()]))
+        self._use_settings(state["sounds"], tuple(state["longest"]))
+        self._lengths = TrainedLengths(**state["lengths"])
+        self._full_names = FullNames(**state["full_names"])
         self.any_order, saved = state["any_order"], state["entries"].items()
         self._use({block: [templates.Entry(*entry) for entry in rows] for block, rows in saved})
 

@@ -58,7 +58,6 @@ HEURISTIC = {
 DIAGONAL = {"match": {f"{k} tenths apart": 1 - k / POSITIONS for k in range(POSITIONS)}}
 # The letters must then do the work of the sounds too. A larger value is regularised less.
 LETTER_VALUE_WITHOUT_SOUNDS = 3
-GLOBAL_FEATURES = ("length ratio", "length ratio, squared", "shortness")
 
 
 def heuristic_for(longest: segments.Lengths, *, sounds: bool) -> dict[str, dict[str, float]]:
@@ -68,15 +67,6 @@ def heuristic_for(longest: segments.Lengths, *, sounds: bool) -> dict[str, dict[
     weights = letters["match"] | segments.heuristic(longest, sounds=sounds)
     # Sums of these are exact in any order, so that `rank` and the layer break ties alike.
     return {"match": {name: round(64 * weight) / 64 for name, weight in weights.items()}}
-
-
-def global_features(n: np.ndarray, m: np.ndarray) -> np.ndarray:
-    ratio = np.log(n / m)
-    return np.stack([ratio, ratio**2, 2 / (n + m)], axis=1)
-
-
-def size(n: np.ndarray, m: np.ndarray) -> np.ndarray:
-    return (n + m) / 2
 
 
 def entries_for(

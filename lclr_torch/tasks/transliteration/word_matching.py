@@ -1,10 +1,14 @@
 """The best matching of the words of two names, given the score of each two units.
 
 A unit is a word, or a run of words that are joined into one. A match has a single word on at least
-one side. Each word scores what its match does, or else the score of a word that is left over, and f
-is a weighted mean over the words of both names. Let best[A, B] be the top sum for the sets of words
-A and B. A is extended by the first word that it lacks, alone or in a unit, so every matching is
-reached exactly once. For n and m words that costs O(n · 2^m) states.
+one side. Each word scores what its match does, or else the score of a word that is left over, and a
+matching scores the weighted mean over the words of both names. Let best[A, B] be the top sum for
+the sets of words A and B. A is extended by the first word that it lacks, alone or in a unit, so
+every matching is reached exactly once. For n and m words that costs O(n · 2^m) states.
+
+The mean ranks well, but its sign can mislead: a missing middle name drags it down, and shared words
+carry a wrong one. So the best matching is judged apart from it. Where the sign belies that verdict,
+f lies just on the other side of 0, still in the order of the means, which disturbs few ranks.
 """
 
 from typing import NamedTuple
@@ -14,6 +18,7 @@ import numpy as np
 from lclr_torch.spaces.jit import inlined, kernel
 
 MOST_WORDS, MOST_INITIALS = 8, 3
+_NEAR_ZERO = 0.01
 
 
 class Units(NamedTuple):
@@ -21,6 +26,7 @@ class Units(NamedTuple):
 
     start: np.ndarray  # (names + 1,)
     n_words: np.ndarray  # (names,)
+    may_lack: np.ndarray  # (names,) it says enough to match a name that has more words
     total: np.ndarray  # (names,) the sum of its words' weights
     weight: np.ndarray  # (units,) the sum of its words' weights in the mean
     first_letters: np.ndarray  # (units, MOST_INITIALS) of its words
@@ -29,17 +35,19 @@ class Units(NamedTuple):
     size: np.ndarray  # (units,) how many words
     column: np.ndarray  # (units,) where its scores are
     n_initials: np.ndarray  # (units,)
-    is_optional: np.ndarray  # (units,) an initial, or any word of a name that has none
+    is_optional: np.ndarray  # (units,) a word that a shorter form of the name may lack
     is_key: np.ndarray  # (units,) it has the name's only full word, which no initial may match
 
 
 class Costs(NamedTuple):
     """The scores of what the model does not score itself."""
 
-    extra: float  # an optional word left over in the longer name, if the other has two or more
+    extra: float  # an optional word left over in the longer name, if the other may lack it
     unmatched: float  # any other word that is left over
+    floor: float  # below this, a word is clearly wrong
     run_together: float  # added for initials that are written as one word
     initial: np.ndarray  # (letters of a, letters of b): an initial with a word's first letter
+    initial_fits: np.ndarray  # likewise: 1 where the two may stand for each other, and else 0
 
 
 class Room(NamedTuple):
@@ -79,13 +87,52 @@ def match_words(
         for state in range((2**n - 1) << m, 2 ** (n + m)):
             total = room.best[state]
             for word in range(m):
-                total += (
-                    0.0 if state >> word & 1 else left_over(b, b.start[other] + word, m, n, costs)
-                )
+                if not state >> word & 1:
+                    total += _left_over(b, other, b.start[other] + word, a, name, costs)
             if total > top:
                 top, final = total, state
-        f[k] = top / (a.total[name] + b.total[other])
+        mean = top / (a.total[name] + b.total[other])
+        if _is_same_name(a, name, b, other, final, scores, costs, room):
+            f[k] = mean if mean >= 0 else _NEAR_ZERO / (1 - mean)
+        else:
+            f[k] = mean if mean < 0 else -_NEAR_ZERO / (1 + mean)
     return final
+
+
+@inlined
+def _is_same_name(
+    a: Units,
+    name: int,
+    b: Units,
+    other: int,
+    state: int,
+    scores: np.ndarray,
+    costs: Costs,
+    room: Room,
+) -> bool:
+    """Whether only extra words are left over, no match is wrong, and the matches sum to a yes."""
+    m, total = b.n_words[other], 0.0
+    for word in range(m):
+        if not state >> word & 1 and not is_extra(b, other, b.start[other] + word, a, name):
+            return False
+    while state:
+        u, v = room.last[state, 0], room.last[state, 1]
+        before = state ^ (a.words[u] << m) ^ (b.words[v] if v >= 0 else 0)
+        if v >= 0:
+            total += room.best[state] - room.best[before]
+            if _is_wrong(a, u, b, v, scores[u - a.start[name], b.column[v]], costs):
+                return False
+        elif not is_extra(a, name, u, b, other):
+            return False
+        state = before
+    return total >= 0
+
+
+@inlined
+def _is_wrong(a: Units, u: int, b: Units, v: int, score: float, costs: Costs) -> bool:
+    """Of a match, given the model's score. Initials must all fit, unless they match as a word."""
+    fit = _as_initials(a, u, b, v, costs.initial_fits, 0.0)
+    return score < costs.floor if fit == -np.inf else fit < 1 and score < 0
 
 
 @inlined
@@ -102,14 +149,34 @@ def _fill(
             if a.words[u] & done or not a.words[u] & following:
                 continue
             if a.size[u] == 1:
-                _extend(room, m, done, a.words[u], 0, left_over(a, u, n, m, costs), u, -1)
+                _extend(
+                    room, m, done, a.words[u], 0, _left_over(a, name, u, b, other, costs), u, -1
+                )
             for v in range(b.start[other], b.start[other + 1]):
                 if a.size[u] > 1 and b.size[v] > 1:
                     break
-                score = max(scores[u - a.start[name], b.column[v]], _as_initials(a, u, b, v, costs))
-                _extend(
-                    room, m, done, a.words[u], b.words[v], (a.weight[u] + b.weight[v]) * score, u, v
-                )
+                score = _as_initials(a, u, b, v, costs.initial, costs.run_together)
+                if not _hides_a_word(a, name, u, b, other, v, scores):
+                    score = max(score, scores[u - a.start[name], b.column[v]])
+                if score > -np.inf:
+                    gain = (a.weight[u] + b.weight[v]) * score
+                    _extend(room, m, done, a.words[u], b.words[v], gain, u, v)
+
+
+@inlined
+def _hides_a_word(
+    a: Units, name: int, u: int, b: Units, other: int, v: int, scores: np.ndarray
+) -> bool:
+    """Whether one of the joined words matches better alone, so that the rest only ride along."""
+    row, hides = u - a.start[name], False
+    joined = scores[row, b.column[v]]
+    for word in range(a.n_words[name] if a.size[u] > 1 else 0):
+        if a.words[u] >> word & 1:
+            hides |= scores[word, b.column[v]] > joined
+    for word in range(b.n_words[other] if b.size[v] > 1 else 0):
+        if b.words[v] >> word & 1:
+            hides |= scores[row, b.column[b.start[other] + word]] > joined
+    return hides
 
 
 @inlined
@@ -132,14 +199,20 @@ def _extend(
 
 
 @inlined
-def left_over(units: Units, word: int, own_words: int, other_words: int, costs: Costs) -> float:
-    is_extra = own_words > other_words > 1 and units.is_optional[word]
-    return units.weight[word] * (costs.extra if is_extra else costs.unmatched)
+def is_extra(a: Units, name: int, word: int, b: Units, other: int) -> bool:
+    return a.n_words[name] > b.n_words[other] and a.is_optional[word] and b.may_lack[other]
 
 
 @inlined
-def _as_initials(a: Units, u: int, b: Units, v: int, costs: Costs) -> float:
-    """One unit's letters against the first letters of the other's words."""
+def _left_over(a: Units, name: int, word: int, b: Units, other: int, costs: Costs) -> float:
+    return a.weight[word] * (costs.extra if is_extra(a, name, word, b, other) else costs.unmatched)
+
+
+@inlined
+def _as_initials(
+    a: Units, u: int, b: Units, v: int, table: np.ndarray, run_together: float
+) -> float:
+    """The table's mean for one unit's letters with the first letters of the other's words."""
     if a.is_key[u] or b.is_key[v]:
         return -np.inf
     if a.n_initials[u] == b.size[v]:
@@ -150,5 +223,5 @@ def _as_initials(a: Units, u: int, b: Units, v: int, costs: Costs) -> float:
         return -np.inf
     total = 0.0
     for k in range(count):
-        total += costs.initial[of_a[k], of_b[k]]
-    return total / count + (costs.run_together if count > 1 else 0.0)
+        total += table[of_a[k], of_b[k]]
+    return total / count + (run_together if count > 1 else 0.0)

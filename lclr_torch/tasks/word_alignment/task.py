@@ -14,7 +14,7 @@ from scipy import sparse
 
 from lclr_torch.data.rows import Pair, Row, chunks
 from lclr_torch.errors import LCLRError
-from lclr_torch.imports import granted, imported
+from lclr_torch.imports import imported
 from lclr_torch.nn.examples import Batch
 from lclr_torch.spaces import links
 from lclr_torch.spaces.space import Space
@@ -29,6 +29,7 @@ from lclr_torch.tasks.word_alignment.heuristic import HEURISTIC
 from lclr_torch.text.encoder import Encoder
 from lclr_torch.text.letters import tidy, visible
 from lclr_torch.text.parses import ParsedPair, chain, spaced_words
+from lclr_torch.trust import check_resource, granted
 
 DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
 _MOST_CELLS, _FREQUENT_WORDS = 100_000, 40
@@ -128,6 +129,7 @@ class WordAlignment(TaskWithRules):
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
+        check_resource("task.encoder", state["options"]["encoder"], self.allowed)
         self._use(state["options"], partial(granted, allowed=self.allowed))
         self._encoder.version = state["version"]
         self._name_features(state["frequent"])
