@@ -17,6 +17,7 @@ RETIRED_SCHEMAS = [
 
 # What a run that was started before these keys has for them.
 IMPLIED_SETTINGS = {
+    "data.grouped_split": False,
     "model.anchor": 0,
     "model.word_scores": False,
     "trainer.temperature": 0,

@@ -118,6 +118,8 @@ class DataConfig:
         train_size: If set, a sample of this many training rows is used.
         dev_size: If set, a sample of this many dev rows is used.
         test_size: If set, a sample of this many test rows is used.
+        grouped_split: Whether rows that share a group or a text stay in one split. If false, only
+            pairs with the same first text do.
         noise: The mean number of unrelated clauses that are inserted into each text, from 0 to 10.
         positive_label: The label in your files that means yes.
     """
@@ -127,6 +129,7 @@ class DataConfig:
     train_size: int | None = None
     dev_size: int | None = None
     test_size: int | None = None
+    grouped_split: bool = True
     noise: float = 0.0
     positive_label: str | None = None
 
