@@ -12,7 +12,7 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.nn.examples import Batch
 from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.text.parses import ParsedPair
-from lclr_torch.text.pretrained import padded
+from lclr_torch.text.pretrained import most_pieces, padded
 
 # On a CPU padding costs what words do, so sequences of like length are encoded a few at a time.
 _SEQUENCES_PER_PASS = {"cpu": 8}
@@ -55,10 +55,7 @@ class PairEncoder(nn.Module):
         self.joint, self.symmetric, self.frozen = joint, symmetric, frozen
         self.depth = depth
         self.precision, self.width = torch.float32, transformer.config.hidden_size
-        self._longest = min(
-            tokenizer.model_max_length,
-            getattr(transformer.config, "max_position_embeddings", 2**16),
-        )
+        self._longest = most_pieces(tokenizer, transformer)
         if getattr(transformer, "pooler", None) is not None:
             transformer.pooler.requires_grad_(False)  # unused, and DDP would wait for its gradient
 

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.text.pretrained import padded, pretrained, unavailable
+from lclr_torch.text.pretrained import most_pieces, padded, pretrained, unavailable
 from lclr_torch.text.resource import Resource, content_of
 
 _TEXTS_PER_PASS = 32
 _WINDOW = 256  # word pieces that are encoded together
+_REVISION = 2  # of the cached vectors; the first may come from an encoder that we now refuse
 
 
 class Encoder(Resource[np.ndarray]):
@@ -46,10 +47,10 @@ class Encoder(Resource[np.ndarray]):
         self._fill(json.dumps(list(words)) for words in texts)
 
     def _locate(self) -> tuple[str, str]:
-        layer = "" if self._layer is None else f"layer {self._layer}"
+        content = f"revision {_REVISION}, layer {self._layer}"
         if self._commit:
-            return f"{self.name} at {self._commit[:12]}", layer
-        return sha256(content_of(Path(self.name).expanduser()).encode()).hexdigest()[:12], layer
+            return f"{self.name} at {self._commit[:12]}", content
+        return sha256(content_of(Path(self.name).expanduser()).encode()).hexdigest()[:12], content
 
     @cached_property
     def _commit(self) -> str | None:
@@ -90,7 +91,7 @@ class Encoder(Resource[np.ndarray]):
             texts,
             is_split_into_words=True,
             truncation=True,
-            max_length=min(_WINDOW, tokenizer.model_max_length),
+            max_length=min(_WINDOW, most_pieces(tokenizer, model)),
             return_overflowing_tokens=True,
         )
         owners = pieces.pop("overflow_to_sample_mapping")
