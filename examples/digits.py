@@ -32,6 +32,10 @@ class Digits(lclr.Task):
         few_move = sum(1 - place[1, 1] for place in places) <= moves
         self.space = lclr.Space.from_cvxpy(places, [*once, few_move])
 
+    def check(self, x: np.ndarray) -> None:
+        if np.size(x) != 64:
+            raise lclr.LCLRError(f"expected an image of 64 pixels, got the shape {np.shape(x)}")
+
     def example(self, x: np.ndarray) -> lclr.Example:
         windows = sliding_window_view(np.pad(np.reshape(x, (8, 8)) / 16, 1), (4, 4))
         features = {

@@ -3,6 +3,7 @@
 import gzip
 import logging
 import os
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ import pooch
 import torch
 from sklearn.datasets import load_digits
 from torch import nn
+
+import lclr_torch as lclr
 
 MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 MD5 = {
@@ -23,11 +26,11 @@ MD5 = {
 def digit_images(source: str = "mnist") -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """28 × 28 images and their digits, by split. The dev images come from the training set."""
     if source not in ("mnist", "sklearn"):
-        raise ValueError(f"the images are mnist or sklearn, got {source}")
+        raise lclr.LCLRError(f"the images are mnist or sklearn, got {source}")
     try:
         images, digits, ends = mnist() if source == "mnist" else small_digits()
-    except OSError:
-        logging.warning("MNIST cannot be downloaded, so scikit-learn's 1,797 digits stand in")
+    except (OSError, ValueError, EOFError, zlib.error) as error:  # unreachable, or damaged
+        logging.warning("no MNIST (%s), so scikit-learn's 1,797 digits stand in", error)
         images, digits, ends = small_digits()
     splits = zip(np.split(images, ends), np.split(digits, ends), strict=True)
     return dict(zip(("train", "dev", "test"), splits, strict=True))

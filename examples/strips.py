@@ -48,6 +48,10 @@ class Strips(lclr.Task):
     def build_scorer(self) -> nn.Module:
         return DigitScorer()
 
+    def check(self, x: np.ndarray) -> None:
+        if np.size(x) != LENGTH * 64:
+            raise lclr.LCLRError(f"expected {LENGTH} images of 64 pixels, got {np.shape(x)}")
+
     def example(self, x: np.ndarray) -> lclr.Example:
         return lclr.Example(self.space, inputs=torch.tensor(x, dtype=torch.float32) / 16)
 

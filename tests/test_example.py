@@ -1,10 +1,13 @@
 """The tasks in examples/, as a user's own would be used."""
 
+import gzip
 import json
 import runpy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pooch
 import pytest
 import torch
 from sklearn.datasets import load_digits
@@ -78,12 +81,18 @@ def test_addition_does_the_arithmetic_of_long_numbers(monkeypatch):
         assert not task.agreeing(None, impossible)["total"][0].any()
 
 
-def test_the_small_digits_stand_in_when_there_is_no_download(monkeypatch, scratch, caplog):
-    def offline(*_):
-        raise OSError
+@pytest.mark.parametrize("trouble", ["offline", "wrong checksum", "cut short"])
+def test_the_small_digits_stand_in_when_there_is_no_mnist(trouble, monkeypatch, scratch, caplog):
+    def download(url, path, *_):
+        if trouble == "offline":
+            raise OSError
+        Path(path).write_text("<html>Sign in to this network</html>")
 
     monkeypatch.delenv("LCLR_DATA", raising=False)
-    monkeypatch.setattr("pooch.retrieve", offline)
+    monkeypatch.setattr("pooch.retrieve", partial(pooch.retrieve, path=".", downloader=download))
+    if trouble == "cut short":
+        (scratch / "mnist").mkdir()
+        (scratch / "mnist/train-images-idx3-ubyte.gz").write_bytes(gzip.compress(bytes(99))[:-9])
     splits = runpy.run_path(EXAMPLES / "handwriting.py")["digit_images"]()
     assert [images.shape for images, _ in splits.values()] == [
         (n, 28, 28) for n in (1300, 200, 297)
