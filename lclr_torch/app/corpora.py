@@ -7,6 +7,7 @@ from typing import Any
 
 from lclr_torch.app.schema import SIZES, DataConfig, FilesConfig, NamesConfig
 from lclr_torch.data.cldr import cldr
+from lclr_torch.data.clusters import Identity
 from lclr_torch.data.readers import ReadOptions
 from lclr_torch.data.rows import Corpus
 from lclr_torch.data.sentence_corpora import msrp, paws, rte, sick, wikiqa
@@ -14,7 +15,9 @@ from lclr_torch.data.splits import Splits, split
 from lclr_torch.data.wikidata import wikidata
 from lclr_torch.errors import LCLRError
 from lclr_torch.runs.run import rows_of
+from lclr_torch.tasks.pairs import PairTask
 from lclr_torch.tasks.task import Task
+from lclr_torch.text.letters import tidy
 
 _NAMES = {"cldr": cldr, "wikidata": wikidata}
 _SENTENCES: dict[str, Callable[[ReadOptions], Corpus]] = {
@@ -46,7 +49,13 @@ def data_splits(config: DataConfig, task: Task, given: Any) -> Splits:
     else:
         raise LCLRError(f"there is no corpus named {config.name!r}; choose one with data=NAME")
     sizes = {key: getattr(config, key) for key in SIZES}
-    return split(corpus, seed=config.seed, noise=config.noise, **sizes)
+    options: Any = {"grouped": config.grouped_split, "identity": identity_of(task)}
+    return split(corpus, seed=config.seed, noise=config.noise, **sizes, **options)
+
+
+def identity_of(task: Task) -> Identity:
+    """How the task tells that two texts are one. Any task may be given a file of pairs."""
+    return task.identity if isinstance(task, PairTask) else tidy
 
 
 def unused_data_keys(config: DataConfig, task: Task, given: Any) -> Iterator[tuple[str, str]]:
@@ -64,6 +73,8 @@ def unused_data_keys(config: DataConfig, task: Task, given: Any) -> Iterator[tup
 def _own_corpus(task: Task, sources: Mapping[str, Any], config: DataConfig) -> Corpus:
     if "train" not in sources or sources.keys() - {"train", "dev", "test"}:
         raise LCLRError(f"data needs the key train, and may have dev and test; got {list(sources)}")
+    if sources["train"] is None:
+        raise LCLRError("the data under the key train is None; give rows, a DataFrame or a path")
     options = ReadOptions(positive_label=config.positive_label)
     if isinstance(config, FilesConfig):
         options = replace(options, encoding=config.encoding, columns=config.columns)

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from typing import Any
 
+from lclr_torch.app.corpora import identity_of
 from lclr_torch.app.schema import (
     SIZES,
     AlignmentFilesConfig,
@@ -21,7 +22,9 @@ from lclr_torch.tasks.task import Task
 log = logging.getLogger(__name__)
 
 
-def gold_splits(config: AlignmentsConfig | None, task: Task, *, seed: int) -> Splits:
+def gold_splits(
+    config: AlignmentsConfig | None, task: Task, *, seed: int, grouped: bool = True
+) -> Splits:
     """Any of the three may be empty."""
     if config is None:
         return Splits([], [], [])
@@ -30,7 +33,14 @@ def gold_splits(config: AlignmentsConfig | None, task: Task, *, seed: int) -> Sp
     else:
         corpus = alignment_corpus(config.name, possible=config.possible)
     sizes = {key: getattr(config, key) for key in SIZES}
-    links = split(corpus, seed=seed, group="alignments", **sizes)
+    links = split(
+        corpus,
+        seed=seed,
+        grouped=grouped,
+        identity=identity_of(task),
+        section="alignments",
+        **sizes,
+    )
     return Splits(*(checked_links(task, rows) for rows in vars(links).values()))
 
 
@@ -38,7 +48,7 @@ def texts_of(aligned: Splits, data: DataConfig) -> dict[str, Any] | None:
     """The aligned pairs as the data, if there are some and `data=files` names no training file."""
     if not isinstance(data, FilesConfig) or data.train or not (aligned.train or aligned.test):
         return None
-    pairs = [row.x for row in aligned.train or aligned.test]
+    pairs = [row.x._asdict() | {"group": row.group} for row in aligned.train or aligned.test]
     return {"train": pairs, "dev": data.dev, "test": data.test}
 
 

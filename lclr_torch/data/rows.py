@@ -34,7 +34,7 @@ class Row:
     withheld: str = ""  # why there is no label, if the file has a column for it
     gold: Any = None  # a known structure
     sampled: bool = False  # whether the task made it up, as a negative
-    group: str = ""  # the rows that `loss=ranking` compares share it
+    group: str = ""  # rows that share it stay in one split, and `loss=ranking` compares them
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,19 @@
 """Seeded splits and samples."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from lclr_torch.data.clusters import Cluster, Identity, by_first_text, by_group_and_texts
 from lclr_torch.data.noise import with_noise
-from lclr_torch.data.rows import Corpus, Pair, Row
+from lclr_torch.data.rows import Corpus, Row
 from lclr_torch.errors import LCLRError
+from lclr_torch.text.letters import tidy
 
 _HELD_OUT_SHARE = 0.15
 _MOST_HELD_OUT = 1000
+_MOST_OVERSHOOT = 1.5  # times the rows that are wanted
 
 
 @dataclass(frozen=True)
@@ -28,44 +31,65 @@ def split(
     dev_size: int | None = None,
     test_size: int | None = None,
     noise: float = 0.0,
-    group: str = "data",
+    grouped: bool = True,
+    identity: Identity = tidy,
+    section: str = "data",
 ) -> Splits:
     """Take whichever of dev and test the corpus lacks from its training rows, then sample each.
 
     Args:
-        group: the config group whose keys an error names.
+        grouped: whether rows that share a group or a text stay together. If not, only pairs with
+            the same first text do.
+        section: the config group whose keys an error names.
     """
     # One stream for each draw, so that no size changes which rows another split gets.
     rngs = np.random.default_rng(seed).spawn(8)
     train, dev, test = corpus.train, corpus.dev, corpus.test
-    if test is None:
-        train, test = _hold_out(train, test_size, rngs[0], f"{group}.test")
-    if dev is None:
-        train, dev = _hold_out(train, dev_size, rngs[1], f"{group}.dev")
+    if dev is None or test is None:
+        clusters = by_group_and_texts(train, identity) if grouped else by_first_text(train)
+        if test is None:
+            clusters, held = _hold_out(clusters, test_size, rngs[0], f"{section}.test")
+            test = _rows_in(held, train)
+        if dev is None:
+            clusters, held = _hold_out(clusters, dev_size, rngs[1], f"{section}.dev")
+            dev = _rows_in(held, train)
+        train = _rows_in(clusters, train)
     return Splits(
-        with_noise(_sample(train, train_size, rngs[2], f"{group}.train"), noise, rngs[5]),
-        with_noise(_sample(dev, dev_size, rngs[3], f"{group}.dev"), noise, rngs[6]),
-        with_noise(_sample(test, test_size, rngs[4], f"{group}.test"), noise, rngs[7]),
+        with_noise(_sample(train, train_size, rngs[2], f"{section}.train"), noise, rngs[5]),
+        with_noise(_sample(dev, dev_size, rngs[3], f"{section}.dev"), noise, rngs[6]),
+        with_noise(_sample(test, test_size, rngs[4], f"{section}.test"), noise, rngs[7]),
     )
 
 
 def _hold_out(
-    rows: Sequence[Row], size: int | None, rng: np.random.Generator, name: str
-) -> tuple[list[Row], list[Row]]:
-    """The rows kept and the rows held out. Pairs with the same first text stay together."""
-    groups: dict[Hashable, list[int]] = {}
-    for k, row in enumerate(rows):
-        groups.setdefault(row.x.a.casefold() if isinstance(row.x, Pair) else k, []).append(k)
-    wanted = size or min(max(round(_HELD_OUT_SHARE * len(rows)), 1), _MOST_HELD_OUT)
-    members, held = list(groups.values()), set[int]()
-    for group in rng.permutation(len(members)):
-        if len(held) < wanted:
-            held.update(members[group])
-    if len(held) == len(rows):
+    clusters: Sequence[Cluster], size: int | None, rng: np.random.Generator, name: str
+) -> tuple[list[Cluster], list[Cluster]]:
+    """The clusters kept and the clusters held out."""
+    sizes = [len(cluster.rows) for cluster in clusters]
+    wanted = size or min(max(round(_HELD_OUT_SHARE * sum(sizes)), 1), _MOST_HELD_OUT)
+    if not size and any(c.must_fit for c in clusters):  # dev and test share what the largest leaves
+        wanted = min(wanted, max((sum(sizes) - max(sizes)) // 2, 1))
+    held, count, too_large = set[int](), 0, []
+    for k in rng.permutation(len(clusters)):
+        if clusters[k].must_fit and count + sizes[k] > _MOST_OVERSHOOT * wanted:
+            too_large.append(k)
+        elif count < wanted:
+            held.add(k)
+            count += sizes[k]
+    for k in sorted(too_large, key=sizes.__getitem__):
+        if count < (size or wanted / 2):
+            held.add(k)
+            count += sizes[k]
+    if len(held) == len(clusters):
         raise LCLRError(
-            f"too few training rows ({len(rows)}) to split {wanted} off; give more, or give {name}"
+            f"too few training rows ({count}) to split {wanted} off, when rows that share a group "
+            f"or a text stay together; give more rows or more groups, or give {name}"
         )
-    return [row for k, row in enumerate(rows) if k not in held], [rows[k] for k in sorted(held)]
+    return [c for k, c in enumerate(clusters) if k not in held], [clusters[k] for k in held]
+
+
+def _rows_in(clusters: Iterable[Cluster], rows: Sequence[Row]) -> list[Row]:
+    return [rows[k] for k in sorted(k for cluster in clusters for k in cluster.rows)]
 
 
 def _sample(
