@@ -15,8 +15,9 @@ from lclr_torch.data.parallel import stream_parallel
 from lclr_torch.data.readers import ReadOptions
 from lclr_torch.data.rows import Corpus, Pair, Row
 from lclr_torch.data.tables import Table, read_table
-from lclr_torch.data.text_files import lines_of
+from lclr_torch.data.text_files import lines_of, path_of
 from lclr_torch.errors import LCLRError
+from lclr_torch.text.letters import tidy
 from lclr_torch.text.parses import BETWEEN_WORDS, spaced_words
 
 _HEADER = PairHeader(
@@ -77,7 +78,7 @@ def read_alignments(
     if links is None:
         rows = _with_their_links(path, encoding, read)
     else:
-        rows = _with_links_from(Path(links).expanduser(), path, encoding, read)
+        rows = _with_links_from(path_of(links), path, encoding, read)
     if not any(row.gold.wanted for row in rows):
         raise LCLRError(
             f"{links or path} has no links; expected a third column such as 0-0 1-2, or a file of "
@@ -108,7 +109,7 @@ def _with_links_from(links: Path, path: str | Path, encoding: str | None, read: 
 
 
 def _with_their_links(path: str | Path, encoding: str | None, read: Read) -> list[Row]:
-    table = _table(Path(path).expanduser(), encoding)
+    table = _table(path_of(path), encoding)
     layout = find_layout(table, _HEADER, unheaded=[["a", "b", "links"]])
     if not layout.columns:
         raise LCLRError(
@@ -124,7 +125,7 @@ def _with_their_links(path: str | Path, encoding: str | None, read: Read) -> lis
             )
         gold = read(layout.cell(line, "links"), layout.cell(line, "possible"), where)
         name = layout.cell(line, "id") or str(position)
-        rows.append(Row(Pair(*texts), id=name, origin=where, gold=gold))
+        rows.append(Row(Pair(*texts), id=name, origin=where, gold=gold, group=layout.group(line)))
     return rows
 
 
@@ -147,7 +148,7 @@ def unseen(rows: Sequence[Row], held_out: Iterable[Row]) -> list[Row]:
     """The rows that share no text with `held_out`, however it is cased, spaced or punctuated."""
 
     def keys(row: Row) -> list[str]:
-        return [_NOT_A_WORD.sub("", text.casefold()) for text in row.x]
+        return [_NOT_A_WORD.sub("", tidy(text).casefold()) for text in row.x]
 
     taken = {key for row in held_out for key in keys(row)}
     return [row for row in rows if taken.isdisjoint(keys(row))]
@@ -164,7 +165,9 @@ def _table(path: Path, encoding: str | None) -> Table:
 
 
 def _pieces(cell: str) -> list[str]:
-    return cell.split(BARS) if type(cell) is str else [cell]
+    if type(cell) is not str:
+        return [cell]
+    return [piece for part in cell.split(BARS) for piece in part.strip(BETWEEN_WORDS).split("\t")]
 
 
 def _gold(links: str, more: str, where: str, *, possible: bool, first_index: int) -> GoldLinks:

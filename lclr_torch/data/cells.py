@@ -20,15 +20,18 @@ class NotText(str):
 
     Attributes:
         kind: what messages call it.
+        value: the value itself.
         scalar: whether it can serve as a label or an id.
     """
 
     kind: str
+    value: Any
     scalar: bool
 
     def __new__(cls, value: Any, kind: str, *, scalar: bool = False) -> Self:
         cell = super().__new__(cls, value if scalar else kind)
         cell.kind, cell.scalar = f"{kind} ({cell[:_SHOWN]})" if scalar else kind, scalar
+        cell.value = value
         return cell
 
 
@@ -50,6 +53,11 @@ def cell_of(value: Any) -> str:
         return NotText(value, f"a {type(value).__name__}", scalar=True)
     kind = "an object" if isinstance(value, Mapping) else f"of type {type(value).__name__}"
     return NotText(value, kind)
+
+
+def group_of(cell: str) -> str:
+    """A group may be any value, such as a list of a document's number and a page's."""
+    return str(cell.value if isinstance(cell, NotText) else cell)
 
 
 def _words(items: list | tuple) -> str:

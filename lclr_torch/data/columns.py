@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from lclr_torch.data.cells import NotText
+from lclr_torch.data.bars import BARS, cells_have_bars
+from lclr_torch.data.cells import NotText, group_of
 from lclr_torch.data.headers import Columns, ListHeader, PairHeader
 from lclr_torch.data.rows import Stream
 from lclr_torch.data.tables import Line, Table
@@ -41,10 +42,8 @@ class Layout:
             )
         return cell
 
-    def anything(self, line: Line, role: str) -> str:
-        """As `cell`, but a list or an object is empty."""
-        cell = self._at(line, role)
-        return "" if isinstance(cell, NotText) and not cell.scalar else str(cell)
+    def group(self, line: Line) -> str:
+        return group_of(self._at(line, "group"))
 
     def _at(self, line: Line, role: str) -> str:
         column = self.columns.get(role, len(line.cells))
@@ -70,6 +69,11 @@ def find_layout(
         [names] = table.opening(1)
         only = {unheaded[0][0]: 0} if len(names.cells) == len(unheaded[0]) == 1 else {}
         return Layout(table, only, Stream(partial(_below, table, 0, names)), names.cells)
+    if header and cells_have_bars(line.cells for line in table.lines):
+        raise LCLRError(
+            f"{table.name}: does {BARS} separate the columns, or is it part of the texts? Use it "
+            "alone, in a .txt file with no tabs, or give the table a header"
+        )
     width = _width(table, table.lines, max(map(len, unheaded)), "a file with no known header has")
     order = next(order for order in unheaded if len(order) >= width)
     columns = {role: column for column, role in enumerate(order)}

@@ -11,7 +11,7 @@ from lclr_torch.text.letters import tidy
 from lclr_torch.text.parses import Parse, Tokenised
 
 _COLUMNS = 10
-_COMMENT = re.compile(r"#\s*(side|label|pair_id)\s*=(.*)", re.IGNORECASE)
+_COMMENT = re.compile(r"#\s*(side|label|group|pair_id)\s*=(.*)", re.IGNORECASE)
 _ENTITY = re.compile(r"(?:^|\|)(?:ner|ne)=(?:[BIESLU]-)?([^|]+)", re.IGNORECASE)
 
 
@@ -21,6 +21,7 @@ class Entry(NamedTuple):
     a: Tokenised
     b: Tokenised
     label: str
+    group: str
 
 
 @dataclass
@@ -47,6 +48,7 @@ def read_conllu(text: str, name: str) -> list[Entry]:
             _joined(a),
             _joined(b),
             _said("label", a + b, name),
+            _said("group", a + b, name),
         )
         for a, b in zip(texts[::2], texts[1::2], strict=True)
     ]

@@ -48,6 +48,14 @@ _CUSTOMARY = (
     *product(("question", "query"), ("answer", "sentence", "candidate")),
     *product(("english", "latin", "name", "word"), ["transliteration"]),
 )
+# These are often spare columns beside one of the pairs above, so they are tried last.
+_ALSO_CUSTOMARY = (
+    *product(("anchor", "query"), ("positive", "pos")),
+    *product(("query", "question"), ("passage", "document", "context")),
+    *product(("original", "text", "sentence"), ("paraphrase", "translation")),
+    *product(("name", "original"), ("alias", "variant")),
+    ("input", "output"),
+)
 # Where only two columns are left, these say which is which.
 _FIRST = {*(a for a, _ in (*_NUMBERED, *_CUSTOMARY)), "a", "string"} - {"sentence"}
 _SECOND = {*(b for _, b in (*_NUMBERED, *_CUSTOMARY)), "b"} - {"sentence"}
@@ -81,15 +89,19 @@ class PairHeader:
         found = _first_pair(cells, dict(enumerate(keys)), [_among(self.known)])
         others = _by_name(cells, self.others, taken=found or ())
         rest = {k: key for k, key in _named(keys).items() if k not in others.values()}
+        groups = [k for k, key in enumerate(keys) if key == "group"]
+        if len(rest) > 2:
+            rest = {k: key for k, key in rest.items() if k not in groups}
         if not found and not self.only_known:
             if numbered := _by_position(rest, below, most=3 - (self.third in others)):
-                return dict(zip(("a", "b", self.third), numbered, strict=False)) | others
+                columns = dict(zip(("a", "b", self.third), numbered, strict=False))
+                return _with_group(columns | others, groups)
             found = _guessed(cells, below, rest) or _left_over(cells, rest, others)
         if not found:
             return None
         columns = dict(zip("ab", found, strict=True)) | others
         _check_unique(cells, columns)
-        return columns
+        return _with_group(columns, groups)
 
 
 class ListHeader:
@@ -110,6 +122,12 @@ class ListHeader:
         if "id" in keys and len(rest) == 1:
             return columns | {"text": min(rest)}
         return None
+
+
+def _with_group(columns: Columns, groups: Sequence[int]) -> Columns:
+    """A column named group counts only if it has no other role."""
+    free = [column for column in groups if column not in columns.values()]
+    return columns | {"group": free[0]} if free else columns
 
 
 def _named(keys: Sequence[str]) -> dict[int, str]:
@@ -154,12 +172,13 @@ def _by_position(rest: Names, below: Sequence[str], *, most: int, least: int = 2
 
 def _guessed(cells: Sequence[str], below: Sequence[str], rest: Names) -> tuple[int, int] | None:
     rules: list[Rule] = [_among([("a", "b")]), _among(_NUMBERED), _among(_SIDED)]
+    last = _among(_ALSO_CUSTOMARY)
     if any(map(is_label, cells)):  # a row may well have two languages' names, or codes
-        return _first_pair(cells, rest, [*rules, _among(_CUSTOMARY)])
+        return _first_pair(cells, rest, [*rules, _among(_CUSTOMARY), last])
     rules.append(lambda names: _among(_CUSTOMARY)(names) + _languages_in(cells, names))
     if not _same_stem(below, dict(enumerate(map(header_key, below)))):
         rules.append(lambda names: _same_stem(cells, names))
-    return _first_pair(cells, rest, rules)
+    return _first_pair(cells, rest, [*rules, last])
 
 
 def _first_pair(

@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from math import isnan
-from pathlib import Path
 from typing import Any
 
-from lclr_torch.data.cells import cell_of
-from lclr_torch.data.readers import ReadOptions, is_frame, labelled_row
+from lclr_torch.data.cells import cell_of, group_of
+from lclr_torch.data.headers import header_key
+from lclr_torch.data.readers import ReadOptions, labelled_row
 from lclr_torch.data.records import Records, read_records
 from lclr_torch.data.rows import Row, naming
+from lclr_torch.data.sources import is_frame, items_of
+from lclr_torch.data.text_files import path_of
 from lclr_torch.errors import LCLRError
 from lclr_torch.labels.kind import BLANK, LabelKind, UnknownLabel
 
@@ -17,7 +19,7 @@ from lclr_torch.labels.kind import BLANK, LabelKind, UnknownLabel
 def read_inputs(source: Iterable, label_kind: LabelKind | None = None) -> list[Row]:
     """Each item is x or, if a kind of label is given, (x, label)."""
     rows = []
-    for position, item in enumerate(source, start=1):
+    for position, item in enumerate(items_of(source, "a list, a DataFrame or a path"), start=1):
         row = Row(item, None, str(position), f"row {position}")
         if label_kind is not None:
             with naming(row):
@@ -36,9 +38,10 @@ def named_inputs(source: Any, options: ReadOptions) -> list[Row]:
     if is_frame(source):
         name, records = "the data", Records(enumerate(source.to_dict("records"), start=1))
     else:
-        found = read_records(Path(source).expanduser(), options.encoding, numbers=None)
+        found = read_records(path_of(source), options.encoding, numbers=None)
         name, records = str(source), found or Records(())
-    items, where = list(records.items), f"{name}, {records.unit}"
+    items = [(number, _with_plain_keys(item)) for number, item in records.items]
+    where = f"{name}, {records.unit}"
     if not any(isinstance(item, dict) and "x" in item for _, item in items):
         return []
     for number, item in items:
@@ -50,9 +53,17 @@ def named_inputs(source: Any, options: ReadOptions) -> list[Row]:
         raise LCLRError(f"{where} {items[error.position][0]}: {error}") from None
     rows = []
     for place, ((number, item), label) in enumerate(zip(items, labels, strict=True), start=1):
-        name, group = (str(cell_of(item.get(key))) for key in ("id", "group"))
+        name, group = str(cell_of(item.get("id"))), group_of(cell_of(item.get("group")))
         rows.append(labelled_row(item["x"], label, name or str(place), f"{where} {number}", group))
     return rows
+
+
+def _with_plain_keys(item: Any) -> Any:
+    """As in a header of pairs, `Group` is `group`. A key that is written plainly goes first."""
+    if not isinstance(item, dict):
+        return item
+    plain = {header_key(str(key)): value for key, value in item.items()}
+    return {key: plain[key] for key in ("label", "id", "group") if key in plain} | item
 
 
 def _labels(values: list[Any], source: str, options: ReadOptions) -> list[Any]:

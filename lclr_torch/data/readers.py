@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from os import PathLike
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
 from typing import Any
 
 from lclr_torch.data.cells import NotText, cell_of
@@ -12,12 +11,15 @@ from lclr_torch.data.columns import LINES_BEFORE_HEADER, Layout, find_layout
 from lclr_torch.data.headers import HOW_TO_NAME, ID, LABEL, ListHeader, PairHeader, header_key
 from lclr_torch.data.records import Records
 from lclr_torch.data.rows import Pair, Row, Stream
+from lclr_torch.data.sources import is_frame, is_path, items_of
 from lclr_torch.data.tables import Line, Table, read_table, table_of_records
 from lclr_torch.data.unknown_headers import looks_like_header, unknown_header
 from lclr_torch.errors import LCLRError
 from lclr_torch.labels.kind import LabelCells, LabelKind, UnknownLabel, Withheld
 from lclr_torch.labels.yes_no import YES_NO
-from lclr_torch.labels.yes_no_words import are_labels
+from lclr_torch.labels.yes_no_words import are_labels, is_label
+
+_LINKS_OR_SCORES = re.compile(r"(?:[-+]?[0-9][-+0-9.,:?pPeE]*+\s*+)*+")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,11 +65,11 @@ def stream_pairs(
 ) -> Iterable[Row]:
     """As `read_pairs`, but a text file is read again for each pass over its rows."""
     table = _file_of_pairs(source, options, lines) if is_path(source) else _in_memory(source)
-    header = _pair_header(table, options) if table.keyed or is_path(source) else None
+    header = pair_header(table, options) if table.keyed or is_path(source) else None
     layout = find_layout(table, header, unheaded=[["a", "b"], ["a", "b", "label"]])
     if not layout.columns:
         raise unknown_header(table.name, table.opening(1)[0].cells)
-    meanings, layout = _label_meanings(layout, options), _with_groups(layout)
+    meanings = _label_meanings(layout, options)
 
     def rows() -> Iterator[Row]:
         for position, line in enumerate(layout.body, start=1):
@@ -78,12 +80,35 @@ def stream_pairs(
                     "expected two texts separated by a tab, comma or semicolon"
                 )
             name = layout.cell(line, "id") or str(position)
-            label, group = meanings[layout.cell(line, "label")], layout.anything(line, "group")
+            label, group = meanings[layout.cell(line, "label")], layout.group(line)
             yield labelled_row(pair, label, name, where, group)
 
     if layout.may_start_with_header and looks_like_header(row.x for row in rows()):
         raise unknown_header(table.where(first := table.opening(1)[0]), first.cells)
     return Stream(rows)
+
+
+def check_spare_cells(rows: Iterable[tuple[str, Sequence[str]]], options: ReadOptions) -> None:
+    """With no header, a third text means that the first two may not be the pair.
+
+    Args:
+        rows: where each row is, and its cells after the pair.
+    """
+    places: dict[str, str] = {}
+    for where, cells in rows:
+        for cell in cells:
+            if not (
+                isinstance(cell, NotText) or is_label(cell) or _LINKS_OR_SCORES.fullmatch(cell)
+            ):
+                places.setdefault(cell, where)
+    try:
+        options.labels("the third column", list(places))
+    except UnknownLabel as error:
+        cell, where = list(places.items())[error.position]
+        raise LCLRError(
+            f"{where}: {cell!r:.60} follows the two texts, and is neither links nor a label. If "
+            "the first column is an id, remove it, or head the columns id, a and b"
+        ) from None
 
 
 def labelled_row(x: Any, label: Any, name: str, origin: str, group: str) -> Row:
@@ -102,7 +127,8 @@ def stream_texts(source: Any, options: ReadOptions = DEFAULTS) -> Iterable[Row]:
     elif is_frame(source):
         table = _in_memory(source)
     else:
-        return [_listed_text(item, f"text {k}") for k, item in enumerate(source, start=1)]
+        items = items_of(source, "a list of texts, a DataFrame or a path")
+        return [_listed_text(item, f"text {k}") for k, item in enumerate(items, start=1)]
     header = ListHeader() if table.keyed or is_path(source) else None
     layout = find_layout(table, header, unheaded=[["text"], ["id", "text"]])
     rows = Stream(
@@ -131,14 +157,6 @@ def read_texts(source: Any, options: ReadOptions = DEFAULTS) -> list[Row]:
     return list(stream_texts(source, options))
 
 
-def is_path(source: Any) -> bool:
-    return isinstance(source, str | PathLike)
-
-
-def is_frame(source: Any) -> bool:
-    return hasattr(source, "columns") and hasattr(source, "to_dict")
-
-
 def _listed_text(item: Any, origin: str) -> Row:
     text = cell_of(item)
     if not isinstance(item, str) and (isinstance(text, NotText) or not hasattr(item, "__len__")):
@@ -160,7 +178,8 @@ def _in_memory(source: Any) -> Table:
         if any(isinstance(column, str) for column in source.columns):
             header = [(1, list(map(str, source.columns)))]
         source = source.astype(object).where(source.notna(), None).to_numpy()
-    items = list(enumerate(map(_plain_item, source), start=1))
+    given = items_of(source, "a list of pairs, a DataFrame or a path")
+    items = list(enumerate(map(_plain_item, given), start=1))
     table = table_of_records("the data", Records(items))
     if header:
         table = Table(table.name, [*header, *table.records], keyed=True)
@@ -171,12 +190,14 @@ def _in_memory(source: Any) -> Table:
 
 
 def _plain_item(item: Any) -> dict | list:
-    if isinstance(item, str | bytes) or not isinstance(item, Iterable):
-        raise LCLRError(f"expected a list of pairs such as [(a, b)], got an item {item!r}")
-    return dict(item) if isinstance(item, Mapping) else list(item)
+    if isinstance(item, Mapping):
+        return dict(item)
+    if isinstance(item, Set):
+        raise LCLRError(f"a set has no order, so give each pair as (a, b); got {item!r:.60}")
+    return list(items_of(item, "each item in a list of pairs such as [(a, b)] to be a pair"))
 
 
-def _pair_header(table: Table, options: ReadOptions) -> PairHeader:
+def pair_header(table: Table, options: ReadOptions) -> PairHeader:
     if names := options.columns:
         if len(names) not in (2, 3):
             raise LCLRError(f"columns names a, b and optionally the label, got {list(names)}")
@@ -192,17 +213,11 @@ def _pair_header(table: Table, options: ReadOptions) -> PairHeader:
     return PairHeader({"label": labels, "id": ID}, known, only_known=bool(names))
 
 
-def _with_groups(layout: Layout) -> Layout:
-    """A column named group counts only if it has no other role."""
-    for column, name in enumerate(layout.header):
-        if header_key(name) == "group" and column not in layout.columns.values():
-            return replace(layout, columns=layout.columns | {"group": column})
-    return layout
-
-
 def _label_meanings(layout: Layout, options: ReadOptions) -> dict[str, Any]:
     """For each label as it is written, what it means, or else why it means nothing."""
     if not options.reads_labels:
+        if not layout.header:
+            check_spare_cells(((layout.table.where(n), n.cells[2:]) for n in layout.body), options)
         return defaultdict(lambda: None)
     if "label" not in layout.columns:
         named = options.columns or options.usual_columns

@@ -7,12 +7,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lclr_torch.data.parquet import is_parquet, parquet_files, parquet_rows
 from lclr_torch.data.rows import Stream
-from lclr_torch.data.text_files import lines_of, reading, suffix_of
+from lclr_torch.data.text_files import lines_of, suffix_of
 from lclr_torch.errors import LCLRError
 
 MAX_JSON = 250_000_000  # characters of one JSON value, which must be read whole
-_ROWS_AT_ONCE = 4096
 
 Numbers = Callable[[str], Any] | None  # what becomes of a JSON number; None parses it
 
@@ -23,10 +23,11 @@ class Records(NamedTuple):
 
 
 def read_records(path: Path, encoding: str | None, *, numbers: Numbers) -> Records | None:
-    """None unless the file's extension is that of one of these formats."""
+    """None unless the file is Parquet, or has one of JSON's extensions."""
     suffix = suffix_of(path)
-    if suffix in (".parquet", ".pq"):
-        return Records(Stream(partial(_parquet_rows, path)), "row")
+    if is_parquet(path):
+        files = parquet_files(path)
+        return Records(Stream(lambda: enumerate(parquet_rows(files), start=1)), "row")
     if suffix == ".json":
         return json_records(lines_of(path, encoding, MAX_JSON), path, numbers=numbers)
     if suffix in (".jsonl", ".ndjson"):
@@ -98,17 +99,3 @@ def _is_json(line: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
-
-
-def _parquet_rows(path: Path) -> Iterator[tuple[int, Any]]:
-    """Of one file, or of a folder of them, as Spark writes it."""
-    from pyarrow import ArrowException, dataset
-
-    try:
-        with reading(path):
-            path.stat()  # for the system's own reason if it is not there
-            files = dataset.dataset(path, format="parquet")
-            batches = files.to_batches(batch_size=_ROWS_AT_ONCE, use_threads=False)
-            yield from enumerate((row for batch in batches for row in batch.to_pylist()), start=1)
-    except ArrowException as error:
-        raise LCLRError(f"{path}: cannot read the file as Parquet: {error}") from error

@@ -16,6 +16,7 @@ class XMLPair(NamedTuple):
     text: str
     hypothesis: str
     label: str
+    group: str
 
 
 def read_rte(file: IO[bytes], path: Path, encoding: str | None) -> list[XMLPair]:
@@ -67,4 +68,4 @@ def _pair(element: Element, line: int, path: Path) -> XMLPair:
             raise LCLRError(f"{path}, line {line}: a <pair> needs one <{tag}> that is not empty")
         texts += found
     label = element.get("entailment", element.get("value", ""))
-    return XMLPair(line, element.get("id", ""), texts[0], texts[1], label)
+    return XMLPair(line, element.get("id", ""), texts[0], texts[1], label, element.get("group", ""))

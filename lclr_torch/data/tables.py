@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,25 +11,18 @@ from lclr_torch.data.bars import BARS, has_bars
 from lclr_torch.data.cells import cell_of
 from lclr_torch.data.conllu import read_conllu
 from lclr_torch.data.delimited import DELIMITERS, split_lines
+from lclr_torch.data.parquet import PARQUET_SUFFIXES, is_parquet
 from lclr_torch.data.records import Records, json_records, looks_like_json, read_records
 from lclr_torch.data.rows import Stream
 from lclr_torch.data.rte_xml import read_rte
-from lclr_torch.data.text_files import lines_of, opened, reading, suffix_of
+from lclr_torch.data.text_files import lines_of, opened, path_of, reading, suffix_of
 from lclr_torch.errors import LCLRError
 
 log = logging.getLogger(__name__)
 
-_KNOWN_SUFFIXES = (
-    ".xlsx",
-    ".xml",
-    ".conllu",
-    ".conll",
-    ".csv",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".parquet",
-    ".pq",
+KNOWN_SUFFIXES = (
+    *(".xlsx", ".xml", ".conllu", ".conll", ".csv", ".json", ".jsonl", ".ndjson"),
+    *PARQUET_SUFFIXES,
 )
 
 
@@ -73,7 +66,7 @@ class Table:
 
 def is_plain_text(path: Path) -> bool:
     """Whether the file's extension leaves it to its lines to say what they are."""
-    return suffix_of(path) not in _KNOWN_SUFFIXES
+    return suffix_of(path) not in KNOWN_SUFFIXES and not is_parquet(path)
 
 
 def read_table(
@@ -89,7 +82,7 @@ def read_table(
         commas: False if a row may be a single cell. Then only a .csv file splits at , or ;.
         lines: those of a pipe that has been read already.
     """
-    path = Path(path).expanduser()
+    path = path_of(path)
     suffix = suffix_of(path)
     if suffix == ".xlsx":
         with reading(path):
@@ -104,7 +97,7 @@ def read_table(
         return _table_of_pairs(path, read_conllu("".join(lines), str(path)))
     if looks_like_json(lines):
         return table_of_records(str(path), json_records(lines, path, numbers=str))
-    if commas and is_plain_text(path) and has_bars(lines):
+    if is_plain_text(path) and has_bars(lines):
         cells = Stream(lambda: enumerate((line.split(BARS) for line in lines), start=1))
         return Table(str(path), cells)
     delimiters = DELIMITERS if commas or suffix == ".csv" else "\t"
@@ -134,9 +127,11 @@ def table_of_records(name: str, records: Records) -> Table:
 
 
 def _table_of_pairs(path: Path, pairs: Sequence[tuple]) -> Table:
-    """Each pair is its line, id, a, b and label."""
-    header = ["id", "a", "b", "label"][: 4 if any(pair[-1] for pair in pairs) else 3]
-    lines = [(line, cells[: len(header)]) for line, *cells in pairs]
+    """Each pair is its line, id, a, b, label and group. A column that none has is left out."""
+    names = ["id", "a", "b", "label", "group"]
+    kept = [k < 3 or any(pair[k + 1] for pair in pairs) for k in range(len(names))]
+    header = list(compress(names, kept))
+    lines = [(line, list(compress(cells, kept))) for line, *cells in pairs]
     return Table(str(path), [(0, header), *lines] if pairs else [], keyed=True)
 
 

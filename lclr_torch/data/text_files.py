@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,13 @@ from lclr_torch.data.rows import Stream
 from lclr_torch.errors import LCLRError
 
 MAX_LINE = 100_000
+
+
+def path_of(given: Any) -> Path:
+    """The empty string would name the working folder."""
+    if not isinstance(given, str | os.PathLike) or not given or "\0" in str(given):
+        raise LCLRError(f"expected the path of a file, got {given!r:.60}")
+    return Path(os.path.expanduser(given))  # noqa: PTH111 - Path's own raises for an unknown user
 
 
 def suffix_of(path: Path) -> str:
@@ -71,6 +79,8 @@ def _text(
     path: Path, encoding: str | None, *, keep_returns: bool = False
 ) -> Iterator[io.TextIOBase]:
     """With `keep_returns`, a lone carriage return ends a line only if the file's lines end so."""
+    if not isinstance(encoding, str | None):
+        raise LCLRError(f"expected the name of an encoding, got {encoding!r:.60}")
     try:
         with reading(path), opened(path) as file:
             # This names UTF-8, -16 or -32 from a byte-order mark or the first bytes' zeros.

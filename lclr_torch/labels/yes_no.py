@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -22,12 +23,13 @@ class YesNo(LabelKind):
     _threshold = 0.0
 
     def label_of(self, value: Any) -> bool:
-        if np.ndim(value) > 1 or np.size(value) != 1 or value not in (0, 1, -1):
+        number = value.item() if getattr(value, "shape", None) in ((), (1,)) else value
+        if not isinstance(number, Number) or number not in (0, 1, -1):
             raise LCLRError(
                 f"expected (x, label) with a bool, 0/1 or ±1 label, got {value!r:.40}; "
                 "for other labels there are labels=classes and labels=graded"
             )
-        return bool(value == 1)
+        return number == 1
 
     def read(self, cells: LabelCells) -> list[Any]:
         labels = read_labels(

@@ -42,6 +42,8 @@ def test_a_spare_column_may_have_any_name(tmp_path, names, spare):
         ("Unnamed: 0,en,he", "{k},{a},{b}"),
         ("English,Hebrew,Notes", "{a},{b},checked"),
         ("Notes,Hebrew,English", ",{b},{a}"),
+        ("positive,anchor,label", "{b},{a},{y}"),
+        ("question,answer,context", "{a},{b},wiki"),
         ("premise,hypothesis,source", "{a},{b},wiki"),
     ],
 )
@@ -135,3 +137,48 @@ def test_grades_are_refused_as_grades(tmp_path):
 def test_sick_reads_as_it_is_published(name, count, entailed):
     rows = read_pairs(f"{os.environ['LCLR_DATA']}/sick/SICK_{name}.txt")
     assert (len(rows), sum(row.label for row in rows)) == (count, entailed)
+
+
+@pytest.mark.parametrize("header", ["anchor,positive", "query,passage", "Input,Output"])
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_headers_of_embedding_corpora_are_known(tmp_path, header, count):
+    rows = read_pairs(saved(tmp_path, f"{header}\n" + "Jon,John\n" * count, "pairs.csv"))
+    assert [row.x for row in rows] == [("Jon", "John")] * count
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Nom,Hébreu", "Dan,דן"),
+        ("שם,תעתיק", "Dan,דן"),
+        ("Satz,Antwort", "Es regnet heute.,Heute regnet es."),
+        ("nom,variante", "Jon,John"),
+        ("Legal Name,tradingName", "Acme Ltd,Acme"),
+        ("Anchor,Negative", "jon,mary"),
+    ],
+)
+def test_an_unknown_header_is_no_pair_however_few_the_rows(tmp_path, header, row, count):
+    with pytest.raises(LCLRError, match=r"line 1: .*looks like a header"):
+        read_pairs(saved(tmp_path, f"{header}\n" + f"{row}\n" * count, "pairs.csv"))
+
+
+@pytest.mark.parametrize("header", ["Surname", "Full name", "nom_complet"])
+def test_an_unknown_header_is_no_text_however_few_the_rows(tmp_path, header):
+    with pytest.raises(LCLRError, match=r"line 1: .*looks like a header"):
+        read_texts(saved(tmp_path, f"{header}\nSmith\n", "list.csv"))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("Madonna", "Мадонна"), ("Oleg Ivanovich Popov", "Олег Иванович Попов")],
+        [("moskva", "москва"), ("Berlin", "Берлин")],
+        [("Ford Motor Company", "Ford Company"), ("Jon", "John")],
+        [("Oleg", "Олег"), ("Лада", "Лада")],
+        [("007", "007"), ("Jon", "John")],
+    ],
+)
+def test_two_rows_with_no_header_are_both_read(tmp_path, rows):
+    content = "".join(f"{a},{b}\n" for a, b in rows)
+    assert [row.x for row in read_pairs(saved(tmp_path, content, "pairs.csv"))] == rows
