@@ -97,9 +97,8 @@ def check_spare_cells(rows: Iterable[tuple[str, Sequence[str]]], options: ReadOp
     places: dict[str, str] = {}
     for where, cells in rows:
         for cell in cells:
-            if not (
-                isinstance(cell, NotText) or is_label(cell) or _LINKS_OR_SCORES.fullmatch(cell)
-            ):
+            is_text = not (isinstance(cell, NotText) or _LINKS_OR_SCORES.fullmatch(cell))
+            if is_text and not is_label(cell):
                 places.setdefault(cell, where)
     try:
         options.labels("the third column", list(places))

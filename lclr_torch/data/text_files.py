@@ -63,7 +63,8 @@ def counted_lines(path: Path, encoding: str | None) -> Iterable[str]:
 
 
 def _passes(path: Path, start: Callable[[], Iterator[str]]) -> Iterable[str]:
-    return Stream(start) if path.is_file() else list(start())
+    with reading(path):
+        return Stream(start) if path.is_file() else list(start())
 
 
 def _lines(path: Path, encoding: str | None, longest: int) -> Iterator[str]:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from hashlib import sha256
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,8 @@ class Encoder(Resource[np.ndarray]):
     _kept_in_memory = 2**13
 
     def __init__(self, name: str, layer: float | None = None) -> None:
+        if not isinstance(name, str | PathLike):
+            raise LCLRError(f"an encoder is a name on the hub or a folder, got {name!r:.60}")
         super().__init__(name)
         self._layer = layer
 

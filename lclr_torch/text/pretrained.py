@@ -125,6 +125,6 @@ def _library() -> Any:
 
 
 def _is_worth_showing(record: logging.LogRecord) -> bool:
-    """Not a report that only lists the heads from pretraining, which an encoder leaves out."""
+    """Not a report of unused or missing weights, since those that matter are an error."""
     text = record.getMessage()
-    return "LOAD REPORT" not in text or "MISSING" in text or "MISMATCH" in text
+    return "LOAD REPORT" not in text or "MISMATCH" in text

@@ -36,6 +36,11 @@ def test_an_encoder_with_no_tokenizer_is_refused(loader, lost, folder):
         LOADERS[loader](folder)
 
 
+def test_an_encoder_that_is_no_name_is_refused():
+    with pytest.raises(lclr.LCLRError, match="or a folder, got 3"):
+        lclr.align([("Anna", "Anna")], encoder=3)
+
+
 def test_a_tokenizer_with_more_pieces_than_the_encoder_is_refused(folder):
     config = transformers.AutoConfig.from_pretrained(folder, vocab_size=10)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
