@@ -16,13 +16,14 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.files import json_line
 from lclr_torch.runs.pharaoh import pharaoh_lines
 from lclr_torch.runs.run import Run, evaluation, predictions, predictor_of, rankings, recalibrate
-from lclr_torch.runs.storage import load
+from lclr_torch.runs.storage import MANIFEST, load
 from lclr_torch.tasks.pairs import PairTask
 
 
 def _align(options: Namespace) -> None:
     run = _aligner(options)
-    rows = stream_parallel(options.file, _reading(run, options))
+    reading = replace(_reading(run, options), label_kind=run.task.label_kind)
+    rows = stream_parallel(options.file, reading)
     print_lines(with_progress(pharaoh_lines(predictor_of(run), rows), sum(1 for _ in rows)))
 
 
@@ -97,8 +98,8 @@ def _run(options: Namespace) -> Run:
 def _aligner(options: Namespace) -> Run:
     if options.run is not None and options.encoder:
         raise LCLRError("a run has its own encoder; give RUN or --encoder")
-    if options.run is None and Path(options.file).is_dir():
-        raise LCLRError(f"{options.file} is a folder; give the FILE of pairs after it")
+    if options.run is None and Path(options.file, MANIFEST).is_file():
+        raise LCLRError(f"{options.file} is a run; give the FILE of pairs after it")
     if options.run is not None:
         return _run(options)
     from lclr_torch.runs.untrained import untrained_aligner  # late: no other command needs it

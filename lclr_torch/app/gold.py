@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def gold_splits(
-    config: AlignmentsConfig | None, task: Task, *, seed: int, grouped: bool = True
+    config: AlignmentsConfig | None, task: Task, *, seed: int, grouped: bool
 ) -> Splits:
     """Any of the three may be empty."""
     if config is None:

@@ -91,7 +91,8 @@ def _reopened(folder: RunFolder, composed: DictConfig, task: Task, data: Any) ->
 
 def _checked_data(config: Config, task: Task, data: Any) -> tuple[Task, Splits, Splits]:
     """The task with its kind of label complete, its rows, and the gold alignments."""
-    aligned = gold_splits(config.alignments, task, seed=config.data.seed)
+    seed, grouped = config.data.seed, config.data.grouped_split
+    aligned = gold_splits(config.alignments, task, seed=seed, grouped=grouped)
     if task._learns_from_text_alone:
         splits = data_splits(
             config.data, task, texts_of(aligned, config.data) if data is None else data

@@ -12,14 +12,13 @@ from lclr_torch.data.parallel import stream_parallel
 from lclr_torch.data.readers import (
     DEFAULTS,
     ReadOptions,
-    is_frame,
-    is_path,
     read_pairs,
     read_texts,
     stream_pairs,
     stream_texts,
 )
 from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.sources import is_frame, is_path, text_or_source
 from lclr_torch.errors import LCLRError
 from lclr_torch.files import write_json
 from lclr_torch.labels.kind import Record
@@ -107,7 +106,8 @@ class Run:
 
         They count from 0 the words between spaces, or those of a list, whatever the task's tokens.
         """
-        return list(pharaoh_lines(predictor_of(self), stream_parallel(pairs, self.reading)))
+        rows = stream_parallel(pairs, replace(self.reading, label_kind=self.task.label_kind))
+        return list(pharaoh_lines(predictor_of(self), rows))
 
     def rank(
         self,
@@ -119,11 +119,12 @@ class Run:
     ) -> list[Record]:
         """For each query, its `top` candidates, best first, that score at least `threshold`.
 
-        Each side is a list of texts, one text, or the `Path` of a file. The threshold is by default
+        Each side is a list of texts, one text, or the path of a file. A string is a path if it has
+        a table's extension, such as `.csv` or `.txt`, or names a file. The threshold is by default
         that of `calibrate`, if it has been called.
         """
-        sides = [[side] if isinstance(side, str) else side for side in (queries, candidates)]
-        return list(rankings(self, sides[0], sides[1], DEFAULTS, top=top, threshold=threshold))
+        asked, listed = map(text_or_source, (queries, candidates))
+        return list(rankings(self, asked, listed, DEFAULTS, top=top, threshold=threshold))
 
     def calibrate(
         self,
@@ -142,7 +143,8 @@ class Run:
             candidates: the list; by default the second texts of `pairs`.
             share: of the real queries, how many have a match; by default as in `pairs`.
         """
-        return recalibrate(self, pairs, candidates, self.reading, precision=precision, share=share)
+        listed = text_or_source(candidates)
+        return recalibrate(self, pairs, listed, self.reading, precision=precision, share=share)
 
     def explain(
         self, a: Any, b: str | None = None, *, force: "Parts" = (), forbid: "Parts" = ()
