@@ -17,6 +17,8 @@ from lclr_torch.app.keys import CONFIG_MODULE, CONFIG_NAME, warn_of_unused_keys
 from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.overrides import for_hydra, plain_errors, quoted
 from lclr_torch.app.resume import remembering, starting
+from lclr_torch.data.sources import items_of
+from lclr_torch.data.text_files import path_of
 from lclr_torch.discovery import stable_name
 from lclr_torch.errors import LCLRError
 from lclr_torch.runs.run import Run
@@ -45,6 +47,9 @@ def train(
     """
     if isinstance(overrides, str):
         raise LCLRError(f"overrides must be a list, such as {overrides.split()}")
+    overrides = list(items_of(overrides, "overrides to be a list of texts"))
+    if not all(isinstance(override, str) for override in overrides):
+        raise LCLRError(f"each override must be a text such as 'seed=1', got {overrides}")
     if task is not None and not isinstance(task, Task):
         raise LCLRError(f"task must be an instance of a subclass of lclr.Task, got {task!r}")
     with plain_errors(), remembering(overrides) as arguments:
@@ -68,7 +73,7 @@ def train(
 def _search_path(config_dir: str | Path | None) -> list[str]:
     if config_dir is None:
         return []
-    if not (folder := Path(config_dir).expanduser().resolve()).is_dir():
+    if not (folder := path_of(config_dir).resolve()).is_dir():
         raise LCLRError(f"config_dir is {config_dir}, and there is no such folder")
     if str(folder) not in sys.path:
         sys.path.append(str(folder))

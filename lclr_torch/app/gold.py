@@ -22,9 +22,7 @@ from lclr_torch.tasks.task import Task
 log = logging.getLogger(__name__)
 
 
-def gold_splits(
-    config: AlignmentsConfig | None, task: Task, *, seed: int, grouped: bool
-) -> Splits:
+def gold_splits(config: AlignmentsConfig | None, task: Task, *, seed: int, grouped: bool) -> Splits:
     """Any of the three may be empty."""
     if config is None:
         return Splits([], [], [])

@@ -7,6 +7,7 @@ from each query's best score against a list of the real size.
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,8 @@ def calibrate(
         raise LCLRError(f"calibration needs a task about two texts, not {type(task).__name__}")
     if not task.label_kind.is_yes_no:
         raise LCLRError("calibration needs a run that was trained on yes/no labels")
-    if not 0 < precision <= 1 or not (share is None or 0 < share <= 1):
+    fractions = [precision] if share is None else [precision, share]
+    if not all(isinstance(each, Real) and 0 < each <= 1 for each in fractions):
         raise LCLRError("the precision and the share are fractions above 0, such as 0.95")
     task.check_texts([replace(row, x=text) for row in rows for text in row.x if text])
     if listed is None:

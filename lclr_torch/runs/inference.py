@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from math import inf
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -99,8 +100,10 @@ class Predictor:
         threshold: float | None,
     ) -> Iterator[Record]:
         """`queries` is read more than once."""
-        if top < 1 or threshold != threshold:
-            raise LCLRError("ranking needs top ≥ 1, and a threshold that is not NaN")
+        if not (isinstance(top, Integral) and top >= 1):
+            raise LCLRError(f"ranking needs a whole number top ≥ 1, got {top!r}")
+        if not isinstance(threshold, Real | None) or threshold != threshold:
+            raise LCLRError(f"ranking needs a threshold that is a number, got {threshold!r}")
         for rows in (queries, candidates):
             for some in chunks(rows, _ROWS_PER_CHECK):
                 self.ranking_task().check_texts(some)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from lclr_torch.data.readers import (
     stream_texts,
 )
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.data.sources import is_frame, is_path, text_or_source
+from lclr_torch.data.sources import is_frame, is_path, items_of, text_or_source
 from lclr_torch.errors import LCLRError
 from lclr_torch.files import write_json
 from lclr_torch.labels.kind import Record
@@ -164,8 +165,12 @@ class Run:
         """As `explain`, for each of the k best structures, or all that there are."""
         from lclr_torch.runs.what_if import explanations
 
-        if k < 1:
-            raise LCLRError(f"the number of structures must be at least 1, got {k}")
+        if not (isinstance(k, Integral) and k >= 1):
+            raise LCLRError(f"the number of structures must be at least 1, got {k!r}")
+        force, forbid = (
+            list(items_of(parts or (), "force and forbid to be a list of tuples"))
+            for parts in (force, forbid)
+        )
         x = a if b is None else Pair(a, b)
         if isinstance(self.task, PairTask):
             x = read_pairs([x])[0].x

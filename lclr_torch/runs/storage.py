@@ -12,6 +12,8 @@ from torch import nn
 
 from lclr_torch.arguments import Description, description_of, rebuilt
 from lclr_torch.data.readers import ReadOptions
+from lclr_torch.data.sources import items_of
+from lclr_torch.data.text_files import path_of
 from lclr_torch.discovery import is_import_path
 from lclr_torch.errors import LCLRError
 from lclr_torch.files import json_line, write_atomically, write_json
@@ -88,12 +90,15 @@ def load(
             imported; and by name, a parser or an encoder that may be downloaded or run.
         device: where a network runs.
     """
-    folder = Path(path).expanduser()
+    folder = path_of(path)
+    if not isinstance(task, Task | None):
+        raise LCLRError(f"task must be an instance of a subclass of lclr.Task, got {task!r}")
+    allowed = list(items_of([allow] if isinstance(allow, str) else allow, "allow to be a list"))
     if not (folder / MANIFEST).is_file():
         raise LCLRError(f"{folder} is not the folder of a finished run: it has no {MANIFEST}")
     try:
         with torch.random.fork_rng(devices=[]):  # building a network draws random weights
-            run = _read(folder, task, [allow] if isinstance(allow, str) else list(allow))
+            run = _read(folder, task, allowed)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise LCLRError(f"the run in {folder} is damaged: {error!r}") from error
     if run.spec.uses_device:

@@ -10,6 +10,8 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.text.resource import brief, require
 
 _LIMITS = ("max_position_embeddings", "max_encoder_position_embeddings")  # keys of a config
+# A config may name kernels on the hub, which the library would download and run.
+_NO_CODE = {"trust_remote_code": False, "attn_implementation": None, "experts_implementation": None}
 
 
 def pretrained(name: str, *, key: str, revision: str = "main") -> tuple[Any, Any]:
@@ -20,13 +22,12 @@ def pretrained(name: str, *, key: str, revision: str = "main") -> tuple[Any, Any
     """
     # As a Path, a name on the hub would get a backslash on Windows.
     transformers, where = _library(), os.path.expanduser(name)  # noqa: PTH111
-    options = {"trust_remote_code": False, "revision": revision}
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(
-            where, add_prefix_space=True, **options
+            where, add_prefix_space=True, revision=revision, trust_remote_code=False
         )
         model, loaded = transformers.AutoModel.from_pretrained(
-            where, dtype="float32", output_loading_info=True, **options
+            where, dtype="float32", output_loading_info=True, revision=revision, **_NO_CODE
         )
     except Exception as error:  # a damaged file raises whatever its own parser does
         raise unavailable(name, key, error) from error
@@ -39,12 +40,11 @@ def pretrained(name: str, *, key: str, revision: str = "main") -> tuple[Any, Any
 def untrained(folder: Path) -> tuple[Any, Any]:
     """As `pretrained`, from a folder that holds a tokenizer and a config but no weights."""
     transformers = _library()
-    options = {"trust_remote_code": False}
-    local = options | {"local_files_only": True}
+    local = {"trust_remote_code": False, "local_files_only": True}
     try:
         config = transformers.AutoConfig.from_pretrained(folder, **local)
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
-        model = transformers.AutoModel.from_config(config, dtype="float32", **options)
+        model = transformers.AutoModel.from_config(config, dtype="float32", **_NO_CODE)
     except Exception as error:
         raise LCLRError(f"{folder} is damaged: {brief(str(error))}") from error
     encoder = _encoder_of(model)

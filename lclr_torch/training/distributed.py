@@ -122,6 +122,6 @@ def device_named(name: str, group: ProcessGroup = SINGLE_PROCESS) -> torch.devic
     try:
         device = group.own_device(torch.device(name))
         torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError, ImportError) as error:
+    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         raise LCLRError(f"cannot use device={name}: {str(error).splitlines()[0]}") from error
     return device

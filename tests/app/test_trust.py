@@ -155,6 +155,17 @@ def test_a_pipeline_in_a_folder_is_run_only_if_allowed(name):
     assert lclr.load(folder, allow=[name]).metrics
 
 
+@pytest.mark.parametrize("saved", ["transformer", "word_alignment"])
+def test_an_encoders_config_names_no_kernel_to_fetch(saved, encoder):
+    folder = shutil.copytree(SAVED / saved, Path("run"))
+    shutil.copytree(encoder, "tiny")
+    for config in Path().rglob("config.json"):
+        edit(config, lambda keys: keys.update(attn_implementation="theirs/kernel"))
+    expected = json.loads((folder / "expected.json").read_bytes())
+    [record] = lclr.load(folder).predict(expected["inputs"][:1])
+    assert record["score"] == pytest.approx(expected["predictions"][0]["score"], abs=1e-3)
+
+
 @pytest.mark.parametrize("name", [".config.yaml.partial", "train.log", "encoder"])
 def test_a_link_in_a_folder_leads_no_write_out_of_it(name, scratch):
     killed([*SMALL, *EAGER], 1)

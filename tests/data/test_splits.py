@@ -85,7 +85,7 @@ def test_a_group_of_ones_own_task_is_in_one_split(column):
 def test_a_group_of_alignments_is_in_one_split(tmp_path):
     GROUPED.drop(columns="label").assign(links="0-0").to_csv(path := tmp_path / "gold.csv")
     config = AlignmentFilesConfig("files", train=str(path), dev_size=20, test_size=20)
-    aligned = gold_splits(config, SENTENCE_TASK, seed=0)
+    aligned = gold_splits(config, SENTENCE_TASK, seed=0, grouped=True)
     texts = splits_of(texts_of(aligned, FilesConfig("files")), SENTENCE_TASK)
     for splits in vars(aligned).values(), texts:
         assert not shared(splits, lambda row: int(row.x.a.split()[1]) % 40)

@@ -95,6 +95,29 @@ def test_a_damaged_run_says_so(moved, name):
         lclr.load(moved)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda run: run.rank("Haifa", ["חיפה"], top=None),
+        lambda run: run.rank("Haifa", ["חיפה"], top=1.5),
+        lambda run: run.rank("Haifa", ["חיפה"], threshold="0"),
+        lambda run: run.calibrate(PAIRS, None),
+        lambda run: run.calibrate(PAIRS, 0.9, share="half"),
+        lambda run: run.k_best(*PAIRS[0], k="2"),
+        lambda run: run.explain(*PAIRS[0], force=3),
+        lambda run: lclr.load(None),
+        lambda run: lclr.load(run.folder, task="names"),
+        lambda run: lclr.train(None),
+        lambda run: lclr.train([3]),
+        lambda run: lclr.train({"seed": 3}),
+        lambda run: lclr.train(config_dir=3),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_our_error(run, call):
+    with pytest.raises(lclr.LCLRError):
+        call(run)
+
+
 def test_a_later_format_is_refused(moved):
     manifest = json.loads((moved / "model.json").read_bytes())
     (moved / "model.json").write_text(json.dumps(manifest | {"format_version": 99}))
