@@ -36,7 +36,7 @@ def theirs(scratch, monkeypatch):
 
 
 def edit(path, change):
-    content = yaml.safe_load(path.read_bytes())
+    content = (json.loads if path.suffix == ".json" else yaml.safe_load)(path.read_bytes())
     change(content)
     path.write_text(json.dumps(content))  # which is YAML too
 

@@ -102,10 +102,12 @@ def test_calibrate_reports_what_rank_then_does(own, scratch, capsys):
     assert own.calibrate(CITIES, 0.95, candidates=[b for _, b in rows if b]) == found
 
 
-@pytest.mark.parametrize(("precision", "share", "side"), [(0.99, 0.02, 1), (0.95, 1, -1)])
-def test_every_command_decides_by_the_one_threshold(own, precision, share, side):
-    known = [(a, b) for a, b in CITIES if " " not in a + b][:60]
-    threshold = own.calibrate(known, precision, share=share)["threshold"]
+@pytest.mark.parametrize("side", [1, -1])
+def test_every_command_decides_by_the_one_threshold(own, side):
+    known = [(a, b) for a, b in CITIES if " " not in a + b][:40]
+    # A query that is said to have no match, and has a good one, lifts the threshold above 0.
+    rows = [*known, (known[0][0] + known[0][0][-1], "")] if side > 0 else known
+    threshold = own.calibrate(rows, 0.95, share=0.02 if side > 0 else 1)["threshold"]
     assert np.sign(threshold) == side
     run, (queries, listed) = lclr.load(own.folder), map(list, zip(*known, strict=True))
     ranked = run.rank(queries, listed, top=len(listed))

@@ -81,7 +81,9 @@ def test_the_matching_of_words_is_the_best_of_all(rng):
     longer = "↔ ∅" if len(a) > len(b) else "∅ ↔"
     may_lack = len(a) != len(b) and min(sizes) > 1
     only_extra = all(may_lack and longer in term.part for term in left_over)
-    is_yes = only_extra and of_pieces >= 0 and min(matched) >= costs.floor
+    ends = {word for name in (a, b) for word in (name[0], name[-1]) if len(name) == max(sizes)}
+    at_ends = sum(term.value for term in left_over if term.part.strip("↔∅ ") in ends)
+    is_yes = only_extra and of_pieces + at_ends / 2 >= 0 and min(matched) >= costs.floor
     assert (found.score >= 0) == is_yes
     if is_yes == (expected >= 0):
         assert found.score == pytest.approx(expected, abs=1e-5)

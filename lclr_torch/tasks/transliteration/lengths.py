@@ -13,7 +13,7 @@ import numpy as np
 from lclr_torch.data.rows import Pair
 
 GLOBAL_FEATURES = ("length ratio", "length ratio, squared", "shortness")
-_SHORTEST_WORD = 3  # letters
+_FEWEST_LETTERS = 6  # of both names together, in the size
 
 Range = Sequence[float]  # the least and the most
 
@@ -39,5 +39,4 @@ class TrainedLengths(NamedTuple):
 
     def size(self, n: np.ndarray, m: np.ndarray) -> np.ndarray:
         """The mean length. One or two letters often match by chance, and so count for less."""
-        least_a, least_b = (min(_SHORTEST_WORD, side[0]) for side in (self.a, self.b))
-        return (n.clip(least_a) + m.clip(least_b)) / 2
+        return (n + m).clip(min(_FEWEST_LETTERS, self.a[0] + self.b[0])) / 2

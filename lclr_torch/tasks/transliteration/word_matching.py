@@ -19,6 +19,7 @@ from lclr_torch.spaces.jit import inlined, kernel
 
 MOST_WORDS, MOST_INITIALS = 8, 3
 _NEAR_ZERO = 0.01
+_SHARE_AT_AN_END = 0.5
 
 
 class Units(NamedTuple):
@@ -110,22 +111,34 @@ def _is_same_name(
     costs: Costs,
     room: Room,
 ) -> bool:
-    """Whether only extra words are left over, no match is wrong, and the matches sum to a yes."""
+    """Whether only extra words are left over, no match is wrong, and the scores sum to a yes.
+
+    Here a missing middle name costs nothing, and a missing first or last word only a share.
+    """
     m, total = b.n_words[other], 0.0
     for word in range(m):
-        if not state >> word & 1 and not is_extra(b, other, b.start[other] + word, a, name):
-            return False
+        if not state >> word & 1:
+            total += _left_out(b, other, b.start[other] + word, a, name, costs)
     while state:
         u, v = room.last[state, 0], room.last[state, 1]
         before = state ^ (a.words[u] << m) ^ (b.words[v] if v >= 0 else 0)
-        if v >= 0:
-            total += room.best[state] - room.best[before]
-            if _is_wrong(a, u, b, v, scores[u - a.start[name], b.column[v]], costs):
-                return False
-        elif not is_extra(a, name, u, b, other):
+        if v < 0:
+            total += _left_out(a, name, u, b, other, costs)
+        elif _is_wrong(a, u, b, v, scores[u - a.start[name], b.column[v]], costs):
             return False
+        else:
+            total += room.best[state] - room.best[before]
         state = before
     return total >= 0
+
+
+@inlined
+def _left_out(a: Units, name: int, word: int, b: Units, other: int, costs: Costs) -> float:
+    """What a word that is left over adds to the verdict."""
+    if not is_extra(a, name, word, b, other):
+        return -np.inf
+    is_middle = a.start[name] < word < a.start[name] + a.n_words[name] - 1
+    return 0.0 if is_middle else _SHARE_AT_AN_END * a.weight[word] * costs.extra
 
 
 @inlined
