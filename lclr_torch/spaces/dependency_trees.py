@@ -29,6 +29,9 @@ class DependencyTree(Structure):
     def blocks(self) -> Blocks:
         return {"arc": (self.n, self.n)}
 
+    def length_axes(self, block: str) -> str:
+        return "nn"
+
     @cached_property
     def spec(self) -> np.ndarray:
         return np.array([self.n, self.single_root], np.int64)

@@ -26,6 +26,9 @@ class SegmentAlignment(Structure):
         match = self.n, self.m, self.longest_a, self.longest_b
         return {"match": match, "delete_a": (self.n,), "delete_b": (self.m,)}
 
+    def length_axes(self, block: str) -> str:
+        return "nm.." if block == "match" else ""
+
     @cached_property
     def spec(self) -> np.ndarray:
         return np.array(self.blocks["match"], np.int64)

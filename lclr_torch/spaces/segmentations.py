@@ -20,6 +20,9 @@ class Segmentation(Paths):
     def blocks(self) -> Blocks:
         return {"segment": (self.n, self.longest)}
 
+    def length_axes(self, block: str) -> str:
+        return "n."
+
     @cached_property
     def spec(self) -> np.ndarray:
         return np.array([self.n, self.longest], np.int64)

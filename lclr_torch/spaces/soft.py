@@ -42,6 +42,10 @@ class SoftSpace(Space):
         ]
         return self.replace(alternatives=members)
 
+    def length_axes(self, block: str) -> str:
+        is_known = self.alternatives and block != WAIVE
+        return self.alternatives[0].space.length_axes(block) if is_known else ""
+
     def within(self, program: Program) -> Space:
         raise LCLRError("a space with soft rules takes no further constraint; add it as a rule")
 

@@ -175,6 +175,10 @@ class Space:
         """The number of parts in all blocks together."""
         return sum(map(prod, self.blocks.values()))
 
+    def length_axes(self, block: str) -> str:
+        """As `Structure.length_axes`. A declared block may be padded on any axis."""
+        return "" if self.structure is None else self.structure.length_axes(block)
+
     def part(self, position: int) -> tuple[str, tuple[int, ...]]:
         """The block, and the index within it, of the part at a flat position."""
         name, span = next(item for item in self.slices.items() if position < item[1].stop)

@@ -28,6 +28,14 @@ class Structure(ABC):
     are compiled only if no kernel solves an example.
     """
 
+    def length_axes(self, block: str) -> str:
+        """A letter for each axis that is a length of the input, and a dot for any other axis.
+
+        Only lengths may be padded, and those with one letter are padded alike. Empty means that
+        each axis is a length of its own.
+        """
+        return ""
+
     @property
     @abstractmethod
     def blocks(self) -> Blocks:

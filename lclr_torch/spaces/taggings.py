@@ -20,6 +20,9 @@ class Tagging(Paths):
     def blocks(self) -> Blocks:
         return {"tag": (self.n, self.k), "transition": (max(self.n - 1, 0), self.k, self.k)}
 
+    def length_axes(self, block: str) -> str:
+        return "n." if block == "tag" else "n.."
+
     @cached_property
     def spec(self) -> np.ndarray:
         return np.array([self.n, self.k], np.int64)

@@ -21,6 +21,9 @@ class Tour(Structure):
     def blocks(self) -> Blocks:
         return {"edge": (self.n, self.n)}
 
+    def length_axes(self, block: str) -> str:
+        return "nn"
+
     @cached_property
     def spec(self) -> np.ndarray:
         return np.array([self.n], np.int64)

@@ -32,6 +32,9 @@ class Links(Structure):
             "neighbour": (n, m, len(STEPS)),
         }
 
+    def length_axes(self, block: str) -> str:
+        return "nm." if block == "neighbour" else ""
+
     @cached_property
     def spec(self) -> np.ndarray:
         return np.array([self.n, self.m, self.most_a, self.most_b], np.int64)
