@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.checks import as_tensor, check_type
+from lclr_torch.nn.transfers import moved
 from lclr_torch.transforms import is_transformed
 
 
@@ -13,7 +15,11 @@ def margin(value: Tensor, label: Tensor, rival: Callable[..., Tensor] = torch.am
     """y·f(x); with a score for each class, the right class's less the `rival` of the others'."""
     if label is None:
         raise LCLRError("a loss needs labels, and these examples have none")
-    label = torch.as_tensor(label, device=value.device)
+    check_type("the value", value, Tensor, "a tensor, such as `Solution.value`")
+    if value.dtype == torch.bool or value.is_complex():
+        raise LCLRError(f"the value must hold real numbers, got {value.dtype}")
+    value = value if value.is_floating_point() else value.to(torch.get_default_dtype())
+    label = moved(as_tensor("the labels", label), value.device)
     if value.ndim == 2 and value.shape[1] > 1 and label.shape == value.shape[:1]:
         return _class_margin(value, label, rival)
     if label.shape != value.shape:

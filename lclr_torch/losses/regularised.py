@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.checks import check_positive, check_type, is_number
 
 
 def regularised(regulariser: Any, losses: Any, C: Any) -> Any:
@@ -31,6 +32,11 @@ def objective(model: nn.Module, losses: Tensor, *, C: float, n_examples: int) ->
         losses: (batch,) the loss of each example in the minibatch.
         n_examples: how many examples an epoch has.
     """
+    check_type("the model", model, nn.Module, "a module")
+    check_type("the losses", losses, Tensor, "a tensor")
+    check_positive("n_examples", n_examples)
+    if not is_number(C) and not (isinstance(C, Tensor) and C.shape == losses.shape):
+        raise LCLRError(f"C must be a number, got {C!r:.60}")
     if losses.ndim != 1 or n_examples < len(losses):
         raise LCLRError(
             f"expected one loss for each of at most {n_examples} examples, "

@@ -11,14 +11,16 @@ import numpy as np
 from torch import Tensor
 
 from lclr_torch.errors import InfeasibleError, LCLRError
+from lclr_torch.nn.checks import is_number
 from lclr_torch.nn.flattening import result_like, values_of
 from lclr_torch.nn.known_parts import KnownParts, Parts, as_tensors, known_parts
-from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.layer import ILPLayer, check_layer
 from lclr_torch.nn.linearised import with_gradient
 from lclr_torch.nn.scores import Scores, check_shapes, spaces_for, tensors_of
 from lclr_torch.nn.transfers import as_float64, like
 from lclr_torch.solvers.checks import check_scores
 from lclr_torch.solvers.masks import are_ordinary, shrunk, totals
+from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.jit import compiled
 from lclr_torch.spaces.narrowing import fixing
@@ -38,7 +40,7 @@ def structured_hinge(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Pa
     A block that the gold leaves out is unknown. Hamming then counts the given blocks, and the gold
     is its best completion.
     """
-    batch = spaces_for(scores, spaces)
+    batch = _batch_for(layer, scores, spaces)
     own, gold = values_of(scores, batch), known_parts(target, batch, _GOLD)
     costs, near = 1.0 * gold.zeros - gold.ones, own
     if not are_ordinary(own):  # a huge score would absorb the costs
@@ -59,7 +61,7 @@ def conditional_log_loss(layer: ILPLayer, scores: Scores, spaces: Spaces, target
 
     A block that the gold leaves out is unknown, and its values are summed over.
     """
-    batch = spaces_for(scores, spaces)
+    batch = _batch_for(layer, scores, spaces)
     gold = known_parts(target, batch, _GOLD)
     log_p = layer.distribution(scores, batch)._log_mass(gold.zeros, gold.ones)
     _check_found(with_values(as_float64, log_p) > -inf, _NO_GOLD)
@@ -78,13 +80,13 @@ def marginal_log_loss(
     Args:
         target: boolean masks of the allowed parts. A block that is left out is free.
     """
-    batch = spaces_for(scores, spaces)
+    batch = _batch_for(layer, scores, spaces)
     forbidden = known_parts(target, batch, "allowed parts").zeros
-    if temperature == 0:
+    if is_number(temperature) and temperature == 0:
         own = values_of(scores, batch)
         best = layer._solve(batch, own, None).h
         allowed = layer._solve(batch, np.where(forbidden, -inf, own), None, strict=False)
-        _check_found(allowed.found, _NONE_ALLOWED)
+        _check_solved(allowed, _NONE_ALLOWED)
         return with_gradient(*_lead(own, best, allowed.h, batch.offsets, 1.0), scores, batch)
     log_p = layer.distribution(scores, batch, temperature=temperature)._log_mass(forbidden)
     _check_found(with_values(as_float64, log_p) > -inf, _NONE_ALLOWED)
@@ -101,7 +103,7 @@ def spo_plus(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> 
     Args:
         target: the true scores t, which get no gradient.
     """
-    batch, target = spaces_for(scores, spaces), as_tensors(target, _TRUE)
+    batch, target = _batch_for(layer, scores, spaces), as_tensors(target, _TRUE)
     check_shapes(target, batch, _TRUE)
     if not tensors_of(target):
         raise LCLRError("the true scores must hold at least one block")
@@ -157,11 +159,26 @@ def _completion(
         second = layer._solve(
             narrowed, np.concatenate([own[k] for k in again]), again, strict=False
         )
-        best.found[again] = second.found
+        best.found[again], best.routes[again] = second.found, second.routes
         for k, completed in zip(again, narrowed.split(second.h), strict=True):
             h[k][:] = completed
-    _check_found(best.found, _NO_GOLD)
+    _check_solved(best, _NO_GOLD)
     return best.h
+
+
+def _batch_for(layer: ILPLayer, scores: Scores, spaces: Spaces) -> SpaceBatch:
+    check_layer(layer)
+    return spaces_for(scores, spaces)
+
+
+def _check_solved(best: Argmax, problem: str) -> None:
+    """A search that was cut short has not shown that the target is at fault."""
+    if (cut_short := ~best.found & (best.routes == Route.UNPROVEN)).any():
+        raise LCLRError(
+            f"example {cut_short.argmax()}: no structure that agrees with the target was found "
+            "within time_limit"
+        )
+    _check_found(best.found, problem)
 
 
 def _check_found(found: np.ndarray, problem: str) -> None:

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 import torch
 
 from lclr_torch.nn.operators import Problem, handle_of
+from lclr_torch.nn.scores import OneSpace, Scores, count_examples, padded_shapes
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
 
@@ -23,12 +24,16 @@ _captured = SimpleNamespace()  # keeps each problem for as long as a graph may u
 
 
 def captured_problem(
-    layer: Any, spaces: Sequence[Space], blocks: tuple[str, ...], ids: Sequence | None
+    layer: Any, scores: Scores, spaces: Sequence[Space] | Space, ids: Sequence | None
 ) -> Problem | None:
     """None if the graph must break. The spaces of a `Batch` are new in every step."""
-    if not _TAKES_OBJECTS or not isinstance(spaces, list | tuple) or _spaces_vary(layer):
+    if not _TAKES_OBJECTS or not isinstance(spaces, Space | list | tuple) or _spaces_vary(layer):
         return None
-    name = _capture(layer, blocks, ids, *spaces)
+    blocks = tuple(padded_shapes(scores))
+    if isinstance(spaces, Space):
+        name = _capture(layer, blocks, ids, True, *[spaces] * count_examples(scores, spaces))
+    else:
+        name = _capture(layer, blocks, ids, False, *spaces)
     return getattr(_captured, name) if name else None
 
 
@@ -38,12 +43,15 @@ def _spaces_vary(layer: Any) -> bool:
 
 
 @torch.compiler.assume_constant_result
-def _capture(layer: Any, blocks: tuple[str, ...], ids: Sequence | None, *spaces: Space) -> str:
+def _capture(
+    layer: Any, blocks: tuple[str, ...], ids: Sequence | None, is_one: bool, *spaces: Space
+) -> str:
     """This runs while compiling, and fills the caches that the compiler could not."""
     if not all(map(vars, spaces)):  # made in the compiled function, and so far only an empty shell
         return ""
     _seen.setdefault(layer, set()).add(spaces)
-    problem = Problem(layer._solve, SpaceBatch(spaces), blocks, ids)
+    batch = OneSpace(spaces[0], len(spaces)) if is_one and spaces else SpaceBatch(spaces)
+    problem = Problem(layer._solve, batch, blocks, ids)
     _ = handle_of(problem), problem.spaces.n_parts
     for layout in problem.spaces.layouts.values():
         handle_of(layout)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.checks import check_positive, converting, whole_number
 from lclr_torch.nn.flattening import flattened, padded_blocks, result_like
 from lclr_torch.nn.known_parts import Parts, as_tensors, known_parts
 from lclr_torch.nn.padding import pad
@@ -27,17 +28,15 @@ class Distribution:
     """P(h) ∝ exp(scores · h / temperature) over each example's space; see `ILPLayer.distribution`.
 
     Everything is computed in float64 on the CPU, and comes back with the dtype and the device of
-    the scores. All but the samples is differentiable in the scores.
+    the scores. All but the samples is differentiable in the scores. The distribution keeps a copy
+    of them, so editing them afterwards does not change it.
 
     Attributes:
         log_partition: (batch,) log Σ_h exp(scores · h / temperature).
     """
 
     def __init__(self, scores: Scores, sums: Sums, temperature: float) -> None:
-        if temperature is None or np.ndim(temperature) or not 0 < temperature < inf:
-            raise LCLRError(
-                f"temperature must be positive, finite and one number, got {temperature}"
-            )
+        check_positive("temperature", temperature)
         if not isinstance(sums.max_nodes, Integral) or not 0 < sums.max_nodes <= MOST_NODES:
             raise LCLRError(
                 f"max_nodes must be a whole number from 1 to {MOST_NODES:_}, got {sums.max_nodes!r}"
@@ -85,11 +84,16 @@ class Distribution:
 
         As in `torch.distributions`, `count` may be a shape, and by default there is no such axis.
         """
-        leading, spaces = tuple(np.ravel(count).tolist()), self._sums.spaces
-        if not all(isinstance(size, int) and size >= 0 for size in leading):
-            raise LCLRError(f"the number of samples must be a whole number from 0, got {count!r}")
-        seed, draws = int(torch.randint(2**62, (), device="cpu")), prod(leading)
-        h = self._sums.sample(with_values(as_float64, self._scores), draws, seed=seed).ravel()
+        with converting("the number of samples", count, "a whole number or a shape"):
+            sizes = np.ravel(count).tolist()
+        leading = [whole_number("the number of samples", size, 0) for size in sizes]
+        spaces, draws = self._sums.spaces, prod(leading)
+
+        def draw(scores: Tensor) -> np.ndarray:
+            seed = int(torch.randint(2**62, (), device="cpu"))
+            return self._sums.sample(as_float64(scores), draws, seed=seed).ravel()
+
+        h = with_values(draw, self._scores)
         repeated, blocks = spaces.repeated(draws), {}
         for name, layout in repeated.layouts.items():
             _, *shape = self._shapes.get(name) or spaces.padded_shape(name)
@@ -114,8 +118,6 @@ def _cooled(scores: Tensor, temperature: float) -> Tensor:
     """scores / temperature. A finite score, such as a mask of `finfo.min`, stays finite."""
     if not isinstance(temperature, Tensor) and temperature == 1:
         return scores
-    finite, divisor = (
-        scores.isfinite(),
-        torch.as_tensor(temperature, dtype=scores.dtype, device="cpu"),
-    )
+    finite = scores.isfinite()
+    divisor = torch.as_tensor(temperature, dtype=scores.dtype, device="cpu").reshape(()).clone()
     return (scores.where(finite, 0) / divisor).clamp(-_LARGEST, _LARGEST).where(finite, scores)

@@ -1,9 +1,9 @@
 """Examples, and batches of them as flat arrays."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
 from functools import cached_property
-from math import inf, prod
+from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +13,16 @@ from torch import Tensor
 
 from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.checks import (
+    as_tensor,
+    check_flag,
+    check_positive,
+    check_type,
+    converting,
+    is_number,
+)
+from lclr_torch.nn.flattening import common_dtype
+from lclr_torch.nn.scores import as_batch, check_ids
 from lclr_torch.nn.transfers import map_tensors, moved
 from lclr_torch.spaces.batch import SpaceBatch, offsets_of
 from lclr_torch.spaces.space import Space
@@ -36,6 +46,7 @@ class Example:
         gold: a known structure, which is carried into the batch as it is.
         id: what errors call the example.
         fixed_scores: (parts,) in flat order: scores that are not learnt, such as penalties.
+            `LCLR` adds them to those of any scorer.
         inputs: anything that a scorer of your own reads, such as an image.
         parses: another name for `inputs`, under which sentence tasks give their parsed pair.
     """
@@ -57,15 +68,11 @@ class Example:
         name = "example" if self.id is None else f"example {self.id}"
         if not isinstance(self.space, Space):
             raise LCLRError(f"{name}: expected a Space, got {type(self.space).__name__}")
-        if self.label is not None and self.label not in (0, 1, -1):
+        if self.label is not None and not (is_number(self.label) and self.label in (0, 1, -1)):
             raise LCLRError(f"{name}: the label must be bool, 0/1 or ±1, got {self.label!r}")
-        if not 0 < self.size < inf:
-            raise LCLRError(f"{name}: the size must be positive, got {self.size!r}")
-        if self.fixed_scores is not None and np.shape(self.fixed_scores) != (self.space.n_parts,):
-            raise LCLRError(
-                f"{name}: the fixed scores need the shape ({self.space.n_parts},), "
-                f"got {tuple(np.shape(self.fixed_scores))}"
-            )
+        check_positive(f"{name}: the size", self.size)
+        if self.fixed_scores is not None:
+            _check_shape(f"{name}: the fixed scores", self.fixed_scores, self.space.n_parts)
         if not isinstance(self.features, Mapping):
             raise LCLRError(
                 f"{name}: features go in a dict by block; a network's input goes in `inputs=`"
@@ -73,11 +80,9 @@ class Example:
         for block, matrix in self.features.items():
             if block not in self.space.blocks:
                 raise LCLRError(f"{name}: {self.space} has no block {block!r}")
-            parts, shape = prod(self.space.blocks[block]), tuple(np.shape(matrix))
-            if len(shape) != 2 or shape[0] != parts:
-                raise LCLRError(
-                    f"{name}: the features of {block!r} need the shape ({parts}, d), got {shape}"
-                )
+            what, parts = f"{name}: the features of {block!r}", prod(self.space.blocks[block])
+            if len(shape := _shape(what, matrix)) != 2 or shape[0] != parts:
+                raise LCLRError(f"{what} need the shape ({parts}, d), got {shape}")
 
 
 class AnchorScores(NamedTuple):
@@ -102,7 +107,8 @@ class Batch:
             answers a list.
         gold: each example's known structure, if it has one.
         ids: what errors call the examples.
-        fixed_scores: (parts,) in flat order, or None: what a scorer adds to the scores it learns.
+        fixed_scores: (parts,) in flat order, or None. `LCLR` adds them to its scorer's scores, and
+            gives the scorer a batch with zeros here, so they count once even if it adds them too.
         inputs: the list of the examples' `inputs`, or empty if they have none.
         parses: another name for `inputs`.
     """
@@ -122,7 +128,16 @@ class Batch:
     _group: Tensor | None = field(default=None, repr=False)  # numbers, if the loss needs them
 
     def __post_init__(self, parses: Sequence[Any]) -> None:
+        self.spaces = as_batch(self.spaces)
+        check_type("the features", self.features, Mapping, "a dict by block")
+        check_type("the inputs", self.inputs, Sized, "a list with an entry for each example")
         self.inputs = self.inputs if len(self.inputs) else parses
+        self.size = as_tensor("the sizes", self.size)
+        _check_shape("the sizes", self.size, len(self))
+        if self.fixed_scores is not None:
+            self.fixed_scores = as_tensor("the fixed scores", self.fixed_scores)
+            _check_shape("the fixed scores", self.fixed_scores, self.spaces.n_parts)
+        check_ids(self.ids, self.spaces)
 
     def __len__(self) -> int:
         return len(self.spaces)
@@ -133,10 +148,16 @@ class Batch:
 
         With a score for each class, (rows, classes) becomes (parts, classes).
         """
-        first = next(iter(scores.values()), self.size)
-        flat = first.new_zeros(self.spaces.n_parts, *first.shape[1:])
+        check_type("the scores", scores, Mapping, "a dict by block")
         for block, values in scores.items():
-            flat = flat.index_copy(0, torch.from_numpy(self.slots[block]).to(flat.device), values)
+            check_type(f"the scores of {block!r}", values, Tensor, "a tensor")
+        first, *others = list(scores.values()) or [self.size]
+        dtype, classes = common_dtype([first, *others]), first.shape[1:]
+        flat = first.new_zeros(self.spaces.n_parts, *classes, dtype=dtype)
+        for block, values in scores.items():
+            slots = torch.from_numpy(self._slots_of(block)).to(flat.device)
+            _check_shape(f"the scores of {block!r}", values, len(slots), *classes)
+            flat = flat.index_copy(0, slots, values.to(dtype))
         return flat
 
     @cached_property
@@ -150,11 +171,19 @@ class Batch:
 
     def to(self, device: torch.device | str, non_blocking: bool = False) -> "Batch":
         """The batch with its tensors on `device`, those in `inputs` too. Sparse features stay."""
-        return self._map(lambda tensor: moved(tensor, device, non_blocking=non_blocking))
+        with converting("the device", device, "a torch.device or its name"):
+            device = torch.device(device)
+        check_flag("non_blocking", non_blocking)
+        return self._map(lambda tensor: moved(tensor, device, non_blocking=bool(non_blocking)))
 
     def pin_memory(self) -> "Batch":
         """The batch with its tensors in page-locked memory, for `DataLoader(pin_memory=True)`."""
         return self._map(lambda tensor: tensor.pin_memory())
+
+    def _slots_of(self, block: str) -> np.ndarray:
+        if block not in self.slots:
+            raise LCLRError(f"no space has a block {block!r}; they have {list(self.slots)}")
+        return self.slots[block]
 
     def _map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
         names = "features", "size", "global_features", "label", "fixed_scores", "inputs"
@@ -162,6 +191,10 @@ class Batch:
 
 
 Example.parses = Batch.parses = property(lambda self: self.inputs)  # type: ignore[attr-defined]
+
+
+def check_batch(batch: Any) -> None:
+    check_type("the input", batch, Batch, "a Batch, as `collate` makes one")
 
 
 def batch_of(rows: Sequence[Row], encode: Callable[[Sequence[Any]], Batch]) -> Batch:
@@ -183,11 +216,18 @@ def only_example(batch: Batch) -> Example:
 
 def collate(examples: Sequence[Example]) -> Batch:
     """Batch examples. Pass this to a `DataLoader` as its `collate_fn`."""
-    if len(examples) == 0:
+    with converting("the examples", examples, "a list of Example"):
+        walk = iter(examples)
+    if not (examples := list(walk)):
         raise LCLRError("a batch needs at least one example")
+    for example in examples:
+        check_type("each example", example, Example, "an Example")
     ids = [position if e.id is None else e.id for position, e in enumerate(examples)]
     blocks = dict.fromkeys(block for example in examples for block in example.features)
-    wholes = [_dense([] if e.global_features is None else e.global_features) for e in examples]
+    wholes = [
+        as_tensor(f"example {name}: the global features", [] if whole is None else whole)
+        for name, whole in zip(ids, (e.global_features for e in examples), strict=True)
+    ]
     _check_alike([f"{whole.numel()} global features" for whole in wholes], ids)
     _check_alike(["no label" if e.label is None else "a label" for e in examples], ids)
     _check_alike(["no inputs" if e.inputs is None else "inputs" for e in examples], ids)
@@ -203,24 +243,33 @@ def collate(examples: Sequence[Example]) -> Batch:
         label=torch.tensor([bool(e.label == 1) for e in examples]) if labelled else None,
         gold=[example.gold for example in examples],
         ids=ids,
-        fixed_scores=_fixed_scores(examples),
+        fixed_scores=_fixed_scores(examples, ids),
         inputs=[example.inputs for example in examples if example.inputs is not None] or (),
     )
 
 
-def _fixed_scores(examples: Sequence[Example]) -> Tensor | None:
-    if all(example.fixed_scores is None for example in examples):
+def _fixed_scores(examples: Sequence[Example], ids: Sequence) -> Tensor | None:
+    given = {
+        k: as_tensor(f"example {ids[k]}: the fixed scores", example.fixed_scores)
+        for k, example in enumerate(examples)
+        if example.fixed_scores is not None
+    }
+    if not given:
         return None
+    if len({own.dtype for own in given.values()}) > 1:  # else int64 beside float32 is rounded
+        given = {k: own.double() for k, own in given.items()}
+    zeros = next(iter(given.values())).new_zeros
     return torch.cat(
-        [
-            torch.zeros(e.space.n_parts) if e.fixed_scores is None else _dense(e.fixed_scores)
-            for e in examples
-        ]
+        [given[k] if k in given else zeros(e.space.n_parts) for k, e in enumerate(examples)]
     )
 
 
 def _stacked(block: str, examples: Sequence[Example], ids: Sequence) -> Matrix:
-    given = {k: _matrix(e.features[block]) for k, e in enumerate(examples) if block in e.features}
+    given = {
+        k: _matrix(f"example {ids[k]}: the features of {block!r}", example.features[block])
+        for k, example in enumerate(examples)
+        if block in example.features
+    }
     widths = [f"{matrix.shape[1]} features for {block!r}" for matrix in given.values()]
     _check_alike(widths, [ids[k] for k in given])
     width = next(iter(given.values())).shape[1]
@@ -232,16 +281,21 @@ def _stacked(block: str, examples: Sequence[Example], ids: Sequence) -> Matrix:
     return torch.cat([given[k] if k in given else like.new_zeros(s) for k, s in enumerate(shapes)])
 
 
-def _matrix(features: Any) -> Matrix:
+def _matrix(what: str, features: Any) -> Matrix:
     if isinstance(features, Tensor) and features.layout != torch.strided:
         entries = features.detach().cpu().to_sparse_coo().coalesce()
         at = tuple(entries.indices().numpy())
         return sparse.csr_array((entries.values().numpy(), at), tuple(features.shape))
-    return sparse.csr_array(features) if sparse.issparse(features) else _dense(features)
+    return sparse.csr_array(features) if sparse.issparse(features) else as_tensor(what, features)
 
 
-def _dense(values: Any) -> Tensor:
-    return values if isinstance(values, Tensor) else torch.from_numpy(np.array(values))
+def _shape(what: str, values: Any) -> tuple[int, ...]:
+    return tuple((values if hasattr(values, "shape") else as_tensor(what, values)).shape)
+
+
+def _check_shape(what: str, values: Any, *needed: int) -> None:
+    if (shape := _shape(what, values)) != needed:
+        raise LCLRError(f"{what} need the shape {needed}, got {shape}")
 
 
 def _check_alike(facts: Sequence[str], ids: Sequence) -> None:

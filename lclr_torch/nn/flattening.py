@@ -16,10 +16,10 @@ from lclr_torch.transforms import Function, each_mapped, is_plain, with_values
 
 
 def flattened(scores: Scores, spaces: SpaceBatch) -> Tensor:
-    """A block that is left out is zero."""
+    """A copy, which later edits of the scores leave alone. A block that is left out is zero."""
     tensors = on_cpu(tensors_of(scores))
     if isinstance(scores, Tensor):
-        return tensors[0].double()
+        return tensors[0].to(torch.float64, copy=True)
     return _Gather.apply(spaces, tuple(padded_shapes(scores)), *tensors)
 
 

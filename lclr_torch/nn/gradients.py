@@ -4,8 +4,6 @@ The argmax is a step function of the scores, so its own gradient is zero whereve
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import inf
 from typing import Any
 
 import torch
@@ -13,37 +11,22 @@ from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.by_example import example_numbers
-from lclr_torch.nn.flattening import flattened, given_parts, padded_blocks, result_like
-from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.checks import check_positive, whole_number
+from lclr_torch.nn.flattening import flattened, given_parts, result_like
+from lclr_torch.nn.layer import ILPLayer, layer_or_default
 from lclr_torch.nn.scores import Scores, padded_shapes, spaces_for
+from lclr_torch.nn.solution import Mixture, Solution
 from lclr_torch.nn.transfers import like
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
-from lclr_torch.transforms import lazy_property, uncompiled
+from lclr_torch.transforms import Function, each_mapped, uncompiled
 
 
-@dataclass(eq=False, repr=False)  # not frozen, so that Lightning can move it
-class Differentiable:
-    """As a `Solution`, but h has a gradient too.
+class Differentiable(Solution):
+    """A `Solution` whose `h` and `flat` have a gradient too.
 
-    Attributes:
-        value: (batch,) the score of h.
-        flat: (parts,) h as one vector, by example, then block as declared, then row-major.
+    An example is `optimal` if every solve of its forward pass was proven.
     """
-
-    value: Tensor
-    flat: Tensor
-    _spaces: SpaceBatch
-    _shapes: dict[str, tuple[int, ...]]
-
-    @lazy_property
-    def h(self) -> dict[str, Tensor]:
-        """Each block as a padded (batch, ...) tensor."""
-        flat = flattened(self.flat, self._spaces)
-        return padded_blocks(flat, self._spaces, self._shapes, self.flat)
-
-    def __repr__(self) -> str:
-        return f"Differentiable(value={self.value!r}, blocks={list(self._spaces.layouts)})"
 
 
 class PerturbedILP(nn.Module):
@@ -63,18 +46,21 @@ class PerturbedILP(nn.Module):
         self, layer: ILPLayer | None = None, *, samples: int = 16, noise: float = 1.0
     ) -> None:
         super().__init__()
-        if samples < 2 or not 0 < noise < inf:
-            raise LCLRError(f"expected samples ≥ 2 and noise > 0, got {samples} and {noise}")
-        self.layer, self.samples, self.noise = layer or ILPLayer(), samples, noise
+        check_positive("noise", noise)
+        self.layer, self.noise = layer_or_default(layer), noise
+        self.samples = whole_number("samples", samples, 2)
 
     @uncompiled
-    def forward(self, scores: Scores, spaces: Sequence[Space] | Space) -> Differentiable:
+    def forward(
+        self, scores: Scores, spaces: Sequence[Space] | Space, *, ids: Sequence | None = None
+    ) -> Differentiable:
         """The arguments are those of `ILPLayer`. A block that is left out gets no noise."""
-        batch = spaces_for(scores, spaces)
-        flat, given = _flat(scores, batch), torch.from_numpy(given_parts(scores, batch))
-        z = torch.randn(self.samples, len(flat)).to(flat) * given.to(flat.device)
-        repeated, ids = batch.repeated(self.samples), list(range(len(batch))) * self.samples
-        best = self.layer(_shifted(flat, self.noise * z).ravel(), repeated, ids=ids)
+        batch = spaces_for(scores, spaces, ids)
+        flat, given = flattened(scores, batch), torch.from_numpy(given_parts(scores, batch))
+        z = _normal(self.samples, flat).double() * given
+        names = list(range(len(batch)) if ids is None else ids) * self.samples
+        noisy = _shifted(flat, self.noise * z).ravel()
+        best = self.layer(noisy, batch.repeated(self.samples), ids=names)
         h = best.flat.view_as(z)
         mean = h.mean(dim=0)
 
@@ -85,14 +71,16 @@ class PerturbedILP(nn.Module):
         shift = flat.new_zeros(self.samples, len(batch)).index_add(1, example, terms)
         slope = ((h - mean) * shift[:, example]).sum(dim=0) / (self.samples - 1)
         value = _mean(best.value.view(self.samples, len(batch)))
-        return Differentiable(value, mean + slope, batch, padded_shapes(scores))
+        optimal = best.optimal.view(self.samples, len(batch)).all(dim=0)
+        return _differentiable(scores, batch, value, optimal, mean + slope)
 
 
 class InterpolatedILP(nn.Module):
     """The exact best structure, with the gradient of a piecewise linear interpolation of the loss.
 
     Vlastelica et al., "Differentiation of Blackbox Combinatorial Solvers", ICLR 2020. The backward
-    pass solves the batch once more, with the scores moved against the loss's gradient.
+    pass solves the batch once more, with the scores moved against the loss's gradient. Forward
+    mode, and so the second step of `torch.func.hessian`, takes h as constant.
 
     Args:
         layer: by default `ILPLayer()`.
@@ -101,18 +89,19 @@ class InterpolatedILP(nn.Module):
 
     def __init__(self, layer: ILPLayer | None = None, *, strength: float = 10.0) -> None:
         super().__init__()
-        if not 0 < strength < inf:
-            raise LCLRError(f"strength must be positive and finite, got {strength}")
-        self.layer, self.strength = layer or ILPLayer(), strength
+        check_positive("strength", strength)
+        self.layer, self.strength = layer_or_default(layer), strength
 
     @uncompiled
-    def forward(self, scores: Scores, spaces: Sequence[Space] | Space) -> Differentiable:
+    def forward(
+        self, scores: Scores, spaces: Sequence[Space] | Space, *, ids: Sequence | None = None
+    ) -> Differentiable:
         """The arguments are those of `ILPLayer`."""
-        batch = spaces_for(scores, spaces)
-        flat = _flat(scores, batch)
-        best = self.layer(flat, batch)
+        batch = spaces_for(scores, spaces, ids)
+        flat = flattened(scores, batch)
+        best = self.layer(flat, batch, ids=ids)
         h = _Interpolation.apply(flat, best.flat, self, batch)
-        return Differentiable(best.value, h, batch, padded_shapes(scores))
+        return _differentiable(scores, batch, best.value, best.optimal, h)
 
 
 class _Interpolation(torch.autograd.Function):
@@ -134,13 +123,46 @@ class _Interpolation(torch.autograd.Function):
         better = ctx.layer(_shifted(flat, -ctx.strength * grad), ctx.batch).flat
         return (h - better) / ctx.strength, None, None, None
 
+    @staticmethod
+    def jvp(ctx: Any, tangent: Tensor, *_: Any) -> Tensor:
+        """The interpolation needs a loss, which forward mode lacks. So h is a step function."""
+        return torch.zeros_like(tangent)
 
-def _flat(scores: Scores, spaces: SpaceBatch) -> Tensor:
-    return (
-        scores
-        if isinstance(scores, Tensor)
-        else like(flattened(scores, spaces), result_like(scores))
-    )
+
+def _differentiable(
+    scores: Scores, spaces: SpaceBatch, value: Tensor, optimal: Tensor, h: Tensor
+) -> Differentiable:
+    """From flat results in float64, in which large scores do not round a small shift away."""
+    value, mixture = like(value, result_like(scores)), Mixture(h, spaces, padded_shapes(scores))
+    return Differentiable(value, optimal.to(value.device), mixture)
+
+
+def _normal(samples: int, flat: Tensor) -> Tensor:
+    """(samples, parts) draws of the standard normal distribution."""
+    try:
+        return _Normal.forward(samples, flat)
+    except RuntimeError:  # `hessian` maps over directions, and has no option that allows a draw
+        return _Normal.apply(samples, flat.detach())
+
+
+class _Normal(Function):
+    """A draw that only those levels of `vmap` see which map over the scores."""
+
+    @staticmethod
+    def forward(samples: int, flat: Tensor) -> Tensor:
+        return torch.randn(samples, len(flat), device="cpu")
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
+        ctx.mark_non_differentiable(output)
+
+    @staticmethod
+    def vmap(info: Any, axes: tuple, samples: int, flat: Tensor) -> tuple[Tensor, int | None]:
+        if info.randomness == "error":
+            raise LCLRError("PerturbedILP draws noise, so vmap needs its randomness option")
+        if info.randomness == "same":
+            return _Normal.apply(samples, flat.select(axes[1], 0)), None
+        return each_mapped(_Normal, info, axes, samples, flat)
 
 
 def _shifted(scores: Tensor, shift: Tensor) -> Tensor:

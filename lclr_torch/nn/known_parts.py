@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.checks import as_tensor
 from lclr_torch.nn.flattening import given_parts, values_of
 from lclr_torch.nn.scores import check_shapes
 from lclr_torch.spaces.batch import SpaceBatch
@@ -39,17 +39,13 @@ def known_parts(parts: Parts, spaces: SpaceBatch, what: str) -> KnownParts:
 
 
 def as_tensors(parts: Parts, what: str) -> Tensor | dict[str, Tensor]:
-    """Detached and floating-point."""
+    """Detached, on the CPU, and in a floating-point dtype that holds the given numbers."""
 
     def converted(block: Any) -> Tensor:
-        try:
-            tensor = block.detach() if isinstance(block, Tensor) else torch.tensor(np.array(block))
-        except (TypeError, ValueError, RuntimeError) as error:
-            raise LCLRError(
-                f"the {what} must be tensors or arrays by block, as in Solution.h; "
-                f"got {type(block).__name__}"
-            ) from error
-        return tensor if tensor.is_floating_point() else tensor.float()
+        tensor = as_tensor(f"the {what}", block).detach().cpu()
+        if tensor.is_floating_point():
+            return tensor
+        return tensor.double() if tensor.dtype.itemsize > 2 else tensor.float()
 
     if isinstance(parts, Mapping):
         return {name: converted(block) for name, block in parts.items()}

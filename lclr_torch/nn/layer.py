@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from time import perf_counter
 from typing import Any
 
@@ -14,12 +13,14 @@ from torch import Tensor, nn
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn import operators
 from lclr_torch.nn.by_example import example_numbers, scaled_by_example
+from lclr_torch.nn.checks import check_flag, check_type, is_number, whole_number
 from lclr_torch.nn.distribution import Distribution
 from lclr_torch.nn.operators import Problem
 from lclr_torch.nn.scores import (
     Scores,
+    check_ids,
     check_shapes,
-    listed_spaces,
+    check_tensors,
     padded_shapes,
     spaces_for,
     tensors_of,
@@ -67,8 +68,11 @@ class ILPLayer(nn.Module):
         time_limit: float | None = None,
     ) -> None:
         super().__init__()
-        if solver not in ("auto", "highs"):
+        if not isinstance(solver, str) or solver not in ("auto", "highs"):
             raise LCLRError(f"solver must be 'auto' or 'highs', got {solver!r}")
+        check_flag("warm_start", warm_start)
+        if time_limit is not None and not is_number(time_limit):
+            raise LCLRError(f"time_limit must be a number of seconds, got {time_limit!r:.60}")
         self.solver = Solver(
             kernels=solver == "auto", workers=workers, warm_start=warm_start, time_limit=time_limit
         )
@@ -84,15 +88,17 @@ class ILPLayer(nn.Module):
             scores: a padded (batch, ...) tensor for each block, of which each space reads the
                 leading corner; a block left out scores zero. Or one flat tensor, by example, then
                 block as declared, then row-major. −inf forbids a part.
-            spaces: one for each example, or one for all.
+            spaces: one for each example, and then lengths may be padded. Or one for all, and then
+                the scores must have exactly its shapes.
             ids: what errors call the examples; by default their positions.
         """
         if torch.compiler.is_dynamo_compiling():
             from lclr_torch.nn.capture import captured_problem
 
-            listed, blocks = listed_spaces(scores, spaces), tuple(padded_shapes(scores))
-            if problem := captured_problem(self, listed, blocks, ids):
+            check_tensors(scores)
+            if problem := captured_problem(self, scores, spaces, ids):
                 check_shapes(scores, problem.spaces)
+                check_ids(ids, problem.spaces)
                 return _solution(scores, problem.spaces, *_argmax(scores, problem))
         return self._forward(scores, spaces, ids)
 
@@ -106,10 +112,10 @@ class ILPLayer(nn.Module):
     def k_best(self, scores: Scores, spaces: Sequence[Space] | Space, k: int) -> list[Solution]:
         """The k best structures of each example, best first, for k batches of solves.
 
-        Where an example has no more, the value is −inf and h is zero.
+        Where an example has no more, the value is −inf and h is zero. An answer is `optimal` only
+        if those before it are too.
         """
-        if not isinstance(k, Integral) or k < 1:
-            raise LCLRError(f"k must be a whole number from 1, got {k!r}")
+        k = whole_number("k", k, 1)
         batch, blocks = spaces_for(scores, spaces), tuple(padded_shapes(scores))
         problem = Problem(partial(self._solve_k_best, k), batch, blocks, answers=(k,))
         answers = zip(*(result.unbind(-1) for result in _argmax(scores, problem)), strict=True)
@@ -130,7 +136,7 @@ class ILPLayer(nn.Module):
         It is exact under either solver. A space with neither a formula nor a decision diagram of
         `max_nodes` nodes is refused. The other arguments are those of `forward`.
         """
-        batch = spaces_for(scores, spaces)
+        batch = spaces_for(scores, spaces, ids)
         sums = Sums(batch, range(len(batch)) if ids is None else ids, max_nodes)
         return Distribution(scores, sums, temperature)
 
@@ -144,7 +150,7 @@ class ILPLayer(nn.Module):
     def _forward(
         self, scores: Scores, spaces: Sequence[Space] | Space, ids: Sequence | None
     ) -> Solution:
-        batch, blocks = spaces_for(scores, spaces), tuple(padded_shapes(scores))
+        batch, blocks = spaces_for(scores, spaces, ids), tuple(padded_shapes(scores))
         return _solution(scores, batch, *_argmax(scores, Problem(self._solve, batch, blocks, ids)))
 
     def _use_diagrams(self, use: bool) -> None:
@@ -169,7 +175,19 @@ class ILPLayer(nn.Module):
         while len(found) < k:
             spaces = SpaceBatch(map(without, spaces, spaces.split(found[-1].h)))
             found.append(self._solve(spaces, scores, ids, strict=False))
-        return Argmax.stacked(found)
+        ranked = Argmax.stacked(found)
+        in_doubt = np.logical_or.accumulate(ranked.routes == Route.UNPROVEN, axis=-1)
+        ranked.routes[in_doubt] = Route.UNPROVEN
+        return ranked
+
+
+def check_layer(layer: Any) -> None:
+    check_type("layer", layer, ILPLayer, "an ILPLayer")
+
+
+def layer_or_default(layer: ILPLayer | None) -> ILPLayer:
+    check_layer(layer := ILPLayer() if layer is None else layer)
+    return layer
 
 
 def _argmax(scores: Scores, problem: Problem) -> tuple[Tensor, Tensor, Tensor]:

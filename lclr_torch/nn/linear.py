@@ -8,8 +8,10 @@ from scipy import sparse
 from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.checks import as_tensor, check_type, whole_number
 from lclr_torch.nn.classes import for_classes
-from lclr_torch.nn.examples import Batch, Matrix
+from lclr_torch.nn.examples import Batch, Matrix, check_batch
+from lclr_torch.nn.scores import check_shapes
 from lclr_torch.nn.sparse_product import BlockMatrix, SparseBlock, sparse_product
 from lclr_torch.nn.transfers import as_float64, like
 from lclr_torch.spaces.batch import offsets_of
@@ -39,17 +41,25 @@ class LinearScorer(nn.Module):
         classes: int | None = None,
     ) -> None:
         super().__init__()
+        check_type("blocks", blocks, Mapping, "a dict with the number of features of each block")
+        check_type("tied", tied, Mapping | None, "a dict from block to block")
+        global_features = whole_number("global_features", global_features, 0)
+        class_axis = [] if classes is None else [whole_number("classes", classes, 1)]
         self.slices, start = {}, 0
         for block, width in blocks.items():
+            width = whole_number(f"the number of features of {block!r}", width, 0)
             self.slices[block] = slice(start, start := start + width)
         self.tied = dict(tied or {})
+        for owner in self.tied.values():
+            check_type("each value of tied", owner, str, "the name of a block")
         if strays := [block for block in self.tied.values() if block not in blocks]:
             raise LCLRError(f"a block is tied to {strays[0]!r}, which has no weights")
         self.global_slice = slice(start, start + global_features)
-        self.u = nn.Parameter(torch.zeros(start + global_features + 1, *filter(None, [classes])))
+        self.u = nn.Parameter(torch.zeros(start + global_features + 1, *class_axis))
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The parts' scores in flat order, and each example's offset."""
+        check_batch(batch)
         weights = self.u[self.global_slice]
         _check_width("global features", len(weights), batch.global_features)
         offsets = (for_classes(batch.global_features, self.u) * weights).sum(dim=1) + self.u[-1]
@@ -63,6 +73,8 @@ class LinearScorer(nn.Module):
 
         Φ(x, h) · u is f(x), but for the batch's fixed scores.
         """
+        check_batch(batch)
+        check_shapes(h := as_tensor("the parts of h", h), batch.spaces, "parts")
         chosen, scale = h.numpy(force=True), 1 / batch.size.numpy(force=True)
         widths = {block: span.stop - span.start for block, span in self.slices.items()}
         phi = {block: sparse.csr_array((len(batch), width)) for block, width in widths.items()}
@@ -86,7 +98,7 @@ class LinearScorer(nn.Module):
     def _learnt_scores(self, batch: Batch) -> Tensor:
         u, dense, blocks = self.u, {}, []
         for block, matrix in batch.features.items():
-            span, parts = self.slices[self.owner(block)], batch.slots[block]
+            span, parts = self.slices[self.owner(block)], batch._slots_of(block)
             _check_width(f"features for {block!r}", span.stop - span.start, matrix)
             if matrix.shape[0] != len(parts):
                 raise LCLRError(
@@ -112,5 +124,7 @@ def as_sparse(matrix: Matrix) -> sparse.csr_array:
 
 
 def _check_width(what: str, expected: int, matrix: Matrix) -> None:
+    if not (isinstance(matrix, Tensor) or sparse.issparse(matrix)) or matrix.ndim != 2:
+        raise LCLRError(f"the {what} must be a 2-d tensor or sparse array, got {matrix!r:.60}")
     if matrix.shape[1] != expected:
         raise LCLRError(f"the scorer expects {expected} {what}, got {matrix.shape[1]}")

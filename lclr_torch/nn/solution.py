@@ -8,6 +8,8 @@ from torch.distributions.utils import lazy_property
 
 from lclr_torch.html_grids import CHOSEN
 from lclr_torch.nn import operators
+from lclr_torch.nn.flattening import padded
+from lclr_torch.nn.transfers import like
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.transforms import uncompiled
 
@@ -28,18 +30,33 @@ class Choice:
         self.chosen, self.spaces, self.padded_shapes = chosen, spaces, padded_shapes
         self._captured = torch.compiler.is_dynamo_compiling()
 
-    def flat(self, like: Tensor) -> Tensor:
-        return _tensor(self.chosen, like)
+    def flat(self, result: Tensor) -> Tensor:
+        return _tensor(self.chosen, result)
 
-    def block(self, name: str, like: Tensor) -> Tensor:
+    def block(self, name: str, result: Tensor) -> Tensor:
         """If the graph broke at the solve, it breaks here too, and so suits any spaces."""
-        return _tensor(self._padded(name) if self._captured else self._padded_eagerly(name), like)
+        return _tensor(self._padded(name) if self._captured else self._padded_eagerly(name), result)
 
     def _padded(self, name: str) -> Tensor:
         shape = self.padded_shapes.get(name, self.spaces.padded_shape(name))
         return operators.pad(self.chosen, operators.handle_of(self.spaces.layouts[name]), shape)
 
     _padded_eagerly = uncompiled(_padded)
+
+
+class Mixture(Choice):
+    """The parts have differentiable weights, and count as chosen if those are above zero."""
+
+    def __init__(self, h: Tensor, spaces: SpaceBatch, shapes: dict[str, tuple[int, ...]]) -> None:
+        super().__init__(h > 0, spaces, shapes)
+        self._h = h
+
+    def flat(self, result: Tensor) -> Tensor:
+        return like(self._h, result).clone()  # the caller may edit it before `block` is asked for
+
+    @uncompiled
+    def block(self, name: str, result: Tensor) -> Tensor:
+        return padded(self._h, self.spaces, name, self.padded_shapes.get(name), result)
 
 
 @dataclass(eq=False, repr=False)  # not frozen, so that Lightning can move it
@@ -77,7 +94,7 @@ class Solution:
         chosen = ", ".join(f"{name}: {int(h.count_nonzero())}" for name, h in self.h.items())
         unproven = int((~self.optimal).sum())
         proof = f"{unproven} unproven" if unproven else "proven"
-        return f"Solution(value=[{values}], {proof}, chosen parts: {{{chosen}}})"
+        return f"{type(self).__name__}(value=[{values}], {proof}, chosen parts: {{{chosen}}})"
 
     def _repr_html_(self) -> str:
         spaces, pictures = self._choice.spaces, []
@@ -88,5 +105,5 @@ class Solution:
         return "".join(pictures)
 
 
-def _tensor(bits: Tensor, like: Tensor) -> Tensor:
-    return bits.to(like.device).to(like.dtype)
+def _tensor(bits: Tensor, result: Tensor) -> Tensor:
+    return bits.to(result.device).to(result.dtype)

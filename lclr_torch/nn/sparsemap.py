@@ -1,19 +1,18 @@
 """SparseMAP: a differentiable mixture of a few structures, for any space."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lclr_torch.errors import LCLRError
 from lclr_torch.nn.by_example import sum_by_example
-from lclr_torch.nn.flattening import flattened, padded, result_like
-from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.checks import whole_number
+from lclr_torch.nn.flattening import flattened, result_like
+from lclr_torch.nn.layer import ILPLayer, layer_or_default
 from lclr_torch.nn.scores import Scores, padded_shapes, spaces_for
-from lclr_torch.nn.solution import Choice, Solution
+from lclr_torch.nn.solution import Mixture, Solution
 from lclr_torch.nn.transfers import as_float64, like
 from lclr_torch.solvers.active_set import Face, nearest
 from lclr_torch.solvers.outcome import Argmax
@@ -36,17 +35,15 @@ class SparseMAP(nn.Module):
 
     def __init__(self, layer: ILPLayer | None = None, *, max_steps: int = 1000) -> None:
         super().__init__()
-        if not isinstance(max_steps, Integral) or max_steps < 1:
-            raise LCLRError(f"max_steps must be a whole number from 1, got {max_steps!r}")
-        self.layer: ILPLayer = layer or ILPLayer()
-        self.max_steps: int = max_steps
+        self.layer: ILPLayer = layer_or_default(layer)
+        self.max_steps: int = whole_number("max_steps", max_steps, 1)
 
     @uncompiled
     def forward(
         self, scores: Scores, spaces: Sequence[Space] | Space, *, ids: Sequence | None = None
     ) -> Solution:
         """The arguments are those of `ILPLayer`. ‖h‖² also covers the blocks that are left out."""
-        batch, result = spaces_for(scores, spaces), result_like(scores)
+        batch, result = spaces_for(scores, spaces, ids), result_like(scores)
         names = range(len(batch)) if ids is None else ids
 
         def solve(some: SpaceBatch, residuals: np.ndarray, examples: list[int]) -> Argmax:
@@ -61,23 +58,8 @@ class SparseMAP(nn.Module):
         # The value is quadratic on the face, so this has its first and its second derivative.
         terms = (used.detach() - fixed / 2) * fixed + (fixed + h) / 2 * shift
         value = sum_by_example(terms, batch).where(torch.from_numpy(found), -torch.inf)
-        mixture = _Mixture(h, batch, padded_shapes(scores))
+        mixture = Mixture(h, batch, padded_shapes(scores))
         return Solution(like(value, result), torch.from_numpy(optimal).to(result.device), mixture)
-
-
-class _Mixture(Choice):
-    """The parts have weights, and count as chosen if those are above zero."""
-
-    def __init__(self, h: Tensor, spaces: SpaceBatch, shapes: dict[str, tuple[int, ...]]) -> None:
-        super().__init__(h > 0, spaces, shapes)
-        self._h = h
-
-    def flat(self, result: Tensor) -> Tensor:
-        return like(self._h, result)
-
-    @uncompiled
-    def block(self, name: str, result: Tensor) -> Tensor:
-        return padded(self._h, self.spaces, name, self.padded_shapes.get(name), result)
 
 
 class _Projection(Function):
@@ -99,3 +81,7 @@ class _Projection(Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, None, Tensor]:
         return None, None, _Projection.apply(ctx.faces, ctx.spaces, grad)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Tensor) -> Tensor:
+        return _Projection.apply(ctx.faces, ctx.spaces, tangents[-1])

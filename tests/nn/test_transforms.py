@@ -60,7 +60,7 @@ GOLD = {"match": torch.zeros(3, 4, 5)}
 FUNCTIONS = {
     "by block": lambda scores: LAYER({"match": scores}, SPACES).value,
     "flat": lambda scores: LAYER(scores.flatten()[:N_PARTS], SPACES).value,
-    "one space": lambda scores: LAYER({"match": scores}, SPACES[2]).value,
+    "one space": lambda scores: LAYER({"match": scores[..., :3]}, SPACES[2]).value,
     "highs": lambda scores: lclr.ILPLayer("highs")({"match": scores}, SPACES).value,
     "space made inside": lambda scores: LAYER({"match": scores}, matching(*scores.shape[1:])).value,
     "masked": lambda scores: LAYER({"match": scores.where(scores > 0, -torch.inf)}, SPACES).value,
@@ -175,14 +175,6 @@ def test_a_model_and_its_loss(kind, check):
     check(losses, randn(7))
 
 
-def test_second_derivatives():
-    def loss(scores):
-        return FUNCTIONS["by block"](scores).square().sum()
-
-    x = randn(3, 4, 5)
-    torch.testing.assert_close(func.hessian(loss)(x), torch.autograd.functional.hessian(loss, x))
-
-
 def test_an_error_under_vmap_names_the_example():
     scores = randn(2, 3, 4, 5)
     scores[1, 2, 0, 0] = torch.nan
@@ -233,3 +225,74 @@ def test_what_reads_its_scores_takes_all_but_vmap(name):
     )
     with pytest.raises(lclr.LCLRError, match="vmap cannot"):
         func.vmap(function)(torch.stack([x, x]))
+
+
+def sampled(scores):
+    torch.manual_seed(0)
+    return (LAYER.distribution({"match": scores}, SPACES).sample()["match"] * scores).sum((1, 2))
+
+
+def mixed(scores):
+    best = lclr.SparseMAP()({"match": scores}, SPACES)
+    return best.value + best.h["match"].sin().sum((1, 2))
+
+
+def value_of(wrapper):
+    def function(scores):
+        torch.manual_seed(0)
+        return wrapper({"match": scores}, SPACES).value
+
+    return function
+
+
+TWICE = {
+    "by block": FUNCTIONS["by block"],
+    "sparsemap": mixed,
+    "interpolated": value_of(lclr.InterpolatedILP()),
+    "perturbed": value_of(lclr.PerturbedILP(samples=4)),
+    "samples": sampled,
+}
+
+
+@pytest.mark.parametrize("name", TWICE)
+def test_second_derivatives(name):
+    def loss(scores):
+        return TWICE[name](scores).square().sum()
+
+    x = randn(3, 4, 5)
+    expected = torch.autograd.functional.hessian(loss, x)
+    assert expected.any()
+    torch.testing.assert_close(func.hessian(loss)(x), expected)
+    if name in ("by block", "interpolated", "perturbed"):
+        mapped = func.vmap(func.hessian(loss), randomness="same")(x[None])
+        torch.testing.assert_close(mapped[0], expected)
+
+
+def test_the_hessian_through_an_interpolated_h_is_the_slope_of_its_gradient():
+    def with_fixed_costs(scores):
+        best = lclr.InterpolatedILP()({"match": scores}, SPACES)
+        return (best.value + (best.h["match"] * x.cos()).sum((1, 2))).square().sum()
+
+    x = randn(3, 4, 5).double()
+    gradient, step = func.grad(with_fixed_costs), 1e-6 * x.flip(-1)
+    slope = (func.hessian(with_fixed_costs)(x) * step).sum((3, 4, 5))
+    torch.testing.assert_close(slope, gradient(x + step) - gradient(x), atol=1e-10, rtol=1e-5)
+
+
+def test_vmap_over_noise_follows_its_randomness_option():
+    def value(scores):
+        return lclr.PerturbedILP(samples=2)({"match": scores}, SPACES).value.square().sum()
+
+    torch.manual_seed(0)
+    twice = randn(3, 4, 5).expand(2, -1, -1, -1)
+    assert not torch.equal(*func.vmap(func.hessian(value), randomness="different")(twice))
+    with pytest.raises(lclr.LCLRError, match="randomness"):
+        func.vmap(value)(twice)
+
+
+def test_a_compiled_layer_refuses_padding_for_one_space_too():
+    torch.compiler.reset()
+    one = matching(2, 2)
+    solve = torch.compile(lambda scores: LAYER({"match": scores}, one).value, backend="aot_eager")
+    with pytest.raises(lclr.LCLRError, match="takes no padding"):
+        solve(randn(2, 3, 3))

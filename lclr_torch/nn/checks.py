@@ -1,0 +1,68 @@
+"""Checks of what users pass in. Each raises `LCLRError`, and names the argument."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import inf
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lclr_torch.errors import LCLRError
+
+
+def check_type(name: str, value: Any, kind: Any, expected: str) -> None:
+    if not isinstance(value, kind):
+        raise LCLRError(f"{name} must be {expected}, got {type(value).__name__}")
+
+
+@contextmanager
+def converting(name: str, value: Any, expected: str) -> Iterator[None]:
+    """For a value whose test is whether a library can convert it."""
+    try:
+        yield
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise LCLRError(f"{name} must be {expected}, got {value!r:.60}") from error
+
+
+def as_tensor(name: str, value: Any) -> Tensor:
+    """A dense tensor as it is, or a dense copy of anything else that holds real numbers."""
+    if not isinstance(value, Tensor):
+        with converting(name, value, "tensors or arrays of numbers"):
+            value = torch.from_numpy(np.array(value))
+    if value.is_complex():
+        raise LCLRError(f"{name} must be real numbers, got {value.dtype}")
+    return value if value.layout == torch.strided else value.to_dense()
+
+
+def is_number(value: Any) -> bool:
+    """An array or a tensor of one number counts too. A tensor may have a gradient."""
+    if isinstance(value, Tensor):
+        return value.numel() == 1 and not value.is_complex()
+    if isinstance(value, np.ndarray | np.generic):
+        return value.size == 1 and value.dtype.kind in "biuf"
+    return isinstance(value, Real)
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    if not isinstance(value, Integral) or value < least:
+        raise LCLRError(f"{name} must be a whole number from {least}, got {value!r:.60}")
+    return int(value)
+
+
+def at_least_zero(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) < inf:
+        raise LCLRError(f"{name} must be a finite number from 0, got {value!r:.60}")
+    return float(value)
+
+
+def check_flag(name: str, value: Any) -> None:
+    if value is not None and not is_number(value):
+        raise LCLRError(f"{name} must be True or False, got {value!r:.60}")
+
+
+def check_positive(name: str, value: Any) -> None:
+    if not is_number(value) or not 0 < value < inf:
+        raise LCLRError(f"{name} must be positive, finite and one number, got {value!r:.60}")
