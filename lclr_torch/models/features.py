@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from lclr_torch.models.spec import Column, ModelSpec, Setup, Start, Terms
-from lclr_torch.models.weights import BIAS, GLOBAL, heuristic_scorer, zero_scorer
+from lclr_torch.models.weights import BIAS, FIXED, GLOBAL, heuristic_scorer, zero_scorer
 from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer, as_sparse
@@ -18,7 +18,6 @@ from lclr_torch.nn.transfers import as_float64
 from lclr_torch.tasks.task import Task
 
 _START_SCALE = 0.01
-_FIXED = "fixed penalty"
 
 
 class FeatureSpec(ModelSpec):
@@ -78,7 +77,7 @@ class FeatureSpec(ModelSpec):
                 values = row.data * u[scorer.slices[owner]][row.indices] / size
                 own = _by_name([task.features[owner][k] for k in row.indices], values)
             if batch.fixed_scores is not None:
-                own[_FIXED] = batch.fixed_scores[position].item() / size
+                own[FIXED] = batch.fixed_scores[position].item() / size
             terms.append(own)
         whole = as_float64(batch.global_features[0]) * u[scorer.global_slice]
         return [*terms, _by_name([*task.global_features, BIAS], [*whole, u[-1]])]

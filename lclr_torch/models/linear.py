@@ -7,7 +7,7 @@ from typing import ClassVar
 from lclr_torch.errors import UnsupportedError
 from lclr_torch.models.features import FeatureSpec
 from lclr_torch.models.weights import heuristic_scorer, scorer_for, zero_scorer
-from lclr_torch.nn.anchor import at_least_zero
+from lclr_torch.nn.checks import at_least_zero
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer
 from lclr_torch.nn.model import LCLR

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.models.spec import Column, ModelSpec, Setup, Start, Terms
-from lclr_torch.models.weights import BIAS
+from lclr_torch.models.weights import BIAS, FIXED
 from lclr_torch.nn.examples import Batch, batch_of
-from lclr_torch.nn.flattening import flattened
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.model import LCLR
+from lclr_torch.nn.scorers import with_fixed_scores
 from lclr_torch.nn.scores import Scores
 from lclr_torch.nn.transfers import as_float64, map_tensors
 from lclr_torch.tasks.task import Task
@@ -95,14 +95,21 @@ class NetworkSpec(ModelSpec):
     def contributions(self, model: LCLR, batch: Batch, column: Column) -> np.ndarray:
         scores = model.part_scores(batch)[0]
         own = map_tensors(scores, lambda block: block.select(1, *column) if column else block)
-        return as_float64(flattened(own, batch.spaces)) / batch.size.item()
+        return as_float64(with_fixed_scores(batch, own, batch.spaces)) / batch.size.item()
 
     def terms(
         self, task: Task, model: LCLR, batch: Batch, chosen: Sequence[int], column: Column
     ) -> list[Terms]:
         adds, offsets = self.contributions(model, batch, column), model.part_scores(batch)[1]
         offset = torch.as_tensor(offsets).expand(1, *task.label_kind.shape)[0][column]
-        return [*({"network": adds[position]} for position in chosen), {BIAS: offset.item()}]
+        parts = [{"network": adds[position]} for position in chosen]
+        if batch.fixed_scores is not None:
+            fixed = as_float64(batch.fixed_scores)[list(chosen)] / batch.size.item()
+            parts = [
+                {"network": part["network"] - own, FIXED: own}
+                for part, own in zip(parts, fixed, strict=True)
+            ]
+        return [*parts, {BIAS: offset.item()}]
 
     def histograms(self, model: LCLR) -> dict[str, np.ndarray]:
         """The matrices and filters that are trained."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from lclr_torch.models.pretrained import PretrainedSpec
-from lclr_torch.nn.anchor import at_least_zero
+from lclr_torch.nn.checks import at_least_zero
 from lclr_torch.nn.examples import Batch
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.linear import LinearScorer

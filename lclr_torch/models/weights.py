@@ -6,7 +6,7 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.nn.linear import LinearScorer
 from lclr_torch.tasks.task import Task
 
-GLOBAL, BIAS = "global", "bias"
+GLOBAL, BIAS, FIXED = "global", "bias", "fixed penalty"
 
 
 def weight_names(task: Task) -> list[tuple[str, str]]:

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from math import inf
-from numbers import Real
 from typing import Any, Self
 
 import torch
 from torch import nn
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.nn.checks import at_least_zero
 from lclr_torch.nn.examples import AnchorScores, Batch
-from lclr_torch.nn.flattening import flattened
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.nn.scores import spaces_for
+from lclr_torch.nn.scorers import call_scorer, is_scorer, with_fixed_scores
 from lclr_torch.transforms import uncompiled
 
 
@@ -22,7 +20,7 @@ class Anchor(nn.Module):
 
     def __init__(self, scorer: Callable[[Batch], Any], weight: float) -> None:
         super().__init__()
-        if not callable(scorer):
+        if not is_scorer(scorer):
             raise LCLRError(
                 f"the anchor is a scorer and its λ is anchor_weight, got anchor={scorer!r:.40}"
             )
@@ -38,10 +36,10 @@ class Anchor(nn.Module):
     @torch.no_grad()
     def forward(self, batch: Batch, layer: ILPLayer) -> AnchorScores:
         device = next(self.parameters(), batch.size).device
-        output = self.scorer(batch if device == batch.size.device else batch.to(device))
-        scores = output[0] if isinstance(output, tuple | list) else output
+        batch = batch if device == batch.size.device else batch.to(device)
         try:
-            flat = self.weight * flattened(scores, spaces_for(scores, batch.spaces))
+            scores = call_scorer(self.scorer, batch)[0]
+            flat = self.weight * with_fixed_scores(batch, scores, batch.spaces)
             best = layer(flat, batch.spaces, ids=batch.ids)
         except LCLRError as error:
             raise type(error)(f"the anchor: {error}") from error
@@ -51,7 +49,7 @@ class Anchor(nn.Module):
         return f"weight={self.weight}"
 
 
-def at_least_zero(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) < inf:
-        raise LCLRError(f"{name} must be a finite number from 0, got {value!r}")
-    return float(value)
+def anchor_of(scorer: Callable[[Batch], Any] | None, weight: float) -> Anchor | None:
+    """None if it would have no effect."""
+    weight = at_least_zero("anchor_weight", weight)
+    return Anchor(scorer, weight) if weight and scorer is not None else None

@@ -145,6 +145,8 @@ class Driver:
             self._model.train()
             estimate = self.learner.step(number)
             self._model.eval()
+            if any(self.temperatures):  # the run predicts by the maximum, with a bias fitted for it
+                self._model._trained_at(0.0)
             at.loss += np.nan if estimate is None else float(estimate)
             at.step += 1
         self._can_save = True

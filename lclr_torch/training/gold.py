@@ -65,7 +65,7 @@ class GoldTerms(Terms):
 
 
 def _scores(model: LCLR, batch: Batch) -> Tensor:
-    return model._flat_scores(batch, model.scorer(batch)[0], batch.spaces)
+    return model._flat_scores(batch, model.part_scores(batch)[0], batch.spaces)
 
 
 def _cost(space: Space, gold: object, name: object) -> Tensor:

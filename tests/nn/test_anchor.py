@@ -55,7 +55,7 @@ def test_values_and_gradients_are_those_of_the_formula(seed, weight, temperature
     scorer, anchor = Table(seed, classes), Table(seed + 1)
     model = lclr.LCLR(scorer, anchor=anchor, anchor_weight=weight, temperature=temperature)
     columns = scorer.scores.unbind(1) if classes else [scorer.scores]
-    for training in (True, False):
+    for training in (False, True):
         best = model.train(training)(BATCH)
         own = [enumerated(s, anchor.scores, weight, temperature * training) for s in columns]
         expected = torch.stack(own, dim=1).squeeze(1)
@@ -114,6 +114,49 @@ def test_the_temperature_can_be_assigned_but_a_subclass_keeps_its_own():
             self.temperature, self.anchor = torch.nn.Parameter(torch.ones(())), Table(1)
 
     assert Calibrated(Table(0))(BATCH).value.equal(plain)
+
+
+class Subclass(lclr.LCLR):
+    pass
+
+
+def test_the_temperature_can_be_assigned_in_a_subclass():
+    model = Subclass(Table(0))
+    model.temperature = 1
+    scores = model.scorer.scores
+    torch.testing.assert_close(model(BATCH).value, enumerated(scores, scores, 0, 1))
+
+
+def train(model, temperature):
+    model.train().temperature = temperature
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.5)
+    for _ in range(3):
+        optimizer.zero_grad()
+        model(BATCH).value.square().sum().backward()
+        optimizer.step()
+    return model(BATCH).value
+
+
+@pytest.mark.parametrize("classes", [(), (2,)])
+@pytest.mark.parametrize("anchor", [None, Table(1)], ids=["plain", "anchored"])
+def test_eval_gives_the_function_that_was_trained(anchor, classes):
+    model, loaded = (Subclass(Table(0, classes), anchor=anchor, temperature=1) for _ in range(2))
+    for temperature in (2.0, 0.3, 0):
+        trained = train(model, temperature)
+        loaded.load_state_dict(model.state_dict())
+        for other in (model, loaded, pickle.loads(pickle.dumps(model))):
+            torch.testing.assert_close(other.eval()(BATCH).value, trained)
+    assert model.state_dict().keys() == lclr.LCLR(Table(0), anchor=anchor).state_dict().keys()
+
+
+def test_eval_follows_training_under_torch_func_too():
+    model = lclr.LCLR(Table(0), temperature=1)
+
+    def loss(weights):
+        return torch.func.functional_call(model, weights, (BATCH,)).value.sum()
+
+    torch.func.grad(loss)(dict(model.named_parameters()))
+    torch.testing.assert_close(model(BATCH).value, model.eval()(BATCH).value)
 
 
 @pytest.mark.parametrize(

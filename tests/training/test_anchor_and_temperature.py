@@ -218,3 +218,16 @@ def test_the_defaults_that_go_with_the_anchor(overrides, anchor, lr):
     config = _composed(overrides.split())
     complete(config, TwoPeaks())
     assert (config.model.anchor, config.tuned.lr) == (anchor, lr)
+
+
+class Warm(lclr.extend.FeatureSpec):
+    def around(self, scorer, task, layer):
+        return lclr.LCLR(scorer, layer, temperature=5)
+
+
+def test_a_model_with_a_temperature_of_its_own_predicts_as_it_was_trained():
+    rows, job = two_peaks_rows(30), [f"+model._target_={__name__}.Warm", "trainer.epochs=1"]
+    run = lclr.train(job, task=TwoPeaks(), data=rows)
+    [record] = lclr.load(run.folder, allow=[TwoPeaks, Warm]).predict([rows[0][0]])
+    trained = run.model.train()(run.task.encode([rows[0][0]])).value
+    assert record["score"] == pytest.approx(trained.item(), abs=1e-5)
