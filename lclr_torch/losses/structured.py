@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from math import inf
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from lclr_torch.errors import InfeasibleError, LCLRError
@@ -103,7 +104,7 @@ def spo_plus(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> 
     Args:
         target: the true scores t, which get no gradient.
     """
-    batch, target = _batch_for(layer, scores, spaces), as_tensors(target, _TRUE)
+    batch, target = _batch_for(layer, scores, spaces), as_tensors(target, _TRUE, torch.float64)
     check_shapes(target, batch, _TRUE)
     if not tensors_of(target):
         raise LCLRError("the true scores must hold at least one block")

@@ -1,10 +1,9 @@
 """Checks of what users pass in. Each raises `LCLRError`, and names the argument."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from math import inf
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -12,17 +11,18 @@ from torch import Tensor
 
 from lclr_torch.errors import LCLRError
 
+Value = TypeVar("Value")
+
 
 def check_type(name: str, value: Any, kind: Any, expected: str) -> None:
     if not isinstance(value, kind):
         raise LCLRError(f"{name} must be {expected}, got {type(value).__name__}")
 
 
-@contextmanager
-def converting(name: str, value: Any, expected: str) -> Iterator[None]:
+def converted(name: str, value: Any, convert: Callable[[Any], Value], expected: str) -> Value:
     """For a value whose test is whether a library can convert it."""
     try:
-        yield
+        return convert(value)
     except (TypeError, ValueError, RuntimeError) as error:
         raise LCLRError(f"{name} must be {expected}, got {value!r:.60}") from error
 
@@ -30,8 +30,7 @@ def converting(name: str, value: Any, expected: str) -> Iterator[None]:
 def as_tensor(name: str, value: Any) -> Tensor:
     """A dense tensor as it is, or a dense copy of anything else that holds real numbers."""
     if not isinstance(value, Tensor):
-        with converting(name, value, "tensors or arrays of numbers"):
-            value = torch.from_numpy(np.array(value))
+        value = converted(name, value, _copied, "tensors or arrays of numbers")
     if value.is_complex():
         raise LCLRError(f"{name} must be real numbers, got {value.dtype}")
     return value if value.layout == torch.strided else value.to_dense()
@@ -39,6 +38,8 @@ def as_tensor(name: str, value: Any) -> Tensor:
 
 def is_number(value: Any) -> bool:
     """An array or a tensor of one number counts too. A tensor may have a gradient."""
+    if isinstance(value, int | float):  # the usual case, and a quicker test than that for `Real`
+        return True
     if isinstance(value, Tensor):
         return value.numel() == 1 and not value.is_complex()
     if isinstance(value, np.ndarray | np.generic):
@@ -66,3 +67,7 @@ def check_flag(name: str, value: Any) -> None:
 def check_positive(name: str, value: Any) -> None:
     if not is_number(value) or not 0 < value < inf:
         raise LCLRError(f"{name} must be positive, finite and one number, got {value!r:.60}")
+
+
+def _copied(values: Any) -> Tensor:
+    return torch.from_numpy(np.array(values))

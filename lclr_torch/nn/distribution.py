@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.nn.checks import check_positive, converting, whole_number
+from lclr_torch.nn.checks import check_positive, converted, whole_number
 from lclr_torch.nn.flattening import flattened, padded_blocks, result_like
 from lclr_torch.nn.known_parts import Parts, as_tensors, known_parts
 from lclr_torch.nn.padding import pad
@@ -66,7 +66,7 @@ class Distribution:
             h: 0/1 tensors by block, as in `Solution.h`, or with the leading axes of `sample`. A
                 block that is left out is unknown, and all its values are summed over.
         """
-        h, spaces = as_tensors(h, "parts"), self._sums.spaces
+        h, spaces = as_tensors(h, "parts", torch.float32), self._sums.spaces
         if isinstance(h, Mapping) and h and h.keys() <= spaces.layouts.keys():
             leading = {
                 len(own) if own.ndim > len(spaces.padded_shape(name)) else 0
@@ -84,8 +84,7 @@ class Distribution:
 
         As in `torch.distributions`, `count` may be a shape, and by default there is no such axis.
         """
-        with converting("the number of samples", count, "a whole number or a shape"):
-            sizes = np.ravel(count).tolist()
+        sizes = converted("count", count, np.ravel, "a whole number or a shape").tolist()
         leading = [whole_number("the number of samples", size, 0) for size in sizes]
         spaces, draws = self._sums.spaces, prod(leading)
 

@@ -18,7 +18,7 @@ from lclr_torch.nn.checks import (
     check_flag,
     check_positive,
     check_type,
-    converting,
+    converted,
     is_number,
 )
 from lclr_torch.nn.flattening import common_dtype
@@ -171,8 +171,7 @@ class Batch:
 
     def to(self, device: torch.device | str, non_blocking: bool = False) -> "Batch":
         """The batch with its tensors on `device`, those in `inputs` too. Sparse features stay."""
-        with converting("the device", device, "a torch.device or its name"):
-            device = torch.device(device)
+        device = converted("the device", device, torch.device, "a torch.device or its name")
         check_flag("non_blocking", non_blocking)
         return self._map(lambda tensor: moved(tensor, device, non_blocking=bool(non_blocking)))
 
@@ -216,16 +215,15 @@ def only_example(batch: Batch) -> Example:
 
 def collate(examples: Sequence[Example]) -> Batch:
     """Batch examples. Pass this to a `DataLoader` as its `collate_fn`."""
-    with converting("the examples", examples, "a list of Example"):
-        walk = iter(examples)
-    if not (examples := list(walk)):
+    if not (examples := list(converted("the examples", examples, iter, "a list of Example"))):
         raise LCLRError("a batch needs at least one example")
     for example in examples:
         check_type("each example", example, Example, "an Example")
     ids = [position if e.id is None else e.id for position, e in enumerate(examples)]
     blocks = dict.fromkeys(block for example in examples for block in example.features)
+    none = torch.zeros(0, dtype=torch.float64, device="cpu")
     wholes = [
-        as_tensor(f"example {name}: the global features", [] if whole is None else whole)
+        none if whole is None else as_tensor(f"example {name}: the global features", whole)
         for name, whole in zip(ids, (e.global_features for e in examples), strict=True)
     ]
     _check_alike([f"{whole.numel()} global features" for whole in wholes], ids)

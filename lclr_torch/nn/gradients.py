@@ -57,22 +57,23 @@ class PerturbedILP(nn.Module):
         """The arguments are those of `ILPLayer`. A block that is left out gets no noise."""
         batch = spaces_for(scores, spaces, ids)
         flat, given = flattened(scores, batch), torch.from_numpy(given_parts(scores, batch))
-        z = _normal(self.samples, flat).double() * given
+        dtype = torch.promote_types(result_like(scores).dtype, torch.float32)  # of the estimates
+        z = _normal(self.samples, flat).to(dtype) * given
         names = list(range(len(batch)) if ids is None else ids) * self.samples
         noisy = _shifted(flat, self.noise * z).ravel()
         best = self.layer(noisy, batch.repeated(self.samples), ids=names)
-        h = best.flat.view_as(z)
+        h = best._choice.flat(z).view_as(z)
         mean = h.mean(dim=0)
 
         # The Jacobian is the covariance of h and z / noise. `shift` is zero, with the gradient z.
         moved = flat.nan_to_num(0, 0, 0)
         example = example_numbers(batch, flat.device)
-        terms = z * (moved - moved.detach()) / self.noise
-        shift = flat.new_zeros(self.samples, len(batch)).index_add(1, example, terms)
+        terms = z * (moved - moved.detach()).to(dtype) / self.noise
+        shift = z.new_zeros(self.samples, len(batch)).index_add(1, example, terms)
         slope = ((h - mean) * shift[:, example]).sum(dim=0) / (self.samples - 1)
         value = _mean(best.value.view(self.samples, len(batch)))
         optimal = best.optimal.view(self.samples, len(batch)).all(dim=0)
-        return _differentiable(scores, batch, value, optimal, mean + slope)
+        return _differentiable(scores, batch, value, optimal, (mean + slope).double())
 
 
 class InterpolatedILP(nn.Module):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
@@ -24,7 +25,7 @@ class KnownParts(NamedTuple):
 
 def known_parts(parts: Parts, spaces: SpaceBatch, what: str) -> KnownParts:
     """`what` names them in errors, in the plural. Padding is ignored."""
-    tensors = as_tensors(parts, what)
+    tensors = as_tensors(parts, what, torch.float32)
     check_shapes(tensors, spaces, what)
     if isinstance(tensors, Mapping) and not tensors:
         return KnownParts(*np.zeros((2, spaces.n_parts), bool))
@@ -38,14 +39,12 @@ def known_parts(parts: Parts, spaces: SpaceBatch, what: str) -> KnownParts:
     return KnownParts(ones, zeros & given_parts(tensors, spaces))
 
 
-def as_tensors(parts: Parts, what: str) -> Tensor | dict[str, Tensor]:
-    """Detached, on the CPU, and in a floating-point dtype that holds the given numbers."""
+def as_tensors(parts: Parts, what: str, dtype: torch.dtype) -> Tensor | dict[str, Tensor]:
+    """Detached and on the CPU. What is not floating-point yet gets `dtype`."""
 
     def converted(block: Any) -> Tensor:
         tensor = as_tensor(f"the {what}", block).detach().cpu()
-        if tensor.is_floating_point():
-            return tensor
-        return tensor.double() if tensor.dtype.itemsize > 2 else tensor.float()
+        return tensor if tensor.is_floating_point() else tensor.to(dtype)
 
     if isinstance(parts, Mapping):
         return {name: converted(block) for name, block in parts.items()}
