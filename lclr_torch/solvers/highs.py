@@ -3,11 +3,12 @@
 import numpy as np
 
 from lclr_torch.solvers.bases import Bases
+from lclr_torch.solvers.conditioning import coarsened, sharpened
 from lclr_torch.solvers.outcome import Budget, Outcome, Route
 from lclr_torch.solvers.presolve import postsolve, presolve, satisfies
 from lclr_torch.solvers.search import maximise
 from lclr_torch.solvers.tolerance import dwarfs, largest_size, shortfall
-from lclr_torch.spaces.program import FEASIBILITY, unconstrained
+from lclr_torch.spaces.program import FEASIBILITY, Program, unconstrained
 from lclr_torch.spaces.space import Space
 
 
@@ -16,16 +17,22 @@ class Instance:
 
     Args:
         incumbent: an allowed structure, if one is known.
+        program: the space's rows, if they are to be written in another way.
     """
 
     def __init__(
-        self, space: Space, scores: np.ndarray, incumbent: np.ndarray | None = None
+        self,
+        space: Space,
+        scores: np.ndarray,
+        incumbent: np.ndarray | None = None,
+        program: Program | None = None,
     ) -> None:
         if space.allowed is not None:  # a space that was narrowed on the way may have a new mask
             scores = np.where(space.allowed, scores, -np.inf)
         self.space, self.scores, self.incumbent = space, scores, incumbent
-        self.program = space.program(scores)
-        self.reduced = presolve(self.program, scores)
+        self.program = program or space.program(scores)
+        self.coarse = coarsened(self.program)
+        self.reduced = presolve(self.coarse, scores)
 
 
 def solve(
@@ -41,10 +48,10 @@ def solve(
         bases: where to look for a starting basis, and to leave the final one.
         shortcut: the optimum of the reduced program, if it is already proven.
     """
-    if not instance.reduced.feasible:
-        return Outcome(None, Route.LP)
-    outcome = _search(instance, budget, bases) if shortcut is None else Outcome(shortcut, Route.LP)
-    h = None if outcome.x is None else _structure(instance, outcome.x)
+    outcome = _best_point(instance, budget, bases, shortcut)
+    h = None if outcome.x is None else outcome.x[: len(instance.scores)] > 0.5
+    if h is not None and instance.space.structure is not None:
+        instance.space.structure.complete(h)
     if outcome.route is Route.UNPROVEN:
         known = (found for found in (h, instance.incumbent) if found is not None)
         best = max(known, key=lambda found: instance.scores[found].sum(), default=None)
@@ -57,6 +64,23 @@ def solve(
     return Outcome(h, outcome.route)
 
 
+def _best_point(
+    instance: Instance, budget: Budget, bases: Bases | None, shortcut: np.ndarray | None
+) -> Outcome:
+    """Of the true rows, in the rounds that `conditioning` describes."""
+    route = Route.LP
+    while instance.reduced.feasible:
+        outcome = _search(instance, budget, bases) if shortcut is None else Outcome(shortcut, route)
+        route, program = max(route, outcome.route), instance.program
+        if outcome.x is None:
+            break
+        x = postsolve(instance.coarse, instance.reduced, outcome.x)
+        if satisfies(program, x, FEASIBILITY) or not (sharper := sharpened(program, x, budget)):
+            return Outcome(x, route)
+        instance, shortcut = Instance(instance.space, instance.scores, program=sharper), None
+    return Outcome(None, route)
+
+
 def _search(instance: Instance, budget: Budget, bases: Bases | None) -> Outcome:
     reduced, start = instance.reduced, None
     if instance.incumbent is not None:
@@ -64,15 +88,6 @@ def _search(instance: Instance, budget: Budget, bases: Bases | None) -> Outcome:
         # Presolve keeps an optimum, but not every structure.
         start = start if satisfies(reduced.program, start, FEASIBILITY) else None
     return maximise(reduced.program, reduced.gains, budget, start, bases)
-
-
-def _structure(instance: Instance, answer: np.ndarray) -> np.ndarray:
-    h, feasible = postsolve(instance.program, instance.reduced, answer, len(instance.scores))
-    if not feasible:
-        raise RuntimeError("HiGHS returned a structure that breaks a constraint")
-    if instance.space.structure is not None:
-        instance.space.structure.complete(h)
-    return h
 
 
 def _refine(instance: Instance, h: np.ndarray, gap: float, budget: Budget) -> Outcome:

@@ -26,7 +26,7 @@ def solve(
     """As `highs.solve`, with the lazy rules of the space and of its structure."""
     outcome = highs.solve(instance, budget, bases=bases, shortcut=shortcut)
     route = outcome.route
-    while outcome.x is not None and (cuts := _cuts(instance.space, outcome.x)) is not None:
+    while outcome.x is not None and (cuts := cuts_of(instance.space, outcome.x)) is not None:
         if budget.seconds == 0:
             return Outcome(None, Route.UNPROVEN)
         instance = highs.Instance(instance.space.within(cuts), instance.scores)
@@ -35,7 +35,7 @@ def solve(
     return Outcome(outcome.x, route)
 
 
-def _cuts(space: Space, h: np.ndarray) -> Program | None:
+def cuts_of(space: Space, h: np.ndarray) -> Program | None:
     """None if h is allowed. Users' rules see only what is a structure of the space's own kind."""
     own = () if space.structure is None else (space.structure.lazy_cuts,)
     for separate in (*own, *space.separators):

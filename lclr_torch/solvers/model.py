@@ -5,6 +5,7 @@ import threading
 import numpy as np
 from highspy import Highs, HighsModelStatus, HighsStatus, MatrixFormat, ObjSense
 
+from lclr_torch.errors import LCLRError
 from lclr_torch.solvers.bases import Bases, key_of
 from lclr_torch.solvers.outcome import Budget, Outcome, Route
 from lclr_torch.solvers.tolerance import largest_size
@@ -27,6 +28,8 @@ _DUAL, _PRIMAL = 1, 4
 _FORM = int(MatrixFormat.kRowwise), int(ObjSense.kMaximize), 0.0  # and no constant term
 INTEGRAL = 1e-9  # how near to a whole number a column must be to count as one
 _LARGEST_GAIN = 1e4
+_SMALL = 0.01  # a coefficient
+_MARGIN = 2.0**-18
 # Every column with a score is bounded, so "unbounded or infeasible" means infeasible.
 _INFEASIBLE = HighsModelStatus.kInfeasible, HighsModelStatus.kUnboundedOrInfeasible
 _STOPPED = HighsModelStatus.kTimeLimit, HighsModelStatus.kInterrupt
@@ -74,6 +77,10 @@ class Model:
         """How fast the last LP's value changes as each column leaves its bound."""
         return np.array(self._solution.col_dual)
 
+    def prices(self) -> np.ndarray:
+        """How fast the last LP's value changes with each row's bound."""
+        return np.array(self._solution.row_dual)
+
     def set_bounds(self, lower: np.ndarray, upper: np.ndarray) -> None:
         """Change the bounds and keep the basis, which the dual simplex method then mends."""
         changed = np.flatnonzero((lower != self._lower) | (upper != self._upper)).astype(np.int32)
@@ -83,11 +90,14 @@ class Model:
 
     def solve_mip(self, incumbent: np.ndarray | None) -> Outcome:
         """Hand the whole program to HiGHS's MIP solver."""
-        outcome = self._solve_mip(incumbent, presolve="on")
-        if outcome.x is None and outcome.route is Route.MIP:
-            # HiGHS's presolve now and then calls a feasible program infeasible.
-            return self._solve_mip(incumbent, presolve="off")
-        return outcome
+        self.program = _with_margins(self.program)
+        # HiGHS's presolve substitutes continuous columns out, which multiplies small coefficients
+        # until they vanish. And now and then it calls a feasible program infeasible.
+        if self.program.integral.all() or (abs(self.program.coefficient) >= _SMALL).all():
+            outcome = self._solve_mip(incumbent, presolve="on")
+            if outcome.x is not None or outcome.route is not Route.MIP:
+                return outcome
+        return self._solve_mip(incumbent, presolve="off")
 
     def _solve_mip(self, incumbent: np.ndarray | None, *, presolve: str) -> Outcome:
         self._highs = highs = _new_highs()
@@ -102,7 +112,7 @@ class Model:
         if status in _INFEASIBLE:
             return Outcome(None, Route.MIP)
         if status != HighsModelStatus.kOptimal and status not in _STOPPED:
-            raise RuntimeError(f"HiGHS failed: {highs.modelStatusToString(status)}")
+            raise unreliable(highs.modelStatusToString(status))
         solution = highs.getSolution()
         found = highs.getInfo().primal_solution_status == 2
         x = rounded(self.program.integral, np.array(solution.col_value))[0] if found else incumbent
@@ -123,6 +133,25 @@ class Model:
 
     def _set(self, option: str, value: float | str) -> None:
         _check(self._highs.setOptionValue(option, value))
+
+
+def _with_margins(program: Program) -> Program:
+    """Widen the rows that scale a continuous column. The caller checks the answer in any case.
+
+    Where a point misses such a row by about the MIP solver's tolerance, it drops good ones too.
+    """
+    is_scaled = ~program.integral[program.column] & (abs(program.coefficient) != 1)
+    margin = _MARGIN * (np.diff(np.append(0, is_scaled.cumsum())[program.start]) > 0)
+    return program._replace(
+        row_lower=program.row_lower - margin, row_upper=program.row_upper + margin
+    )
+
+
+def unreliable(symptom: str) -> LCLRError:
+    return LCLRError(
+        f"HiGHS failed ({symptom}). The numbers in the constraints probably span too many orders "
+        "of magnitude; round them, or leave out the negligible ones"
+    )
 
 
 def scaled(gains: np.ndarray) -> np.ndarray:

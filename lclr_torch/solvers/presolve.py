@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.spaces.jit import compiled, inlined, internal, kernel, lean
-from lclr_torch.spaces.program import FEASIBILITY, Program
+from lclr_torch.spaces.program import Program
 
 _SLACK = 1e-9
 
@@ -63,21 +63,16 @@ def presolve(program: Program, scores: np.ndarray) -> Reduced:
 
 
 @compiled
-def postsolve(
-    program: Program, reduced: Reduced, answer: np.ndarray, n_parts: int
-) -> tuple[np.ndarray, bool]:
-    """The parts that an answer to the reduced program chooses, and whether every row holds."""
+def postsolve(program: Program, reduced: Reduced, answer: np.ndarray) -> np.ndarray:
+    """The point of the full program for an answer to the reduced one."""
     x = reduced.fixed.copy()
     for k, column in enumerate(reduced.kept):
-        x[column] = answer[k]
+        x[column] = min(max(answer[k], program.lower[column]), program.upper[column])
     for row, entry in enumerate(reduced.slack):
         if entry >= 0:
             rest = _row_sum(program, row, x)
             x[program.column[entry]] = (program.row_upper[row] - rest) / program.coefficient[entry]
-    h = np.empty(n_parts, np.bool_)
-    for part in range(n_parts):
-        h[part] = x[part] > 0.5
-    return h, satisfies(program, x, FEASIBILITY)
+    return x
 
 
 @compiled

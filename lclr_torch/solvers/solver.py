@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from threading import Event
 from time import monotonic
 
@@ -15,6 +15,7 @@ from lclr_torch.solvers.alternatives import best_alternatives
 from lclr_torch.solvers.bases import Bases
 from lclr_torch.solvers.checks import check_scores, infeasible
 from lclr_torch.solvers.diagrams.argmax import run_diagrams
+from lclr_torch.solvers.fallback import any_structure
 from lclr_torch.solvers.kernels.dispatch import run_kernels
 from lclr_torch.solvers.kernels.interface import FOUND, INFEASIBLE, PROVEN
 from lclr_torch.solvers.notices import SlowSolves
@@ -42,7 +43,9 @@ class Solver:
     def __post_init__(self) -> None:
         if not isinstance(self.workers, Integral) or self.workers < 1:
             raise LCLRError(f"workers must be a whole number from 1, got {self.workers!r}")
-        if self.time_limit is not None and not self.time_limit > 0:
+        if self.time_limit is not None and not (
+            isinstance(self.time_limit, Real) and self.time_limit > 0
+        ):
             raise LCLRError(f"time_limit must be positive, got {self.time_limit!r}")
 
     def solve(
@@ -150,10 +153,11 @@ class Solver:
             for example, instance, shortcut in zip(examples, instances, shortcuts, strict=True):
                 budget = Budget(monotonic() + limit, cancelled)
                 outcome = lazy.solve(instance, budget, bases=bases, shortcut=shortcut)
-                argmax.routes[example] = outcome.route
-                argmax.found[example] = outcome.x is not None
-                h = False if outcome.x is None else outcome.x
-                argmax.h[offsets[example] : offsets[example + 1]] = h
+                h = outcome.x
+                if h is None and outcome.route is Route.UNPROVEN and not cancelled.is_set():
+                    h = any_structure(instance.space, instance.scores, limit / 2, cancelled)
+                argmax.routes[example], argmax.found[example] = outcome.route, h is not None
+                argmax.h[offsets[example] : offsets[example + 1]] = False if h is None else h
 
         left = np.flatnonzero(status < PROVEN).tolist()
         size = min(_GROUP, -(-len(left) // self.workers)) if self.warm_start and left else 1

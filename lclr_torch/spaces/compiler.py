@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.spaces.leaves import rewritten
 from lclr_torch.spaces.normal_form import normalised
 from lclr_torch.spaces.program import Program, program_from
 
@@ -34,24 +35,26 @@ def compile_program(
     variables: Sequence[cp.Variable], constraints: Iterable[cp.Constraint] | cp.Constraint
 ) -> Program:
     """The rows of `constraints`, with the entries of `variables` as the leading columns."""
-    problem = numbered_problem(variables, constraints)
-    for parameter in problem.parameters():
-        if parameter.value is None:
-            raise LCLRError(f"the Parameter {parameter.name()!r} has no value")
+    problem = numbered_problem(variables, constraints, keep_parameters=False)
     return normalised(program_of(problem_data(problem, cp.HIGHS, ignore_dpp=True)))
 
 
 def numbered_problem(
-    variables: Sequence[cp.Variable], constraints: Iterable[cp.Constraint] | cp.Constraint
+    variables: Sequence[cp.Variable],
+    constraints: Iterable[cp.Constraint] | cp.Constraint,
+    *,
+    keep_parameters: bool,
 ) -> cp.Problem:
     """Part k gets the cost k + 1, which shows where cvxpy puts it.
 
     One more variable keeps cvxpy compiling when there are no parts.
     """
+    listed = checked_constraints(constraints)
+    variables, listed = rewritten(variables, listed, keep_parameters=keep_parameters)
     entries = [cp.vec(variable, order="C") for variable in variables if variable.size]
     numbered = cp.hstack([*entries, cp.Variable(1)])
     objective = cp.Minimize(np.arange(1, numbered.size + 1) @ numbered)
-    return cp.Problem(objective, checked_constraints(constraints))
+    return cp.Problem(objective, listed)
 
 
 def column_order(data: dict) -> np.ndarray:
@@ -69,14 +72,20 @@ def program_of(data: dict) -> Program:
     return program_from(rows, row_lower, row_upper, lower=lower, upper=upper, integral=integral)
 
 
-def checked_constraints(constraints: Iterable[cp.Constraint] | cp.Constraint) -> list:
-    items = constraints if isinstance(constraints, Iterable) else [constraints]
-    # A comparison of plain numbers, such as an empty sum ≤ 1, arrives as a truth value.
-    checked = [bool(item) if isinstance(item, np.bool_) else item for item in items]
-    for item in checked:
-        if not isinstance(item, cp.Constraint | bool):
-            raise LCLRError(f"expected a list of cvxpy constraints, got a {type(item).__name__}")
-    return checked
+def checked_constraints(constraints: Any) -> list:
+    try:
+        items = iter(constraints)
+    except TypeError:
+        items = iter([constraints])
+    return list(map(_checked_constraint, items))
+
+
+def _checked_constraint(item: object) -> cp.Constraint:
+    if isinstance(item, bool | np.bool_):  # a comparison of plain numbers, such as an empty sum ≤ 1
+        return cp.Constant(0) <= (0 if item else -1)
+    if not isinstance(item, cp.Constraint):
+        raise LCLRError(f"expected a list of cvxpy constraints, got a {type(item).__name__}")
+    return item
 
 
 def problem_data(problem: cp.Problem, solver: Any, *, ignore_dpp: bool) -> dict:
@@ -88,7 +97,7 @@ def problem_data(problem: cp.Problem, solver: Any, *, ignore_dpp: bool) -> dict:
         suspects = [c for c in problem.constraints if not (c.is_dcp() and c.args[0].is_pwl())]
         named = f": {suspects[0]}" if suspects else ""
         raise LCLRError(f"a constraint does not reduce to linear rows{named}") from error
-    except ValueError as error:
+    except (ValueError, NotImplementedError) as error:
         raise LCLRError(f"cvxpy cannot compile the constraints: {error}") from error
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from numbers import Integral
 
 import numpy as np
 from scipy import sparse
@@ -43,6 +44,10 @@ class DependencyTree(Structure):
         cycles = (cycle for cycle in cycles_of(h["arc"].argmax(axis=0)) if len(cycle) > 1)
         rows = (no_cycle_through(cycle, self.n) for cycle in cycles)
         return [({"arc": among}, bound) for among, bound in rows]
+
+    @property
+    def is_lazy(self) -> bool:
+        return type(self).lazy_cuts not in (DependencyTree.lazy_cuts, ProjectiveTree.lazy_cuts)
 
     def exact_rows(self) -> Program | None:
         if self.n > _MOST_WORDS_IN_ROWS:
@@ -130,6 +135,9 @@ def dependency_tree(n: int, single_root: bool = True, projective: bool = False) 
         projective: whether arcs may not cross, with the root before the first word.
     """
     check_sizes(1, n=n)
+    for name, flag in (("single_root", single_root), ("projective", projective)):
+        if not isinstance(flag, Integral | np.bool_):
+            raise LCLRError(f"{name} must be True or False, got {flag!r}")
     return shared_space(
         (ProjectiveTree if projective else DependencyTree)(int(n), bool(single_root))
     )

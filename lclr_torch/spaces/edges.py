@@ -1,9 +1,9 @@
 """The edges of a graph, as users give them."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.spaces.matrices import array_of
 
 Edges = tuple[tuple[int, int], ...]
 
@@ -12,9 +12,9 @@ def checked_edges(name: str, edges: ArrayLike, n_nodes: int, ends: str) -> Edges
     """Pairs of node numbers. `ends` says what a pair means, for the error."""
     expected = f"{name} must be ({ends}) pairs of whole numbers"
     try:
-        array = np.asarray(edges)
-    except ValueError as error:
-        raise LCLRError(f"{expected}, got rows of unequal lengths") from error
+        array = array_of(name, edges)
+    except LCLRError as error:
+        raise LCLRError(f"{expected}, in rows of equal lengths; {error}") from error
     if array.shape in ((0,), (0, 2)):
         return ()
     if array.shape[1:] != (2,) or array.dtype.kind not in "iu":

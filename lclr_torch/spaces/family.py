@@ -11,6 +11,8 @@ from scipy import sparse
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces import compiler
+from lclr_torch.spaces.auxiliaries import auxiliaries_of
+from lclr_torch.spaces.locks import using_cvxpy
 from lclr_torch.spaces.matrices import numbers
 from lclr_torch.spaces.normal_form import normalised
 from lclr_torch.spaces.space import Space
@@ -38,7 +40,8 @@ class Family:
     """Spaces that share their constraints, but for the values of some `cvxpy.Parameter`s.
 
     Call it with a value for each parameter, by name, to get a `Space`. A parameter that had a value
-    when the family was declared may be left out.
+    when the family was declared may be left out. A `CallbackParam` may not, since a family runs no
+    callback.
 
     Args:
         variables: named boolean variables, each of which becomes a block.
@@ -50,13 +53,15 @@ class Family:
         self, variables: Sequence[cp.Variable], constraints: Iterable[cp.Constraint] = ()
     ) -> None:
         listed: list = list(variables) if isinstance(variables, list | tuple) else [variables]
-        self._base = Space(compiler.blocks_of(listed))
-        problem = compiler.numbered_problem(listed, constraints)
-        parameters = _checked_parameters(problem)
+        blocks, constraints = compiler.blocks_of(listed), compiler.checked_constraints(constraints)
+        self._base = Space(blocks).replace(auxiliaries=auxiliaries_of(listed, constraints))
+        with using_cvxpy():
+            problem = compiler.numbered_problem(listed, constraints, keep_parameters=True)
+            parameters = _checked_parameters(problem)
+            self._compile(problem, parameters)
         self._shapes = {own.name(): own.shape for own in parameters}
         self._ranges = {own.name(): [*filter(own.attributes.get, _RANGES)] for own in parameters}
         self._defaults = {own.name(): deepcopy(own.value) for own in parameters}
-        self._compile(problem, parameters)
 
     def __call__(self, /, **values: Any) -> Space:
         """The space for these values of the parameters: numbers, arrays or tensors, by name."""

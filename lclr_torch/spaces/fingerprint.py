@@ -16,12 +16,14 @@ from cvxpy.expressions.leaf import Leaf
 def fingerprint(variables: Iterable[cp.Variable], constraints: Iterable[Any]) -> str:
     """Equal for equal declarations, although cvxpy numbers every new variable differently."""
     numbers: dict[int, int] = {}
+    blocks = list(variables)
 
     def facts(node: Any) -> Iterator[Any]:
         yield type(node).__module__, type(node).__name__
         children: list[Any]
         if isinstance(node, cp.Variable):
             yield numbers.setdefault(node.id, len(numbers)), node.shape
+            yield [block.name() == node.name() for block in blocks]
             children = [item for item in node.attributes.items() if item[1] is not False]
         elif isinstance(node, Leaf):
             children = [node.value]
@@ -39,4 +41,4 @@ def fingerprint(variables: Iterable[cp.Variable], constraints: Iterable[Any]) ->
         for child in children:
             yield from facts(child)
 
-    return sha256(pickle.dumps(list(facts([list(variables), list(constraints)])))).hexdigest()
+    return sha256(pickle.dumps(list(facts([blocks, list(constraints)])))).hexdigest()

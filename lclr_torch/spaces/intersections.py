@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.spaces.matrices import array_of
 from lclr_torch.spaces.program import Program, program_from, unconstrained
 from lclr_torch.spaces.soft import SoftSpace
 from lclr_torch.spaces.space import Space
@@ -15,7 +16,7 @@ def masked(space: Space, masks: Mapping[str, Any]) -> Space:
     """Only the parts that the masks allow. A block that they leave out is free."""
     allowed = np.ones(space.n_parts, bool)
     for name, given in masks.items():
-        mask = np.asarray(given)
+        mask = array_of(f"the mask of {name!r}", given)
         _check_block(space, name, mask.shape)
         if mask.dtype != bool and not np.isin(mask, (0, 1)).all():
             raise LCLRError(f"the mask of {name!r} must be boolean, got {mask.dtype}")
@@ -31,18 +32,20 @@ def intersection(space: Space, other: Space) -> Space:
         _check_block(space, name, shape)
     places = np.concatenate([np.arange(space.n_parts)[space.slices[b]] for b in other.blocks])
     is_same = list(other.blocks) == list(space.blocks)
-    programs = list(other.rules)
+    programs, separators = list(other.rules), list(other.separators)
     if other.structure is not None and not (is_same and _share_a_structure(space, other)):
         if (rows := other.structure.exact_rows()) is None:
             raise LCLRError(f"{other} has too many rows to narrow another space; use its `where`")
         programs.append(rows)
+        if other.structure.is_lazy:
+            separators.append(other.structure.lazy_cuts)
 
     def narrow(plain: Space) -> Space:
         known = {rule.digest for rule in plain.rules}
         for program in programs:
             own = program if is_same else _moved(program, places, plain.n_parts)
             plain = plain if own.digest in known else plain.within(own)
-        for separate in other.separators:
+        for separate in separators:
             plain = plain if separate in plain.separators else plain.lazily(separate)
         return plain
 
@@ -61,9 +64,9 @@ def _allowing(space: Space, allowed: np.ndarray) -> Space:
 
 def _share_a_structure(space: Space, other: Space) -> bool:
     mine, theirs = space.structure, other.structure
-    return mine is theirs or (
-        mine is not None and theirs is not None and mine.cache_key == theirs.cache_key != b""
-    )
+    if mine is None or theirs is None or theirs.is_lazy:
+        return mine == theirs
+    return mine is theirs or mine.cache_key == theirs.cache_key != b""
 
 
 def _moved(program: Program, places: np.ndarray, n_parts: int) -> Program:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.spaces.matrices import array_of
 from lclr_torch.spaces.program import Program, program_from
 from lclr_torch.spaces.space import Blocks, Space
 from lclr_torch.spaces.structure import Structure, shared_space
@@ -57,7 +58,7 @@ def masked(space: Space, allowed: ArrayLike | None) -> Space:
     """The space of a built-in structure, with an optional mask over `match`."""
     if allowed is None:
         return space
-    mask = np.asarray(allowed)
+    mask = array_of("allowed", allowed)
     if mask.shape != space.blocks["match"] or not ((mask == 0) | (mask == 1)).all():
         raise LCLRError(
             f"allowed must be boolean with shape {space.blocks['match']}, "

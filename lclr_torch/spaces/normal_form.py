@@ -4,13 +4,14 @@ import numpy as np
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.program import FEASIBILITY, Program
+from lclr_torch.spaces.units import rescale
 
 _LARGEST_COEFFICIENT = 1e12
 _ROUNDING = 1e-9
 
 
 def normalised(program: Program) -> Program:
-    """The same points, with no zero entry, no tiny row, and no row that only fixes columns."""
+    """The same structures, `rescaled`, and with no row that only fixes columns."""
     sizes = np.abs(program.coefficient)
     if (
         np.isnan(program.row_lower).any()
@@ -20,23 +21,31 @@ def normalised(program: Program) -> Program:
         raise LCLRError(
             f"a constraint holds a NaN, or a coefficient beyond {_LARGEST_COEFFICIENT:g}"
         )
-    n_rows = len(program.row_lower)
-    row = np.repeat(np.arange(n_rows), program.start[1:] - program.start[:-1])
-    if not sizes.all():
-        program, row = _subset(program, row, np.ones(n_rows, bool), sizes > 0), row[sizes > 0]
-    return _rows_to_bounds(_scaled_up(program, row), row)
+    lower = np.where(program.integral, np.ceil(program.lower - _ROUNDING), program.lower)
+    upper = np.where(program.integral, np.floor(program.upper + _ROUNDING), program.upper)
+    return _rows_to_bounds(rescaled(program._replace(lower=lower, upper=upper)))
 
 
-def _scaled_up(program: Program, row: np.ndarray) -> Program:
-    """Rows of tiny coefficients would fall under the tolerances. Powers of two scale exactly."""
-    largest = np.zeros(len(program.row_lower))
-    np.maximum.at(largest, row, np.abs(program.coefficient))
-    doublings = np.maximum(1 - np.frexp(largest)[1], 0)
-    return program._replace(
-        coefficient=np.ldexp(program.coefficient, doublings[row]),
-        row_lower=np.ldexp(program.row_lower, doublings),
-        row_upper=np.ldexp(program.row_upper, doublings),
-    )
+def rescaled(program: Program) -> Program:
+    """With no zero entry, and with each row in the unit that `units` describes."""
+    program = without_zeros(program)
+    numbers = np.concatenate([program.coefficient, program.row_lower, program.row_upper])
+    if program.integral.all() and (numbers == np.floor(numbers)).all():
+        return program
+    program = Program(*map(np.copy, program))
+    rescale(program)
+    return without_zeros(program)
+
+
+def without_zeros(program: Program) -> Program:
+    if program.coefficient.all():
+        return program
+    every = np.ones(len(program.row_lower), bool)
+    return _subset(program, _row_of_entries(program), every, program.coefficient != 0)
+
+
+def _row_of_entries(program: Program) -> np.ndarray:
+    return np.repeat(np.arange(len(program.row_lower)), program.start[1:] - program.start[:-1])
 
 
 def _activity(program: Program, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -48,14 +57,12 @@ def _activity(program: Program, row: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return np.bincount(row, least, n_rows), np.bincount(row, most, n_rows)
 
 
-def _rows_to_bounds(program: Program, row: np.ndarray) -> Program:
+def _rows_to_bounds(program: Program) -> Program:
     """Fix the 0/1 columns that a row leaves no choice, and drop the rows that then always hold.
 
     So a constraint that only forbids parts leaves no row behind, however it was written.
     """
-    lower = np.where(program.integral, np.ceil(program.lower - _ROUNDING), program.lower)
-    upper = np.where(program.integral, np.floor(program.upper + _ROUNDING), program.upper)
-    program = program._replace(lower=lower, upper=upper)
+    row, lower, upper = _row_of_entries(program), program.lower, program.upper
     least, most = _activity(program, row)
     weight = program.coefficient
     binary = (program.integral & (lower == 0) & (upper == 1))[program.column]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-FEASIBILITY = 1e-6  # by how much a row may be missed; HiGHS itself works to 1e-7 or less
+FEASIBILITY = 1e-6  # by how much a row may be missed, in the unit that `units` gives it
 
 
 class Program(NamedTuple):
@@ -37,6 +37,16 @@ class Program(NamedTuple):
         sizes = b"%d %d " % (len(self.row_lower), len(self.lower))
         content = b"".join([sizes, *(array.tobytes() for array in self)])
         return blake2b(content, digest_size=16).digest()
+
+    def misses(self, x: np.ndarray) -> np.ndarray:
+        """Whether x breaks each row."""
+        sums = self.matrix @ x
+        return (sums < self.row_lower - FEASIBILITY) | (sums > self.row_upper + FEASIBILITY)
+
+    def with_rows(self, rows: sparse.sparray | np.ndarray, lower: float, upper: float) -> "Program":
+        """These rows in place of its own, over the same columns."""
+        columns = {"lower": self.lower, "upper": self.upper, "integral": self.integral}
+        return program_from(rows, lower, upper, **columns)
 
 
 def program_from(

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from math import prod
 from typing import TYPE_CHECKING, Any, Self
+from weakref import ref
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lclr_torch.errors import LCLRError
 from lclr_torch.html_grids import OPEN, captioned, grids_html
+from lclr_torch.spaces.functions import check_function
+from lclr_torch.spaces.locks import using_cvxpy
 from lclr_torch.spaces.matrices import checked_blocks, checked_rows
 from lclr_torch.spaces.program import Program, intersect, unconstrained
 
@@ -42,12 +44,16 @@ class Space:
     allowed: np.ndarray | None = None
     separators: tuple[Separator, ...] = ()  # of the rules that `lazily` added
     key: bytes = b""  # a digest of `rules`
+    auxiliaries: tuple[ref, ...] = ()  # the cvxpy variables of `rules` that are no blocks
 
     def __init__(self, blocks: Blocks, structure: "Structure | None" = None) -> None:
         vars(self).update(blocks=blocks, structure=structure)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"a space never changes, so its {name} cannot be set; see `where`")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "auxiliaries"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -71,10 +77,11 @@ class Space:
                 in the constraints is auxiliary: it has no score, and is no part of h.
             constraints: anything that cvxpy reduces to linear rows.
         """
-        from lclr_torch.spaces.compiler import blocks_of, compile_program
+        with using_cvxpy():
+            from lclr_torch.spaces.compiler import blocks_of, checked_constraints
 
-        listed: list = list(variables) if isinstance(variables, list | tuple) else [variables]
-        return cls(blocks_of(listed)).within(compile_program(listed, constraints))
+            listed: list = list(variables) if isinstance(variables, list | tuple) else [variables]
+            return cls(blocks_of(listed))._obeying(listed, checked_constraints(constraints))
 
     @classmethod
     def from_matrices(
@@ -98,11 +105,28 @@ class Space:
     def where(
         self, rule: Callable[[dict[str, "cp.Variable"]], Iterable["cp.Constraint"]]
     ) -> "Space":
-        """A new space that also obeys `rule(h)`, where h holds a cvxpy variable for each block."""
-        from lclr_torch.spaces.compiler import compile_program, variables_for
+        """A new space that also obeys `rule(h)`, where h holds a cvxpy variable for each block.
 
-        h = variables_for(self.blocks.items())
-        return self.within(compile_program(list(h.values()), rule(h)))
+        A boolean variable with the name and the shape of a block, such as the one that declared it,
+        is that block too.
+        """
+        check_function("where", rule)
+        with using_cvxpy():
+            from lclr_torch.spaces.auxiliaries import check_rule
+            from lclr_torch.spaces.compiler import checked_constraints, variables_for
+
+            h = variables_for(self.blocks.items())
+        variables, constraints = list(h.values()), checked_constraints(rule(h))
+        check_rule(variables, constraints, self.auxiliaries)
+        with using_cvxpy():
+            return self._obeying(variables, constraints)
+
+    def _obeying(self, variables: list["cp.Variable"], constraints: list) -> "Space":
+        from lclr_torch.spaces.auxiliaries import auxiliaries_of
+        from lclr_torch.spaces.compiler import compile_program
+
+        space = self.within(compile_program(variables, constraints))
+        return space.replace(auxiliaries=self.auxiliaries + auxiliaries_of(variables, constraints))
 
     def within(self, program: Program) -> "Space":
         """A new space that also obeys compiled rows."""
@@ -139,8 +163,7 @@ class Space:
                 is empty if h is allowed. A cut is (coefficients by block, upper bound). It must
                 hold for every allowed structure, and at least one must fail for h.
         """
-        if not callable(separate):
-            raise LCLRError(f"lazily takes a function of h, got {type(separate).__name__}")
+        check_function("lazily", separate)
         return self.replace(separators=(*self.separators, separate))
 
     def narrowed(self, narrow: Callable[["Space"], "Space"]) -> "Space":
@@ -153,6 +176,11 @@ class Space:
             return unconstrained(self.n_parts) if self.added is None else self.added
         own = self.structure.program(scores, self.added)
         return own if self.added is None else intersect(own, self.added, self.n_parts)
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether some rule is known only through the cuts that it returns."""
+        return bool(self.separators) or (self.structure is not None and self.structure.is_lazy)
 
     @cached_property
     def slices(self) -> dict[str, slice]:

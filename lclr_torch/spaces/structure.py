@@ -5,20 +5,18 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from hashlib import blake2b
 from numbers import Integral
-from threading import Lock
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.diagram import Diagram
+from lclr_torch.spaces.locks import using_cvxpy
 from lclr_torch.spaces.program import Program
 from lclr_torch.spaces.space import Blocks, Cut, Space
 
 if TYPE_CHECKING:
     import cvxpy as cp
-
-_cvxpy_lock = Lock()  # solver threads ask for the rows, and cvxpy is not thread-safe
 
 
 class Structure(ABC):
@@ -43,7 +41,7 @@ class Structure(ABC):
 
     def constraints(self, h: dict[str, "cp.Variable"]) -> Iterable["cp.Constraint"]:
         """What makes h one of these structures. h holds a cvxpy variable for each block."""
-        raise NotImplementedError(f"{type(self).__name__} must write its constraints")
+        raise LCLRError(f"{type(self).__name__} must write its constraints")
 
     def space(self) -> Space:
         """The space of all these structures."""
@@ -61,13 +59,21 @@ class Structure(ABC):
         return rows
 
     def exact_rows(self) -> Program | None:
-        """Rows that allow exactly these structures, whatever the scores; None if too many."""
-        with _cvxpy_lock:
-            return self._compiled
+        """Rows that allow just these structures, unless it `is_lazy`; None if too many."""
+        return self._compiled
 
     def lazy_cuts(self, h: dict[str, np.ndarray]) -> list[Cut]:
         """As for `Space.lazily`: rows that `program` left out, and that h breaks."""
         return []
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether `lazy_cuts` may rule out something that `exact_rows` or `diagram` allows."""
+        return type(self).lazy_cuts is not Structure.lazy_cuts
+
+    def guess(self, scores: np.ndarray) -> np.ndarray | None:
+        """A good structure, flat and boolean, found quickly. A time limit falls back on it."""
+        return None
 
     def diagram(self, max_nodes: int) -> Diagram | None:
         """Its dynamic program, if it is one. Otherwise a diagram is compiled from `exact_rows`.
@@ -110,10 +116,11 @@ class Structure(ABC):
 
     @cached_property
     def _compiled(self) -> Program:
-        from lclr_torch.spaces.compiler import compile_program, variables_for
+        with using_cvxpy():
+            from lclr_torch.spaces.compiler import compile_program, variables_for
 
-        h = variables_for(self.blocks.items())
-        return compile_program(list(h.values()), self.constraints(h))
+            h = variables_for(self.blocks.items())
+            return compile_program(list(h.values()), self.constraints(h))
 
 
 @lru_cache(maxsize=4096)

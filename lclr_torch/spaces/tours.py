@@ -39,6 +39,20 @@ class Tour(Structure):
         rows = (no_cycle_through(subtour, self.n) for subtour in subtours)
         return [({"edge": among}, bound) for among, bound in rows]
 
+    def guess(self, scores: np.ndarray) -> np.ndarray:
+        """Join paths by the best edge that is left, until there is one, and close it."""
+        n, left = self.n, self.n - 1
+        following, is_entered = np.full(n, -1), np.zeros(n, bool)
+        other_end = list(range(n))  # of each path, for its first node and its last
+        for edge in np.argsort(-scores, kind="stable").tolist():
+            tail, head = divmod(edge, n)
+            if left and following[tail] < 0 and not is_entered[head] and other_end[tail] != head:
+                first, last = other_end[tail], other_end[head]
+                following[tail], is_entered[head] = head, True
+                other_end[first], other_end[last], left = last, first, left - 1
+        following[following.argmin()] = is_entered.argmin()
+        return np.eye(n, dtype=bool)[following].ravel()
+
     def picture(self, marked: np.ndarray, colour: str) -> str | None:
         if len(marked) > MOST_LINKS:
             return None

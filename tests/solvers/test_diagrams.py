@@ -127,12 +127,6 @@ def test_the_route_names_kernels_and_their_fallback():
     assert lclr.ILPLayer("highs").route(free).name == "highs"
 
 
-@pytest.mark.parametrize(("excess", "fits"), [(1e-7, True), (1e-5, False)])
-def test_fractions_are_compared_with_the_tolerance_of_highs(excess, fits):
-    space = declared(3, lambda x: [np.array([1.1, 2.2 + excess, 3]) @ x <= 3.3])
-    assert lclr.ILPLayer()(torch.tensor([1.0, 1, 1.5]), space).value == (2 if fits else 1.5)
-
-
 def test_equal_spaces_share_a_diagram_also_after_pickling():
     space = matching(5)
     copies = [

@@ -10,6 +10,8 @@ from lclr_torch.spaces.jit import inlined, internal, lean
 from lclr_torch.spaces.program import FEASIBILITY, Program
 
 _ROUNDS = 16
+_SMALL_SHARE = 0.01  # of a row's terms; a bound on such a column suffers from their rounding
+_ROUNDING = 1e-14
 
 
 @internal
@@ -24,7 +26,7 @@ def tightened(program: Program, n_parts: int) -> tuple[Program, bool]:
             changed |= _propagate(program, row, 1.0, program.row_upper[row], lower, upper)
             changed |= _propagate(program, row, -1.0, -program.row_lower[row], lower, upper)
         for column in range(len(lower)):
-            if lower[column] > upper[column] + FEASIBILITY:
+            if lower[column] > upper[column]:
                 return program, False
         if not changed:
             break
@@ -43,21 +45,24 @@ def _propagate(
     """Bound each column of sign · row ≤ limit by the least that the others can add."""
     if not np.isfinite(limit):
         return False
-    least, unbounded, changed = 0.0, 0, False
+    least, size, unbounded, changed = 0.0, abs(limit), 0, False
     for entry in range(program.start[row], program.start[row + 1]):
         column = program.column[entry]
         term = _least(sign * program.coefficient[entry], lower[column], upper[column])
         unbounded += term == -np.inf
         least += term if term > -np.inf else 0.0
+        size += abs(term) if term > -np.inf else 0.0
     for entry in range(program.start[row], program.start[row + 1]):
         column, weight = program.column[entry], sign * program.coefficient[entry]
         term = _least(weight, lower[column], upper[column])
         if unbounded > (term == -np.inf) or lower[column] >= upper[column]:
             continue
         room = limit - least + (term if term > -np.inf else 0.0)
-        reach = room / abs(weight)
         if program.integral[column]:
             reach = np.floor((room + FEASIBILITY) / abs(weight))
+        else:  # its bounds never cross, since only a row knows what tolerance applies
+            room += _ROUNDING * size if abs(weight) < _SMALL_SHARE * size else 0.0
+            reach = max(room / abs(weight), lower[column] if weight > 0 else -upper[column])
         if weight > 0 and reach < upper[column] - FEASIBILITY:
             upper[column], changed = reach, True
         elif weight < 0 and -reach > lower[column] + FEASIBILITY:

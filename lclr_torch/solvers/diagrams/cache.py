@@ -63,7 +63,7 @@ Found = Diagram | NoDiagram
 def _key_of(space: Space) -> tuple:
     """Spaces that differ only in a mask have the same key, and the same diagram."""
     structure = b"" if space.structure is None else space.structure.cache_key
-    return space.n_parts, structure, bool(space.separators), type(space), space.key
+    return space.n_parts, structure, space.is_lazy, type(space), space.key
 
 
 def groups_of(spaces: SpaceBatch, examples: np.ndarray) -> list[tuple[Space, np.ndarray]]:
@@ -87,7 +87,7 @@ def with_mask(space: Space) -> Space:
 
 def diagram_of(space: Space, budget: Budget | None = None) -> Found:
     """By default within the budget of the argmax. The mask is left to the scores."""
-    if space.separators:
+    if space.is_lazy:
         return NoDiagram("it has a lazy rule")
     if isinstance(space, SoftSpace):
         return NoDiagram("each choice of its soft rules is a space of its own")

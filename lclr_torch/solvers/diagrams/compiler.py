@@ -3,17 +3,10 @@
 import numpy as np
 
 from lclr_torch.solvers.diagrams.bounds import tightened
-from lclr_torch.solvers.diagrams.order import (
-    DECLARED,
-    GREEDY,
-    PARTS_FIRST,
-    Columns,
-    columns_of,
-    forecast,
-    ordered,
-)
+from lclr_torch.solvers.diagrams.order import DECLARED, GREEDY, PARTS_FIRST, forecast, ordered
 from lclr_torch.solvers.diagrams.reduction import FULL, reduced
 from lclr_torch.solvers.diagrams.states import expanded
+from lclr_torch.spaces.columns import Columns, columns_of
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, Diagram, trimmed
 from lclr_torch.spaces.jit import internal, kernel, signed
 from lclr_torch.spaces.program import Program

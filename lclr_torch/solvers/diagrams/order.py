@@ -5,10 +5,9 @@ is *determined*: an equality gives its value, or every row that bounds it from b
 column left. In the second case its least feasible value suits all later rows best.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
+from lclr_torch.spaces.columns import Columns
 from lclr_torch.spaces.jit import inlined, internal, lean
 from lclr_torch.spaces.program import Program
 
@@ -16,30 +15,6 @@ DECLARED, GREEDY, PARTS_FIRST = range(3)
 _MOST_OPEN = 2_000  # rows; past this the greedy search would be slow, and the diagram hopeless
 _LOOKAHEAD = 32  # entries of a row, so that a long one does not take quadratic time
 _COUNTS_FROM = 4  # a row adds to the estimate from this one of its columns on
-
-
-class Columns(NamedTuple):
-    """A program's entries, column by column."""
-
-    start: np.ndarray
-    row: np.ndarray
-    coefficient: np.ndarray
-
-
-@internal
-def columns_of(program: Program) -> Columns:
-    start = np.zeros(len(program.lower) + 2, np.int64)
-    for column in program.column:
-        start[column + 2] += 1
-    for column in range(2, len(start)):
-        start[column] += start[column - 1]
-    rows, coefficient = np.empty(len(program.column), np.int64), np.empty(len(program.column))
-    for row in range(len(program.row_lower)):
-        for entry in range(program.start[row], program.start[row + 1]):
-            place = start[program.column[entry] + 1]
-            rows[place], coefficient[place] = row, program.coefficient[entry]
-            start[program.column[entry] + 1] += 1
-    return Columns(start[:-1], rows, coefficient)
 
 
 @internal

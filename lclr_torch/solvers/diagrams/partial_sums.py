@@ -10,7 +10,7 @@ from lclr_torch.spaces.jit import inlined, lean
 from lclr_torch.spaces.program import FEASIBILITY, Program
 
 SETTLED = np.inf
-_UNITS = 63e8  # in 1: exact for eight decimals and for fractions such as thirds and sevenths
+_UNITS = 63e6  # in 1: exact for decimals and for fractions such as thirds and sevenths
 
 
 @lean

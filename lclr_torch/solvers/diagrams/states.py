@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.solvers.diagrams.hashing import bucket, mixed, table_size
-from lclr_torch.solvers.diagrams.order import Columns
 from lclr_torch.solvers.diagrams.partial_sums import SETTLED, limits_of, scale_of, windows
+from lclr_torch.spaces.columns import Columns
 from lclr_torch.spaces.jit import inlined, internal, lean, signed, unsigned
 from lclr_torch.spaces.program import FEASIBILITY, Program
 
@@ -121,20 +121,23 @@ def _values(
     for entry in range(plan.start[column], plan.start[column + 1]):
         total = 0.0 if plan.opens[entry] else states[at + plan.slot[entry]]
         if total != SETTLED:
-            # A continuous value must not use up the tolerance, or the rows' errors would add up.
-            slack = -0.5 if program.integral[column] else plan.numbers[entry, _SLACK]
             weight = plan.numbers[entry, _WEIGHT]
-            by_floor = (plan.numbers[entry, _FLOOR] + slack - total) / weight
-            by_ceiling = (plan.numbers[entry, _CEILING] - slack - total) / weight
-            least = max(least, by_floor if weight > 0 else by_ceiling)
-            most = min(most, by_ceiling if weight > 0 else by_floor)
+            by_floor = (plan.numbers[entry, _FLOOR] - total) / weight
+            by_ceiling = (plan.numbers[entry, _CEILING] - total) / weight
+            # A continuous value uses the tolerance only if it must, or errors would add up.
+            slack = (-0.5 if program.integral[column] else plan.numbers[entry, _SLACK]) / abs(
+                weight
+            )
+            share = 1.0 if program.integral[column] else 0.75
+            least = max(least, (by_floor if weight > 0 else by_ceiling) + slack)
+            most = min(most, (by_ceiling if weight > 0 else by_floor) - share * slack)
     if program.integral[column]:
         count = max(np.floor(most) - np.ceil(least) + 1, 0.0)
         # If no row stays open, all values lead to one state. The first may fail by rounding.
         return np.ceil(least), min(count, 2.0) if plan.ends[column] else count
     if least == -np.inf:  # nothing bounds the column any more
-        least = min(most, 0.0)
-    return least, 1.0 if least <= program.upper[column] + FEASIBILITY else 0.0
+        least = 0.0
+    return min(least, most), 1.0  # if that is too little, a row says so
 
 
 @lean

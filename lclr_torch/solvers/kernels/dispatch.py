@@ -10,6 +10,7 @@ from lclr_torch.solvers.kernels.interface import FOUND, KERNELS, PROVEN, UNSOLVE
 from lclr_torch.solvers.presolve import satisfies
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import SpaceBatch, offsets_of
+from lclr_torch.spaces.program import FEASIBILITY
 from lclr_torch.spaces.space import Space
 
 _BUILT_IN = list(modules_of("solvers.kernels"))  # each kernel registers itself on import
@@ -56,7 +57,7 @@ def run_kernels(
     for example in with_rows.tolist():
         own = h[spaces.offsets[example] : spaces.offsets[example + 1]]
         if status[example] in (FOUND, PROVEN) and not satisfies(
-            spaces[example].added, own.astype(np.float64), 1e-9
+            spaces[example].added, own.astype(np.float64), FEASIBILITY
         ):
             status[example] = UNSOLVED
     return status

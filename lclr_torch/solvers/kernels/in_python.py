@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from lclr_torch.errors import LCLRError
 from lclr_torch.solvers.kernels.interface import PROVEN, Kernel, Problems, register
 from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.functions import check_function
 from lclr_torch.spaces.space import Space
 from lclr_torch.spaces.structure import Structure
 
@@ -24,8 +25,11 @@ def kernel_for(structure: type[Structure]) -> Callable[[Solve], Solve]:
     which −inf forbids a part. It returns a best h as 0/1 arrays by block, or None to leave the
     example to a diagram or HiGHS. These also take over if h has a forbidden part or breaks a rule.
     """
+    if not (isinstance(structure, type) and issubclass(structure, Structure)):
+        raise LCLRError(f"kernel_for takes a subclass of Structure, got {structure!r}")
 
     def decorate(solve: Solve) -> Solve:
+        check_function("kernel_for", solve, ("the structure", "the scores"))
         register(structure, _ByExample(solve, parts_per_job=_PARTS_PER_JOB))
         return solve
 
