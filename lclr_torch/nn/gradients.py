@@ -25,7 +25,11 @@ from lclr_torch.transforms import Function, each_mapped, uncompiled
 class Differentiable(Solution):
     """A `Solution` whose `h` and `flat` have a gradient too.
 
-    An example is `optimal` if every solve of its forward pass was proven.
+    Attributes:
+        value: (batch,) the score of h.
+        h: each block as a padded (batch, ...) tensor.
+        flat: (parts,) h as one vector, by example, then block as declared, then row-major.
+        optimal: (batch,) bool; whether every solve of the example's forward pass was proven.
     """
 
 
