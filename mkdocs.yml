@@ -3,7 +3,7 @@ site_description: Exact structured inference as a PyTorch layer, and learning fr
 strict: true
 use_directory_urls: false  # so that the built pages open from a folder, with no server
 exclude_docs: hooks/
-watch: [README.md, conf, examples, lclr_torch, notebooks]
+watch: [README.md, CHANGELOG.md, conf, examples, lclr_torch, notebooks]
 
 validation:
   omitted_files: warn
@@ -91,6 +91,7 @@ nav:
           - reference/models.md
           - reference/tasks.md
           - reference/extend.md
+      - source/CHANGELOG.md.md
   - The method:
       - method/lclr.md
       - method/solvers.md

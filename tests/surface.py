@@ -30,8 +30,11 @@ _INTERNAL = {
     "Run": ("probabilities", "reading", "spec"),
     "Space": (
         "added",
+        "auxiliaries",
         "draw",
+        "is_lazy",
         "key",
+        "length_axes",
         "rules",
         "separators",
         "narrowed",
@@ -70,7 +73,7 @@ _OFFERED = {
     "extend.Learner": _LEARNER,
     "extend.Loss": "__call__ label_kinds is_log_likelihood",
     "extend.NetworkSpec": "build_scorer regulariser default_lr",
-    "extend.Structure": "blocks constraints space",
+    "extend.Structure": "blocks constraints lazy_cuts space",
     "extend.YesNo": "",
 }
 
@@ -116,7 +119,7 @@ def attributes() -> Iterator[str]:
             model.layer.distribution(torch.zeros(1), one),
             "log_partition marginals entropy log_prob sample",
         ),
-        "Differentiable": (lclr.PerturbedILP()(torch.zeros(1), one), "value flat h"),
+        "Differentiable": (lclr.PerturbedILP()(torch.zeros(1), one), "value flat h optimal"),
         "Family": (lclr.Family, "__call__"),
         "ILPLayer": (model.layer, "solves"),
         "LCLR": (model, "scorer layer"),

@@ -12,7 +12,7 @@ from lclr_torch.app.keys import warn_of_unused_keys
 from lclr_torch.discovery import stable_name
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.models.spec import TEMPERATURE_KEYS
-from lclr_torch.nn.anchor import at_least_zero
+from lclr_torch.nn.checks import at_least_zero
 from lclr_torch.runs.fitting import Plan
 from lclr_torch.tasks.sentences.with_rules import TaskWithRules
 from lclr_torch.tasks.task import Task

@@ -50,8 +50,8 @@ class ILPLayer(nn.Module):
         warm_start: let HiGHS start from saved bases, and solve small programs together. Answers
             stay optimal, but history and batch-mates may then pick among ties.
         time_limit: seconds that HiGHS may spend on one example; a kernel that searches may take
-            about half as long before it. An answer that is not proven by then is flagged in
-            `Solution.optimal`.
+            about half as long before it. If there is no structure by then, finding any may take
+            half as long again, or a second. An unproven answer is flagged in `Solution.optimal`.
 
     Attributes:
         solves: how many examples each route has proven so far, under the keys `kernel`, `diagram`,

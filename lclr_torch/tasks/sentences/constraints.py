@@ -98,7 +98,7 @@ class Constraints:
         if len(self.soft) > _MOST_SOFT_RULES:
             raise LCLRError(f"at most {_MOST_SOFT_RULES} rules can be soft, got {len(self.soft)}")
         self._waivers = np.array(list(product((False, True), repeat=len(self.soft))), bool)
-        self._cache = Cache("rows", f"1 {version('cvxpy')}")
+        self._cache = Cache("rows", f"2 {version('cvxpy')}")
 
     def spaces(self, bases: Sequence[Space], pairs: Sequence[ParsedPair]) -> Sequence[Space]:
         """Each base under the rules. Where they leave no structure it is an empty `SoftSpace`."""
