@@ -95,7 +95,8 @@ def _manifest_from_2(manifest: Tree) -> Tree:
     state = manifest["task_state"]
     if not (isinstance(state, dict) and state.keys() >= {"entries", "hard_share", "any_order"}):
         return manifest
-    state = {"sounds": True, "longest": [1, 1], "full_names": [[], []]} | state
+    absent: Tree = {"sounds": True, "longest": [1, 1], "full_names": [[], []]}
+    state = absent | state
     (a, b), (sample, first_letters) = state["longest"], state["full_names"]
     # Where one character spells a segment of several letters, it may be a whole name.
     lengths = {

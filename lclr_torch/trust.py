@@ -56,7 +56,7 @@ def is_trusted(key: str, value: Any) -> bool:
 
 def check_resource(key: str, name: str | None, allowed: Allowed) -> None:
     """Refuse a saved run's parser or encoder, unless it is trusted or the caller allows it."""
-    if name not in allowed and not is_trusted(key, name):
+    if name not in list(allowed) and not is_trusted(key, name):
         raise LCLRError(
             f"this run was trained with {key}={name}, which is not installed, and is never "
             f"downloaded or run unasked. If you trust it, add --allow {name}; in Python, "

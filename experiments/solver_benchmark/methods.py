@@ -89,7 +89,7 @@ class Peer:
         program = pair.space.program(scores)
         reduced = presolve(program, scores)
         # Choosing nothing is feasible in every workload, and shows what presolve has set aside.
-        h, _ = postsolve(program, reduced, np.zeros(len(reduced.gains)), len(scores))
+        h = postsolve(program, reduced, np.zeros(len(reduced.gains)))[: len(scores)] > 0.5
         if len(reduced.gains) == 0:
             return scores[h].sum(), float
         # Whole node matches make the rest whole, so those need not be declared integer.

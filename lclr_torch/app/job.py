@@ -85,7 +85,7 @@ def _reopened(folder: RunFolder, composed: DictConfig, task: Task, data: Any) ->
     log.info("%s is finished already", folder.path)
     settings = folder.settings["task"]
     named = [*settings.get("constraints", ()), settings.get("parser"), settings.get("encoder")]
-    allowed = [each.get("rule") if isinstance(each, Mapping) else each for each in named]
+    allowed: list = [each.get("rule") if isinstance(each, Mapping) else each for each in named]
     return load(folder.path, task=task, allow=[*allowed, type(spec)])
 
 

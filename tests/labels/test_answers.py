@@ -120,7 +120,7 @@ def test_a_label_that_no_structure_gives_is_refused_by_row(task, split):
         (lambda *_: {"sum": [1]}, "row .*no block 'sum'"),
         (lambda *_: {"total": [True]}, r"'total' needs the shape \(5,\)"),
         (lambda *_: {"total": np.arange(5)}, "must be boolean"),
-        (lambda *_: {"total": [[1], []]}, "row .*agreeing fails on the label"),
+        (lambda *_: {"total": [[1], []]}, "row .*the mask of 'total' must hold numbers"),
         (lambda *_: None, "masks by block or a Space"),
         (lambda *_: [][0], "row .*agreeing fails on the label"),
     ],

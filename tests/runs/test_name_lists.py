@@ -105,11 +105,14 @@ def test_calibrate_reports_what_rank_then_does(own, scratch, capsys):
 @pytest.mark.parametrize("side", [1, -1])
 def test_every_command_decides_by_the_one_threshold(own, side):
     known = [(a, b) for a, b in CITIES if " " not in a + b][:40]
-    # A query that is said to have no match, and has a good one, lifts the threshold above 0.
-    rows = [*known, (known[0][0] + known[0][0][-1], "")] if side > 0 else known
-    threshold = own.calibrate(rows, 0.95, share=0.02 if side > 0 else 1)["threshold"]
+    queries, listed = map(list, zip(*known, strict=True))
+    # Queries that are said to have no match, and have a fair one, lift the threshold above 0.
+    least = 0.5 if side > 0 else -np.inf
+    rows = [(r["a"], r["b"] if r["score"] > least else "") for r in own.predict(known)]
+    share = 0.5 if side > 0 else 1
+    threshold = own.calibrate(rows, 0.95, candidates=listed, share=share)["threshold"]
     assert np.sign(threshold) == side
-    run, (queries, listed) = lclr.load(own.folder), map(list, zip(*known, strict=True))
+    run = lclr.load(own.folder)
     ranked = run.rank(queries, listed, top=len(listed))
     passed = {(each["query"], match["candidate"]) for each in ranked for match in each["matches"]}
     records = run.predict(list(product(queries, listed)))

@@ -15,7 +15,7 @@ from lclr_torch.data.rows import Pair
 GLOBAL_FEATURES = ("length ratio", "length ratio, squared", "shortness")
 _FEWEST_LETTERS = 6  # of both names together, in the size
 
-Range = Sequence[float]  # the least and the most
+Range = tuple[float, float]  # the least and the most
 
 
 class TrainedLengths(NamedTuple):
@@ -29,7 +29,7 @@ class TrainedLengths(NamedTuple):
     def of(cls, pairs: Sequence[Pair]) -> Self:
         """From folded names."""
         n, m = np.array([(len(a), len(b)) for a, b in pairs]).T
-        return cls(*([each.min().item(), each.max().item()] for each in (n, m, n / m)))
+        return cls(*((each.min().item(), each.max().item()) for each in (n, m, n / m)))
 
     def features(self, n: np.ndarray, m: np.ndarray) -> np.ndarray:
         """(pairs, features)."""
