@@ -111,34 +111,33 @@ def _is_same_name(
     costs: Costs,
     room: Room,
 ) -> bool:
-    """Whether only extra words are left over, no match is wrong, and the scores sum to a yes.
-
-    Here a missing middle name costs nothing, and a missing first or last word only a share.
-    """
-    m, total = b.n_words[other], 0.0
-    for word in range(m):
-        if not state >> word & 1:
-            total += _left_out(b, other, b.start[other] + word, a, name, costs)
+    """Whether no match is wrong, only extra words are left over, and the scores sum to a yes."""
+    m, of_a, of_b, total = b.n_words[other], 0, 0, 0.0
     while state:
         u, v = room.last[state, 0], room.last[state, 1]
         before = state ^ (a.words[u] << m) ^ (b.words[v] if v >= 0 else 0)
-        if v < 0:
-            total += _left_out(a, name, u, b, other, costs)
-        elif _is_wrong(a, u, b, v, scores[u - a.start[name], b.column[v]], costs):
-            return False
-        else:
+        if v >= 0:
+            if _is_wrong(a, u, b, v, scores[u - a.start[name], b.column[v]], costs):
+                return False
+            of_a, of_b = of_a | a.words[u], of_b | b.words[v]
             total += room.best[state] - room.best[before]
         state = before
-    return total >= 0
+    total += _left_out(a, name, of_a, b, other, costs)
+    return total + _left_out(b, other, of_b, a, name, costs) >= 0
 
 
 @inlined
-def _left_out(a: Units, name: int, word: int, b: Units, other: int, costs: Costs) -> float:
-    """What a word that is left over adds to the verdict."""
-    if not is_extra(a, name, word, b, other):
-        return -np.inf
-    is_middle = a.start[name] < word < a.start[name] + a.n_words[name] - 1
-    return 0.0 if is_middle else _SHARE_AT_AN_END * a.weight[word] * costs.extra
+def _left_out(a: Units, name: int, matched: int, b: Units, other: int, costs: Costs) -> float:
+    """What the words outside `matched` add to the verdict. One between two matches is free."""
+    total = 0.0
+    for place in range(a.n_words[name]):
+        word, bit = a.start[name] + place, 1 << place
+        if not matched & bit:
+            if not is_extra(a, name, word, b, other):
+                return -np.inf
+            if not 0 < matched % bit < matched:
+                total += _SHARE_AT_AN_END * a.weight[word] * costs.extra
+    return total
 
 
 @inlined
