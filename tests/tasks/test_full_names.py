@@ -83,8 +83,8 @@ def test_the_matching_of_words_is_the_best_of_all(rng):
     only_extra = all(may_lack and longer in term.part for term in left_over)
     lacking = {term.part.strip("↔∅ "): term.value for term in left_over}
     words = max(a, b, key=len)
-    first, *_, last = [k for k, word in enumerate(words) if word not in lacking] * 2 or (0, 0)
-    at_ends = sum(lacking.get(word, 0) for word in (*words[:first], *words[last:]))
+    kept = [k for k, word in enumerate(words) if word not in lacking] or [0]
+    at_ends = sum(lacking.get(word, 0) for word in (*words[: kept[0]], *words[kept[-1] :]))
     is_yes = only_extra and of_pieces + at_ends / 2 >= 0 and min(matched) >= costs.floor
     assert (found.score >= 0) == is_yes
     if is_yes == (expected >= 0):

@@ -1,0 +1,84 @@
+task:
+  _target_: Paraphrase
+  graph: chain
+  parser: en_core_web_sm
+  wordnet: auto
+  encoder: auto
+  edges: true
+  constraints: []
+  on_infeasible: error
+  interactions: null
+data:
+  name: given in Python
+  seed: 0
+  train_size: null
+  dev_size: null
+  test_size: null
+  grouped_split: true
+  noise: 0.0
+  positive_label: null
+alignments: null
+labels: null
+model:
+  name: classifier
+  encoder: tiny
+  frozen: false
+  head_speed: 20
+  pooling: mean
+trainer:
+  C: 3
+  two_stage_C: 3
+  epochs: 2
+  batch_size: null
+  temperature: null
+  final_temperature: null
+  learner: null
+  name: subgradient
+  schedule: null
+  optimizer:
+    _target_: torch.optim.Adam
+    _partial_: true
+    lr: 0.0001
+loss:
+  name: logistic
+  default_C:
+    two_stage: 3
+    subgradient: 3
+solver:
+  name: auto
+  workers: 1
+  warm_start: false
+  time_limit: null
+tuned:
+  batch_size: 16
+  epochs: 2
+  lr: 0.0001
+  anchor: 100
+  temperature: null
+  C:
+    hinge:
+      two_stage: 3
+      subgradient: 3
+    squared_hinge:
+      two_stage: 1
+      subgradient: 1
+    logistic:
+      two_stage: 3
+      subgradient: 3
+    ranking:
+      two_stage: 10
+      subgradient: 10
+    squared_error:
+      two_stage: 1
+      subgradient: 1
+  default_lr:
+    paper: 0.02
+    anchored: 0.004
+  loss: logistic
+seed: 0
+progress: true
+overwrite: false
+resume: null
+checkpoint_seconds: 300.0
+device: cpu
+precision: float32

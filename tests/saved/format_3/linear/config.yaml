@@ -1,0 +1,76 @@
+task:
+  _target_: Transliteration
+  negatives: 25
+  hard_share: 0.6
+  mined: null
+  any_order: true
+  sounds: true
+  longest: null
+data:
+  name: given in Python
+  seed: 0
+  train_size: null
+  dev_size: null
+  test_size: null
+  grouped_split: true
+  noise: 0.0
+  positive_label: null
+alignments: null
+labels: null
+model:
+  name: linear
+  anchor: 0
+trainer:
+  C: 100
+  two_stage_C: 100
+  epochs: 2
+  batch_size: null
+  temperature: null
+  final_temperature: null
+  learner: null
+  name: subgradient
+  schedule: null
+  optimizer:
+    _target_: torch.optim.Adam
+    _partial_: true
+    lr: 0.02
+loss:
+  name: logistic
+  default_C:
+    two_stage: 100
+    subgradient: 100
+solver:
+  name: auto
+  workers: 1
+  warm_start: false
+  time_limit: null
+tuned:
+  batch_size: 256
+  epochs: 10
+  lr: 0.02
+  anchor: 0
+  temperature: null
+  C:
+    hinge:
+      two_stage: 1
+      subgradient: 1
+    squared_hinge:
+      two_stage: 1
+      subgradient: 3
+    logistic:
+      two_stage: 100
+      subgradient: 100
+    ranking:
+      two_stage: 30
+      subgradient: 30
+    squared_error:
+      two_stage: 1
+      subgradient: 1
+  loss: hinge
+seed: 0
+progress: true
+overwrite: false
+resume: null
+checkpoint_seconds: 300.0
+device: cpu
+precision: float32
