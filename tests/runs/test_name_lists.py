@@ -58,7 +58,7 @@ def test_full_names_match_in_any_order(run):
         assert ranked["matches"][0]["candidate"] == "לוי דוד"
 
 
-def test_swapped_sides_are_noticed(run):
+def test_swapped_sides_are_noticed(run, scratch):
     english, hebrew = np.transpose(CITIES).tolist()
     swapped = list(zip(hebrew, english, strict=True))
     for use in (

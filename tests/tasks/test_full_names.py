@@ -27,10 +27,7 @@ def words(tmp_path_factory):
 
 
 def best_by_enumeration(a, b, score, costs):
-    """A word is left over, or matches a word or a run of up to three, or the whole other name.
-
-    A run counts only if none of its words matches better alone.
-    """
+    """A word is left over, or matches a word or a run of up to three, or the whole other name."""
 
     def runs(words):
         sizes = {*range(1, min(len(words), 3) + 1), len(words)}
@@ -50,13 +47,36 @@ def best_by_enumeration(a, b, score, costs):
         for x, y in product(runs(a), runs(b)):
             if min(len(x), len(y)) == 1 and free_a >= set(x) and free_b >= set(y):
                 [f] = score([("".join(a[k] for k in x), "".join(b[k] for k in y))])
-                if f >= score([(a[i], b[j]) for i in x for j in y]).max():
-                    rest = best(free_a - set(x), free_b - set(y))
-                    totals.append((weight(a, x) + weight(b, y)) * f + rest)
+                rest = best(free_a - set(x), free_b - set(y))
+                totals.append((weight(a, x) + weight(b, y)) * f + rest)
         return max(totals)
 
     all_a, all_b = frozenset(range(len(a))), frozenset(range(len(b)))
     return best(all_a, all_b) / (weight(a, all_a) + weight(b, all_b))
+
+
+def is_same_name(a, b, pieces, score, costs):
+    """The manual's verdict, for names with no initials."""
+    total, matched = 0.0, (set(), set())
+    for piece in pieces:
+        x, y = (
+            {" ".join(name)[:place].count(" ") for place in places}
+            for name, places in ((a, piece.of_a), (b, piece.of_b))
+        )
+        alone = [(score([(a[i], b[j])])[0], {i}, {j}) for i in x for j in y]
+        f, x, y = max([(score([piece.x])[0], x, y), *alone], key=lambda match: match[0])
+        if f < costs.floor:
+            return False
+        for name, words, known in zip((a, b), (x, y), matched, strict=True):
+            total += f * sum(np.sqrt(len(name[k])) for k in words)
+            known |= words
+    for name, other, known in zip((a, b), (b, a), matched, strict=True):
+        for k in set(range(len(name))) - known:
+            if not len(name) > len(other) > 1:
+                return False
+            if not min(known, default=k) < k < max(known, default=k):
+                total += np.sqrt(len(name[k])) * costs.extra / 2
+    return total >= 0
 
 
 @settings(max_examples=60)
@@ -78,14 +98,7 @@ def test_the_matching_of_words_is_the_best_of_all(rng):
     left_over = [term for term in found.terms if term.feature == "word left over"]
     assert of_pieces + sum(term.value for term in left_over) == pytest.approx(expected, abs=1e-5)
     assert of_pieces + sum(t.value for t in found.terms) == pytest.approx(found.score, abs=1e-5)
-    longer = "↔ ∅" if len(a) > len(b) else "∅ ↔"
-    may_lack = len(a) != len(b) and min(sizes) > 1
-    only_extra = all(may_lack and longer in term.part for term in left_over)
-    lacking = {term.part.strip("↔∅ "): term.value for term in left_over}
-    words = max(a, b, key=len)
-    kept = [k for k, word in enumerate(words) if word not in lacking] or [0]
-    at_ends = sum(lacking.get(word, 0) for word in (*words[: kept[0]], *words[kept[-1] :]))
-    is_yes = only_extra and of_pieces + at_ends / 2 >= 0 and min(matched) >= costs.floor
+    is_yes = is_same_name(a, b, found.pieces, score, costs)
     assert (found.score >= 0) == is_yes
     if is_yes == (expected >= 0):
         assert found.score == pytest.approx(expected, abs=1e-5)

@@ -64,6 +64,12 @@ def test_shared_words_do_not_carry_a_wrong_one(query, form):
     assert yes_rate([(query, form.format(firm)) for firm in FIRMS]) == 0
 
 
+@pytest.mark.parametrize("title", ["Dr.", "DR"])
+def test_a_short_word_as_initials_does_not_excuse_the_full_words(title):
+    pairs = [(f"{title} Ivan Sergeevich Petrov", "Иван Денисович Романов")]
+    assert yes_rate([*pairs, (f"{title} Oleg Ivanovich Smirnov", "Денис Романович И.")]) == 0
+
+
 def test_the_right_name_is_a_yes_in_those_forms():
     assert yes_rate([("K-T-M Holding", b) for b in ("КТМ Холдинг", "Кама Транс Мега Холдинг")]) == 1
 

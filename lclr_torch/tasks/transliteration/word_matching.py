@@ -113,17 +113,47 @@ def _is_same_name(
 ) -> bool:
     """Whether no match is wrong, only extra words are left over, and the scores sum to a yes."""
     m, of_a, of_b, total = b.n_words[other], 0, 0, 0.0
+    a_abbreviates = b_abbreviates = False
     while state:
         u, v = room.last[state, 0], room.last[state, 1]
-        before = state ^ (a.words[u] << m) ^ (b.words[v] if v >= 0 else 0)
-        if v >= 0:
-            if _is_wrong(a, u, b, v, scores[u - a.start[name], b.column[v]], costs):
-                return False
-            of_a, of_b = of_a | a.words[u], of_b | b.words[v]
-            total += room.best[state] - room.best[before]
-        state = before
+        state ^= (a.words[u] << m) ^ (b.words[v] if v >= 0 else 0)
+        if v < 0:
+            continue
+        as_initials = _as_initials(a, u, b, v, costs.initial, costs.run_together)
+        if as_initials <= scores[u - a.start[name], b.column[v]]:
+            u, v = _best_within(a, name, u, b, other, v, scores)
+        else:
+            a_abbreviates |= a.size[u] < b.size[v]
+            b_abbreviates |= b.size[v] < a.size[u]
+        score = scores[u - a.start[name], b.column[v]]
+        if _is_wrong(a, u, b, v, score, costs):
+            return False
+        of_a, of_b = of_a | a.words[u], of_b | b.words[v]
+        total += (a.weight[u] + b.weight[v]) * max(score, as_initials)
+    # Any short word may be read as initials. That is no reason to pass over the name's full words.
+    if (a_abbreviates and of_a < 2 ** a.n_words[name] - 1) or (b_abbreviates and of_b < 2**m - 1):
+        return False
     total += _left_out(a, name, of_a, b, other, costs)
     return total + _left_out(b, other, of_b, a, name, costs) >= 0
+
+
+@inlined
+def _best_within(
+    a: Units, name: int, u: int, b: Units, other: int, v: int, scores: np.ndarray
+) -> tuple[int, int]:
+    """The units of a match, or of one joined word if that matches better without the others."""
+    first, best_u, best_v = a.start[name], u, v
+    for word in range(first, first + a.n_words[name]):
+        if a.words[u] & a.words[word] and (
+            scores[word - first, b.column[v]] > scores[best_u - first, b.column[v]]
+        ):
+            best_u = word
+    for word in range(b.start[other], b.start[other] + b.n_words[other]):
+        if b.words[v] & b.words[word] and (
+            scores[u - first, b.column[word]] > scores[u - first, b.column[best_v]]
+        ):
+            best_v = word
+    return best_u, best_v
 
 
 @inlined
@@ -167,28 +197,10 @@ def _fill(
             for v in range(b.start[other], b.start[other + 1]):
                 if a.size[u] > 1 and b.size[v] > 1:
                     break
-                score = _as_initials(a, u, b, v, costs.initial, costs.run_together)
-                if not _hides_a_word(a, name, u, b, other, v, scores):
-                    score = max(score, scores[u - a.start[name], b.column[v]])
-                if score > -np.inf:
-                    gain = (a.weight[u] + b.weight[v]) * score
-                    _extend(room, m, done, a.words[u], b.words[v], gain, u, v)
-
-
-@inlined
-def _hides_a_word(
-    a: Units, name: int, u: int, b: Units, other: int, v: int, scores: np.ndarray
-) -> bool:
-    """Whether one of the joined words matches better alone, so that the rest only ride along."""
-    row, hides = u - a.start[name], False
-    joined = scores[row, b.column[v]]
-    for word in range(a.n_words[name] if a.size[u] > 1 else 0):
-        if a.words[u] >> word & 1:
-            hides |= scores[word, b.column[v]] > joined
-    for word in range(b.n_words[other] if b.size[v] > 1 else 0):
-        if b.words[v] >> word & 1:
-            hides |= scores[row, b.column[b.start[other] + word]] > joined
-    return hides
+                as_initials = _as_initials(a, u, b, v, costs.initial, costs.run_together)
+                score = max(scores[u - a.start[name], b.column[v]], as_initials)
+                gain = (a.weight[u] + b.weight[v]) * score
+                _extend(room, m, done, a.words[u], b.words[v], gain, u, v)
 
 
 @inlined
