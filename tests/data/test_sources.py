@@ -36,7 +36,9 @@ def test_what_holds_no_rows_is_refused(reader, source):
         READERS[reader](source)
 
 
-@pytest.mark.parametrize("row", [np.array(1), {"Dan", "דן"}, ("Dan", np.eye(2))], ids=repr)
+@pytest.mark.parametrize(
+    "row", [np.array(1), {"Dan", "דן"}, ("Dan", np.eye(2))], ids=lambda row: type(row).__name__
+)
 def test_a_row_that_is_no_pair_is_refused(row):
     with pytest.raises(LCLRError):
         read_pairs([("Gad", "גד"), row])
