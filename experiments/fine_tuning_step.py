@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.data.sentence_corpora import msrp
-from lclr_torch.training.minibatches import Minibatches
+from lclr_torch.learning.minibatches import Minibatches
+from lclr_torch.pairs.corpora.sentences import msrp
 
 STEPS = 15
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from experiments.jobs import run_of
+from lclr_torch.pairs.text.folding import folded
+from lclr_torch.pairs.text.sounds import sound
 from lclr_torch.runs.run import Run, predictor_of
-from lclr_torch.text.folding import folded
-from lclr_torch.text.sounds import sound
 
 LANGUAGES = "ar", "el", "he", "hi", "ja", "ko", "ru", "th", "zh"
 LENGTHS = *range(1, 13), 16, 24, 32, 64, 128

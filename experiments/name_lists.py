@@ -16,11 +16,11 @@ from rapidfuzz import distance, process
 import lclr_torch as lclr
 from experiments.jobs import SEEDS, splits_of, spread
 from lclr_torch.data.splits import Splits
-from lclr_torch.data.wikidata import wikidata
-from lclr_torch.metrics import gold_rank, ranking_metrics
+from lclr_torch.learning.score import Score
+from lclr_torch.pairs.corpora.wikidata import wikidata
+from lclr_torch.pairs.text.folding import folded
+from lclr_torch.reporting.metrics import gold_rank, ranking_metrics
 from lclr_torch.runs.run import Run
-from lclr_torch.tasks.score import Score
-from lclr_torch.text.folding import folded
 
 DISTANCES = "Levenshtein", "Indel", "JaroWinkler"
 QUERIES, LISTED, MATCHED = 7000, 1000, 120

@@ -17,7 +17,7 @@ from time import perf_counter
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.data.wikidata import wikidata
+from lclr_torch.pairs.corpora.wikidata import wikidata
 
 LCLR = [sys.executable, "-m", "lclr_torch"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

@@ -17,15 +17,15 @@ import lclr_torch as lclr
 from lclr_torch.app.api import _composed
 from lclr_torch.app.cli import _parsers
 from lclr_torch.data.rows import Row
+from lclr_torch.learning.problem import TrainingProblem
+from lclr_torch.pairs.text.parses import ParsedPair, chain
 from lclr_torch.runs.explanation import Explanation
-from lclr_torch.text.parses import ParsedPair, chain
-from lclr_torch.training.problem import TrainingProblem
 
 RECORD = Path(__file__).with_name("surface.txt")
 # Other modules use these, but the manual does not offer them.
 _INTERNAL = {
-    "Batch": ("slots", "parses"),
-    "LCLR": ("part_scores", "named_parameters"),
+    "Batch": ("slots", "parses", "anchor", "group"),
+    "LCLR": ("part_scores", "named_parameters", "anchored", "current_temperature", "flat_scores"),
     "LinearScorer": ("owner", "extra_repr"),
     "Run": ("probabilities", "reading", "spec"),
     "Space": (
@@ -58,6 +58,7 @@ _INTERNAL = {
         "mines",
         "numbered_labels",
         "readings",
+        "tags",
     ),
 }
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lclr_torch.metrics import decision_metrics, gold_rank, ranking_metrics
+from lclr_torch.reporting.metrics import decision_metrics, gold_rank, ranking_metrics
 
 
 @pytest.mark.parametrize(

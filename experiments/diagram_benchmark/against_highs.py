@@ -10,8 +10,8 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 import lclr_torch as lclr
 from experiments.diagram_benchmark.timing import agree, duration, race, ratio, table
-from lclr_torch.solvers.diagrams import cache
-from lclr_torch.solvers.diagrams.argmax import best_structures
+from lclr_torch.diagrams import cache
+from lclr_torch.diagrams.argmax import best_structures
 
 _BATCH, _FOR_HIGHS = 1024, 32
 _SHARED = [

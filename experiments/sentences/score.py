@@ -14,9 +14,9 @@ from sklearn.preprocessing import StandardScaler
 from experiments.jobs import run_of, splits_of, spread
 from lclr_torch.data.rows import Row, chunks
 from lclr_torch.data.splits import Splits
-from lclr_torch.labels.kind import LabelKind
+from lclr_torch.learning.labels.kind import LabelKind
+from lclr_torch.pairs.text.words import split_words
 from lclr_torch.runs.run import Run
-from lclr_torch.text.words import split_words
 
 SEEDS, RESAMPLES = range(3), 10_000
 

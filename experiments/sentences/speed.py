@@ -12,16 +12,16 @@ import numpy as np
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.data.sentence_corpora import msrp
-from lclr_torch.losses.hinge_loss import Hinge
-from lclr_torch.models.two_stage import TwoStageSpec
-from lclr_torch.models.weights import zero_scorer
-from lclr_torch.tasks.sentences.paraphrase import Paraphrase
-from lclr_torch.tasks.sentences.rules import SHIPPED
-from lclr_torch.text.cache import Cache, cache_folder
-from lclr_torch.training.minibatches import Minibatches
-from lclr_torch.training.problem import TrainingProblem
-from lclr_torch.training.two_stage import TwoStageLearner
+from lclr_torch.learning.learners.two_stage import TwoStageLearner
+from lclr_torch.learning.losses.hinge_loss import Hinge
+from lclr_torch.learning.minibatches import Minibatches
+from lclr_torch.learning.models.two_stage import TwoStageSpec
+from lclr_torch.learning.models.weights import zero_scorer
+from lclr_torch.learning.problem import TrainingProblem
+from lclr_torch.pairs.corpora.sentences import msrp
+from lclr_torch.pairs.sentences.paraphrase import Paraphrase
+from lclr_torch.pairs.sentences.rules import SHIPPED
+from lclr_torch.pairs.text.cache import Cache, cache_folder
 
 C = 3
 RULES = [None, *SHIPPED, {"rule": "roots_match", "penalty": "learned"}]

@@ -10,11 +10,11 @@ import numpy as np
 
 import lclr_torch as lclr
 from experiments.jobs import run_of, splits_of
-from lclr_torch.data.readers import ReadOptions
 from lclr_torch.data.rows import Row
-from lclr_torch.data.sentence_corpora import msrp, rte, sick, wikiqa
 from lclr_torch.data.splits import Splits
-from lclr_torch.tasks.sentences.paraphrase import Paraphrase
+from lclr_torch.pairs.corpora.sentences import msrp, rte, sick, wikiqa
+from lclr_torch.pairs.files.readers import ReadOptions
+from lclr_torch.pairs.sentences.paraphrase import Paraphrase
 
 
 def paws_sample() -> Splits:

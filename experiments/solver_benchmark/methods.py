@@ -15,9 +15,9 @@ import lclr_torch as lclr
 from experiments.solver_benchmark.workloads import Pair
 from lclr_torch.solvers.kernels.interface import KERNELS, Problems
 from lclr_torch.solvers.presolve import postsolve, presolve
-from lclr_torch.spaces.alignments import MonotoneAlignment
 from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.structures.alignments import MonotoneAlignment
 
 Call = Callable[[], np.ndarray]  # gives each pair's optimum, or NaN where time ran out
 Method = Callable[[list[Pair]], Call]

@@ -6,7 +6,7 @@ python -m experiments.transliteration.segments LANGUAGE [OVERRIDE ...]
 import sys
 
 from experiments.jobs import run_of, spread
-from lclr_torch.data.wikidata import wikidata
+from lclr_torch.pairs.corpora.wikidata import wikidata
 
 FIRST_LINES = {"train": 2000, "dev": 300, "test": 1000}
 

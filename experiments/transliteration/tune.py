@@ -7,7 +7,7 @@ import numpy as np
 
 from experiments.jobs import run_of
 from lclr_torch.data.splits import split
-from lclr_torch.data.wikidata import wikidata
+from lclr_torch.pairs.corpora.wikidata import wikidata
 
 SAMPLES = range(100, 106)
 GRID = {

@@ -13,7 +13,7 @@ import torch
 from experiments.jobs import run_of, spread
 from experiments.word_alignment.roen import DEV, aer, roen
 from experiments.word_alignment.thresholding import Thresholding
-from lclr_torch.runs.untrained import untrained_aligner
+from lclr_torch.pairs.words.untrained import untrained_aligner
 
 SEEDS = range(3)
 

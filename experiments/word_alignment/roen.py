@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from lclr_torch.data.alignments import read_alignments
 from lclr_torch.data.downloads import local_file
 from lclr_torch.data.rows import Row
+from lclr_torch.pairs.files.alignments import read_alignments
 
 DEV = 48
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 
 from lclr_torch.data.rows import Pair, chunks
-from lclr_torch.tasks.word_alignment.task import DEFAULT_ENCODER
-from lclr_torch.text.encoder import Encoder
-from lclr_torch.text.pretrained import padded
+from lclr_torch.pairs.text.encoder import Encoder
+from lclr_torch.pairs.text.pretrained import padded
+from lclr_torch.pairs.words.task import DEFAULT_ENCODER
 
 _LAYER, _THRESHOLD = 8, 1e-3
 _PAIRS_AT_ONCE, _TEXTS_PER_PASS = 128, 32

@@ -8,9 +8,9 @@ from itertools import count
 import torch
 
 from experiments.word_alignment.roen import DEV, aer, roen
-from lclr_torch.models.weights import heuristic_scorer
-from lclr_torch.nn.model import LCLR
-from lclr_torch.tasks.word_alignment.task import WordAlignment
+from lclr_torch.learning.model import LCLR
+from lclr_torch.learning.models.weights import heuristic_scorer
+from lclr_torch.pairs.words.task import WordAlignment
 
 LEAST_GAIN = 0.001  # of AER, for a weight to move
 GRID = {

@@ -19,11 +19,11 @@ from lclr_torch.app.overrides import for_hydra, plain_errors, quoted
 from lclr_torch.app.resume import remembering, starting
 from lclr_torch.data.sources import items_of
 from lclr_torch.data.text_files import path_of
-from lclr_torch.discovery import stable_name
 from lclr_torch.errors import LCLRError
+from lclr_torch.learning.task import Task
+from lclr_torch.pairs.task import PairTask
 from lclr_torch.runs.run import Run
-from lclr_torch.tasks.pairs import PairTask
-from lclr_torch.tasks.task import Task
+from lclr_torch.support.discovery import stable_name
 
 
 def train(

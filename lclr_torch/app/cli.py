@@ -11,7 +11,7 @@ from typing import Any
 
 from lclr_torch.app.startup import quick_imports
 from lclr_torch.errors import JobFailed, LCLRError
-from lclr_torch.signals import Terminated
+from lclr_torch.support.signals import Terminated
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from lclr_torch.app.output import print_lines, print_records, with_progress
-from lclr_torch.data.parallel import stream_parallel
-from lclr_torch.data.readers import ReadOptions
 from lclr_torch.errors import LCLRError
-from lclr_torch.files import json_line
-from lclr_torch.runs.pharaoh import pharaoh_lines
+from lclr_torch.pairs.files.parallel import stream_parallel
+from lclr_torch.pairs.files.readers import ReadOptions
+from lclr_torch.pairs.pharaoh import pharaoh_lines
+from lclr_torch.pairs.task import PairTask
 from lclr_torch.runs.run import Run, evaluation, predictions, predictor_of, rankings, recalibrate
 from lclr_torch.runs.storage import MANIFEST, load
-from lclr_torch.tasks.pairs import PairTask
+from lclr_torch.support.files import json_line
 
 
 def _align(options: Namespace) -> None:
@@ -102,7 +102,9 @@ def _aligner(options: Namespace) -> Run:
         raise LCLRError(f"{options.file} is a run; give the FILE of pairs after it")
     if options.run is not None:
         return _run(options)
-    from lclr_torch.runs.untrained import untrained_aligner  # late: no other command needs it
+    from lclr_torch.pairs.words.untrained import (
+        untrained_aligner,  # late: no other command needs it
+    )
 
     return untrained_aligner(options.encoder)
 

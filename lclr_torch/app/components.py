@@ -10,14 +10,14 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ValidationError
 
 from lclr_torch.app.keys import shipped_keys, unknown_key
-from lclr_torch.discovery import built_in, is_import_path
 from lclr_torch.errors import LCLRError
-from lclr_torch.imports import imported, path_of
-from lclr_torch.losses.loss import Loss
-from lclr_torch.migrations import MOVED_TARGETS
-from lclr_torch.models.spec import ModelSpec
-from lclr_torch.tasks.task import Task
-from lclr_torch.training.learner import Learner
+from lclr_torch.learning.learners.learner import Learner
+from lclr_torch.learning.losses.loss import Loss
+from lclr_torch.learning.models.spec import ModelSpec
+from lclr_torch.learning.task import Task
+from lclr_torch.runs.migrations import MOVED_TARGETS
+from lclr_torch.support.discovery import built_in, is_import_path
+from lclr_torch.support.imports import imported, path_of
 
 
 class _Group(NamedTuple):
@@ -28,12 +28,12 @@ class _Group(NamedTuple):
 
 _GROUPS = {
     "model": _Group(
-        "models",
+        "learning.models",
         ModelSpec,
         "lclr.extend.FeatureSpec or NetworkSpec. For an nn.Module, write Task.build_scorer",
     ),
-    "loss": _Group("losses", Loss, "lclr.extend.Loss"),
-    "trainer": _Group("training", Learner, "lclr.extend.Learner"),
+    "loss": _Group("learning.losses", Loss, "lclr.extend.Loss"),
+    "trainer": _Group("learning.learners", Learner, "lclr.extend.Learner"),
 }
 _NOT_ARGUMENTS = "name", "_target_", "learner", "default_C"
 _USED_BY_THE_JOB = "two_stage_C", "batch_size", "temperature", "final_temperature"
@@ -41,19 +41,19 @@ _CHECKED_TYPES = [each for own in (int, float, bool, str) for each in (own, own 
 
 
 def task_of(config: DictConfig) -> Task:
-    if not isinstance(task := _instantiated(_plain(config), "tasks"), Task):
+    if not isinstance(task := _instantiated(_plain(config), "pairs"), Task):
         raise LCLRError(f"task._target_ must name a subclass of lclr.Task, got {task!r}")
     return task
 
 
 def class_of(group: str, config: DictConfig) -> type:
     """A `_target_` names a class by import path, and a `name` alone names a built-in one."""
-    package, base, advice = _GROUPS[group]
+    _, base, advice = _GROUPS[group]
     target = (config.get("learner") or {}).get("_target_") or config.get("_target_")
     if not (target or config.get("name")):
         raise LCLRError(f"the config of {group} needs a _target_")
     found = imported(target) if is_import_path(target or "") else None
-    found = found or built_in(package, str(target or config.name), base)
+    found = found or built_in(str(target or config.name), base)
     if not (isinstance(found, type) and issubclass(found, base)):
         raise LCLRError(f"{group}._target_ must name a subclass of {advice}; got {found!r}")
     return found
@@ -112,7 +112,7 @@ def _instantiated(value: Any, package: str) -> Any:
         return value
     if isinstance(value, Mapping) and isinstance(target := value.get("_target_"), str):
         name = MOVED_TARGETS.get(target, target)
-        path = name if is_import_path(name) else path_of(built_in(package, name))
+        path = name if is_import_path(name) else path_of(built_in(name, package=package))
         value = {**value, "_target_": path}
     return instantiate(value, _convert_="all")
 

@@ -6,18 +6,18 @@ from functools import partial
 from typing import Any
 
 from lclr_torch.app.schema import SIZES, DataConfig, FilesConfig, NamesConfig
-from lclr_torch.data.cldr import cldr
 from lclr_torch.data.clusters import Identity
-from lclr_torch.data.readers import ReadOptions
 from lclr_torch.data.rows import Corpus
-from lclr_torch.data.sentence_corpora import msrp, paws, rte, sick, wikiqa
 from lclr_torch.data.splits import Splits, split
-from lclr_torch.data.wikidata import wikidata
 from lclr_torch.errors import LCLRError
+from lclr_torch.learning.task import Task
+from lclr_torch.pairs.corpora.cldr import cldr
+from lclr_torch.pairs.corpora.sentences import msrp, paws, rte, sick, wikiqa
+from lclr_torch.pairs.corpora.wikidata import wikidata
+from lclr_torch.pairs.files.readers import ReadOptions
+from lclr_torch.pairs.task import PairTask
+from lclr_torch.pairs.text.letters import tidy
 from lclr_torch.runs.run import rows_of
-from lclr_torch.tasks.pairs import PairTask
-from lclr_torch.tasks.task import Task
-from lclr_torch.text.letters import tidy
 
 _NAMES = {"cldr": cldr, "wikidata": wikidata}
 _SENTENCES: dict[str, Callable[[ReadOptions], Corpus]] = {

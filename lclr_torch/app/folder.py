@@ -18,10 +18,10 @@ from lclr_torch.app.resume import remember
 from lclr_torch.data.rows import Pair, Row
 from lclr_torch.data.splits import Splits
 from lclr_torch.errors import LCLRError, UnsupportedError
-from lclr_torch.files import write_atomically, write_json
-from lclr_torch.migrations import IMPLIED_SETTINGS
 from lclr_torch.reporting.sweeps.jobs import STATUS_FILE, Status, as_text, flattened
 from lclr_torch.runs.digests import digest
+from lclr_torch.runs.migrations import IMPLIED_SETTINGS
+from lclr_torch.support.files import write_atomically, write_json
 
 _LIBRARIES = (
     "lclr-torch",

@@ -12,12 +12,12 @@ from lclr_torch.app.schema import (
     DataConfig,
     FilesConfig,
 )
-from lclr_torch.data.alignments import alignment_corpus, read_alignments, unseen
 from lclr_torch.data.rows import Corpus, Row
 from lclr_torch.data.splits import Splits, split
 from lclr_torch.errors import LCLRError
-from lclr_torch.runs.alignments import checked_links
-from lclr_torch.tasks.task import Task
+from lclr_torch.learning.task import Task
+from lclr_torch.pairs.files.alignments import alignment_corpus, read_alignments, unseen
+from lclr_torch.pairs.gold import checked_links
 
 log = logging.getLogger(__name__)
 

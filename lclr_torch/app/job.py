@@ -21,20 +21,20 @@ from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.overrides import plain_errors
 from lclr_torch.app.plan import plan_of
 from lclr_torch.app.schema import Config, DataConfig
-from lclr_torch.data.readers import ReadOptions
 from lclr_torch.data.splits import Splits
+from lclr_torch.learning.distributed import ProcessGroup, process_group
+from lclr_torch.learning.task import Task
 from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.pairs.files.readers import ReadOptions
 from lclr_torch.reporting.dashboard import Dashboard
 from lclr_torch.reporting.events import Reporter, Reporters
 from lclr_torch.reporting.history import History
 from lclr_torch.reporting.terminal import Terminal
+from lclr_torch.runs.checkpoints import Checkpoints
 from lclr_torch.runs.fitting import checked, fit
 from lclr_torch.runs.run import Run
 from lclr_torch.runs.storage import load, save
-from lclr_torch.signals import stopping_on_sigterm
-from lclr_torch.tasks.task import Task
-from lclr_torch.training.checkpoints import Checkpoints
-from lclr_torch.training.distributed import ProcessGroup, process_group
+from lclr_torch.support.signals import stopping_on_sigterm
 
 log = logging.getLogger(__name__)
 

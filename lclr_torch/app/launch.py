@@ -17,7 +17,6 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from lclr_torch import torchrun
 from lclr_torch.app import schema
 from lclr_torch.app.contents import refuse_other_sweep_config
 from lclr_torch.app.keys import CONFIG_MODULE, CONFIG_NAME
@@ -31,6 +30,7 @@ from lclr_torch.app.overrides import (
 from lclr_torch.app.resume import AUTO, remembering, starting
 from lclr_torch.app.startup import quick_imports
 from lclr_torch.errors import JobFailed, LCLRError
+from lclr_torch.support import torchrun
 
 log = logging.getLogger(__name__)
 

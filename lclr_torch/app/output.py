@@ -7,7 +7,7 @@ from time import monotonic
 from typing import Any
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.files import json_line
+from lclr_torch.support.files import json_line
 
 log = logging.getLogger(__name__)
 

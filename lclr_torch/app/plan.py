@@ -9,15 +9,15 @@ from omegaconf import DictConfig, OmegaConf
 
 from lclr_torch.app.components import component_of, typed
 from lclr_torch.app.keys import warn_of_unused_keys
-from lclr_torch.discovery import stable_name
 from lclr_torch.errors import LCLRError, UnsupportedError
-from lclr_torch.models.spec import TEMPERATURE_KEYS
+from lclr_torch.learning.distributed import ProcessGroup, device_named
+from lclr_torch.learning.learners.gold import NO_GOLD
+from lclr_torch.learning.models.spec import TEMPERATURE_KEYS
+from lclr_torch.learning.task import Task
 from lclr_torch.nn.checks import at_least_zero
+from lclr_torch.pairs.sentences.with_rules import TaskWithRules
 from lclr_torch.runs.fitting import Plan
-from lclr_torch.tasks.sentences.with_rules import TaskWithRules
-from lclr_torch.tasks.task import Task
-from lclr_torch.training.distributed import ProcessGroup, device_named
-from lclr_torch.training.gold import NO_GOLD
+from lclr_torch.support.discovery import stable_name
 
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 _POSITIVE = {"C": float, "two_stage_C": float, "epochs": int, "batch_size": int | None}
@@ -45,7 +45,7 @@ def plan_of(
     unused += [(key, names["trainer"]) for key in TEMPERATURE_KEYS if not learner.takes_temperature]
     warn_of_unused_keys(overrides, _with_keys_below(unused))
     first, last = (_temperature(key, config, dict(unused)) for key in TEMPERATURE_KEYS)
-    if (first or last) and not task._may_be_summed:
+    if (first or last) and not task.tags.can_sum:
         raise UnsupportedError(
             f"trainer.temperature must be 0 here: the matchings of {type(task).__name__} are too "
             "many to add up"

@@ -10,15 +10,15 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig
 
-from lclr_torch import torchrun
 from lclr_torch.app import contents
 from lclr_torch.app.contents import OVERRIDES, PENDING
 from lclr_torch.app.keys import key_of
 from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.overrides import is_sweep, quoted
 from lclr_torch.errors import LCLRError
-from lclr_torch.files import write_json
-from lclr_torch.trust import is_trusted
+from lclr_torch.support import torchrun
+from lclr_torch.support.files import write_json
+from lclr_torch.support.trust import is_trusted
 
 AUTO = "auto"
 _FOR_ONE_START = re.compile(r"resume|overwrite|hydra\b.*")
@@ -67,7 +67,7 @@ def remembering(arguments: Sequence[str]) -> Iterator[list[str]]:
     elif not torchrun.is_launched():
         yield _with_remembered(arguments, given)
     else:
-        from lclr_torch.training.distributed import process_group  # late: it imports torch
+        from lclr_torch.learning.distributed import process_group  # late: it imports torch
 
         with process_group() as group:
             yield group.on_rank_zero(lambda: _with_remembered(arguments, given))

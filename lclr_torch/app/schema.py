@@ -11,7 +11,7 @@ from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.migrations import RETIRED_SCHEMAS
+from lclr_torch.runs.migrations import RETIRED_SCHEMAS
 
 SIZES = ("train_size", "dev_size", "test_size")
 _MOST_NOISE = 10

@@ -9,8 +9,8 @@ from numbers import Number
 from typing import Any, Self
 from uuid import UUID
 
-from lclr_torch.text.letters import tidy
-from lclr_torch.text.parses import Tokenised
+from lclr_torch.pairs.text.letters import tidy
+from lclr_torch.pairs.text.parses import Tokenised
 
 _SHOWN = 40  # characters
 

@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.text.letters import tidy
+from lclr_torch.pairs.text.letters import tidy
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.files import write_atomically
-from lclr_torch.text.resource import brief
+from lclr_torch.pairs.text.resource import brief
+from lclr_torch.support.files import write_atomically
 
 
 def local_file(relative: str) -> Path | None:

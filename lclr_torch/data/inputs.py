@@ -6,14 +6,14 @@ from math import isnan
 from typing import Any
 
 from lclr_torch.data.cells import cell_of, group_of
-from lclr_torch.data.headers import header_key
-from lclr_torch.data.readers import ReadOptions, labelled_row
 from lclr_torch.data.records import Records, read_records
 from lclr_torch.data.rows import Row, naming
 from lclr_torch.data.sources import is_frame, items_of
 from lclr_torch.data.text_files import path_of
 from lclr_torch.errors import LCLRError
-from lclr_torch.labels.kind import BLANK, LabelKind, UnknownLabel
+from lclr_torch.learning.labels.kind import BLANK, LabelKind, UnknownLabel
+from lclr_torch.pairs.files.headers import header_key
+from lclr_torch.pairs.files.readers import ReadOptions, labelled_row
 
 
 def read_inputs(source: Iterable, label_kind: LabelKind | None = None) -> list[Row]:

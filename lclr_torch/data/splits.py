@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lclr_torch.data.clusters import Cluster, Identity, by_first_text, by_group_and_texts
-from lclr_torch.data.noise import with_noise
 from lclr_torch.data.rows import Corpus, Row
 from lclr_torch.errors import LCLRError
-from lclr_torch.text.letters import tidy
+from lclr_torch.pairs.corpora.noise import with_noise
+from lclr_torch.pairs.text.letters import tidy
 
 _HELD_OUT_SHARE = 0.15
 _MOST_HELD_OUT = 1000

@@ -7,16 +7,16 @@ from itertools import compress, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lclr_torch.data.bars import BARS, has_bars
 from lclr_torch.data.cells import cell_of
-from lclr_torch.data.conllu import read_conllu
 from lclr_torch.data.delimited import DELIMITERS, split_lines
 from lclr_torch.data.parquet import PARQUET_SUFFIXES, is_parquet
 from lclr_torch.data.records import Records, json_records, looks_like_json, read_records
 from lclr_torch.data.rows import Stream
-from lclr_torch.data.rte_xml import read_rte
 from lclr_torch.data.text_files import lines_of, opened, path_of, reading, suffix_of
 from lclr_torch.errors import LCLRError
+from lclr_torch.pairs.files.bars import BARS, has_bars
+from lclr_torch.pairs.files.conllu import read_conllu
+from lclr_torch.pairs.files.rte_xml import read_rte
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lclr_torch.nn.func_transforms import is_plain
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.jit import compiled
-from lclr_torch.transforms import is_plain
+from lclr_torch.support.jit import compiled
 
 
 def example_numbers(spaces: SpaceBatch, device: torch.device) -> Tensor:

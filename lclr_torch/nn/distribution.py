@@ -12,6 +12,7 @@ from torch import Tensor
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.checks import check_positive, converted, whole_number
 from lclr_torch.nn.flattening import flattened, padded_blocks, result_like
+from lclr_torch.nn.func_transforms import lazy_property, uncompiled, with_values
 from lclr_torch.nn.known_parts import Parts, as_tensors, known_parts
 from lclr_torch.nn.padding import pad
 from lclr_torch.nn.scores import Scores, padded_shapes
@@ -19,7 +20,6 @@ from lclr_torch.nn.sums import Entropy, LogSum, log_sum
 from lclr_torch.nn.transfers import as_float64, like
 from lclr_torch.solvers.sums import Sums
 from lclr_torch.spaces.diagram import MOST_NODES
-from lclr_torch.transforms import lazy_property, uncompiled, with_values
 
 _LARGEST = torch.finfo(torch.float64).max
 

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from lclr_torch.nn import padding
+from lclr_torch.nn.func_transforms import Function, each_mapped, is_plain, with_values
 from lclr_torch.nn.scores import Scores, padded_shapes, tensors_of
 from lclr_torch.nn.transfers import as_arrays, as_float64, like, on_cpu
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.transforms import Function, each_mapped, is_plain, with_values
 
 
 def flattened(scores: Scores, spaces: SpaceBatch) -> Tensor:

@@ -13,13 +13,13 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.nn.by_example import example_numbers
 from lclr_torch.nn.checks import check_positive, whole_number
 from lclr_torch.nn.flattening import flattened, given_parts, result_like
+from lclr_torch.nn.func_transforms import Function, each_mapped, uncompiled
 from lclr_torch.nn.layer import ILPLayer, layer_or_default
 from lclr_torch.nn.scores import Scores, padded_shapes, spaces_for
 from lclr_torch.nn.solution import Mixture, Solution
 from lclr_torch.nn.transfers import like
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
-from lclr_torch.transforms import Function, each_mapped, uncompiled
 
 
 class Differentiable(Solution):
@@ -66,7 +66,7 @@ class PerturbedILP(nn.Module):
         names = list(range(len(batch)) if ids is None else ids) * self.samples
         noisy = _shifted(flat, self.noise * z).ravel()
         best = self.layer(noisy, batch.repeated(self.samples), ids=names)
-        h = best._choice.flat(z).view_as(z)
+        h = best.choice.flat(z).view_as(z)
         mean = h.mean(dim=0)
 
         # The Jacobian is the covariance of h and z / noise. `shift` is zero, with the gradient z.

@@ -15,6 +15,7 @@ from lclr_torch.nn import operators
 from lclr_torch.nn.by_example import example_numbers, scaled_by_example
 from lclr_torch.nn.checks import check_flag, check_type, is_number, whole_number
 from lclr_torch.nn.distribution import Distribution
+from lclr_torch.nn.func_transforms import is_transformed, uncompiled
 from lclr_torch.nn.operators import Problem
 from lclr_torch.nn.scores import (
     Scores,
@@ -33,7 +34,6 @@ from lclr_torch.solvers.sums import MAX_NODES, Sums
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.narrowing import without
 from lclr_torch.spaces.space import Space
-from lclr_torch.transforms import is_transformed, uncompiled
 
 _ROUTES = [route.name.lower() for route in Route]
 

@@ -9,10 +9,10 @@ from torch import Tensor
 from lclr_torch.nn import padding
 from lclr_torch.nn.by_example import scaled_by_example, sum_by_example
 from lclr_torch.nn.flattening import common_dtype, flattened, result_like
+from lclr_torch.nn.func_transforms import is_transformed
 from lclr_torch.nn.scores import Scores, tensors_of
 from lclr_torch.nn.transfers import cast, like
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.transforms import is_transformed
 
 
 def with_gradient(

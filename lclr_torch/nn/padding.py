@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from lclr_torch.spaces.batch import BlockLayout
-from lclr_torch.spaces.jit import compiled, inlined
+from lclr_torch.support.jit import compiled, inlined
 
 
 def gather(padded: np.ndarray, layout: BlockLayout, flat: np.ndarray) -> None:

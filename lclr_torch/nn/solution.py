@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 from torch.distributions.utils import lazy_property
 
-from lclr_torch.html_grids import CHOSEN
 from lclr_torch.nn import operators
 from lclr_torch.nn.flattening import padded
+from lclr_torch.nn.func_transforms import uncompiled
 from lclr_torch.nn.transfers import like
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.transforms import uncompiled
+from lclr_torch.support.html_grids import CHOSEN
 
 _SHOWN = 4  # examples
 
@@ -71,22 +71,22 @@ class Solution:
 
     value: Tensor
     optimal: Tensor
-    _choice: Choice
+    choice: Choice
 
     @lazy_property
     def h(self) -> dict[str, Tensor]:
         """Each block as a padded (batch, ...) tensor of 0 and 1, in the dtype of the scores."""
-        return {name: self._choice.block(name, self.value) for name in self._choice.spaces.layouts}
+        return {name: self.choice.block(name, self.value) for name in self.choice.spaces.layouts}
 
     @lazy_property
     def flat(self) -> Tensor:
         """(parts,) 0 and 1, by example, then block as declared, then row-major."""
-        return self._choice.flat(self.value)
+        return self.choice.flat(self.value)
 
     @lazy_property
     def offsets(self) -> Tensor:
         """(batch + 1,): example k is `flat[offsets[k] : offsets[k + 1]]`."""
-        return torch.from_numpy(self._choice.spaces.offsets).to(self.value.device, copy=True)
+        return torch.from_numpy(self.choice.spaces.offsets).to(self.value.device, copy=True)
 
     def __repr__(self) -> str:
         values = ", ".join(f"{value.max():.4g}" for value in self.value[:_SHOWN].detach())
@@ -97,10 +97,10 @@ class Solution:
         return f"{type(self).__name__}(value=[{values}], {proof}, chosen parts: {{{chosen}}})"
 
     def _repr_html_(self) -> str:
-        spaces, pictures = self._choice.spaces, []
+        spaces, pictures = self.choice.spaces, []
         for k, space in enumerate(spaces[:_SHOWN]):
             caption = f"example {k} of {len(spaces)}: value {self.value[k].max().item():.4g}"
-            h = self._choice.chosen.numpy()[spaces.offsets[k] : spaces.offsets[k + 1]]
+            h = self.choice.chosen.numpy()[spaces.offsets[k] : spaces.offsets[k + 1]]
             pictures.append(space.draw(caption + ", unproven" * (not self.optimal[k]), h, CHOSEN))
         return "".join(pictures)
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from lclr_torch.nn.by_example import sum_by_example
 from lclr_torch.nn.checks import whole_number
 from lclr_torch.nn.flattening import flattened, result_like
+from lclr_torch.nn.func_transforms import Function, each_mapped, uncompiled, with_values
 from lclr_torch.nn.layer import ILPLayer, layer_or_default
 from lclr_torch.nn.scores import Scores, padded_shapes, spaces_for
 from lclr_torch.nn.solution import Mixture, Solution
@@ -18,7 +19,6 @@ from lclr_torch.solvers.active_set import Face, nearest
 from lclr_torch.solvers.outcome import Argmax
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
-from lclr_torch.transforms import Function, each_mapped, uncompiled, with_values
 
 
 class SparseMAP(nn.Module):

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.by_example import scaled_by_example, sum_by_example
+from lclr_torch.nn.func_transforms import Function, each_mapped
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.solvers.masks import HEADROOM
 from lclr_torch.solvers.sums import Sums
-from lclr_torch.transforms import Function, each_mapped
 
 
 class LogSum(NamedTuple):

@@ -10,7 +10,6 @@ import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from lclr_torch.reporting.events import Epoch, Reporter
-from lclr_torch.reporting.pictures.figures import draw, pixels
 from lclr_torch.reporting.sweeps.jobs import NOT_SETTINGS
 
 log = logging.getLogger(__name__)
@@ -39,13 +38,10 @@ class Dashboard(Reporter):
                 self._writer.add_histogram(
                     f"weights/{block}", weights, epoch.number, bins="sturges"
                 )
-        with _forgiven("alignments"):
-            alignments = epoch.alignments() if _is_pictured(epoch.number) else []
-            for number, alignment in enumerate(alignments, start=1):
-                image = pixels(draw(alignment))
-                self._writer.add_image(
-                    f"alignments/{number}", image, epoch.number, dataformats="HWC"
-                )
+        if _is_pictured(epoch.number):
+            with _forgiven("pictures"):
+                for tag, image in epoch.pictures().items():
+                    self._writer.add_image(tag, image, epoch.number, dataformats="HWC")
 
     def finish(self, metrics: Mapping[str, Any]) -> None:
         results = {
@@ -62,7 +58,7 @@ class Dashboard(Reporter):
 
 
 def _is_pictured(epoch: int) -> bool:
-    """Alignments change most at first, and a picture can cost as much as an epoch."""
+    """Structures change most at first, and a picture can cost as much as an epoch."""
     return epoch <= 2 or epoch % 5 == 0
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lclr_torch.metrics import Metrics
+from lclr_torch.reporting.metrics import Metrics
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Epoch:
     solves: Mapping[str, int]  # since the last epoch, as is the time
     solver_seconds: float
     weights: Mapping[str, np.ndarray]
-    alignments: Callable[[], Sequence[Alignment]]  # the same dev pairs each time
+    pictures: Callable[[], Mapping[str, np.ndarray]]  # RGB images by tag, drawn when asked for
 
 
 class Reporter:

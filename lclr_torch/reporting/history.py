@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from lclr_torch.files import json_line, write_atomically
 from lclr_torch.reporting.events import Epoch, Reporter
+from lclr_torch.support.files import json_line, write_atomically
 
 HISTORY_FILE = "history.jsonl"
 

@@ -14,8 +14,8 @@ from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 from rich.table import Table
 
-from lclr_torch.metrics import shown
 from lclr_torch.reporting.events import Epoch, Reporter
+from lclr_torch.reporting.metrics import shown
 
 log = logging.getLogger(__name__)
 

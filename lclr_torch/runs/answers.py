@@ -8,11 +8,11 @@ import numpy as np
 
 from lclr_torch.data.rows import Row, chunks, naming
 from lclr_torch.errors import InfeasibleError, LCLRError
+from lclr_torch.learning.task import Task
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.intersections import intersection, masked
 from lclr_torch.spaces.space import Space
-from lclr_torch.tasks.task import Task
 
 log = logging.getLogger(__name__)
 

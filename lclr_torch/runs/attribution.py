@@ -7,15 +7,15 @@ import pandas as pd
 import torch
 
 from lclr_torch.data.rows import Pair
-from lclr_torch.models.weights import BIAS
-from lclr_torch.nn.examples import Batch
-from lclr_torch.nn.model import ARGMAX_BIAS
+from lclr_torch.learning.examples import Batch
+from lclr_torch.learning.model import ARGMAX_BIAS
+from lclr_torch.learning.models.weights import BIAS
+from lclr_torch.learning.score import predictions_of
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.reporting.events import Alignment
 from lclr_torch.runs.explanation import ANCHOR, WHOLE
 from lclr_torch.runs.inference import Predictor
-from lclr_torch.tasks.score import predictions_of
 
 _REMAINDER = "other terms"
 _ROUNDING = 1e-5  # as a share of the terms' sizes
@@ -33,7 +33,7 @@ def table_of(predictor: Predictor, x: Any, batch: Batch, best: Solution) -> pd.D
         terms = predictor.spec.terms(task, predictor.model, batch, chosen, column)
         if (bias := predictor.model._buffers.get(ARGMAX_BIAS)) is not None:
             terms[-1][BIAS] = terms[-1].get(BIAS, 0.0) + bias[column].item()
-        if (anchor := predictor.model._anchored(batch)._anchor) is not None:
+        if (anchor := predictor.model.anchored(batch).anchor) is not None:
             lost = anchor.scores[chosen].sum() - anchor.best[0]
             names.append(f"({ANCHOR})")
             terms.insert(-1, {ANCHOR: lost.item() / batch.size.item()})

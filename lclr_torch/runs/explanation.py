@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.solution import Solution
+from lclr_torch.pairs.pictures.figures import checked_kind, draw, draw_on
 from lclr_torch.reporting.events import Alignment
-from lclr_torch.reporting.pictures.figures import checked_kind, draw, draw_on
 
 _PARTS_SHOWN, _FEATURES_SHOWN = 30, 3
 WHOLE, ANCHOR = "(whole input)", "anchor"

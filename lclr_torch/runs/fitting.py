@@ -12,30 +12,30 @@ import torch
 
 from lclr_torch.data.rows import Row, naming
 from lclr_torch.data.splits import Splits
-from lclr_torch.discovery import stable_name
 from lclr_torch.errors import LCLRError
-from lclr_torch.losses.loss import Loss
-from lclr_torch.models.spec import ModelSpec, Setup
-from lclr_torch.models.two_stage import TwoStageSpec
+from lclr_torch.learning.distributed import ProcessGroup
+from lclr_torch.learning.driver import Driver
+from lclr_torch.learning.groups import check_groups, group_numbers
+from lclr_torch.learning.learners.learner import Learner, State
+from lclr_torch.learning.learners.two_stage import TwoStageLearner
+from lclr_torch.learning.losses.loss import Loss
+from lclr_torch.learning.minibatches import Minibatches
+from lclr_torch.learning.model import ARGMAX_BIAS, LCLR
+from lclr_torch.learning.models.spec import ModelSpec, Setup
+from lclr_torch.learning.models.two_stage import TwoStageSpec
+from lclr_torch.learning.problem import Mine, TrainingProblem
+from lclr_torch.learning.task import Task, keep_revision, revision_of, with_labels
+from lclr_torch.learning.temperature import temperatures
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.nn.model import ARGMAX_BIAS, LCLR
+from lclr_torch.pairs.gold import as_structures
 from lclr_torch.reporting.events import Reporter
-from lclr_torch.runs.alignments import as_structures
 from lclr_torch.runs.answers import with_agreeing
+from lclr_torch.runs.checkpoints import Checkpoints
+from lclr_torch.runs.evaluation import score_run
 from lclr_torch.runs.inference import Predictor
 from lclr_torch.runs.run import Run, predictor_of
-from lclr_torch.runs.testing import score_run
 from lclr_torch.runs.validation import DevSet
-from lclr_torch.tasks.task import Task, keep_revision, revision_of, with_labels
-from lclr_torch.training.checkpoints import Checkpoints
-from lclr_torch.training.distributed import ProcessGroup
-from lclr_torch.training.driver import Driver
-from lclr_torch.training.groups import check_groups, group_numbers
-from lclr_torch.training.learner import Learner, State
-from lclr_torch.training.minibatches import Minibatches
-from lclr_torch.training.problem import Mine, TrainingProblem
-from lclr_torch.training.temperature import temperatures
-from lclr_torch.training.two_stage import TwoStageLearner
+from lclr_torch.support.discovery import stable_name
 
 log = logging.getLogger(__name__)
 
@@ -115,14 +115,14 @@ def fit(
         )
         model, two_stage = spec.start(setup)
         spec.check_rows(task, model, [*splits.train, *splits.dev, *splits.test])
-        data.finish_with(model._anchored)
+        data.finish_with(model.anchored)
 
         dev = DevSet(Predictor(task, model, spec), splits.dev, aligned.dev, learner.uses_gold)
         C = learner.C if spec.is_regularised else 1.0
         mine = _miner(task, spec, learner, rows)
         problem = TrainingProblem(model, spec, data, plan.loss, C, rng, mine)
         each = temperatures(problem, plan.temperature, plan.final_temperature, learner.epochs)
-        lacks_bias = any(each) or (plan.loss._within_groups and model is not two_stage)
+        lacks_bias = any(each) or (plan.loss.within_groups and model is not two_stage)
         if lacks_bias and not task.label_kind.is_answer:
             model.register_buffer(ARGMAX_BIAS, torch.zeros(task.label_kind.shape))
         start = {"two_stage": two_stage and two_stage.scorer.state_dict(), **revision_of(task)}
@@ -179,7 +179,7 @@ def _training_rows(task: Task, given: Sequence[Row], rng: np.random.Generator) -
 def _minibatches(
     task: Task, rows: Sequence[Row], gold: Sequence[Row], plan: Plan, rng: np.random.Generator
 ) -> Minibatches:
-    if plan.loss._within_groups:
+    if plan.loss.within_groups:
         check_groups(task, rows)
     return Minibatches(
         rows,
@@ -189,7 +189,7 @@ def _minibatches(
         label_kind=task.label_kind,
         gold_only=_feasible(task, gold) if gold else (),
         group=plan.group,
-        sets_of=partial(group_numbers, task) if plan.loss._within_groups else None,
+        sets_of=partial(group_numbers, task) if plan.loss.within_groups else None,
     )
 
 

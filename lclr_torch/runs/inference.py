@@ -12,17 +12,17 @@ import torch
 
 from lclr_torch.data.rows import Pair, Row, chunks
 from lclr_torch.errors import LCLRError
-from lclr_torch.labels.kind import Record
-from lclr_torch.metrics import top_positions
-from lclr_torch.models.spec import ModelSpec
-from lclr_torch.nn.examples import batch_of
-from lclr_torch.nn.model import LCLR
+from lclr_torch.learning.examples import batch_of
+from lclr_torch.learning.labels.kind import Record
+from lclr_torch.learning.model import LCLR
+from lclr_torch.learning.models.spec import ModelSpec
+from lclr_torch.learning.score import Score, predictions_of
+from lclr_torch.learning.task import Evaluation, Task
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
-from lclr_torch.tasks.decomposition import Decomposition
-from lclr_torch.tasks.pairs import PairTask
-from lclr_torch.tasks.score import Score, predictions_of
-from lclr_torch.tasks.task import Evaluation, Task
+from lclr_torch.pairs.names.decomposition import Decomposition
+from lclr_torch.pairs.task import PairTask
+from lclr_torch.reporting.metrics import top_positions
 
 _ROWS_PER_CHECK = 2048
 

@@ -7,10 +7,20 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lclr_torch.data.alignments import read_alignments
 from lclr_torch.data.inputs import named_inputs, read_inputs
-from lclr_torch.data.parallel import stream_parallel
-from lclr_torch.data.readers import (
+from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.sources import is_frame, is_path, items_of, text_or_source
+from lclr_torch.errors import LCLRError
+from lclr_torch.learning.labels.kind import Record
+from lclr_torch.learning.labels.yes_no import with_threshold
+from lclr_torch.learning.model import LCLR
+from lclr_torch.learning.models.spec import ModelSpec
+from lclr_torch.learning.models.weights import weight_names
+from lclr_torch.learning.task import Task, with_labels
+from lclr_torch.pairs.calibration import CALIBRATION_FILE, Calibration, calibrate, threshold_for
+from lclr_torch.pairs.files.alignments import read_alignments
+from lclr_torch.pairs.files.parallel import stream_parallel
+from lclr_torch.pairs.files.readers import (
     DEFAULTS,
     ReadOptions,
     read_pairs,
@@ -18,23 +28,13 @@ from lclr_torch.data.readers import (
     stream_pairs,
     stream_texts,
 )
-from lclr_torch.data.rows import Pair, Row
-from lclr_torch.data.sources import is_frame, is_path, items_of, text_or_source
-from lclr_torch.errors import LCLRError
-from lclr_torch.files import write_json
-from lclr_torch.labels.kind import Record
-from lclr_torch.labels.yes_no import with_threshold
-from lclr_torch.metrics import Metrics, shown
-from lclr_torch.models.spec import ModelSpec
-from lclr_torch.models.weights import weight_names
-from lclr_torch.nn.model import LCLR
-from lclr_torch.runs.alignments import checked_links, compare_alignments
+from lclr_torch.pairs.gold import checked_links, compare_alignments
+from lclr_torch.pairs.pharaoh import pharaoh_lines
+from lclr_torch.pairs.task import PairTask
+from lclr_torch.reporting.metrics import Metrics, shown
 from lclr_torch.runs.answers import with_agreeing
-from lclr_torch.runs.calibration import CALIBRATION_FILE, Calibration, calibrate, threshold_for
 from lclr_torch.runs.inference import Predictor
-from lclr_torch.runs.pharaoh import pharaoh_lines
-from lclr_torch.tasks.pairs import PairTask
-from lclr_torch.tasks.task import Task, with_labels
+from lclr_torch.support.files import write_json
 
 if TYPE_CHECKING:
     import pandas as pd

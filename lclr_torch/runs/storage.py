@@ -10,26 +10,26 @@ from safetensors.torch import load as tensors_from_bytes
 from safetensors.torch import save as tensors_to_bytes
 from torch import nn
 
-from lclr_torch.arguments import Description, description_of, rebuilt
-from lclr_torch.data.readers import ReadOptions
 from lclr_torch.data.sources import items_of
 from lclr_torch.data.text_files import path_of
-from lclr_torch.discovery import is_import_path
 from lclr_torch.errors import LCLRError
-from lclr_torch.files import json_line, write_atomically, write_json
-from lclr_torch.labels.kind import LabelKind
-from lclr_torch.migrations import FORMAT_VERSION, check_version, migrated_run
-from lclr_torch.models.spec import ModelSpec
-from lclr_torch.models.two_stage import TwoStageSpec
-from lclr_torch.models.weights import weight_names
+from lclr_torch.learning.distributed import device_named
+from lclr_torch.learning.labels.kind import LabelKind
+from lclr_torch.learning.model import LCLR
+from lclr_torch.learning.models.spec import ModelSpec
+from lclr_torch.learning.models.two_stage import TwoStageSpec
+from lclr_torch.learning.models.weights import weight_names
+from lclr_torch.learning.task import Task, keep_revision, revision_of, with_labels
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.nn.model import LCLR
-from lclr_torch.runs.calibration import CALIBRATION_FILE
+from lclr_torch.pairs.calibration import CALIBRATION_FILE
+from lclr_torch.pairs.files.readers import ReadOptions
 from lclr_torch.runs.digests import digest
+from lclr_torch.runs.migrations import FORMAT_VERSION, check_version, migrated_run
 from lclr_torch.runs.run import Run
-from lclr_torch.tasks.task import Task, keep_revision, revision_of, with_labels
-from lclr_torch.training.distributed import device_named
-from lclr_torch.trust import Allowed
+from lclr_torch.support.discovery import is_import_path
+from lclr_torch.support.files import json_line, write_atomically, write_json
+from lclr_torch.support.serialisation import Description, description_of, rebuilt
+from lclr_torch.support.trust import Allowed
 
 MANIFEST = "model.json"
 _WEIGHTS = "model.safetensors"
@@ -110,9 +110,9 @@ def _read(folder: Path, task: Task | None, allowed: list) -> Run:
     manifest = json.loads((folder / MANIFEST).read_bytes())
     check_version(manifest["format_version"], folder)
     manifest, weights = migrated_run(manifest, tensors_from_bytes((folder / _WEIGHTS).read_bytes()))
-    task = task or rebuilt(_plain_if_built_in(manifest["task"]), "tasks", Task, allowed)
+    task = task or rebuilt(_plain_if_built_in(manifest["task"]), Task, allowed)
     task, layer = _restored(task, manifest, allowed), ILPLayer(**manifest["solver"])
-    spec = rebuilt(manifest["model"], "models", ModelSpec, allowed)
+    spec = rebuilt(manifest["model"], ModelSpec, allowed)
     model = spec.restore(task, layer, folder)
     two_stage = model if manifest["two_stage"] == "model" else None
     if manifest["two_stage"] == "two_stage":
@@ -148,7 +148,7 @@ def _plain_if_built_in(task: Description) -> Description:
 def _restored(task: Task, manifest: dict[str, Any], allowed: list) -> Task:
     if description_of(task.label_kind) != manifest["labels"]:
         trusted = [*allowed, type(task.label_kind)]
-        task = with_labels(task, rebuilt(manifest["labels"], "labels", LabelKind, trusted))
+        task = with_labels(task, rebuilt(manifest["labels"], LabelKind, trusted))
     task.allowed = allowed
     keep_revision(task, manifest)
     task.restore(manifest["task_state"])

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
+import numpy as np
 import torch
 
 from lclr_torch.data.rows import Pair, Row
 from lclr_torch.errors import LCLRError
-from lclr_torch.metrics import Metrics, merit
-from lclr_torch.reporting.events import Alignment
-from lclr_torch.runs.alignments import ALIGNMENT_F1, compare_alignments
+from lclr_torch.pairs.gold import ALIGNMENT_F1, compare_alignments
+from lclr_torch.pairs.pictures.figures import draw, pixels
+from lclr_torch.reporting.metrics import Metrics, merit
 from lclr_torch.runs.attribution import alignment_of
 from lclr_torch.runs.inference import Predictor
 
@@ -53,12 +54,13 @@ class DevSet:
         return merit(name, metrics[name])
 
     @torch.no_grad()
-    def alignments(self) -> list[Alignment]:
+    def pictures(self) -> dict[str, np.ndarray]:
         batches = (self.predictor.task.encode([x]) for x in self._pictured)
-        return [
+        found = [
             alignment_of(self.predictor, x, batch, self.predictor.model(batch))
             for x, batch in zip(self._pictured, batches, strict=True)
         ]
+        return {f"alignments/{k}": pixels(draw(each)) for k, each in enumerate(found, start=1)}
 
     @cached_property
     def _pictured(self) -> list[Pair]:

@@ -11,23 +11,23 @@ import numpy as np
 import torch
 
 from lclr_torch.data.rows import Pair
-from lclr_torch.discovery import stable_name
 from lclr_torch.errors import InfeasibleError, LCLRError
-from lclr_torch.nn.examples import Batch
-from lclr_torch.nn.model import LCLR
+from lclr_torch.learning.examples import Batch
+from lclr_torch.learning.model import LCLR
+from lclr_torch.learning.score import predictions_of
+from lclr_torch.learning.task import Task
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
+from lclr_torch.pairs.matches import Link
+from lclr_torch.pairs.names.pieces import can_hold, combined, within
+from lclr_torch.pairs.task import PairTask
 from lclr_torch.runs.attribution import alignment_of, table_of
 from lclr_torch.runs.explanation import Explanation
 from lclr_torch.runs.inference import Predictor
-from lclr_torch.runs.pieces import can_hold, combined, within
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.narrowing import fixing, without
 from lclr_torch.spaces.space import Space
-from lclr_torch.tasks.matches import Link
-from lclr_torch.tasks.pairs import PairTask
-from lclr_torch.tasks.score import predictions_of
-from lclr_torch.tasks.task import Task
+from lclr_torch.support.discovery import stable_name
 
 Parts = Sequence[Sequence[Any]]
 
@@ -55,7 +55,7 @@ def explanations(
 @torch.no_grad()
 def _of_whole(predictor: Predictor, x: Any, force: Parts, forbid: Parts) -> Iterator[Explanation]:
     task, model = predictor.task, predictor.model
-    batch = model._anchored(task.encode([x]))  # so that a what-if does not narrow the anchor's best
+    batch = model.anchored(task.encode([x]))  # so that a what-if does not narrow the anchor's best
     space, best = batch.spaces[0], model(batch)
     unconstrained, free = best.value.max().item(), None
     if force or forbid:

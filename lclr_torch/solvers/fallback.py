@@ -6,8 +6,9 @@ from time import monotonic
 
 import numpy as np
 
-from lclr_torch.solvers import highs, lazy
-from lclr_torch.solvers.diagrams.argmax import run_diagrams
+from lclr_torch.diagrams.argmax import run_diagrams
+from lclr_torch.solvers.highs import engine as highs
+from lclr_torch.solvers.highs import lazy
 from lclr_torch.solvers.kernels.dispatch import run_kernels
 from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, UNSOLVED
 from lclr_torch.solvers.outcome import Budget

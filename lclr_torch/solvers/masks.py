@@ -13,7 +13,7 @@ from math import frexp, ldexp
 
 import numpy as np
 
-from lclr_torch.spaces.jit import compiled, internal, lean, summing
+from lclr_torch.support.jit import compiled, internal, lean, summing
 
 _LARGE = 1e4  # the smallest mask in common use; that of float16 is 65,504
 _MULTIPLES = 2.0**12  # how many times its unit a score may be

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from math import inf
 from time import monotonic
 
-from lclr_torch.spaces.jit import seconds_since_compiling
+from lclr_torch.support.jit import seconds_since_compiling
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.spaces.jit import compiled, inlined, internal, kernel, lean
 from lclr_torch.spaces.program import Program
+from lclr_torch.support.jit import compiled, inlined, internal, kernel, lean
 
 _SLACK = 1e-9
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from lclr_torch.solvers.diagrams.cache import NoDiagram, diagram_of
+from lclr_torch.diagrams.cache import NoDiagram, diagram_of
 from lclr_torch.solvers.kernels.dispatch import kind_of
 from lclr_torch.solvers.kernels.interface import KERNELS
 from lclr_torch.spaces.soft import SoftSpace

@@ -5,14 +5,14 @@ Its pass takes a few microseconds, so the general way through the routes would b
 
 import numpy as np
 
-from lclr_torch.solvers.diagrams.argmax import best_structures
-from lclr_torch.solvers.diagrams.cache import diagram_of
+from lclr_torch.diagrams.argmax import best_structures
+from lclr_torch.diagrams.cache import diagram_of
 from lclr_torch.solvers.kernels.interface import KERNELS, PROVEN
 from lclr_torch.solvers.masks import are_ordinary, totals
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.diagram import Diagram
-from lclr_torch.spaces.jit import kernel
+from lclr_torch.support.jit import kernel
 
 _MOST_WORK = 2_000_000  # nodes times examples; about a millisecond, which no second worker shortens
 _DIAGRAM = Route.DIAGRAM.value

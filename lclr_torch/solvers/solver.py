@@ -9,19 +9,21 @@ from time import monotonic
 
 import numpy as np
 
+from lclr_torch.diagrams.argmax import run_diagrams
 from lclr_torch.errors import LCLRError
-from lclr_torch.solvers import highs, lazy, masks
+from lclr_torch.solvers import masks
 from lclr_torch.solvers.alternatives import best_alternatives
-from lclr_torch.solvers.bases import Bases
 from lclr_torch.solvers.checks import check_scores, infeasible
-from lclr_torch.solvers.diagrams.argmax import run_diagrams
 from lclr_torch.solvers.fallback import any_structure
+from lclr_torch.solvers.highs import engine as highs
+from lclr_torch.solvers.highs import lazy
+from lclr_torch.solvers.highs.bases import Bases
+from lclr_torch.solvers.highs.stacking import solve_stacked
 from lclr_torch.solvers.kernels.dispatch import run_kernels
 from lclr_torch.solvers.kernels.interface import FOUND, INFEASIBLE, PROVEN
 from lclr_torch.solvers.notices import SlowSolves
 from lclr_torch.solvers.outcome import Argmax, Budget, Route
 from lclr_torch.solvers.short_path import in_one_call
-from lclr_torch.solvers.stacking import solve_stacked
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.soft import SoftSpace, is_empty

@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lclr_torch.errors import UnsupportedError
-from lclr_torch.solvers import masks
-from lclr_torch.solvers.checks import check_scores, infeasible
-from lclr_torch.solvers.diagrams.cache import (
+from lclr_torch.diagrams.cache import (
     Budget,
     Found,
     NoDiagram,
@@ -19,8 +16,11 @@ from lclr_torch.solvers.diagrams.cache import (
     groups_of,
     with_mask,
 )
-from lclr_torch.solvers.diagrams.sums import OVER_A_DIAGRAM
-from lclr_torch.solvers.diagrams.unions import united
+from lclr_torch.diagrams.sums import OVER_A_DIAGRAM
+from lclr_torch.diagrams.unions import united
+from lclr_torch.errors import UnsupportedError
+from lclr_torch.solvers import masks
+from lclr_torch.solvers.checks import check_scores, infeasible
 from lclr_torch.solvers.kernels import dispatch  # noqa: F401  (formulas register on import)
 from lclr_torch.solvers.kernels.interface import FORMULAS, SHORTCUTS, Formula, Summands
 from lclr_torch.solvers.notices import SlowSums

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lclr_torch.spaces.jit import compiled
+from lclr_torch.support.jit import compiled
 
 _RANGE = 1e3
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.spaces.jit import internal
 from lclr_torch.spaces.program import Program
+from lclr_torch.support.jit import internal
 
 
 class Columns(NamedTuple):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.spaces.jit import compiled, inlined, signed
+from lclr_torch.support.jit import compiled, inlined, signed
 
 FALSE, TRUE, FIRST_PART = 0, 1, 2
 LOW, LEFT, RIGHT = 0, 1, 2

@@ -10,11 +10,11 @@ from cvxpy.reductions.solvers.conic_solvers.highs_conif import HIGHS
 from scipy import sparse
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.spaces import compiler
-from lclr_torch.spaces.auxiliaries import auxiliaries_of
+from lclr_torch.spaces.declaring import compiler
+from lclr_torch.spaces.declaring.auxiliaries import auxiliaries_of
+from lclr_torch.spaces.declaring.matrices import numbers
+from lclr_torch.spaces.declaring.normal_form import normalised
 from lclr_torch.spaces.locks import using_cvxpy
-from lclr_torch.spaces.matrices import numbers
-from lclr_torch.spaces.normal_form import normalised
 from lclr_torch.spaces.space import Space
 
 _RANGES = {

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.spaces.matrices import array_of
+from lclr_torch.spaces.declaring.matrices import array_of
 from lclr_torch.spaces.program import Program, program_from, unconstrained
 from lclr_torch.spaces.soft import SoftSpace
 from lclr_torch.spaces.space import Space

@@ -9,11 +9,11 @@ from weakref import ref
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lclr_torch.html_grids import OPEN, captioned, grids_html
+from lclr_torch.spaces.declaring.matrices import checked_blocks, checked_rows
 from lclr_torch.spaces.functions import check_function
 from lclr_torch.spaces.locks import using_cvxpy
-from lclr_torch.spaces.matrices import checked_blocks, checked_rows
 from lclr_torch.spaces.program import Program, intersect, unconstrained
+from lclr_torch.support.html_grids import OPEN, captioned, grids_html
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -78,7 +78,7 @@ class Space:
             constraints: anything that cvxpy reduces to linear rows.
         """
         with using_cvxpy():
-            from lclr_torch.spaces.compiler import blocks_of, checked_constraints
+            from lclr_torch.spaces.declaring.compiler import blocks_of, checked_constraints
 
             listed: list = list(variables) if isinstance(variables, list | tuple) else [variables]
             return cls(blocks_of(listed))._obeying(listed, checked_constraints(constraints))
@@ -112,8 +112,8 @@ class Space:
         """
         check_function("where", rule)
         with using_cvxpy():
-            from lclr_torch.spaces.auxiliaries import check_rule
-            from lclr_torch.spaces.compiler import checked_constraints, variables_for
+            from lclr_torch.spaces.declaring.auxiliaries import check_rule
+            from lclr_torch.spaces.declaring.compiler import checked_constraints, variables_for
 
             h = variables_for(self.blocks.items())
         variables, constraints = list(h.values()), checked_constraints(rule(h))
@@ -122,8 +122,8 @@ class Space:
             return self._obeying(variables, constraints)
 
     def _obeying(self, variables: list["cp.Variable"], constraints: list) -> "Space":
-        from lclr_torch.spaces.auxiliaries import auxiliaries_of
-        from lclr_torch.spaces.compiler import compile_program
+        from lclr_torch.spaces.declaring.auxiliaries import auxiliaries_of
+        from lclr_torch.spaces.declaring.compiler import compile_program
 
         space = self.within(compile_program(variables, constraints))
         return space.replace(auxiliaries=self.auxiliaries + auxiliaries_of(variables, constraints))

@@ -117,7 +117,7 @@ class Structure(ABC):
     @cached_property
     def _compiled(self) -> Program:
         with using_cvxpy():
-            from lclr_torch.spaces.compiler import compile_program, variables_for
+            from lclr_torch.spaces.declaring.compiler import compile_program, variables_for
 
             h = variables_for(self.blocks.items())
             return compile_program(list(h.values()), self.constraints(h))

@@ -70,9 +70,9 @@ name: subgradient
 C: ${loss.default_C.subgradient}
 two_stage_C: ${loss.default_C.two_stage}
 epochs: 2
-schedule: {_target_: lclr_torch.training.fine_tuning.warm_up, _partial_: true}
+schedule: {_target_: lclr_torch.learning.learners.fine_tuning.warm_up, _partial_: true}
 learner:
-  _target_: lclr_torch.training.subgradient.Subgradient
+  _target_: lclr_torch.learning.learners.subgradient.Subgradient
   C: ${..C}
   epochs: ${..epochs}
   optimizer: ${..optimizer}

@@ -13,7 +13,7 @@ import pytest
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.training.distributed import ProcessGroup
+from lclr_torch.learning.distributed import ProcessGroup
 from tests.app.test_resume import killed
 from tests.samples import GPU, QUICK, lclr_command, sentence_rows, write_pairs
 

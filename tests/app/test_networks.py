@@ -6,7 +6,7 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.app.cli import main
-from lclr_torch.nn.pair_encoder import word_vectors
+from lclr_torch.pairs.networks.encoder import word_vectors
 from tests.samples import GPU, sentence_rows, write_pairs
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]

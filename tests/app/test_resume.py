@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.training.checkpoints import Checkpoints
+from lclr_torch.runs.checkpoints import Checkpoints
 from tests.samples import GPU, NAMES, lclr_command, sentence_rows, write_pairs
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]

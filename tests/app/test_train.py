@@ -9,8 +9,8 @@ import pytest
 import torch
 
 import lclr_torch as lclr
+from lclr_torch.pairs.names.task import Transliteration
 from lclr_torch.solvers.solver import Solver
-from lclr_torch.tasks.transliteration.task import Transliteration
 from tests.samples import NAMES, QUICK, write_pairs
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]

@@ -28,7 +28,7 @@ def theirs(scratch, monkeypatch):
         fetched.append(what)
         raise OSError("nothing can be reached")
 
-    monkeypatch.setattr("lclr_torch.text.parser.Parser._download", lambda own: fetch(own.name))
+    monkeypatch.setattr("lclr_torch.pairs.text.parser.Parser._download", lambda it: fetch(it.name))
     monkeypatch.setattr("huggingface_hub.hf_hub_download", fetch)
     yield fetched
     assert sys.modules.pop("theirs", None) is None

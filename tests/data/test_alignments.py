@@ -3,9 +3,9 @@ import json
 import pytest
 
 import lclr_torch as lclr
-from lclr_torch.data.alignments import alignment_corpus, read_alignments, unseen
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.data.sentence_corpora import msrp
+from lclr_torch.pairs.corpora.sentences import msrp
+from lclr_torch.pairs.files.alignments import alignment_corpus, read_alignments, unseen
 
 A, B = 'Ann \'s dog , " Rex " , barked', "Rex barked"
 LISTED = [

@@ -9,11 +9,11 @@ import pooch
 import pytest
 
 from lclr_torch import LCLRError
-from lclr_torch.data.cldr import cldr
 from lclr_torch.data.downloads import archived_file, corpus_file
 from lclr_torch.data.rows import Corpus, Pair, Row
 from lclr_torch.data.splits import split
-from lclr_torch.data.wikidata import wikidata
+from lclr_torch.pairs.corpora.cldr import cldr
+from lclr_torch.pairs.corpora.wikidata import wikidata
 
 
 def test_cldr_holds_out_the_same_cities_in_every_language():

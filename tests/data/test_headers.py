@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from lclr_torch import LCLRError
-from lclr_torch.data.readers import ReadOptions, read_pairs, read_texts
+from lclr_torch.pairs.files.readers import ReadOptions, read_pairs, read_texts
 from tests.data.test_readers import saved, triples
 
 ROWS = [("Dan", "דן", True), ("Gad", "גד", False), ("Tal", "טל", True)]

@@ -1,9 +1,9 @@
 import pytest
 
 from lclr_torch import LCLRError
-from lclr_torch.data.alignments import read_alignments
-from lclr_torch.data.parallel import stream_parallel
-from lclr_torch.data.readers import DEFAULTS, read_pairs, read_texts
+from lclr_torch.pairs.files.alignments import read_alignments
+from lclr_torch.pairs.files.parallel import stream_parallel
+from lclr_torch.pairs.files.readers import DEFAULTS, read_pairs, read_texts
 from tests.data.test_readers import saved
 
 A, B = PAIR = "Oleg Popov", "Олег Попов"

@@ -4,11 +4,11 @@ import pytest
 from pyarrow import dataset
 
 from lclr_torch import LCLRError
-from lclr_torch.data.parallel import stream_parallel
-from lclr_torch.data.readers import DEFAULTS, read_pairs, read_texts
-from lclr_torch.labels.answers import Answers
+from lclr_torch.learning.labels.answers import Answers
+from lclr_torch.learning.task import with_labels
+from lclr_torch.pairs.files.parallel import stream_parallel
+from lclr_torch.pairs.files.readers import DEFAULTS, read_pairs, read_texts
 from lclr_torch.runs.run import rows_of
-from lclr_torch.tasks.task import with_labels
 from tests.data.test_readers import triples
 from tests.samples import Sums
 

@@ -7,7 +7,7 @@ import pytest
 from openpyxl import Workbook
 
 from lclr_torch import LCLRError
-from lclr_torch.data.readers import ReadOptions, read_pairs, read_texts
+from lclr_torch.pairs.files.readers import ReadOptions, read_pairs, read_texts
 
 ROWS = [("Nan", "נאן", True), ("007", 'צה"ל', False), ("null", "None, NA", True)]
 TSV = 'Nan\tנאן\t1\n007\tצה"ל\t0\nnull\tNone, NA\t1\n'

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from lclr_torch import LCLRError
-from lclr_torch.data.noise import with_noise
-from lclr_torch.data.readers import ReadOptions, read_pairs
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.data.sentence_corpora import msrp, paws, rte, wikiqa
+from lclr_torch.pairs.corpora.noise import with_noise
+from lclr_torch.pairs.corpora.sentences import msrp, paws, rte, wikiqa
+from lclr_torch.pairs.files.readers import ReadOptions, read_pairs
 
 ROWS = [('"Go, she said.', "She spoke & left.", True), ("It rains.", "It is dry.", False)]
 XML = """<?xml version="1.0" encoding="UTF-8"?>

@@ -10,10 +10,10 @@ import pytest
 from lclr_torch import LCLRError
 from lclr_torch.app.corpora import data_splits
 from lclr_torch.app.schema import DataConfig
-from lclr_torch.data.alignments import read_alignments
-from lclr_torch.data.parallel import stream_parallel
-from lclr_torch.data.readers import DEFAULTS, read_pairs, read_texts
 from lclr_torch.data.sources import text_or_source
+from lclr_torch.pairs.files.alignments import read_alignments
+from lclr_torch.pairs.files.parallel import stream_parallel
+from lclr_torch.pairs.files.readers import DEFAULTS, read_pairs, read_texts
 from lclr_torch.runs.run import rows_of
 from tests.samples import TwoPeaks
 

@@ -11,10 +11,10 @@ from lclr_torch import LCLRError
 from lclr_torch.app.corpora import data_splits
 from lclr_torch.app.gold import gold_splits, texts_of
 from lclr_torch.app.schema import AlignmentFilesConfig, DataConfig, FilesConfig
-from lclr_torch.data.alignments import unseen
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.tasks.sentences.paraphrase import Paraphrase
-from lclr_torch.tasks.transliteration.task import Transliteration
+from lclr_torch.pairs.files.alignments import unseen
+from lclr_torch.pairs.names.task import Transliteration
+from lclr_torch.pairs.sentences.paraphrase import Paraphrase
 from tests.samples import NAMES, TwoPeaks
 
 NAME_TASK, SENTENCE_TASK = Transliteration(), Paraphrase(graph="chain")

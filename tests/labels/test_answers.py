@@ -12,13 +12,13 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Row
-from lclr_torch.labels.answers import Answers
-from lclr_torch.losses.marginal_loss import Marginal
+from lclr_torch.learning.labels.answers import Answers
+from lclr_torch.learning.losses.marginal_loss import Marginal
+from lclr_torch.learning.task import with_labels
 from lclr_torch.reporting.sweeps.item_statistics import statistics_of
 from lclr_torch.reporting.sweeps.jobs import find_jobs
 from lclr_torch.runs.answers import with_agreeing
 from lclr_torch.spaces.intersections import intersection
-from lclr_torch.tasks.task import with_labels
 from tests.app.test_resume import assert_same, killed
 from tests.samples import Sums, TwoPeaks, sum_rows, two_peaks_rows
 

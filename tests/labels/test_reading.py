@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import lclr_torch as lclr
-from lclr_torch.data.readers import ReadOptions, read_pairs
-from lclr_torch.data.sentence_corpora import sick
+from lclr_torch.pairs.corpora.sentences import sick
+from lclr_torch.pairs.files.readers import ReadOptions, read_pairs
 
 
 def labels_of(text, kind, tmp_path, name="rows.csv"):

@@ -10,11 +10,11 @@ from torch.utils.data import DataLoader
 import lclr_torch as lclr
 from lclr_torch.data.rows import Pair
 from lclr_torch.nn import transfers
+from lclr_torch.pairs.names.task import Transliteration
+from lclr_torch.pairs.sentences.answer_selection import AnswerSelection
+from lclr_torch.pairs.sentences.entailment import Entailment
+from lclr_torch.pairs.sentences.paraphrase import Paraphrase
 from lclr_torch.spaces import matching
-from lclr_torch.tasks.sentences.answer_selection import AnswerSelection
-from lclr_torch.tasks.sentences.entailment import Entailment
-from lclr_torch.tasks.sentences.paraphrase import Paraphrase
-from lclr_torch.tasks.transliteration.task import Transliteration
 from tests.samples import GPU, NAMES, prepared, random_model, sentence_rows
 
 pytestmark = pytest.mark.slow

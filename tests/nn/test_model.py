@@ -10,7 +10,7 @@ from scipy import sparse
 from torch.utils.data import DataLoader
 
 import lclr_torch as lclr
-from lclr_torch.models.two_stage import TwoStage
+from lclr_torch.learning.models.two_stage import TwoStage
 from tests.oracles import all_matchings, rngs
 
 FORMS = {

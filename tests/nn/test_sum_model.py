@@ -5,7 +5,7 @@ import torch
 from scipy.special import softmax
 
 import lclr_torch as lclr
-from lclr_torch.models.sum import SumModel
+from lclr_torch.learning.models.sum import SumModel
 from tests.oracles import all_matchings
 
 

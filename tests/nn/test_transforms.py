@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import func
 
 import lclr_torch as lclr
-from lclr_torch.models.sum import SumModel
+from lclr_torch.learning.models.sum import SumModel
 from lclr_torch.spaces import matching, monotone_alignment
 from tests.nn.test_autograd import DEVICES, SPACES, randn
 from tests.oracles import SOLVERS

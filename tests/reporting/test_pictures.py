@@ -7,9 +7,9 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 import lclr_torch as lclr
+from lclr_torch.pairs.pictures.figures import draw, draw_on, pixels
+from lclr_torch.pairs.pictures.sides import DELETED_EDGE, MATCHED_EDGE
 from lclr_torch.reporting.events import Alignment
-from lclr_torch.reporting.pictures.figures import draw, draw_on, pixels
-from lclr_torch.reporting.pictures.sides import DELETED_EDGE, MATCHED_EDGE
 
 KINDS = pytest.mark.parametrize("kind", ["matrix", "arcs"])
 

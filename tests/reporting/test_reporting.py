@@ -27,7 +27,7 @@ def test_the_dashboard_shows_the_whole_run(run):
 
 def test_logging_never_ends_a_run(tmp_path, caplog):
     dashboard = Dashboard(tmp_path, {"betas": [0.9, 0.99], "data": {"seed": np.int64(3)}})
-    dashboard.epoch(Epoch(1, 1.0, 2.0, 0.5, {}, {}, 0.0, {"match": np.full(3, np.nan)}, list))
+    dashboard.epoch(Epoch(1, 1.0, 2.0, 0.5, {}, {}, 0.0, {"match": np.full(3, np.nan)}, dict))
     dashboard.finish({"dev": {}, "test": {"accuracy": 0.5}, "two_stage": None})
     dashboard.close()
     assert [record.args[0] for record in caplog.records] == ["the weights of match"]

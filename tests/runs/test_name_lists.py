@@ -12,13 +12,13 @@ from hypothesis import given, settings
 
 import lclr_torch as lclr
 from lclr_torch.app.cli import main
-from lclr_torch.data.cldr import cldr
-from lclr_torch.data.readers import DEFAULTS
-from lclr_torch.models.two_stage import TwoStage
+from lclr_torch.learning.models.two_stage import TwoStage
+from lclr_torch.learning.score import Score
+from lclr_torch.pairs.calibration import Outcomes, lowest_threshold
+from lclr_torch.pairs.corpora.cldr import cldr
+from lclr_torch.pairs.files.readers import DEFAULTS
 from lclr_torch.runs import inference
-from lclr_torch.runs.calibration import Outcomes, lowest_threshold
 from lclr_torch.runs.run import predictions, rankings
-from lclr_torch.tasks.score import Score
 from tests.oracles import rngs
 from tests.samples import random_model, write_pairs
 

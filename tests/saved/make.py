@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from lclr_torch.migrations import FORMAT_VERSION
+from lclr_torch.runs.migrations import FORMAT_VERSION
 from tests.app.test_resume import killed
 from tests.samples import NAMES, tiny_encoder
 from tests.saved.jobs import JOBS, Job

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import lclr_torch as lclr
-from lclr_torch.migrations import FORMAT_VERSION
+from lclr_torch.runs.migrations import FORMAT_VERSION
 from tests.app.test_resume import killed
 from tests.samples import NAMES
 from tests.saved.jobs import JOBS

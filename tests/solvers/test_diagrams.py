@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from scipy.special import comb
 
 import lclr_torch as lclr
-from lclr_torch.solvers.diagrams import cache
+from lclr_torch.diagrams import cache
 from tests.oracles import (
     all_matchings,
     all_vectors,

@@ -68,7 +68,8 @@ def test_other_graphs_go_to_highs(edges):
 
 
 def test_a_search_that_runs_out_of_work_hands_over(monkeypatch):
-    from lclr_torch.solvers import highs, solver
+    from lclr_torch.solvers import solver
+    from lclr_torch.solvers.highs import engine
     from lclr_torch.solvers.kernels.dispatch import run_kernels
 
     pairs, incumbents = workloads.trees("mixed", None, 20), []
@@ -77,13 +78,13 @@ def test_a_search_that_runs_out_of_work_hands_over(monkeypatch):
     def hurried(*arguments, **options):
         return run_kernels(*arguments, **options | {"seconds": 1e-3})
 
-    class Watched(highs.Instance):
+    class Watched(engine.Instance):
         def __init__(self, space, scores, incumbent):
             super().__init__(space, scores, incumbent)
             incumbents.append(incumbent is not None)
 
     monkeypatch.setattr(solver, "run_kernels", hurried)
-    monkeypatch.setattr(highs, "Instance", Watched)
+    monkeypatch.setattr(engine, "Instance", Watched)
     best, routes = solve(pairs)
     assert routes["kernel"] == len(pairs) - len(incumbents)
     assert any(incumbents)

@@ -15,7 +15,8 @@ import pytest
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.solvers import bases, workers
+from lclr_torch.solvers import workers
+from lclr_torch.solvers.highs import bases
 from tests.oracles import SOLVERS, draw_forest
 
 pytestmark = pytest.mark.slow

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lclr_torch as lclr
-from lclr_torch.solvers import search
+from lclr_torch.solvers.highs import search
 from tests.oracles import SOLVERS, all_vectors, assert_argmax, draw_scores, rngs
 
 

@@ -9,7 +9,7 @@ import torch
 from scipy import sparse
 
 import lclr_torch as lclr
-from lclr_torch.solvers import search
+from lclr_torch.solvers.highs import search
 from tests import oracles
 from tests.oracles import SOLVERS, all_vectors, assert_argmax, assert_distribution
 

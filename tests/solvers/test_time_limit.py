@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.spaces.cycles import cycles_of
+from lclr_torch.spaces.structures.cycles import cycles_of
 from tests import oracles
 
 NO_TIME = 1e-9

@@ -14,19 +14,19 @@ from tests.samples import unprivileged
 pytestmark = pytest.mark.slow
 KERNEL = """
 from lclr_torch.helper import step
-from lclr_torch.spaces.jit import kernel
+from lclr_torch.support.jit import kernel
 
 @kernel("the test's kernel")
 def answer():
     return step()
 """
-HELPER = "from lclr_torch.spaces.jit import lean\n\n@lean\ndef step():\n    return {}\n"
+HELPER = "from lclr_torch.support.jit import lean\n\n@lean\ndef step():\n    return {}\n"
 
 
 @pytest.fixture
 def package(tmp_path):
-    (tmp_path / "lclr_torch/spaces").mkdir(parents=True)
-    for name in ("errors.py", "files.py", "spaces/jit.py", "spaces/jit_cache.py"):
+    (tmp_path / "lclr_torch/support").mkdir(parents=True)
+    for name in ("errors.py", "support/files.py", "support/jit.py", "support/jit_cache.py"):
         shutil.copy(Path(lclr_torch.__file__).parent / name, tmp_path / "lclr_torch" / name)
     for name, source in {"__init__": "", "kernel": KERNEL, "helper": HELPER.format(1)}.items():
         (tmp_path / f"lclr_torch/{name}.py").write_text(source)

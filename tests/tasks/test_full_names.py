@@ -9,8 +9,8 @@ from hypothesis import given, settings
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Pair
+from lclr_torch.pairs.names.full_names import FullNames
 from lclr_torch.runs.run import predictor_of
-from lclr_torch.tasks.transliteration.full_names import FullNames
 from tests.oracles import rngs
 from tests.samples import NAMES
 

@@ -5,10 +5,10 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.spaces.fingerprint import fingerprint
-from lclr_torch.tasks.sentences import constraints
-from lclr_torch.tasks.sentences.paraphrase import Paraphrase
-from lclr_torch.text.parses import Parse, Tokenised
+from lclr_torch.pairs.sentences import constraints
+from lclr_torch.pairs.sentences.paraphrase import Paraphrase
+from lclr_torch.pairs.text.parses import Parse, Tokenised
+from lclr_torch.spaces.declaring.fingerprint import fingerprint
 from tests.oracles import SOLVERS, all_graph_matchings
 from tests.samples import prepared, random_model, sentence_rows
 

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.models.two_stage import TwoStage
-from lclr_torch.models.weights import heuristic_scorer
-from lclr_torch.tasks.score import Score
-from lclr_torch.tasks.transliteration.task import Transliteration
+from lclr_torch.learning.models.two_stage import TwoStage
+from lclr_torch.learning.models.weights import heuristic_scorer
+from lclr_torch.learning.score import Score
+from lclr_torch.pairs.names.task import Transliteration
 from tests.oracles import rngs
 from tests.samples import CHINESE, NAMES, random_model
 

@@ -4,11 +4,11 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.models.two_stage import TwoStage
-from lclr_torch.models.weights import heuristic_scorer
-from lclr_torch.tasks.sentences.answer_selection import AnswerSelection
-from lclr_torch.tasks.sentences.entailment import Entailment
-from lclr_torch.tasks.sentences.paraphrase import Paraphrase
+from lclr_torch.learning.models.two_stage import TwoStage
+from lclr_torch.learning.models.weights import heuristic_scorer
+from lclr_torch.pairs.sentences.answer_selection import AnswerSelection
+from lclr_torch.pairs.sentences.entailment import Entailment
+from lclr_torch.pairs.sentences.paraphrase import Paraphrase
 from tests.samples import prepared, random_model, sentence_rows
 
 pytestmark = pytest.mark.slow

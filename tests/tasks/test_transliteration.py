@@ -7,9 +7,9 @@ import pytest
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.tasks.transliteration.task import Transliteration
-from lclr_torch.tasks.transliteration.views import VIEWS
-from lclr_torch.text import sounds
+from lclr_torch.pairs.names.task import Transliteration
+from lclr_torch.pairs.names.views import VIEWS
+from lclr_torch.pairs.text import sounds
 from tests.samples import NAMES
 
 ROWS = [Row(Pair(*pair)) for pair in NAMES]

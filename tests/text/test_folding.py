@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lclr_torch.text.folding import folded
+from lclr_torch.pairs.text.folding import folded
 
 # Each line is one name to those who type it. The first spelling is the folded one.
 SAME = {

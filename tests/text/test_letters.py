@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lclr_torch.text.letters import spelling
-from lclr_torch.text.sounds import SOUNDS, sound
+from lclr_torch.pairs.text.letters import spelling
+from lclr_torch.pairs.text.sounds import SOUNDS, sound
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 import lclr_torch as lclr
-from lclr_torch.nn.pair_encoder import PairEncoder
-from lclr_torch.tasks.sentences.paraphrase import Paraphrase
-from lclr_torch.text.encoder import Encoder
-from lclr_torch.text.pretrained import pretrained, untrained
+from lclr_torch.pairs.networks.encoder import PairEncoder
+from lclr_torch.pairs.sentences.paraphrase import Paraphrase
+from lclr_torch.pairs.text.encoder import Encoder
+from lclr_torch.pairs.text.pretrained import pretrained, untrained
 
 pytestmark = pytest.mark.slow
 LOADERS = {

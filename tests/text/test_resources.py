@@ -6,11 +6,11 @@ from pathlib import PureWindowsPath
 import pytest
 
 from lclr_torch import LCLRError
-from lclr_torch.text import pretrained, wordnet
-from lclr_torch.text.cache import Cache
-from lclr_torch.text.encoder import Encoder
-from lclr_torch.text.parser import Parser
-from lclr_torch.text.parses import Tokenised
+from lclr_torch.pairs.text import pretrained, wordnet
+from lclr_torch.pairs.text.cache import Cache
+from lclr_torch.pairs.text.encoder import Encoder
+from lclr_torch.pairs.text.parser import Parser
+from lclr_torch.pairs.text.parses import Tokenised
 
 pytestmark = pytest.mark.slow
 

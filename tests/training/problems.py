@@ -8,11 +8,11 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Row
-from lclr_torch.discovery import built_in
-from lclr_torch.losses.loss import Loss
-from lclr_torch.models.linear import LinearSpec
-from lclr_torch.training.minibatches import Minibatches
-from lclr_torch.training.problem import TrainingProblem
+from lclr_torch.learning.losses.loss import Loss
+from lclr_torch.learning.minibatches import Minibatches
+from lclr_torch.learning.models.linear import LinearSpec
+from lclr_torch.learning.problem import TrainingProblem
+from lclr_torch.support.discovery import built_in
 from tests.oracles import all_matchings
 
 CVXPY_LOSSES = {
@@ -100,7 +100,7 @@ def minimum(losses_of):
 
 def rounds(learner, model, data, loss):
     """Train, and return each round's reported objective and its weights."""
-    seen, loss = [], built_in("losses", loss, Loss)()
+    seen, loss = [], built_in(loss, Loss)()
     rng = np.random.default_rng(0)
     learner.start(TrainingProblem(model, LinearSpec(), data, loss, learner.C, rng))
     while len(seen) < learner.epochs and not learner.converged:

@@ -7,9 +7,9 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Row
-from lclr_torch.training.alternating import Alternating
-from lclr_torch.training.minibatches import Minibatches
-from lclr_torch.training.shortcut import Shortcut
+from lclr_torch.learning.learners.alternating import Alternating
+from lclr_torch.learning.learners.shortcut import Shortcut
+from lclr_torch.learning.minibatches import Minibatches
 from tests.training.problems import (
     LOSSES,
     batches_of,

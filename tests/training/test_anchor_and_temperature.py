@@ -11,8 +11,8 @@ import torch
 import lclr_torch as lclr
 from lclr_torch.app.api import _composed
 from lclr_torch.app.defaults import complete
-from lclr_torch.nn.anchor import Anchor
-from lclr_torch.training.alternating import Alternating
+from lclr_torch.learning.learners.alternating import Alternating
+from lclr_torch.learning.scorers.anchor import Anchor
 from tests.app.test_resume import SMALL, assert_same, killed
 from tests.samples import (
     NAMES,
@@ -144,7 +144,7 @@ def test_the_temperatures_that_training_uses(task, overrides, expected, monkeypa
     seen, forward = [], lclr.LCLR.forward
 
     def recorded(self, batch):
-        seen.extend([self._temperature_now()] * torch.is_grad_enabled())
+        seen.extend([self.current_temperature()] * torch.is_grad_enabled())
         return forward(self, batch)
 
     monkeypatch.setattr(lclr.LCLR, "forward", recorded)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import lclr_torch as lclr
-from lclr_torch.training.indirect import Indirect
+from lclr_torch.learning.learners.indirect import Indirect
 from tests.training.problems import (
     LOSSES,
     N_WEIGHTS,

@@ -7,12 +7,12 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.inputs import read_inputs
-from lclr_torch.labels.yes_no import YES_NO
-from lclr_torch.models.two_stage import TwoStage
-from lclr_torch.models.weights import zero_scorer
-from lclr_torch.training import minibatches
-from lclr_torch.training.subgradient import Subgradient
-from lclr_torch.training.two_stage import TwoStageLearner
+from lclr_torch.learning import minibatches
+from lclr_torch.learning.labels.yes_no import YES_NO
+from lclr_torch.learning.learners.subgradient import Subgradient
+from lclr_torch.learning.learners.two_stage import TwoStageLearner
+from lclr_torch.learning.models.two_stage import TwoStage
+from lclr_torch.learning.models.weights import zero_scorer
 from tests.samples import TwoPeaks, two_peaks_rows
 from tests.training.problems import CVXPY_LOSSES, LOSSES, rounds
 

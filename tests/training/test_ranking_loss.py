@@ -6,7 +6,7 @@ from hypothesis import given
 from scipy.special import logsumexp
 
 import lclr_torch as lclr
-from lclr_torch.losses.ranking_loss import Ranking
+from lclr_torch.learning.losses.ranking_loss import Ranking
 from tests.oracles import rngs
 from tests.samples import NAMES, TwoPeaks, two_peaks_rows
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.metrics import merit
+from lclr_torch.reporting.metrics import merit
 from lclr_torch.reporting.sweeps.jobs import Job, Status, is_about_data
 
 Labels = tuple[str, ...]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lclr_torch.metrics import retrieval_metrics
+from lclr_torch.reporting.metrics import retrieval_metrics
 from lclr_torch.reporting.sweeps.jobs import Job
 
 Records = Sequence[dict[str, Any]]

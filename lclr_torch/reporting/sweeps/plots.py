@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.metrics import is_fraction
 from lclr_torch.reporting.history import HISTORY_FILE
+from lclr_torch.reporting.metrics import is_fraction
 from lclr_torch.reporting.sweeps.formats import printable
 from lclr_torch.reporting.sweeps.grid import Grid, Labels
 from lclr_torch.reporting.sweeps.jobs import Job

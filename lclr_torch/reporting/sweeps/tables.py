@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lclr_torch.metrics import is_fraction
+from lclr_torch.reporting.metrics import is_fraction
 from lclr_torch.reporting.sweeps.bootstrap import CONFIDENCE, RESAMPLES, Difference
 from lclr_torch.reporting.sweeps.grid import Cell, Grid
 from lclr_torch.reporting.sweeps.jobs import Status

@@ -13,8 +13,8 @@ So best[n, m] is the optimum, and it is −inf exactly when no alignment is allo
 import numpy as np
 
 from lclr_torch.solvers.kernels.interface import PROVEN, Kernel, Problems, pair_blocks, register
-from lclr_torch.spaces.alignments import MonotoneAlignment
-from lclr_torch.spaces.jit import inlined, kernel
+from lclr_torch.spaces.structures.alignments import MonotoneAlignment
+from lclr_torch.support.jit import inlined, kernel
 
 
 @kernel("the kernel for monotone alignment")

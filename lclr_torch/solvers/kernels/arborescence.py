@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.solvers.diagrams.argmax import best_structures
-from lclr_torch.solvers.diagrams.cache import Budget, diagram_of, groups_of
+from lclr_torch.diagrams.argmax import best_structures
+from lclr_torch.diagrams.cache import Budget, diagram_of, groups_of
 from lclr_torch.solvers.kernels.interface import INFEASIBLE, PROVEN, Kernel, Problems, register
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.dependency_trees import DependencyTree, ProjectiveTree
 from lclr_torch.spaces.diagram import MOST_NODES, Diagram
-from lclr_torch.spaces.jit import inlined, internal, kernel
 from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.structures.dependency_trees import DependencyTree, ProjectiveTree
+from lclr_torch.support.jit import inlined, internal, kernel
 
 _OUTERMOST = -1
 _ALL_THAT_FITS = Budget.of(MOST_NODES)

@@ -19,8 +19,8 @@ from lclr_torch.solvers.kernels.interface import (
     register,
 )
 from lclr_torch.solvers.tolerance import dwarfs, largest_size, shortfall
-from lclr_torch.spaces.jit import inlined, internal, kernel, lean
-from lclr_torch.spaces.matchings import Matching
+from lclr_torch.spaces.structures.matchings import Matching
+from lclr_torch.support.jit import inlined, internal, kernel, lean
 
 
 class Assignment(NamedTuple):

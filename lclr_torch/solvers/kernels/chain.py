@@ -10,10 +10,10 @@ the diagram's pass. An example in which anything might underflow is left to the 
 
 import numpy as np
 
-from lclr_torch.solvers.exponential import exp_below_zero
 from lclr_torch.solvers.kernels.interface import SHORTCUTS, Summands
-from lclr_torch.spaces.jit import kernel, lean, summing, unsigned
-from lclr_torch.spaces.taggings import Tagging
+from lclr_torch.spaces.structures.taggings import Tagging
+from lclr_torch.support.exponential import exp_below_zero
+from lclr_torch.support.jit import kernel, lean, summing, unsigned
 
 # Two weights and a forward value, each at its least, still have a product above 1e-300.
 _WIDEST_SPREAD, _LEAST_FORWARD = 200.0, 1e-100

@@ -5,13 +5,13 @@ from threading import Event
 
 import numpy as np
 
-from lclr_torch.discovery import modules_of
 from lclr_torch.solvers.kernels.interface import FOUND, KERNELS, PROVEN, UNSOLVED, Kernel, Problems
 from lclr_torch.solvers.presolve import satisfies
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import SpaceBatch, offsets_of
 from lclr_torch.spaces.program import FEASIBILITY
 from lclr_torch.spaces.space import Space
+from lclr_torch.support.discovery import modules_of
 
 _BUILT_IN = list(modules_of("solvers.kernels"))  # each kernel registers itself on import
 _NO_SPEC = np.empty(0, np.int64)

@@ -15,7 +15,7 @@ derivatives in `matrix_tree`.
 
 import numpy as np
 
-from lclr_torch.spaces.jit import inlined, internal, summing, unsigned
+from lclr_torch.support.jit import inlined, internal, summing, unsigned
 
 
 @summing

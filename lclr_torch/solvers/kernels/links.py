@@ -18,8 +18,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.solvers.kernels.interface import PROVEN, Kernel, Problems, register
-from lclr_torch.spaces.jit import inlined, internal, kernel
-from lclr_torch.spaces.word_links import STEPS, Links, neighbour_part, worth_keeping
+from lclr_torch.spaces.structures.word_links import STEPS, Links, neighbour_part, worth_keeping
+from lclr_torch.support.jit import inlined, internal, kernel
 
 _TABLE_BITS = 16
 _MOST_AT_ONCE = 2 ** (_TABLE_BITS - 2)  # states before one link; after it they half fill the table

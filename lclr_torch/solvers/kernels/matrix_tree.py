@@ -10,11 +10,11 @@ is exact to rounding, since nothing is subtracted to get it.
 
 import numpy as np
 
-from lclr_torch.solvers.exponential import exp_below_zero
 from lclr_torch.solvers.kernels.elimination import by_logs, by_weights
 from lclr_torch.solvers.kernels.interface import FORMULAS, Formula, Summands
-from lclr_torch.spaces.dependency_trees import DependencyTree
-from lclr_torch.spaces.jit import internal, kernel
+from lclr_torch.spaces.structures.dependency_trees import DependencyTree
+from lclr_torch.support.exponential import exp_below_zero
+from lclr_torch.support.jit import internal, kernel
 
 _TOLL = 100.0  # enough on plain weights, as is checked, unless the scores span about as much
 _LOWEST_LOG_Z = -450.0  # beside all choices of heads; what underflows is then below the rounding

@@ -13,8 +13,8 @@ So best[n, m] is the optimum. A tie goes to the first of these, and to the least
 import numpy as np
 
 from lclr_torch.solvers.kernels.interface import PROVEN, Kernel, Problems, register
-from lclr_torch.spaces.jit import inlined, kernel
-from lclr_torch.spaces.segment_alignments import SegmentAlignment
+from lclr_torch.spaces.structures.segment_alignments import SegmentAlignment
+from lclr_torch.support.jit import inlined, kernel
 
 
 @kernel("the kernel for segment alignment")

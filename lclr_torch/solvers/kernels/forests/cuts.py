@@ -6,7 +6,7 @@ from lclr_torch.solvers.kernels.forests.master import Master, admit_row, has_roo
 from lclr_torch.solvers.kernels.forests.problem import Problem
 from lclr_torch.solvers.kernels.forests.rows import Rows, begin, excess, put
 from lclr_torch.solvers.kernels.forests.tableau import ROWS
-from lclr_torch.spaces.jit import inlined, lean, unsigned
+from lclr_torch.support.jit import inlined, lean, unsigned
 
 _BROKEN = 1e-4  # well above what the tableau's perturbation can account for
 _RULES_AT_ONCE = 16

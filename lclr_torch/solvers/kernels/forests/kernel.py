@@ -9,10 +9,10 @@ from lclr_torch.solvers.kernels.forests.rows import rules_of
 from lclr_torch.solvers.kernels.forests.search import prove
 from lclr_torch.solvers.kernels.interface import FOUND, PROVEN, Kernel, Problems, register
 from lclr_torch.solvers.tolerance import dwarfs, shortfall
-from lclr_torch.spaces.graph_rows import graphs_of, mark_edges
-from lclr_torch.spaces.graphs import GraphMatching
-from lclr_torch.spaces.jit import kernel
 from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.structures.graph_rows import graphs_of, mark_edges
+from lclr_torch.spaces.structures.graphs import GraphMatching
+from lclr_torch.support.jit import kernel
 
 # The budget counts work, not time, so that the answer does not depend on the machine's load.
 _WORK_PER_SECOND = 1e9

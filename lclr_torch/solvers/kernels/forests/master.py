@@ -9,7 +9,7 @@ from lclr_torch.solvers.kernels.forests.pricing import Pricing, price, trace
 from lclr_torch.solvers.kernels.forests.problem import Problem
 from lclr_torch.solvers.kernels.forests.rows import Rows, begin, coefficient, new_rows, put
 from lclr_torch.solvers.kernels.forests.tableau import ATTRACTIVE, COLUMNS, ROWS, WORK, Tableau
-from lclr_torch.spaces.jit import inlined, internal, lean
+from lclr_torch.support.jit import inlined, internal, lean
 
 _FAR = 1e4  # how far to follow a ray of prices along which the fragments at hand are infeasible
 _ROUNDING = 1e-14  # a margin for what floating point loses when huge prices cancel

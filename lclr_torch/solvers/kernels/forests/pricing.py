@@ -18,7 +18,7 @@ import numpy as np
 
 from lclr_torch.solvers.kernels.assignment import Assignment, assign, new_assignment
 from lclr_torch.solvers.kernels.forests.problem import Forest
-from lclr_torch.spaces.jit import inlined, internal, lean, signed, unsigned
+from lclr_torch.support.jit import inlined, internal, lean, signed, unsigned
 
 
 class Favourites(NamedTuple):

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.solvers.tolerance import largest_size
-from lclr_torch.spaces.graph_rows import DEPENDENT, HEAD, Graphs
-from lclr_torch.spaces.jit import inlined, internal, lean, signed
+from lclr_torch.spaces.structures.graph_rows import DEPENDENT, HEAD, Graphs
+from lclr_torch.support.jit import inlined, internal, lean, signed
 
 
 class Forest(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from lclr_torch.solvers.kernels.forests.master import clear
 from lclr_torch.solvers.kernels.forests.problem import Problem
 from lclr_torch.solvers.kernels.forests.rows import Rows, excess
-from lclr_torch.spaces.jit import inlined, internal, lean
+from lclr_torch.support.jit import inlined, internal, lean
 
 # A search that has found nothing yet closes branches against this value. That is sound, since it
 # claims only matchings that beat it.

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.solvers.kernels.forests.problem import Problem
-from lclr_torch.spaces.graph_rows import DEPENDENT
-from lclr_torch.spaces.jit import inlined, internal, lean, signed
 from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.structures.graph_rows import DEPENDENT
+from lclr_torch.support.jit import inlined, internal, lean, signed
 
 
 class Rows(NamedTuple):

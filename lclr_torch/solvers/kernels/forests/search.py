@@ -25,7 +25,7 @@ from lclr_torch.solvers.kernels.forests.problem import Problem
 from lclr_torch.solvers.kernels.forests.rounding import Incumbent
 from lclr_torch.solvers.kernels.forests.rows import Rows
 from lclr_torch.solvers.kernels.forests.tableau import OPTIMAL, ROWS, STALLED, WORK
-from lclr_torch.spaces.jit import inlined, internal, lean, signed
+from lclr_torch.support.jit import inlined, internal, lean, signed
 
 _GAP = 1e-9  # in units of the best gain
 _SMOOTHING = 0.4  # the pull of the best prices so far on the LP's, which swing wildly

@@ -1,0 +1,1 @@
+"""Tasks, examples and the LCLR model, and the loop that trains it."""

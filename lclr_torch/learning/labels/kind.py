@@ -1,0 +1,133 @@
+"""What every kind of label answers for itself."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Any, ClassVar
+
+import numpy as np
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.reporting.metrics import Metrics
+from lclr_torch.support.serialisation import KeepsArguments
+
+Record = dict[str, Any]
+
+
+class Withheld(str):
+    """In place of a label: why the row has none."""
+
+
+BLANK = Withheld("its label is empty")
+
+
+class UnknownLabel(LCLRError):
+    """The cell at `position` holds no label of this kind."""
+
+    def __init__(self, position: int, message: str) -> None:
+        super().__init__(message)
+        self.position = position
+
+
+@dataclass(frozen=True)
+class LabelCells:
+    """The label column of one file.
+
+    Attributes:
+        texts: its distinct cells.
+        positive: the label that the user says means yes.
+        trust_numbers: whether 1 means yes when `positive` does not say.
+    """
+
+    source: str
+    texts: Sequence[str]
+    positive: str | None = None
+    trust_numbers: bool = True
+
+
+class LabelKind(KeepsArguments, ABC):
+    """How labels are read, what a score predicts, and how predictions are judged.
+
+    A subclass writes `label_of`, `targets`, `prediction` and `metrics`. One example's score is an
+    array with the shape `shape`: f(x) alone, or one f for each class.
+
+    Attributes:
+        default_loss: the name of a built-in loss, or the import path of a `Loss`.
+        dev_metric: the metric that picks the epoch, unless the task names another.
+        columns: header names of the label, in lower case, that go before the usual ones.
+        is_yes_no: whether a row can be a negative, as sampling, mining and ranking metrics need.
+        is_answer: whether the task reads the label off the best structure.
+        takes_any_text: whether any word could be a label, so that a header can pass for a row.
+        score_names: if an example has several scores, what each stands for.
+    """
+
+    default_loss: ClassVar[str]
+    dev_metric: ClassVar[str] = "accuracy"
+    columns: ClassVar[Sequence[str]] = ()
+    is_yes_no: ClassVar[bool] = False
+    is_answer: ClassVar[bool] = False
+    takes_any_text: bool = False
+    score_names: Sequence[Any] = ()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.score_names),) if self.score_names else ()
+
+    @abstractmethod
+    def label_of(self, value: Any) -> Any:
+        """The label that a Python value or a file's cell gives. Raises `LCLRError` if none."""
+
+    @abstractmethod
+    def targets(self, labels: Sequence[Any]) -> np.ndarray:
+        """The labels as a loss takes them."""
+
+    @abstractmethod
+    def prediction(self, score: np.ndarray) -> Any:
+        """The label that one example's score predicts."""
+
+    @abstractmethod
+    def metrics(self, scores: np.ndarray, labels: Sequence[Any]) -> Metrics:
+        """Named figures, from the scores of many examples."""
+
+    def read(self, cells: LabelCells) -> list[Any]:
+        """Each cell's label, or a `Withheld`. Raises `UnknownLabel`."""
+        labels = []
+        for position, text in enumerate(cells.texts):
+            try:
+                # SNLI has a dash where its annotators disagreed.
+                labels.append(BLANK if text in ("", "-") else self.label_of(text))
+            except LCLRError as error:
+                raise UnknownLabel(position, str(error)) from None
+        return labels
+
+    def fitted(self, labels: Sequence[Any]) -> "LabelKind":
+        """The kind as the training labels complete it."""
+        return self
+
+    def neutral_score(self, labels: Sequence[Any]) -> float:
+        """Where the bias of an untrained model should put its scores."""
+        return 0.0
+
+    def deciding(self, score: np.ndarray) -> tuple[int, ...]:
+        """The index, in one example's score, of the f whose structure is shown."""
+        return tuple(map(int, np.unravel_index(score.argmax(), score.shape)))
+
+    def record(self, score: np.ndarray, *, probabilities: bool) -> Record:
+        """What `predict` says of one score. With `probabilities`, the loss is a log-likelihood."""
+        best = float(score.max())
+        return {"score": best if best > -inf else None, "prediction": self.prediction(score)}
+
+    def verdict(self, score: np.ndarray, label: Any) -> Record:
+        """What a held-out row's record gains by its label."""
+        return {"correct": self.are_equal(self.prediction(score), label)}
+
+    def are_equal(self, first: Any, second: Any) -> bool:
+        return bool(first == second)
+
+    def mistakes(self, records: Sequence[Record]) -> list[Record]:
+        """What `Run.errors` lists, of records with verdicts."""
+        return [record for record in records if not record["correct"]]
+
+    def describe(self, label: Any) -> str:
+        return str(label)

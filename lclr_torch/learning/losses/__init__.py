@@ -1,0 +1,1 @@
+"""The losses of a model on a batch, one file each."""

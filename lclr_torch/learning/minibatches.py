@@ -1,0 +1,176 @@
+"""The training set as fixed minibatches, encoded once if memory allows."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lclr_torch.data.rows import Pair, Row
+from lclr_torch.learning.distributed import SINGLE_PROCESS, ProcessGroup
+from lclr_torch.learning.examples import Batch, batch_of
+from lclr_torch.learning.labels.kind import LabelKind
+from lclr_torch.learning.labels.yes_no import YES_NO
+from lclr_torch.nn.transfers import map_tensors
+
+_CACHE_BYTES = 2**29
+
+
+class Minibatches:
+    """Rows dealt at random into minibatches. Those past the cache are encoded at each use.
+
+    Args:
+        rng: None keeps the rows in order.
+        gold_only: rows with a gold structure and no label, which only `with_gold` gives.
+        group: each rank encodes only its own share of a minibatch.
+        sets_of: numbers the sets of rows that a loss compares. Each set is dealt whole.
+    """
+
+    _cache: dict[int, Batch]
+
+    def __init__(
+        self,
+        rows: Sequence[Row],
+        encode: Callable[[Sequence], Batch],
+        *,
+        batch_size: int,
+        rng: np.random.Generator | None,
+        label_kind: LabelKind = YES_NO,
+        gold_only: Sequence[Row] = (),
+        group: ProcessGroup = SINGLE_PROCESS,
+        sets_of: Callable[[Sequence[Row]], np.ndarray] | None = None,
+    ) -> None:
+        self.n_examples, self.group, self._label_kind = len(rows), group, label_kind
+        self._sets_of, self._sets = sets_of, None if sets_of is None else sets_of(rows)
+        self._order = np.arange(len(rows)) if rng is None else rng.permutation(len(rows))
+        self._members = np.array_split(self._order, -(-len(rows) // batch_size)) if rows else []
+        if self._sets is not None:
+            self._members = _whole_sets(self._sets, self._order, batch_size)
+            self._order = np.concatenate(self._members)
+        self._encode, self._batch_size, self._gold_only = encode, batch_size, gold_only
+        self._finish: Callable[[Batch], Batch] = lambda batch: batch
+        self.use(rows)
+
+    def finish_with(self, finish: Callable[[Batch], Batch]) -> None:
+        """Pass each batch through this before it is cached, and those that are cached already."""
+        self._finish, self._cache = finish, {k: finish(own) for k, own in self._cache.items()}
+
+    def with_rows(self, more: Sequence[Row], rng: np.random.Generator) -> "Minibatches":
+        """These rows and more, dealt anew. That caches its own batches, so ours are dropped."""
+        self.use(self.rows)
+        options: Any = {"label_kind": self._label_kind, "group": self.group}
+        options["sets_of"] = self._sets_of
+        rows = [*self.rows, *more]
+        return Minibatches(rows, self._encode, batch_size=self._batch_size, rng=rng, **options)
+
+    def use(self, rows: Sequence[Row]) -> None:
+        """Put these in the places of the present rows, and empty the cache."""
+        self.rows, self._cached_bytes = rows, 0
+        self._cache = {}
+        self._shares: dict[int, np.ndarray] = {}
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, number: int) -> Batch:
+        """This rank's share. If that is empty, a stand-in keeps the rank in step with the rest."""
+        if number in self._cache:
+            return self._cache[number]
+        members = self._members[number][self.share(number).tolist() or [0]]
+        rows = [self.rows[k] for k in members.tolist()]
+        batch, labelled = batch_of(rows, self._encode), all(row.label is not None for row in rows)
+        carried = zip(rows, batch.gold or [None] * len(rows), strict=True)
+        gold = [own if row.gold is None else row.gold for row, own in carried]
+        label = _as_label(self._targets_of(rows)) if labelled else None
+        sets = None if self._sets is None else torch.from_numpy(_from_zero(self._sets[members]))
+        batch = self._finish(replace(batch, label=label, gold=gold, group=sets))
+        if self._cached_bytes < _CACHE_BYTES:
+            self._cache[number] = batch
+            self._cached_bytes += _bytes(batch)
+        return batch
+
+    def size_of(self, number: int) -> int:
+        """Of a minibatch, over all ranks."""
+        return len(self._members[number])
+
+    def share(self, number: int) -> np.ndarray:
+        """The places in a minibatch that fall to this rank. Each rank gets long and short pairs."""
+        members, size = self._members[number], self.group.size
+        if size == 1:
+            return np.arange(len(members))
+        if self._sets is not None:
+            return np.flatnonzero(_from_zero(self._sets[members]) % size == self.group.rank)
+        if number not in self._shares:
+            by_cost = np.argsort([-_cost(self.rows[k]) for k in members], kind="stable")
+            turn = np.arange(len(members)) % (2 * size)
+            self._shares[number] = by_cost[np.minimum(turn, 2 * size - 1 - turn) == self.group.rank]
+        return self._shares[number]
+
+    @property
+    def targets(self) -> np.ndarray:
+        """The labels of all minibatches in order, as a loss takes them."""
+        return self._targets_of(self._dealt())
+
+    @property
+    def sets(self) -> np.ndarray | None:
+        """Each row's, in the order of `targets`."""
+        return None if self._sets is None else self._sets[self._order]
+
+    def by_label(self) -> tuple["Minibatches", "Minibatches"]:
+        """The positives and the negatives. They cache their own batches, so ours are dropped."""
+        self.use(self.rows)
+        positives = self._of([row for row in self._dealt() if row.label])
+        return positives, self._of([row for row in self._dealt() if not row.label])
+
+    def with_gold(self) -> "Minibatches":
+        """The examples that have a gold structure, from their row or from their task."""
+        golds = (gold for batch in self for gold in batch.gold or ())
+        labelled = zip(self._dealt(), golds, strict=True)
+        return self._of([*(row for row, gold in labelled if gold is not None), *self._gold_only])
+
+    def _targets_of(self, rows: Iterable[Row]) -> np.ndarray:
+        return self._label_kind.targets([row.label for row in rows])
+
+    def _dealt(self) -> Iterator[Row]:
+        return map(self.rows.__getitem__, self._order.tolist())
+
+    def _of(self, rows: Sequence[Row]) -> "Minibatches":
+        some = Minibatches(rows, self._encode, batch_size=self._batch_size, rng=None)
+        some.finish_with(self._finish)
+        return some
+
+
+def _whole_sets(sets: np.ndarray, shuffled: np.ndarray, batch_size: int) -> list[np.ndarray]:
+    """The members of minibatches of about that size. A set's first row gives it its turn."""
+    turn = shuffled[np.unique(sets, return_index=True)[1]][sets]
+    order = np.argsort(turn, kind="stable")
+    starts = np.flatnonzero(np.diff(turn[order], prepend=-1))
+    return np.split(order, starts[1:][np.diff(starts // batch_size) > 0])
+
+
+def _from_zero(numbers: np.ndarray) -> np.ndarray:
+    return np.unique(numbers, return_inverse=True)[1]
+
+
+def _as_label(targets: np.ndarray) -> Tensor | list:
+    return targets.tolist() if targets.dtype == object else torch.from_numpy(targets)
+
+
+def _cost(row: Row) -> int:
+    return len(row.x.a) * len(row.x.b) if isinstance(row.x, Pair) else 1
+
+
+def _bytes(batch: Batch) -> int:
+    features = sum(
+        matrix.nbytes if isinstance(matrix, Tensor) else matrix.data.nbytes + matrix.indices.nbytes
+        for matrix in batch.features.values()
+    )
+    inputs: list[int] = []
+    map_tensors(batch.inputs, lambda tensor: inputs.append(tensor.nbytes) or tensor)  # type: ignore[func-returns-value]
+    per_part = 12 if batch.anchor is None else 20  # its slot, its row's start, its anchor's score
+    return features + sum(inputs) + per_part * batch.spaces.n_parts

@@ -1,0 +1,120 @@
+"""A network as the scorer: by default the task's own, from `Task.build_scorer`."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from lclr_torch.errors import LCLRError, UnsupportedError
+from lclr_torch.learning.examples import Batch, batch_of
+from lclr_torch.learning.model import LCLR
+from lclr_torch.learning.models.spec import Column, ModelSpec, Setup, Start, Terms
+from lclr_torch.learning.models.weights import BIAS, FIXED
+from lclr_torch.learning.scorers.calling import with_fixed_scores
+from lclr_torch.learning.task import Task, overrides
+from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.scores import Scores
+from lclr_torch.nn.transfers import as_float64, map_tensors
+
+_TRIAL_ROWS = 3
+
+
+class NetworkLCLR(LCLR):
+    """Moves each batch to its own device, and runs the scorer under autocast at `precision`."""
+
+    precision = torch.float32
+
+    def part_scores(self, batch: Batch) -> tuple[Scores, Tensor | float]:
+        device = next(self.parameters()).device
+        batch = batch if device.type == "cpu" else batch.to(device)
+        if self.precision == torch.float32:
+            return super().part_scores(batch)
+        with torch.autocast(device.type, self.precision):
+            return map_tensors(super().part_scores(batch), Tensor.float)
+
+
+class NetworkSpec(ModelSpec):
+    """A model whose scorer is any module. It trains on the mean loss, with no two-stage start.
+
+    A subclass writes `build_scorer`.
+
+    Attributes:
+        default_lr: the learning rate, unless the config has one.
+    """
+
+    name = "network"
+    is_regularised = False  # ½‖u‖² would pull pretrained weights to zero
+    uses_device = True
+    unused_keys: ClassVar[tuple[str, ...]] = "trainer.C", "trainer.two_stage_C"
+    default_lr = 1e-3
+    default_temperature: ClassVar[float] = 1.0
+
+    def build_scorer(self, task: Task) -> nn.Module:
+        """As `Task.build_scorer`, which it calls by default."""
+        return task.build_scorer()
+
+    def task_for(self, task: Task) -> Task:
+        if type(self).build_scorer is NetworkSpec.build_scorer and not overrides(
+            task, "build_scorer"
+        ):
+            raise UnsupportedError(
+                f"model=network trains a task's own build_scorer(), and {type(task).__name__} "
+                "has none"
+            )
+        return task
+
+    def build(self, task: Task, layer: ILPLayer) -> LCLR:
+        scorer = self.build_scorer(task)
+        if not isinstance(scorer, nn.Module):
+            raise LCLRError(f"build_scorer must return an nn.Module, got {scorer!r:.60}")
+        if not any(weights.requires_grad for weights in scorer.parameters()):
+            raise LCLRError(f"{type(scorer).__name__} has no parameter to train")
+        return NetworkLCLR(scorer, layer).eval()
+
+    @torch.no_grad()
+    def start(self, setup: Setup) -> Start:
+        """A trial batch shows a wrong shape before any training, and sizes any lazy module."""
+        model: Any = self.build(setup.task, setup.layer).to(setup.device)
+        model.precision, shape = setup.precision, setup.task.label_kind.shape
+        rows = setup.rows[: _TRIAL_ROWS + (shape == (_TRIAL_ROWS,))]  # no axis passes for another
+        got = tuple(model(batch_of(rows, setup.task.encode)).value.shape[1:])
+        if got != shape:
+            wanted = f"a class axis of size {shape[0]}" if shape else "no class axis"
+            raise LCLRError(
+                f"the labels need scores with {wanted} after the batch axis, and "
+                f"{type(model.scorer).__name__} gives {f'one of size {got[0]}' if got else 'none'}"
+            )
+        return Start(model)
+
+    def regulariser(self, model: LCLR) -> Tensor:
+        """What is added to the losses. For a network it is zero."""
+        return torch.zeros(())
+
+    def contributions(self, model: LCLR, batch: Batch, column: Column) -> np.ndarray:
+        scores = model.part_scores(batch)[0]
+        own = map_tensors(scores, lambda block: block.select(1, *column) if column else block)
+        return as_float64(with_fixed_scores(batch, own, batch.spaces)) / batch.size.item()
+
+    def terms(
+        self, task: Task, model: LCLR, batch: Batch, chosen: Sequence[int], column: Column
+    ) -> list[Terms]:
+        adds, offsets = self.contributions(model, batch, column), model.part_scores(batch)[1]
+        offset = torch.as_tensor(offsets).expand(1, *task.label_kind.shape)[0][column]
+        parts = [{"network": adds[position]} for position in chosen]
+        if batch.fixed_scores is not None:
+            fixed = as_float64(batch.fixed_scores)[list(chosen)] / batch.size.item()
+            parts = [
+                {"network": part["network"] - own, FIXED: own}
+                for part, own in zip(parts, fixed, strict=True)
+            ]
+        return [*parts, {BIAS: offset.item()}]
+
+    def histograms(self, model: LCLR) -> dict[str, np.ndarray]:
+        """The matrices and filters that are trained."""
+        weights = model.scorer.named_parameters()
+        return {name: as_float64(w) for name, w in weights if w.ndim > 1 and w.requires_grad}
+
+    def named_weights(self, model: LCLR) -> dict[str, Tensor]:
+        raise LCLRError("a network has no named features; `explain` shows what each part adds")

@@ -1,0 +1,92 @@
+"""The CRF-like alternative to LCLR, which sums over structures where LCLR takes the best."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from torch import Tensor
+
+from lclr_torch.errors import UnsupportedError
+from lclr_torch.learning.examples import Batch
+from lclr_torch.learning.labels.yes_no import YesNo
+from lclr_torch.learning.model import LCLR
+from lclr_torch.learning.models.features import FeatureSpec
+from lclr_torch.learning.models.spec import TEMPERATURE_KEYS, Column, Terms
+from lclr_torch.learning.models.weights import zero_scorer
+from lclr_torch.learning.scorers.linear import LinearScorer
+from lclr_torch.learning.task import Task
+from lclr_torch.nn.flattening import flattened
+from lclr_torch.nn.func_transforms import uncompiled
+from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.solution import Solution
+from lclr_torch.nn.sums import LogSum, log_sum
+from lclr_torch.nn.transfers import as_float64, like
+from lclr_torch.solvers.sums import Sums
+
+
+class SumModel(LCLR[LinearScorer]):
+    """P(y, h | x) ∝ exp(scores_y · h + offset_y), and f(x) is the log odds of yes.
+
+    It is exact on any space that has a distribution, and refuses the others.
+
+    Args:
+        scorer, against: the weights of the labels yes and no.
+    """
+
+    def __init__(self, scorer: LinearScorer, against: LinearScorer, layer: ILPLayer) -> None:
+        super().__init__(scorer, layer)
+        self.against = against
+
+    def forward(self, batch: Batch) -> Solution:
+        """The likeliest structures given yes, with f(x) as their value."""
+        (yes, yes_offset), (no, no_offset) = self.scorer(batch), self.against(batch)
+        odds = _sums(yes, batch).minus(_sums(no, batch))
+        best = self.layer(yes.detach(), batch.spaces, ids=batch.ids)
+        return replace(best, value=like(odds, yes) + yes_offset - no_offset)
+
+    def marginals(self, batch: Batch, label: bool = True) -> Tensor:
+        """P(part is in h | x, label) of each part, in flat order."""
+        scores = (self.scorer if label else self.against)(batch)[0]
+        return like(_sums(scores.detach(), batch).marginals, scores)
+
+
+class SumSpec(FeatureSpec):
+    name = "sum"
+    title = "sum model"
+    label_kinds = (YesNo,)
+    unused_keys = (*FeatureSpec.unused_keys, *TEMPERATURE_KEYS)
+
+    def task_for(self, task: Task) -> Task:
+        if not task.tags.can_sum:
+            raise UnsupportedError(
+                "model=sum adds up all of an example's structures, which is not tractable for the "
+                f"matchings of {type(task).__name__}. model=linear takes the best one, on any space"
+            )
+        return task
+
+    def around(self, scorer: LinearScorer, task: Task, layer: ILPLayer) -> SumModel:
+        return SumModel(scorer, zero_scorer(task), layer)
+
+    def size(self, batch: Batch) -> float:
+        return 1.0
+
+    def terms(
+        self, task: Task, model: Any, batch: Batch, chosen: Sequence[int], column: Column
+    ) -> list[Terms]:
+        """The log odds hold more than the likeliest structure of yes."""
+        *parts, whole = super().terms(task, model, batch, chosen, column)
+        yes, (no, offset) = model.scorer(batch)[0], model.against(batch)
+        likeliest = as_float64(yes)[list(chosen)].sum()
+        whole["all other structures"] = _sums(yes, batch).value.item() - likeliest
+        whole["the label no"] = -_sums(no, batch).value.item() - offset.item()
+        return [*parts, whole]
+
+    def named_weights(self, model: Any) -> dict[str, Tensor]:
+        return super().named_weights(model) | {"against": model.against.u}
+
+
+@uncompiled
+def _sums(scores: Tensor, batch: Batch) -> LogSum:
+    """In float64, since the log odds are a difference of large sums."""
+    sums = Sums(batch.spaces, range(len(batch)) if batch.ids is None else batch.ids)
+    return log_sum(sums, flattened(scores, batch.spaces))

@@ -1,0 +1,1 @@
+"""Scorers, and what the model adds to their scores."""

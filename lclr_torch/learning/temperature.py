@@ -1,0 +1,89 @@
+"""Training through the sum: the temperature of each epoch, and the bias that the argmax needs."""
+
+import logging
+from itertools import islice
+from math import ceil
+
+import numpy as np
+import torch
+from scipy import optimize
+from torch import Tensor
+
+from lclr_torch.errors import UnsupportedError
+from lclr_torch.learning.examples import Batch
+from lclr_torch.learning.losses.loss import Loss
+from lclr_torch.learning.model import ARGMAX_BIAS
+from lclr_torch.learning.problem import TrainingProblem
+from lclr_torch.solvers.sums import Sums
+from lclr_torch.spaces.batch import SpaceBatch
+
+log = logging.getLogger(__name__)
+
+_EXAMPLES_FOR_THE_BIAS = 2048
+
+
+def temperatures(
+    problem: TrainingProblem, first: float | None, last: float | None, epochs: int
+) -> list[float]:
+    """From `first` to `last` in equal steps. None is the model's default, where that can be had."""
+    is_asked_for = bool(first or last)
+    first = problem.spec.default_temperature if first is None else first
+    each = np.linspace(first, first if last is None else last, epochs).tolist()
+    if not any(each) or not (reason := _why_no_sum(problem)):
+        return each
+    if is_asked_for:
+        raise UnsupportedError(f"trainer.temperature must be 0 here: {reason}")
+    log.info("training goes through the argmax, since %s", reason)
+    return [0.0] * epochs
+
+
+@torch.no_grad()
+def fit_argmax_bias(problem: TrainingProblem) -> None:
+    """The sum exceeds the maximum, and the offsets absorb that. This gives it back.
+
+    It also sets the bias under a loss in which that cancels.
+    """
+    model, data = problem.model, problem.data
+    if ARGMAX_BIAS not in model._buffers:
+        return
+    bias, own = model.get_buffer(ARGMAX_BIAS).zero_(), []
+    for number, batch in enumerate(islice(data, ceil(_EXAMPLES_FOR_THE_BIAS / data.size_of(0)))):
+        assert isinstance(batch.label, Tensor)
+        count = len(data.share(number))
+        own.append((model(batch).value[:count].cpu().double(), batch.label[:count]))
+    best = bias
+    if shares := [pair for share in data.group.gather(own) for pair in share]:
+        values, labels = map(torch.cat, zip(*shares, strict=True))
+        best = best_bias(problem.loss, values, labels)
+    bias.copy_(data.group.broadcast(best))
+
+
+@torch.enable_grad()
+def best_bias(loss: Loss, values: Tensor, labels: Tensor) -> Tensor:
+    loss = loss._for_the_bias()
+
+    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        bias = torch.tensor(flat, requires_grad=True)
+        mean = loss(values + bias.view(values.shape[1:]), labels).mean()
+        return mean.item(), torch.autograd.grad(mean, bias)[0].numpy()
+
+    start = np.zeros(values[0].numel())
+    found = optimize.minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B")
+    return torch.from_numpy(found.x).view(values.shape[1:])
+
+
+def _why_no_sum(problem: TrainingProblem) -> str:
+    """Empty if every training space has a distribution. All ranks get the same answer."""
+    group, reason = problem.data.group, ""
+    try:
+        for batch in problem.data:
+            for spaces in _summed_spaces(batch):
+                Sums(spaces, batch.ids or range(len(batch))).check()
+    except UnsupportedError as error:
+        reason = str(error).partition(". max_nodes=")[0]
+    return group.broadcast(max(group.gather(reason), default=""))
+
+
+def _summed_spaces(batch: Batch) -> list[SpaceBatch]:
+    is_answer = isinstance(batch.label, list)
+    return [batch.spaces, SpaceBatch.of(batch.gold or ())] if is_answer else [batch.spaces]

@@ -1,0 +1,187 @@
+"""Losses on the structure itself, for gold structures, partial ones, or true scores.
+
+Each takes a layer, the scores and spaces that the layer takes, and a target, and gives a (batch,)
+loss. A target is by block and padded, as `Solution.h` is, or one flat tensor.
+"""
+
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lclr_torch.errors import InfeasibleError, LCLRError
+from lclr_torch.nn.checks import is_number
+from lclr_torch.nn.flattening import result_like, values_of
+from lclr_torch.nn.func_transforms import uncompiled, with_values
+from lclr_torch.nn.known_parts import KnownParts, Parts, as_tensors, known_parts
+from lclr_torch.nn.layer import ILPLayer, check_layer
+from lclr_torch.nn.linearised import with_gradient
+from lclr_torch.nn.scores import Scores, check_shapes, spaces_for, tensors_of
+from lclr_torch.nn.transfers import as_float64, like
+from lclr_torch.solvers.checks import check_scores
+from lclr_torch.solvers.masks import are_ordinary, shrunk, totals
+from lclr_torch.solvers.outcome import Argmax, Route
+from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.narrowing import fixing
+from lclr_torch.spaces.space import Space
+from lclr_torch.support.jit import compiled
+
+Spaces = Sequence[Space] | Space
+_GOLD, _TRUE = "gold parts", "true scores"
+_NO_GOLD = "the gold structure is not in its space, or has a forbidden part"
+_NONE_ALLOWED = "no structure of its space has only allowed parts"
+
+
+@uncompiled
+def structured_hinge(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> Tensor:
+    """max_h [scores · h + Hamming(h, gold)] − scores · gold: the structural SVM's loss.
+
+    A block that the gold leaves out is unknown. Hamming then counts the given blocks, and the gold
+    is its best completion.
+    """
+    batch = _batch_for(layer, scores, spaces)
+    own, gold = values_of(scores, batch), known_parts(target, batch, _GOLD)
+    costs, near = 1.0 * gold.zeros - gold.ones, own
+    if not are_ordinary(own):  # a huge score would absorb the costs
+        check_scores(batch, own, range(len(batch)))
+        near = shrunk(own, batch.offsets)
+    pair = layer._solve(batch, near + costs, None).h, _completion(layer, own, batch, gold)
+    lead, signs = _lead(near, *pair, batch.offsets, 1.0)
+    if near is not own:
+        lead += _lead(own - np.nan_to_num(near), *pair, batch.offsets, 1.0)[0]
+    return with_gradient(
+        lead + totals(costs * signs, signs != 0, batch.offsets), signs, scores, batch
+    )
+
+
+@uncompiled
+def conditional_log_loss(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> Tensor:
+    """log Z − scores · gold = −log P(gold): the loss of a conditional random field.
+
+    A block that the gold leaves out is unknown, and its values are summed over.
+    """
+    batch = _batch_for(layer, scores, spaces)
+    gold = known_parts(target, batch, _GOLD)
+    log_p = layer.distribution(scores, batch)._log_mass(gold.zeros, gold.ones)
+    _check_found(with_values(as_float64, log_p) > -inf, _NO_GOLD)
+    return like(-log_p, result_like(scores))
+
+
+@uncompiled
+def marginal_log_loss(
+    layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts, temperature: float = 1.0
+) -> Tensor:
+    """−T · log P(h has only allowed parts), at the temperature T.
+
+    At T = 0 it is the lead of the best structure over the best allowed one. That has no margin, so
+    scores of zero minimise it.
+
+    Args:
+        target: boolean masks of the allowed parts. A block that is left out is free.
+    """
+    batch = _batch_for(layer, scores, spaces)
+    forbidden = known_parts(target, batch, "allowed parts").zeros
+    if is_number(temperature) and temperature == 0:
+        own = values_of(scores, batch)
+        best = layer._solve(batch, own, None).h
+        allowed = layer._solve(batch, np.where(forbidden, -inf, own), None, strict=False)
+        _check_solved(allowed, _NONE_ALLOWED)
+        return with_gradient(*_lead(own, best, allowed.h, batch.offsets, 1.0), scores, batch)
+    log_p = layer.distribution(scores, batch, temperature=temperature)._log_mass(forbidden)
+    _check_found(with_values(as_float64, log_p) > -inf, _NONE_ALLOWED)
+    return like(-temperature * log_p, result_like(scores))
+
+
+@uncompiled
+def spo_plus(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> Tensor:
+    """max_h (2s − t) · h − (2s − t) · h*(t), a convex bound on the regret of deciding by s.
+
+    Elmachtoub and Grigas, "Smart 'Predict, then Optimize'", Management Science, 2022. The layer
+    maximises, so costs are passed negated. −inf in either s or t forbids the part.
+
+    Args:
+        target: the true scores t, which get no gradient.
+    """
+    batch, target = _batch_for(layer, scores, spaces), as_tensors(target, _TRUE, torch.float64)
+    check_shapes(target, batch, _TRUE)
+    if not tensors_of(target):
+        raise LCLRError("the true scores must hold at least one block")
+    s, t = values_of(scores, batch), values_of(target, batch)
+    both = _contrast_and_truth(s, t)
+    found = layer._solve(batch.repeated(2), both.ravel(), [*range(len(batch))] * 2).h
+    lead, gradient = _lead(both[0], found[: len(s)], found[len(s) :], batch.offsets, 2.0)
+    return with_gradient(lead, gradient, scores, batch)
+
+
+@compiled
+def _contrast_and_truth(s: np.ndarray, t: np.ndarray) -> np.ndarray:
+    """(2, parts): s − t/2, which masks cannot overflow, and t. Both forbid what either does."""
+    both = np.empty((2, len(s)))
+    for part in range(len(s)):
+        if s[part] + t[part] == -np.inf and min(s[part], t[part]) == -np.inf:
+            both[0, part] = both[1, part] = -np.inf
+        else:  # what is no score at all reaches the solver, which names it
+            both[0, part], both[1, part] = s[part] - t[part] / 2, t[part]
+    return both
+
+
+@compiled
+def _lead(
+    scores: np.ndarray, h: np.ndarray, other: np.ndarray, offsets: np.ndarray, factor: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """factor · scores · (h − other), and its gradient. What both have cancels, however large."""
+    lead, gradient = np.zeros(len(offsets) - 1), np.zeros(len(scores))
+    for example in range(len(lead)):
+        for part in range(offsets[example], offsets[example + 1]):
+            if h[part] != other[part]:
+                gradient[part] = factor if h[part] else -factor
+                lead[example] += gradient[part] * scores[part]
+    return lead, gradient
+
+
+def _completion(
+    layer: ILPLayer, scores: np.ndarray, spaces: SpaceBatch, gold: KnownParts
+) -> np.ndarray:
+    """The best structures that agree with the gold.
+
+    Forbidding the gold's zeros and rewarding its ones nearly always finds them. Only an example
+    whose answer then lacks a one needs a space of its own.
+    """
+    steered = np.where(gold.zeros | (scores == -inf), -inf, np.where(gold.ones, 1.0, scores))
+    best = layer._solve(spaces, steered, None, strict=False)
+    lacking = spaces.split(gold.ones & ~best.h)
+    if again := [k for k in np.flatnonzero(best.found).tolist() if lacking[k].any()]:
+        ones, own, h = map(spaces.split, (gold.ones, steered, best.h))
+        narrowed = SpaceBatch(
+            fixing(spaces[k], np.flatnonzero(ones[k]).tolist(), ()) for k in again
+        )
+        second = layer._solve(
+            narrowed, np.concatenate([own[k] for k in again]), again, strict=False
+        )
+        best.found[again], best.routes[again] = second.found, second.routes
+        for k, completed in zip(again, narrowed.split(second.h), strict=True):
+            h[k][:] = completed
+    _check_solved(best, _NO_GOLD)
+    return best.h
+
+
+def _batch_for(layer: ILPLayer, scores: Scores, spaces: Spaces) -> SpaceBatch:
+    check_layer(layer)
+    return spaces_for(scores, spaces)
+
+
+def _check_solved(best: Argmax, problem: str) -> None:
+    """A search that was cut short has not shown that the target is at fault."""
+    if (cut_short := ~best.found & (best.routes == Route.UNPROVEN)).any():
+        raise LCLRError(
+            f"example {cut_short.argmax()}: no structure that agrees with the target was found "
+            "within time_limit"
+        )
+    _check_found(best.found, problem)
+
+
+def _check_found(found: np.ndarray, problem: str) -> None:
+    if not found.all():
+        raise InfeasibleError(f"example {found.argmin()}: {problem}")

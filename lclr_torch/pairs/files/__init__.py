@@ -1,0 +1,1 @@
+"""Files of pairs, of lists of texts, and of gold links."""

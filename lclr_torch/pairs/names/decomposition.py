@@ -1,0 +1,43 @@
+"""A pair that is scored as a weighted sum of smaller pairs, as full names are by their words."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lclr_torch.data.rows import Pair
+from lclr_torch.pairs.matches import Link
+
+
+class Piece(NamedTuple):
+    """A smaller pair. `of_a` and `of_b` give the place of each of its tokens in the whole pair."""
+
+    x: Pair
+    weight: float
+    of_a: Sequence[int]
+    of_b: Sequence[int]
+
+    def placed(self, links: Iterable[Sequence[int]]) -> list[Link]:
+        return [(self.of_a[i], self.of_b[j]) for i, j in links]
+
+
+class Term(NamedTuple):
+    """What the score gets beside its pieces."""
+
+    part: str
+    feature: str
+    value: float
+    links: Sequence[Link] = ()
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """`score` is the sum of the terms, and of each piece's f times its weight."""
+
+    score: float
+    pieces: Sequence[Piece]
+    terms: Sequence[Term]
+
+    def links(self, of_pieces: Iterable[Iterable[Sequence[int]]]) -> list[Link]:
+        """Of the whole pair, given those of each piece."""
+        placed = [piece.placed(own) for piece, own in zip(self.pieces, of_pieces, strict=True)]
+        return sorted(link for own in [*placed, *(t.links for t in self.terms)] for link in own)

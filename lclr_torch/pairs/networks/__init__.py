@@ -1,0 +1,1 @@
+"""Models that read a pair of sentences with a pretrained encoder."""

@@ -1,0 +1,35 @@
+"""An alignment as curves between two rows of tokens, or between two columns if they are long."""
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.colorizer import Colorizer
+
+from lclr_torch.pairs.pictures.canvas import Canvas
+from lclr_torch.pairs.pictures.sides import sides_of
+from lclr_torch.reporting.events import Alignment
+
+_WIDEST_ROW = 760
+_BETWEEN_TOKENS, _BETWEEN_ROWS, _BETWEEN_COLUMNS, _LINE = 9, 56, 130, 13
+_ACROSS = np.linspace(0, 1, 25)
+_ALONG = _ACROSS**2 * (3 - 2 * _ACROSS)  # so that a curve meets each token at a right angle
+
+
+def draw_arcs(canvas: Canvas, alignment: Alignment, colours: Colorizer) -> None:
+    sides = a, b = sides_of(alignment)
+    widths = [side.widths + _BETWEEN_TOKENS for side in sides]
+    if in_rows := max(map(sum, widths)) <= _WIDEST_ROW:
+        of_a, of_b = (s.in_a_row(w) - w.sum() / 2 for s, w in zip(sides, widths, strict=True))
+        a.draw_row(canvas, of_a, 0, -1)
+        b.draw_row(canvas, of_b, _BETWEEN_ROWS, 1)
+    else:
+        of_a, of_b = (_LINE * (np.arange(len(own)) - len(own) / 2) for own in widths)
+        a.draw_column(canvas, 0, of_a, -1)
+        b.draw_column(canvas, _BETWEEN_COLUMNS, of_b, 1)
+    curves = []
+    for i, j in alignment.links:
+        along = of_a[i] + (of_b[j] - of_a[i]) * _ALONG
+        across = _ACROSS * (_BETWEEN_ROWS if in_rows else _BETWEEN_COLUMNS)
+        curves.append(np.transpose((along, across) if in_rows else (across, along)))
+    gains = np.array([alignment.gains[link] for link in alignment.links])
+    canvas.add(LineCollection(curves, colors="0.3", linewidths=3))  # a gain near 0 is white
+    canvas.add(LineCollection(curves, array=gains, colorizer=colours, linewidths=2.2, gid="links"))

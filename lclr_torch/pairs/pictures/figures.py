@@ -1,0 +1,50 @@
+"""The whole picture. Blue matches raise the score, red ones lower it. Deleted tokens are grey."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colorizer import Colorizer
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.pairs.pictures.arcs import draw_arcs
+from lclr_torch.pairs.pictures.canvas import Canvas
+from lclr_torch.pairs.pictures.legend import draw_legend
+from lclr_torch.pairs.pictures.matrix import draw_matrix
+from lclr_torch.reporting.events import Alignment
+
+_VIEWS = {"matrix": draw_matrix, "arcs": draw_arcs}
+_LONGEST_IN_MATRIX = 40  # tokens
+
+
+def checked_kind(alignment: Alignment, kind: str | None) -> str:
+    if kind is None:
+        return "matrix" if max(alignment.gains.shape) <= _LONGEST_IN_MATRIX else "arcs"
+    if kind not in _VIEWS:
+        raise LCLRError(f"the kind of picture must be 'matrix' or 'arcs', got {kind!r}")
+    return kind
+
+
+def draw_on(axes: Axes, alignment: Alignment, kind: str | None = None) -> np.ndarray:
+    """Returns the size, in inches, at which the picture is best read."""
+    view = _VIEWS[checked_kind(alignment, kind)]
+    limit = np.abs(np.ma.masked_invalid(alignment.gains).filled(0)).max(initial=1e-9)
+    canvas, colours = Canvas(axes), Colorizer("RdBu", Normalize(-limit, limit))
+    view(canvas, alignment, colours)
+    draw_legend(canvas, alignment, colours)
+    return canvas.finish()
+
+
+def draw(alignment: Alignment, kind: str | None = None, figure: Figure | None = None) -> Figure:
+    """On an empty figure, which gets the picture's size."""
+    figure = figure or Figure()
+    figure.set_size_inches(*draw_on(figure.add_axes((0, 0, 1, 1)), alignment, kind))
+    return figure
+
+
+def pixels(figure: Figure) -> np.ndarray:
+    """(height, width, 3) bytes."""
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3]

@@ -1,0 +1,88 @@
+"""What the tasks that take `task.constraints` share."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from torch import Tensor
+
+from lclr_torch.data.rows import Pair, Row, chunks
+from lclr_torch.errors import InfeasibleError, LCLRError, UnsupportedError
+from lclr_torch.learning.examples import Batch, Example, only_example
+from lclr_torch.learning.task import Tags
+from lclr_torch.pairs.sentences.constraints import Constraints
+from lclr_torch.pairs.task import PairTask
+from lclr_torch.pairs.text.parses import ParsedPair
+from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.soft import WAIVE, is_empty
+from lclr_torch.spaces.space import Space
+
+_NO_STRUCTURE = (
+    "task.constraints leave the pair no structure. Loosen the rule, give it a penalty, or count "
+    "such pairs as a no with task.on_infeasible=negative"
+)
+
+
+class TaskWithRules(PairTask):
+    """A subclass sets `_constraints`, and keeps `_rule_options` among its `_options`."""
+
+    _constraints: Constraints
+    _options: dict[str, Any]
+    tags = Tags(can_sum=False)
+
+    @abstractmethod
+    def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
+        """The pairs as a rule sees them."""
+
+    @abstractmethod
+    def _bases(self, parsed: Sequence[ParsedPair]) -> list[Space]:
+        """Their spaces before any rule."""
+
+    def _prepare_texts(self, texts: Sequence[str]) -> None:
+        """Fill any caches, for checked texts that are about to be used."""
+
+    def check_label_kind(self) -> None:
+        if self._options["on_infeasible"] == "negative" and not self.label_kind.is_yes_no:
+            raise UnsupportedError("task.on_infeasible=negative needs yes/no labels")
+
+    def check_all(self, rows: Sequence[Row]) -> None:
+        super().check_all(rows)
+        self._prepare_texts(list({text for row in rows for text in row.x}))
+        if self._options["on_infeasible"] == "error":
+            feasible = self.feasible([row.x for row in rows])
+            if lost := [row for row, ok in zip(rows, feasible, strict=True) if not ok]:
+                raise InfeasibleError(
+                    f"{lost[0].origin} (the first of {len(lost)} in {len(rows)}): {_NO_STRUCTURE}"
+                )
+
+    def feasible(self, xs: Sequence[Pair]) -> list[bool]:
+        if not self._constraints.hard:
+            return super().feasible(xs)
+        return [not is_empty(s) for some in chunks(xs) for s in self._spaces(self._parsed(some))]
+
+    def example(self, x: Pair) -> Example:
+        return only_example(self.encode([x]))
+
+    def part_name(self, x: Pair, block: str, index: tuple[int, ...]) -> str:
+        if block == WAIVE:
+            return f"waive {self._constraints.soft[index[0]].name}"
+        return super().part_name(x, block, index)
+
+    @staticmethod
+    def _rule_options(constraints: Sequence[Any], on_infeasible: str) -> dict[str, Any]:
+        if on_infeasible not in ("error", "negative"):
+            raise LCLRError(f"task.on_infeasible must be error or negative, got {on_infeasible!r}")
+        return {"constraints": constraints, "on_infeasible": on_infeasible}
+
+    def _spaces(self, parsed: Sequence[ParsedPair]) -> Sequence[Space]:
+        return self._constraints.spaces(self._bases(parsed), parsed)
+
+    def _batch(
+        self, parsed: Sequence[ParsedPair], features: Mapping[str, Any], size: Tensor, whole: Tensor
+    ) -> Batch:
+        spaces = SpaceBatch.of(self._spaces(parsed))
+        if self._options["on_infeasible"] == "error":
+            for pair in (p for p, space in zip(parsed, spaces, strict=True) if is_empty(space)):
+                raise InfeasibleError(f"{pair}: {_NO_STRUCTURE}")
+        batch = Batch(spaces, features, size=size, global_features=whole, inputs=parsed)
+        return self._constraints.priced(batch)

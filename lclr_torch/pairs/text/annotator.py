@@ -1,0 +1,59 @@
+"""The resources of one task, together."""
+
+from collections.abc import Sequence
+
+from lclr_torch.errors import LCLRError
+from lclr_torch.pairs.text.encoder import Encoder
+from lclr_torch.pairs.text.letters import tidy
+from lclr_torch.pairs.text.parser import Parser
+from lclr_torch.pairs.text.parses import Parse, Tokenised, chain
+from lclr_torch.pairs.text.resource import Resource
+from lclr_torch.pairs.text.wordnet import NLTK, WordNet
+from lclr_torch.pairs.text.words import split_words
+
+AUTO = "auto"
+_DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_TEXTS_AT_ONCE = 20_000
+
+
+class Annotator:
+    """`wordnet` and `encoder` may be None, or "auto": English ones, but none for a chain."""
+
+    def __init__(
+        self, *, graph: str, parser: str, wordnet: str | None, encoder: str | None
+    ) -> None:
+        if graph not in ("tree", "chain"):
+            raise LCLRError(f"task.graph must be tree or chain, got {graph!r}")
+        if wordnet == AUTO:
+            wordnet = NLTK if graph == "tree" else None
+        if encoder == AUTO:
+            encoder = _DEFAULT_ENCODER if graph == "tree" else None
+        self.settings = {"graph": graph, "parser": parser, "wordnet": wordnet, "encoder": encoder}
+        self.parser = Parser(parser) if graph == "tree" else None
+        self.wordnet = WordNet(wordnet) if wordnet else None
+        self.encoder = Encoder(encoder) if encoder else None
+
+    @property
+    def resources(self) -> list[Resource]:
+        return [each for each in (self.parser, self.wordnet, self.encoder) if each is not None]
+
+    def parses(self, texts: Sequence[str]) -> list[Parse]:
+        if self.parser is not None:
+            return self.parser.parses(texts)
+        return [chain(words_of(text)) for text in texts]
+
+    def prepare(self, texts: Sequence[str]) -> None:
+        """Fill the caches, in larger batches than a minibatch."""
+        for first in range(0, len(texts), _TEXTS_AT_ONCE):
+            parses = self.parses(texts[first : first + _TEXTS_AT_ONCE])
+            if self.wordnet is not None:
+                kinds = {kind for p in parses for kind in zip(p.lemmas, p.tags, strict=True)}
+                self.wordnet.senses(*zip(*kinds, strict=True))
+            if self.encoder is not None:
+                alone = {(word.casefold(),) for parse in parses for word in parse.words}
+                self.encoder.prepare([*alone, *(parse.words.tolist() for parse in parses)])
+
+
+def words_of(text: str) -> Sequence[str]:
+    """A text's own words if it has them, and else those that need no model."""
+    return text.words if isinstance(text, Tokenised) else split_words(tidy(text))

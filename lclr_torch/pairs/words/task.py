@@ -1,0 +1,187 @@
+"""The word alignment task: many-to-many links, scored by a multilingual encoder's word vectors."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from lclr_torch.data.rows import Pair, Row, chunks
+from lclr_torch.errors import LCLRError
+from lclr_torch.learning.examples import Batch
+from lclr_torch.learning.score import Score
+from lclr_torch.learning.task import Evaluation
+from lclr_torch.pairs.sentences import limits
+from lclr_torch.pairs.sentences.constraints import Constraints
+from lclr_torch.pairs.sentences.with_rules import TaskWithRules
+from lclr_torch.pairs.text.encoder import Encoder
+from lclr_torch.pairs.text.letters import tidy, visible
+from lclr_torch.pairs.text.parses import ParsedPair, chain, spaced_words
+from lclr_torch.pairs.words.features import Sentence, WordPairs, romanised
+from lclr_torch.pairs.words.heuristic import HEURISTIC
+from lclr_torch.spaces import links
+from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.structures.word_links import STEPS
+from lclr_torch.support.imports import imported
+from lclr_torch.support.trust import check_resource, granted
+
+DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
+_MOST_CELLS, _FREQUENT_WORDS = 100_000, 40
+_COST_OF_OTHER_LINKS = 50.0  # than the candidates; so high that only a rule or a what-if makes one
+
+
+class WordAlignment(TaskWithRules):
+    """Is b a translation or a paraphrase of a? A row with no label is a true pair.
+
+    Args:
+        encoder: a Hugging Face model's name, or a folder.
+        layer: the encoder's layer whose vectors are used; by default the one two thirds up.
+        most: the most links that a word of a, and a word of b, may have.
+        negatives: how many mismatches are made for each true pair.
+        constraints, on_infeasible: rules, as for the other sentence tasks.
+    """
+
+    heuristic = HEURISTIC
+    _learns_from_text_alone = True
+    _unlabelled_is_true = True
+
+    def __init__(
+        self,
+        *,
+        encoder: str = DEFAULT_ENCODER,
+        layer: int | None = None,
+        most: Sequence[int] = (3, 3),
+        negatives: int = 1,
+        constraints: Sequence[Any] = (),
+        on_infeasible: str = "error",
+    ) -> None:
+        if not isinstance(most, Sequence) or [type(k) is int and k > 0 for k in most] != [True] * 2:
+            raise LCLRError(f"task.most must be two numbers from 1, such as [3,3], got {most}")
+        if negatives < 0:
+            raise LCLRError(f"task.negatives must be at least 0, got {negatives}")
+        own = {"encoder": encoder, "layer": layer, "most": list(most), "negatives": negatives}
+        self._use(self._rule_options(constraints, on_infeasible) | own, imported)
+
+    def tokens(self, text: str) -> list[str]:
+        words = limits.checked_tokens(text, lambda own: spaced_words(own).words)
+        return [tidy(word) or word for word in words]
+
+    def check(self, x: Pair) -> None:
+        n, m = (len(self.tokens(text)) for text in x)
+        if n * m > _MOST_CELLS:
+            raise LCLRError(f"a pair has at most {_MOST_CELLS:,} pairs of words, got {n} × {m}")
+
+    def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
+        """Add mismatches. Only the training texts' vectors are kept on disk."""
+        texts = [self.tokens(text) for row in rows for text in row.x]
+        self._encoder.prepare(texts)
+        counts = Counter(map(romanised, (word for text in texts for word in text)))
+        self._name_features([word for word, _ in counts.most_common(_FREQUENT_WORDS)])
+        if not self.label_kind.is_yes_no:
+            return rows
+        return self._with_mismatches(rows, self._options["negatives"], rng)
+
+    def evaluate(self, rows: Sequence[Row], score: Score) -> Evaluation:
+        """If all rows are true pairs, the metrics count a mismatch for each too."""
+        if not self.label_kind.is_yes_no or any(row.label is False for row in rows):
+            return super().evaluate(rows, score)
+        found = super().evaluate(self._with_mismatches(rows, 1, np.random.default_rng(0)), score)
+        return replace(found, verdicts=found.verdicts[: len(rows)])
+
+    def encode(self, xs: Sequence[Pair]) -> Batch:
+        parsed = self._parsed(xs)
+        pairs = self._word_pairs(parsed)
+        features = {
+            "match": sparse.vstack([pair.match(self._frequent)[1] for pair in pairs], format="csr"),
+            "neighbour": sparse.vstack([pair.neighbour()[1] for pair in pairs], format="csr"),
+        }
+        size = torch.tensor([(len(a) + len(b)) / 2 for a, b in parsed], dtype=torch.float64)
+        whole = torch.tensor([[*pair.whole().values()] for pair in pairs], dtype=torch.float32)
+        batch = self._batch(parsed, features, size, whole)
+        others = torch.from_numpy(np.concatenate([~p.is_candidate for p in pairs], axis=None))
+        costs = batch.flatten({"match": -_COST_OF_OTHER_LINKS * others})
+        return replace(
+            batch, fixed_scores=costs + (0 if batch.fixed_scores is None else batch.fixed_scores)
+        )
+
+    def gains(self, space: Space, scores: np.ndarray) -> np.ndarray:
+        """A picture leaves the links that are no candidates blank."""
+        gains, size = super().gains(space, scores), sum(space.blocks["match"]) / 2
+        return np.where(np.isclose(gains * size, -_COST_OF_OTHER_LINKS), np.nan, gains)
+
+    def part_name(self, x: Pair, block: str, index: tuple[int, ...]) -> str:
+        if block != "neighbour":
+            return super().part_name(x, block, index)
+        (i, j, step), (a, b) = index, (list(map(visible, self.tokens(text))) for text in x)
+        return f"{a[i]} ↔ {b[j]} beside {a[i + STEPS[step][0]]} ↔ {b[j + STEPS[step][1]]}"
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "options": self._options,
+            "version": self._encoder.version,
+            "frequent": self._frequent,
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        check_resource("task.encoder", state["options"]["encoder"], self.allowed)
+        self._use(state["options"], partial(granted, allowed=self.allowed))
+        self._encoder.version = state["version"]
+        self._name_features(state["frequent"])
+
+    def _use(self, options: dict[str, Any], find: Any) -> None:
+        self._options, self._constraints = options, Constraints(options["constraints"], find)
+        self._encoder = Encoder(
+            options["encoder"], 2 / 3 if options["layer"] is None else options["layer"]
+        )
+        self._name_features([])
+
+    def _name_features(self, frequent: list[str]) -> None:
+        """Learn their names from a pair of one word each."""
+        self._frequent = frequent
+        pair = WordPairs(*[Sentence(["a"], np.ones((1, 1)))] * 2)
+        own = {"match": pair.match(frequent)[0], "neighbour": pair.neighbour()[0]}
+        self.features, self.global_features = own | self._constraints.features, list(pair.whole())
+
+    def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
+        for x in xs:
+            self.check(x)
+        return [ParsedPair(*(chain(self.tokens(text)) for text in x)) for x in xs]
+
+    def _word_pairs(self, parsed: Sequence[ParsedPair]) -> list[WordPairs]:
+        texts = [text.words.tolist() for pair in parsed for text in pair]
+        sentences = list(map(Sentence, texts, self._encoder.vectors(texts, keep=False)))
+        return list(map(WordPairs, sentences[::2], sentences[1::2]))
+
+    def _gold_blocks(self, xs: Sequence[Pair], links: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """No weights could make a link that is no candidate."""
+        pairs = (pair for some in chunks(xs) for pair in self._word_pairs(self._parsed(some)))
+        return [own & pair.is_candidate for own, pair in zip(links, pairs, strict=True)]
+
+    def _bases(self, parsed: Sequence[ParsedPair]) -> list[Space]:
+        return [links(len(a), len(b), *self._options["most"]) for a, b in parsed]
+
+    def _with_mismatches(
+        self, rows: Sequence[Row], count: int, rng: np.random.Generator
+    ) -> list[Row]:
+        """Each true pair's a with the b of pairs of about its length, which is then no clue."""
+        true = list(dict.fromkeys(row.x for row in rows if row.label is not False))
+        order = np.argsort([len(pair.b) + rng.random() for pair in true])
+        taken, wrong = set(true), []
+        for place, k in enumerate(order):
+            start = max(min(place, len(true) - count - 1), 0)
+            for pair in (Pair(true[k].a, true[other].b) for other in order[start:][: count + 1]):
+                with suppress(LCLRError):  # the made-up pair may exceed the length limit
+                    self.check(pair)
+                    wrong += [pair] * (pair not in taken)
+        groups = {row.x.a: row.group for row in rows}
+        sampled = partial(Row, label=False, origin="a sampled mismatch", sampled=True)
+        return [
+            *(replace(row, label=row.label is not False) for row in rows),
+            *(sampled(x, group=groups[x.a]) for x in compress(wrong, self.feasible(wrong))),
+        ]

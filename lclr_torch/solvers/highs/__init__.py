@@ -1,0 +1,1 @@
+"""The engine for any space, on HiGHS."""

@@ -1,0 +1,1 @@
+"""From constraints as users write them to sparse rows."""

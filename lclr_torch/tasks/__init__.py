@@ -1,1 +1,0 @@
-"""The task interface and the built-in tasks."""

@@ -1,9 +1,0 @@
-"""Paraphrase: do a and b mean the same?"""
-
-from lclr_torch.tasks.sentences.task import SentenceTask
-
-
-class Paraphrase(SentenceTask):
-    """Both texts must be covered, and (a, b) scores the same as (b, a)."""
-
-    covered = "ab"
