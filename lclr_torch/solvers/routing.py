@@ -49,7 +49,7 @@ def route_of(space: Space, *, kernels: bool, diagrams: bool) -> Routing:
 
 def _without_kernel(space: Space, diagrams: bool) -> Routing:
     if not diagrams:
-        return Routing("highs", "the model was trained before there were diagrams")
+        return Routing("highs", 'the layer has solver="kernels"')
     if isinstance(found := diagram_of(space), NoDiagram):
         return Routing("highs", found.reason)
     return Routing("diagram", f"its decision diagram has {len(found.children):,} nodes")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Real
 from threading import Event
 from time import monotonic
 
@@ -23,10 +23,13 @@ from lclr_torch.solvers.kernels.dispatch import run_kernels
 from lclr_torch.solvers.kernels.interface import FOUND, INFEASIBLE, PROVEN
 from lclr_torch.solvers.notices import SlowSolves
 from lclr_torch.solvers.outcome import Argmax, Budget, Route
+from lclr_torch.solvers.routing import Routing, route_of
 from lclr_torch.solvers.short_path import in_one_call
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.soft import SoftSpace, is_empty
+from lclr_torch.spaces.space import Space
+from lclr_torch.support.checks import whole_number
 
 _GROUP = 16  # under `warm_start`, how many examples may share one LP
 
@@ -35,16 +38,21 @@ _GROUP = 16  # under `warm_start`, how many examples may share one LP
 class Solver:
     """Kernels first, then diagrams, and HiGHS for the rest. `ILPLayer` documents the options."""
 
+    name: str = "auto"
     kernels: bool = True
-    diagrams: bool = True  # which count only beside kernels
+    diagrams: bool = True
     workers: int = 1
     warm_start: bool = False
     time_limit: float | None = None
     _bases: Bases = field(default_factory=Bases, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.workers, Integral) or self.workers < 1:
-            raise LCLRError(f"workers must be a whole number from 1, got {self.workers!r}")
+        if not isinstance(self.name, str) or self.name not in ("auto", "kernels", "highs"):
+            raise LCLRError(f"solver must be 'auto', 'kernels' or 'highs', got {self.name!r}")
+        if self.name != "auto":
+            object.__setattr__(self, "kernels", self.name == "kernels")
+            object.__setattr__(self, "diagrams", False)
+        whole_number("workers", self.workers, 1)
         if self.time_limit is not None and not (
             isinstance(self.time_limit, Real) and self.time_limit > 0
         ):
@@ -81,6 +89,9 @@ class Solver:
     def attempt(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax:
         """As `solve`, for plain spaces and valid scores. What has no structure is only marked."""
         return self._run(spaces, spaces.masked(scores))
+
+    def route(self, space: Space) -> Routing:
+        return route_of(space, kernels=self.kernels, diagrams=self.diagrams)
 
     @cached_property
     def _slow(self) -> SlowSolves:
