@@ -37,6 +37,7 @@ class TwoStageLearner(Learner):
     """
 
     epochs: int = field(default=1, init=False)
+    ties: str = "solver"
 
     name = "two_stage"
     needs_linear_model: ClassVar = True
@@ -46,7 +47,7 @@ class TwoStageLearner(Learner):
     _fitted = False
 
     def spec_for(self, chosen: ModelSpec) -> ModelSpec:
-        return TwoStageSpec()
+        return TwoStageSpec(ties=self.ties)
 
     def check_loss(self, loss: Loss) -> None:
         if all(kind.is_answer for kind in loss.label_kinds):
