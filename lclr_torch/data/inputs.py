@@ -33,8 +33,12 @@ def read_inputs(source: Iterable, label_kind: LabelKind | None = None) -> list[R
     return rows
 
 
-def named_inputs(source: Any, options: ReadOptions) -> list[Row]:
+def named_inputs(
+    source: Any, options: Any, encoding: str | None = None, positive_label: str | None = None
+) -> list[Row]:
     """From a DataFrame, JSON or Parquet with `x`, and perhaps `label`, `id` and `group`."""
+    if not isinstance(options, ReadOptions):
+        options = ReadOptions(label_kind=options, encoding=encoding, positive_label=positive_label)
     if is_frame(source):
         name, records = "the data", Records(enumerate(source.to_dict("records"), start=1))
     else:

@@ -16,6 +16,10 @@ class Pair(NamedTuple):
     a: str
     b: str
 
+    def as_record(self) -> dict[str, str]:
+        """The fields that a prediction repeats."""
+        return {"a": self.a, "b": self.b}
+
 
 @dataclass(frozen=True, slots=True)
 class Row:
