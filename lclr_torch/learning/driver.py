@@ -84,6 +84,10 @@ class Driver:
         self._results = Results()
         self._mine = self.problem.mine if self.learner.mines_between_epochs else None
         self._can_save = False  # whether the state is one that a run can resume from
+        loss = self.problem.loss
+        lacks_bias = any(self.temperatures) or (loss.within_groups and not self.learner.sets_bias)
+        if lacks_bias and loss.for_bias() is not None:
+            self._model.argmax_bias = torch.zeros(self.problem.data.label_kind.shape)
 
     def run(self, saved: State | None = None) -> Results:
         """Train, from a checkpoint if one is given. Rank 0's model ends at its best epoch."""
@@ -147,13 +151,13 @@ class Driver:
         on_cpu = next(self._model.parameters()).is_cpu
         (torch.default_generator.manual_seed if on_cpu else torch.manual_seed)(seed)
         if any(self.temperatures):
-            self._model._set_temperature(self.temperatures[at.epoch])
-        with _atomic(self._model, self.problem.scoring) if n_steps > 1 else ExitStack():
+            self._model.temperature = self.temperatures[at.epoch]
+        with _atomic(self._model, self.problem.losses) if n_steps > 1 else ExitStack():
             self._model.train()
             estimate = self.learner.step(number)
             self._model.eval()
             if any(self.temperatures):  # the run predicts by the maximum, with a bias fitted for it
-                self._model._trained_at(0.0)
+                self._model.trained_temperature = 0.0
             at.loss += np.nan if estimate is None else float(estimate)
             at.step += 1
         self._can_save = True
@@ -214,12 +218,12 @@ class Driver:
         self.problem.rng.bit_generator.state = saved["rng"]
         self._position, self._results = Position(**saved["position"]), Results(**saved["results"])
         if self._group.is_rank_zero:
-            self._solves |= saved["solves"]  # an earlier release had fewer routes
+            self._solves |= saved["solves"]
             self._model.layer.solves = dict(self._solves)
 
 
 @contextmanager
-def _atomic(model: nn.Module, scoring: nn.Module) -> Iterator[None]:
+def _atomic(model: nn.Module, losses: nn.Module) -> Iterator[None]:
     """A step that happens wholly or not at all.
 
     A request to stop gets through during the first forward pass, whose solves may be long, and the
@@ -234,7 +238,7 @@ def _atomic(model: nn.Module, scoring: nn.Module) -> Iterator[None]:
             buffers.clear()
 
         hooks = stack.enter_context(ExitStack())
-        for module in (model, scoring):  # a learner or a loss may call only one of them
+        for module in (model, losses):  # a learner or a loss may call only one of them
             hooks.enter_context(module.register_forward_hook(hold_signals))
         try:
             yield

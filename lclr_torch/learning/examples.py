@@ -1,7 +1,7 @@
 """Examples, and batches of them as flat arrays."""
 
 from collections.abc import Callable, Mapping, Sequence, Sized
-from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from math import prod
 from typing import Any, NamedTuple, TypeAlias
@@ -48,7 +48,6 @@ class Example:
         fixed_scores: (parts,) in flat order: scores that are not learnt, such as penalties.
             `LCLR` adds them to those of any scorer.
         inputs: anything that a scorer of your own reads, such as an image.
-        parses: another name for `inputs`, under which sentence tasks give their parsed pair.
     """
 
     space: Space
@@ -61,10 +60,8 @@ class Example:
     id: Any = None
     fixed_scores: Any = None
     inputs: Any = None
-    parses: InitVar[Any] = None
 
-    def __post_init__(self, parses: Any) -> None:
-        self.inputs = parses if self.inputs is None else self.inputs
+    def __post_init__(self) -> None:
         name = "example" if self.id is None else f"example {self.id}"
         if not isinstance(self.space, Space):
             raise LCLRError(f"{name}: expected a Space, got {type(self.space).__name__}")
@@ -83,6 +80,11 @@ class Example:
             what, parts = f"{name}: the features of {block!r}", prod(self.space.blocks[block])
             if len(shape := _shape(what, matrix)) != 2 or shape[0] != parts:
                 raise LCLRError(f"{what} need the shape ({parts}, d), got {shape}")
+
+
+class _Slots(dict[str, np.ndarray]):
+    def __missing__(self, block: str) -> np.ndarray:
+        raise LCLRError(f"no space has a block {block!r}; they have {list(self)}")
 
 
 class AnchorScores(NamedTuple):
@@ -110,7 +112,6 @@ class Batch:
         fixed_scores: (parts,) in flat order, or None. `LCLR` adds them to its scorer's scores, and
             gives the scorer a batch with zeros here, so they count once even if it adds them too.
         inputs: the list of the examples' `inputs`, or empty if they have none.
-        parses: another name for `inputs`.
     """
 
     spaces: SpaceBatch
@@ -123,15 +124,13 @@ class Batch:
     ids: Sequence | None = None
     fixed_scores: Tensor | None = None
     inputs: Sequence[Any] = ()
-    parses: InitVar[Sequence[Any]] = ()
     anchor: AnchorScores | None = field(default=None, repr=False)
     group: Tensor | None = field(default=None, repr=False)  # numbers, if the loss needs them
 
-    def __post_init__(self, parses: Sequence[Any]) -> None:
+    def __post_init__(self) -> None:
         self.spaces = as_batch(self.spaces)
         check_type("the features", self.features, Mapping, "a dict by block")
         check_type("the inputs", self.inputs, Sized, "a list with an entry for each example")
-        self.inputs = self.inputs if len(self.inputs) else parses
         self.size = as_tensor("the sizes", self.size)
         _check_shape("the sizes", self.size, len(self))
         if self.fixed_scores is not None:
@@ -155,7 +154,7 @@ class Batch:
         dtype, classes = common_dtype([first, *others]), first.shape[1:]
         flat = first.new_zeros(self.spaces.n_parts, *classes, dtype=dtype)
         for block, values in scores.items():
-            slots = torch.from_numpy(self._slots_of(block)).to(flat.device)
+            slots = torch.from_numpy(self.slots[block]).to(flat.device)
             _check_shape(f"the scores of {block!r}", values, len(slots), *classes)
             flat = flat.index_copy(0, slots, values.to(dtype))
         return flat
@@ -163,7 +162,7 @@ class Batch:
     @cached_property
     def slots(self) -> dict[str, np.ndarray]:
         """For each block, the flat position of each row of its features."""
-        slots = {}
+        slots = _Slots()
         for block, layout in self.spaces.layouts.items():
             rows = offsets_of(layout.sizes)
             slots[block] = np.repeat(layout.starts - rows[:-1], layout.sizes) + np.arange(rows[-1])
@@ -179,17 +178,9 @@ class Batch:
         """The batch with its tensors in page-locked memory, for `DataLoader(pin_memory=True)`."""
         return self._map(lambda tensor: tensor.pin_memory())
 
-    def _slots_of(self, block: str) -> np.ndarray:
-        if block not in self.slots:
-            raise LCLRError(f"no space has a block {block!r}; they have {list(self.slots)}")
-        return self.slots[block]
-
     def _map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
         names = "features", "size", "global_features", "label", "fixed_scores", "inputs"
         return replace(self, **{name: map_tensors(getattr(self, name), change) for name in names})
-
-
-Example.parses = Batch.parses = property(lambda self: self.inputs)  # type: ignore[attr-defined]
 
 
 def check_batch(batch: Any) -> None:
@@ -254,8 +245,8 @@ def _fixed_scores(examples: Sequence[Example], ids: Sequence) -> Tensor | None:
     }
     if not given:
         return None
-    if len({own.dtype for own in given.values()}) > 1:  # else int64 beside float32 is rounded
-        given = {k: own.double() for k, own in given.items()}
+    if len({scores.dtype for scores in given.values()}) > 1:  # else int64 beside float32 is rounded
+        given = {k: scores.double() for k, scores in given.items()}
     zeros = next(iter(given.values())).new_zeros
     return torch.cat(
         [given[k] if k in given else zeros(e.space.n_parts) for k, e in enumerate(examples)]

@@ -1,14 +1,15 @@
 """The training set as fixed minibatches, encoded once if memory allows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
+from math import ceil
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
 from lclr_torch.learning.distributed import SINGLE_PROCESS, ProcessGroup
 from lclr_torch.learning.examples import Batch, batch_of
 from lclr_torch.learning.labels.kind import LabelKind
@@ -18,58 +19,55 @@ from lclr_torch.nn.transfers import map_tensors
 _CACHE_BYTES = 2**29
 
 
+@dataclass(eq=False, repr=False)
 class Minibatches:
     """Rows dealt at random into minibatches. Those past the cache are encoded at each use.
 
-    Args:
+    Attributes:
         rng: None keeps the rows in order.
         gold_only: rows with a gold structure and no label, which only `with_gold` gives.
         group: each rank encodes only its own share of a minibatch.
+        cost: how much work an input is, so that the ranks get equal shares.
         sets_of: numbers the sets of rows that a loss compares. Each set is dealt whole.
+        finish: each batch passes through it before it is cached.
     """
 
-    _cache: dict[int, Batch]
+    rows: Sequence[Row]
+    encode: Callable[[Sequence], Batch]
+    _: KW_ONLY
+    batch_size: int
+    rng: np.random.Generator | None
+    label_kind: LabelKind = YES_NO
+    gold_only: Sequence[Row] = ()
+    group: ProcessGroup = SINGLE_PROCESS
+    cost: Callable[[Any], float] = lambda x: 1
+    sets_of: Callable[[Sequence[Row]], np.ndarray] | None = None
+    finish: Callable[[Batch], Batch] = lambda batch: batch
 
-    def __init__(
-        self,
-        rows: Sequence[Row],
-        encode: Callable[[Sequence], Batch],
-        *,
-        batch_size: int,
-        rng: np.random.Generator | None,
-        label_kind: LabelKind = YES_NO,
-        gold_only: Sequence[Row] = (),
-        group: ProcessGroup = SINGLE_PROCESS,
-        sets_of: Callable[[Sequence[Row]], np.ndarray] | None = None,
-    ) -> None:
-        self.n_examples, self.group, self._label_kind = len(rows), group, label_kind
-        self._sets_of, self._sets = sets_of, None if sets_of is None else sets_of(rows)
-        self._order = np.arange(len(rows)) if rng is None else rng.permutation(len(rows))
-        self._members = np.array_split(self._order, -(-len(rows) // batch_size)) if rows else []
+    def __post_init__(self) -> None:
+        self.n_examples = count = len(self.rows)
+        self._sets = None if self.sets_of is None else self.sets_of(self.rows)
+        self._order = np.arange(count) if self.rng is None else self.rng.permutation(count)
+        self._members = np.array_split(self._order, ceil(count / self.batch_size)) if count else []
         if self._sets is not None:
-            self._members = _whole_sets(self._sets, self._order, batch_size)
+            self._members = _whole_sets(self._sets, self._order, self.batch_size)
             self._order = np.concatenate(self._members)
-        self._encode, self._batch_size, self._gold_only = encode, batch_size, gold_only
-        self._finish: Callable[[Batch], Batch] = lambda batch: batch
-        self.use(rows)
-
-    def finish_with(self, finish: Callable[[Batch], Batch]) -> None:
-        """Pass each batch through this before it is cached, and those that are cached already."""
-        self._finish, self._cache = finish, {k: finish(own) for k, own in self._cache.items()}
-
-    def with_rows(self, more: Sequence[Row], rng: np.random.Generator) -> "Minibatches":
-        """These rows and more, dealt anew. That caches its own batches, so ours are dropped."""
         self.use(self.rows)
-        options: Any = {"label_kind": self._label_kind, "group": self.group}
-        options["sets_of"] = self._sets_of
-        rows = [*self.rows, *more]
-        return Minibatches(rows, self._encode, batch_size=self._batch_size, rng=rng, **options)
 
     def use(self, rows: Sequence[Row]) -> None:
         """Put these in the places of the present rows, and empty the cache."""
         self.rows, self._cached_bytes = rows, 0
-        self._cache = {}
+        self._cache: dict[int, Batch] = {}
         self._shares: dict[int, np.ndarray] = {}
+
+    def finish_with(self, finish: Callable[[Batch], Batch]) -> None:
+        """Set `finish`, and apply it to the batches that are cached already."""
+        self.finish, self._cache = finish, {k: finish(batch) for k, batch in self._cache.items()}
+
+    def with_rows(self, more: Sequence[Row], rng: np.random.Generator) -> "Minibatches":
+        """These rows and more, dealt anew. That caches its own batches, so ours are dropped."""
+        self.use(self.rows)
+        return replace(self, rows=[*self.rows, *more], rng=rng)
 
     def __len__(self) -> int:
         return len(self._members)
@@ -83,12 +81,12 @@ class Minibatches:
             return self._cache[number]
         members = self._members[number][self.share(number).tolist() or [0]]
         rows = [self.rows[k] for k in members.tolist()]
-        batch, labelled = batch_of(rows, self._encode), all(row.label is not None for row in rows)
+        batch, labelled = batch_of(rows, self.encode), all(row.label is not None for row in rows)
         carried = zip(rows, batch.gold or [None] * len(rows), strict=True)
-        gold = [own if row.gold is None else row.gold for row, own in carried]
+        gold = [of_task if row.gold is None else row.gold for row, of_task in carried]
         label = _as_label(self._targets_of(rows)) if labelled else None
         sets = None if self._sets is None else torch.from_numpy(_from_zero(self._sets[members]))
-        batch = self._finish(replace(batch, label=label, gold=gold, group=sets))
+        batch = self.finish(replace(batch, label=label, gold=gold, group=sets))
         if self._cached_bytes < _CACHE_BYTES:
             self._cache[number] = batch
             self._cached_bytes += _bytes(batch)
@@ -99,14 +97,14 @@ class Minibatches:
         return len(self._members[number])
 
     def share(self, number: int) -> np.ndarray:
-        """The places in a minibatch that fall to this rank. Each rank gets long and short pairs."""
+        """The places in a minibatch that fall to this rank. Each rank gets dear and cheap rows."""
         members, size = self._members[number], self.group.size
         if size == 1:
             return np.arange(len(members))
         if self._sets is not None:
             return np.flatnonzero(_from_zero(self._sets[members]) % size == self.group.rank)
         if number not in self._shares:
-            by_cost = np.argsort([-_cost(self.rows[k]) for k in members], kind="stable")
+            by_cost = np.argsort([-self.cost(self.rows[k].x) for k in members], kind="stable")
             turn = np.arange(len(members)) % (2 * size)
             self._shares[number] = by_cost[np.minimum(turn, 2 * size - 1 - turn) == self.group.rank]
         return self._shares[number]
@@ -131,18 +129,16 @@ class Minibatches:
         """The examples that have a gold structure, from their row or from their task."""
         golds = (gold for batch in self for gold in batch.gold or ())
         labelled = zip(self._dealt(), golds, strict=True)
-        return self._of([*(row for row, gold in labelled if gold is not None), *self._gold_only])
+        return self._of([*(row for row, gold in labelled if gold is not None), *self.gold_only])
 
     def _targets_of(self, rows: Iterable[Row]) -> np.ndarray:
-        return self._label_kind.targets([row.label for row in rows])
+        return self.label_kind.targets([row.label for row in rows])
 
     def _dealt(self) -> Iterator[Row]:
         return map(self.rows.__getitem__, self._order.tolist())
 
     def _of(self, rows: Sequence[Row]) -> "Minibatches":
-        some = Minibatches(rows, self._encode, batch_size=self._batch_size, rng=None)
-        some.finish_with(self._finish)
-        return some
+        return replace(self, rows=rows, rng=None)
 
 
 def _whole_sets(sets: np.ndarray, shuffled: np.ndarray, batch_size: int) -> list[np.ndarray]:
@@ -159,10 +155,6 @@ def _from_zero(numbers: np.ndarray) -> np.ndarray:
 
 def _as_label(targets: np.ndarray) -> Tensor | list:
     return targets.tolist() if targets.dtype == object else torch.from_numpy(targets)
-
-
-def _cost(row: Row) -> int:
-    return len(row.x.a) * len(row.x.b) if isinstance(row.x, Pair) else 1
 
 
 def _bytes(batch: Batch) -> int:

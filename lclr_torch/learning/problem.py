@@ -12,12 +12,12 @@ from torch import Tensor, nn
 
 from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError
+from lclr_torch.learning.examples import Batch
 from lclr_torch.learning.losses.loss import Loss
 from lclr_torch.learning.losses.regularised import regularised
 from lclr_torch.learning.minibatches import Minibatches
 from lclr_torch.learning.model import LCLR
 from lclr_torch.learning.models.spec import ModelSpec
-from lclr_torch.nn.transfers import map_tensors
 
 Mine = Callable[[LCLR, np.random.Generator], Sequence[Row]]
 
@@ -59,7 +59,7 @@ class TrainingProblem:
         model.zero_grad()
         for weights in model.parameters():
             finite(weights.detach().sum())
-        losses = self._losses(self._data_parallel, number)
+        losses = self._of_share(self._data_parallel, number)
         regulariser = self.spec.regulariser(model) / (self.C * data.n_examples)
         # The ranks' gradients are averaged, and their shares may differ in size.
         estimate = regularised(regulariser, losses, data.group.size / data.size_of(number))
@@ -71,33 +71,42 @@ class TrainingProblem:
     @torch.no_grad()
     def measure(self) -> EpochLoss:
         """The true objective, by fresh inference on every example."""
-        own = (self._losses(self.scoring, k).cpu().double() for k in range(len(self.data)))
-        total = self.data.group.all_sum(sum(losses.sum().item() for losses in own))
+        shares = (self._of_share(self.losses, k).cpu().double() for k in range(len(self.data)))
+        total = self.data.group.all_sum(sum(losses.sum().item() for losses in shares))
         objective = regularised(
             self.spec.regulariser(self.model).cpu().double(), np.float64(total), self.C
         )
         return EpochLoss(finite(objective).item(), total / self.data.n_examples)
 
     @cached_property
-    def scoring(self) -> nn.Module:
-        """The model, as a module from a batch to what the loss takes."""
-        return self.loss._scoring(self.model)
-
-    def _losses(self, scoring: nn.Module, number: int) -> Tensor:
-        """Of this rank's share of a minibatch."""
-        batch = self.data[number]
-        value = scoring(batch)
-        losses = self.loss(value, map_tensors(batch.label, lambda label: label.to(value.device)))
-        if np.shape(losses) != (len(batch),):
-            raise LCLRError(
-                f"{type(self.loss).__name__} must give one loss for each of {len(batch)} examples, "
-                f"got the shape {tuple(np.shape(losses))}"
-            )
-        return losses[: len(self.data.share(number))]
+    def losses(self) -> nn.Module:
+        """The module from a batch to its losses."""
+        return _Losses(self.model, self.loss)
 
     @cached_property
     def _data_parallel(self) -> nn.Module:
-        return self.data.group.data_parallel(self.scoring)
+        return self.data.group.data_parallel(self.losses)
+
+    def _of_share(self, losses: nn.Module, number: int) -> Tensor:
+        """Of this rank's share of a minibatch, without the stand-in for an empty one."""
+        return losses(self.data[number])[: len(self.data.share(number))]
+
+
+class _Losses(nn.Module):
+    """A module, since `DistributedDataParallel` must see all uses of the weights in one call."""
+
+    def __init__(self, model: LCLR, loss: Loss) -> None:
+        super().__init__()
+        self.model, self.of_batch, self.name = model, loss.of_batch, type(loss).__name__
+
+    def forward(self, batch: Batch) -> Tensor:
+        losses = self.of_batch(self.model, batch)
+        if np.shape(losses) != (len(batch),):
+            raise LCLRError(
+                f"{self.name} must give one loss for each of {len(batch)} examples, "
+                f"got the shape {tuple(np.shape(losses))}"
+            )
+        return losses
 
 
 def finite(value: Tensor) -> Tensor:

@@ -10,12 +10,9 @@ from scipy import optimize
 from torch import Tensor
 
 from lclr_torch.errors import UnsupportedError
-from lclr_torch.learning.examples import Batch
 from lclr_torch.learning.losses.loss import Loss
-from lclr_torch.learning.model import ARGMAX_BIAS
 from lclr_torch.learning.problem import TrainingProblem
 from lclr_torch.solvers.sums import Sums
-from lclr_torch.spaces.batch import SpaceBatch
 
 log = logging.getLogger(__name__)
 
@@ -44,15 +41,14 @@ def fit_argmax_bias(problem: TrainingProblem) -> None:
     It also sets the bias under a loss in which that cancels.
     """
     model, data = problem.model, problem.data
-    if ARGMAX_BIAS not in model._buffers:
+    if (bias := model.argmax_bias) is None:
         return
-    bias, own = model.get_buffer(ARGMAX_BIAS).zero_(), []
+    best, scored = bias.zero_(), []
     for number, batch in enumerate(islice(data, ceil(_EXAMPLES_FOR_THE_BIAS / data.size_of(0)))):
         assert isinstance(batch.label, Tensor)
         count = len(data.share(number))
-        own.append((model(batch).value[:count].cpu().double(), batch.label[:count]))
-    best = bias
-    if shares := [pair for share in data.group.gather(own) for pair in share]:
+        scored.append((model(batch).value[:count].cpu().double(), batch.label[:count]))
+    if shares := [pair for share in data.group.gather(scored) for pair in share]:
         values, labels = map(torch.cat, zip(*shares, strict=True))
         best = best_bias(problem.loss, values, labels)
     bias.copy_(data.group.broadcast(best))
@@ -60,11 +56,13 @@ def fit_argmax_bias(problem: TrainingProblem) -> None:
 
 @torch.enable_grad()
 def best_bias(loss: Loss, values: Tensor, labels: Tensor) -> Tensor:
-    loss = loss._for_the_bias()
+    """What to add to the values, or to each class's, for the least mean loss."""
+    bias_loss = loss.for_bias()
+    assert bias_loss is not None
 
     def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
         bias = torch.tensor(flat, requires_grad=True)
-        mean = loss(values + bias.view(values.shape[1:]), labels).mean()
+        mean = bias_loss(values + bias.view(values.shape[1:]), labels).mean()
         return mean.item(), torch.autograd.grad(mean, bias)[0].numpy()
 
     start = np.zeros(values[0].numel())
@@ -77,13 +75,8 @@ def _why_no_sum(problem: TrainingProblem) -> str:
     group, reason = problem.data.group, ""
     try:
         for batch in problem.data:
-            for spaces in _summed_spaces(batch):
+            for spaces in problem.loss.summed_spaces(batch):
                 Sums(spaces, batch.ids or range(len(batch))).check()
     except UnsupportedError as error:
         reason = str(error).partition(". max_nodes=")[0]
     return group.broadcast(max(group.gather(reason), default=""))
-
-
-def _summed_spaces(batch: Batch) -> list[SpaceBatch]:
-    is_answer = isinstance(batch.label, list)
-    return [batch.spaces, SpaceBatch.of(batch.gold or ())] if is_answer else [batch.spaces]

@@ -103,17 +103,13 @@ def test_it_moves_copies_and_keeps_the_dtype(device):
         assert other(BATCH.to(device)).value.equal(best.value)
 
 
-def test_the_temperature_can_be_assigned_but_a_subclass_keeps_its_own():
+def test_the_temperature_can_be_assigned_and_must_be_a_number():
     plain, model = lclr.LCLR(Table(0))(BATCH).value, lclr.LCLR(Table(0))
     model.temperature = 1.0
     assert (model(BATCH).value > plain).all()
-
-    class Calibrated(lclr.LCLR):
-        def __init__(self, scorer):
-            super().__init__(scorer)
-            self.temperature, self.anchor = torch.nn.Parameter(torch.ones(())), Table(1)
-
-    assert Calibrated(Table(0))(BATCH).value.equal(plain)
+    model.temperature = "hot"
+    with pytest.raises(lclr.LCLRError, match="temperature must be a finite number"):
+        model(BATCH)
 
 
 class Subclass(lclr.LCLR):
@@ -165,7 +161,7 @@ def test_eval_follows_training_under_torch_func_too():
         ({"anchor": 10.0}, "its λ is anchor_weight"),
         ({"anchor": Table(1), "anchor_weight": -1}, "anchor_weight must be"),
         ({"temperature": float("nan")}, "temperature must be"),
-        ({"anchor": Table(1, (2,))}, "the anchor: the scores of 'match' need the shape"),
+        ({"anchor": Table(1, (2,))}, "the anchor: its scores must have no class axis"),
     ],
 )
 def test_a_wrong_setting_is_named(options, message):

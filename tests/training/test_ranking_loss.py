@@ -18,7 +18,7 @@ def test_it_is_the_cross_entropy_of_each_yes_among_its_groups_noes(rng):
         logsumexp([f[k], *f[~yes & (group == group[k])]]) - f[k] if yes[k] else 0 for k in range(12)
     ]
     value, label, loss = torch.tensor(f, requires_grad=True), torch.tensor(yes), Ranking()
-    found = loss(loss._compared(value, label, torch.tensor(group)), label)
+    found = loss(value, label, torch.tensor(group))
     assert found.tolist() == pytest.approx(expected, abs=1e-8)
     found.sum().backward()
     assert np.bincount(group, value.grad.numpy()) == pytest.approx(0, abs=1e-8)

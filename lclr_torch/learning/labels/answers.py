@@ -1,12 +1,23 @@
 """An answer: a fact about h, such as the sum of two numbers whose digits nobody labelled."""
 
+import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from lclr_torch.data.rows import Row, chunks, naming
+from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.learning.labels.kind import LabelKind
+from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.solution import Solution
 from lclr_torch.reporting.metrics import Metrics
+from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.intersections import intersection, masked
+from lclr_torch.spaces.space import Space
+
+log = logging.getLogger(__name__)
 
 
 class Answers(LabelKind):
@@ -19,6 +30,8 @@ class Answers(LabelKind):
     default_loss = "marginal"
     columns = ("answer", "label")
     is_answer = True
+    allows_two_stage = False
+    task_methods = "agreeing", "answer"
     takes_any_text = True
 
     def label_of(self, value: Any) -> Any:
@@ -26,6 +39,33 @@ class Answers(LabelKind):
 
     def targets(self, labels: Sequence[Any]) -> np.ndarray:
         return np.fromiter(labels, object, len(labels))
+
+    def check_training(self, labels: Sequence[Any]) -> None:
+        """Even one answer for all rows tells their structures apart."""
+
+    def add_gold(self, task: Any, rows: Sequence[Row], layer: ILPLayer) -> Sequence[Row]:
+        """The gold is the space of the structures that give the label. An empty one is refused."""
+        found, has_warned = [], False
+        for some in chunks(rows):
+            xs, ids = [row.x for row in some], [f"({row.origin})" for row in some]
+            pairs = zip(some, task.encode(xs).spaces, strict=True)
+            agreeing = SpaceBatch(_agreeing(task, row, space) for row, space in pairs)
+            solved = layer.solver.solve(agreeing, np.zeros(agreeing.n_parts), ids, strict=False)
+            if not solved.found.all():
+                row = some[solved.found.argmin()]
+                raise InfeasibleError(
+                    f"{row.origin}: no structure gives the label {row.label!r:.60}"
+                )
+            if not has_warned:
+                has_warned = self._warn_of_mismatch(some, _answers(task, xs, agreeing, solved.h))
+            found += [replace(row, gold=space) for row, space in zip(some, agreeing, strict=True)]
+        return found
+
+    def outputs(self, task: Any, xs: Sequence[Any], best: Solution) -> np.ndarray:
+        return _answers(task, xs, best.choice.spaces, best.choice.chosen.numpy())
+
+    def judged(self, score: Any, xs: Sequence[Any]) -> np.ndarray:
+        return score.outputs(xs)
 
     def prediction(self, score: Any) -> Any:
         return score
@@ -42,6 +82,36 @@ class Answers(LabelKind):
 
     def describe(self, label: Any) -> str:
         return f"answer {label}"
+
+    def _warn_of_mismatch(self, rows: Sequence[Row], answers: np.ndarray) -> bool:
+        """Only a warning, since a task with metrics of its own may have labels that are vaguer."""
+        for row, answer in zip(rows, answers, strict=True):
+            if not self.are_equal(answer, row.label):
+                log.warning(
+                    "%s: a structure that agrees with the label %.60r has the answer %.60r, which "
+                    "accuracy counts as wrong; do `agreeing` and `answer` match?",
+                    *(row.origin, row.label, answer),
+                )
+                return True
+        return False
+
+
+def _answers(task: Any, xs: Sequence[Any], spaces: SpaceBatch, chosen: np.ndarray) -> np.ndarray:
+    """An array of objects, from the flat structures of the inputs."""
+    found = zip(xs, spaces, spaces.split(chosen.astype(np.int64)), strict=True)
+    return np.fromiter((task.answer(x, space.split(h)) for x, space, h in found), object, len(xs))
+
+
+def _agreeing(task: Any, row: Row, space: Space) -> Space:
+    with naming(row):
+        try:
+            if isinstance(given := task.agreeing(row.x, row.label), Mapping):
+                return masked(space, given)
+        except (LookupError, TypeError, ValueError) as error:
+            raise LCLRError(f"agreeing fails on the label {row.label!r:.60}: {error!r}") from error
+        if isinstance(given, Space):
+            return intersection(space, given)
+        raise LCLRError(f"agreeing must return masks by block or a Space, got {given!r:.60}")
 
 
 def _plain(value: Any) -> Any:

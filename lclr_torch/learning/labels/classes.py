@@ -75,7 +75,7 @@ class Classes(LabelKind):
         known = ["" if k in marks else text for k, text in enumerate(texts)]
         labels = super().read(LabelCells(cells.source, known))
         if is_open:
-            labels = [key if isinstance(key := _key(own), int) else own for own in labels]
+            labels = [key if isinstance(key := _key(label), int) else label for label in labels]
         return [_MINUS_ONE if k in marks else label for k, label in enumerate(labels)]
 
     def fitted(self, labels: Sequence[Class]) -> "Classes":
@@ -101,7 +101,7 @@ class Classes(LabelKind):
 
     def record(self, score: np.ndarray, *, probabilities: bool) -> Record:
         record = super().record(score, probabilities=probabilities)
-        scores = [own if own > -np.inf else None for own in score.tolist()]
+        scores = [value if value > -np.inf else None for value in score.tolist()]
         record["scores"] = dict(zip(self.classes, scores, strict=True))
         if probabilities:
             record["probabilities"] = dict(zip(self.classes, softmax(score).tolist(), strict=True))

@@ -8,11 +8,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.reporting.metrics import Metrics
 from lclr_torch.support.serialisation import KeepsArguments
 
 Record = dict[str, Any]
+_YES_NO_METRICS = "accuracy", "f1", "mrr", "map"
 
 
 class Withheld(str):
@@ -57,7 +59,8 @@ class LabelKind(KeepsArguments, ABC):
         dev_metric: the metric that picks the epoch, unless the task names another.
         columns: header names of the label, in lower case, that go before the usual ones.
         is_yes_no: whether a row can be a negative, as sampling, mining and ranking metrics need.
-        is_answer: whether the task reads the label off the best structure.
+        allows_two_stage: whether anything is left to learn once h is fixed.
+        task_methods: the methods of `Task` that a task with these labels must write.
         takes_any_text: whether any word could be a label, so that a header can pass for a row.
         score_names: if an example has several scores, what each stands for.
     """
@@ -67,8 +70,14 @@ class LabelKind(KeepsArguments, ABC):
     columns: ClassVar[Sequence[str]] = ()
     is_yes_no: ClassVar[bool] = False
     is_answer: ClassVar[bool] = False
+    allows_two_stage: ClassVar[bool] = True
+    task_methods: ClassVar[Sequence[str]] = ()
     takes_any_text: bool = False
     score_names: Sequence[Any] = ()
+    _variety: ClassVar[str] = "others too"
+
+    def __init__(self) -> None:
+        """Refuses stray arguments, which `KeepsArguments` alone would take in silence."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -104,6 +113,28 @@ class LabelKind(KeepsArguments, ABC):
     def fitted(self, labels: Sequence[Any]) -> "LabelKind":
         """The kind as the training labels complete it."""
         return self
+
+    def check_training(self, labels: Sequence[Any]) -> None:
+        """Raise `LCLRError` if nothing can be learnt from these labels."""
+        if all(label == labels[0] for label in labels):
+            only = self.describe(labels[0])
+            raise LCLRError(f"every training label is {only}, and training needs {self._variety}")
+
+    def add_gold(self, task: Any, rows: Sequence[Row], layer: Any) -> Sequence[Row]:
+        """The rows, with whatever their labels say of h as their `gold`."""
+        return rows
+
+    def outputs(self, task: Any, xs: Sequence[Any], best: Any) -> np.ndarray:
+        """What `prediction` takes for each input, from the `Solution` of their batch."""
+        return best.value.detach().cpu().double().numpy()
+
+    def judged(self, score: Any, xs: Sequence[Any]) -> np.ndarray:
+        """What `metrics` and `verdict` take for each input, from what `Task.evaluate` is given."""
+        return score(xs)
+
+    def deciding_metric(self, wanted: str, metrics: Metrics) -> str:
+        """The one that picks the epoch. A task's choice for yes/no labels gives way to ours."""
+        return self.dev_metric if wanted not in metrics and wanted in _YES_NO_METRICS else wanted
 
     def neutral_score(self, labels: Sequence[Any]) -> float:
         """Where the bias of an untrained model should put its scores."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from numbers import Number
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
@@ -20,7 +20,8 @@ class YesNo(LabelKind):
     name = "yes_no"
     default_loss = "hinge"
     is_yes_no = True
-    _threshold = 0.0
+    threshold = 0.0
+    _variety = "both"
 
     def label_of(self, value: Any) -> bool:
         number = value.item() if getattr(value, "shape", None) in ((), (1,)) else value
@@ -42,10 +43,13 @@ class YesNo(LabelKind):
         return np.array(labels, bool)
 
     def prediction(self, score: np.ndarray) -> bool:
-        return bool(score >= self._threshold)
+        return bool(score >= self.threshold)
 
     def metrics(self, scores: np.ndarray, labels: Sequence[bool]) -> Metrics:
-        return decision_metrics(scores - self._threshold, self.targets(labels))
+        return decision_metrics(scores - self.threshold, self.targets(labels))
+
+    def deciding_metric(self, wanted: str, metrics: Metrics) -> str:
+        return wanted
 
     def record(self, score: np.ndarray, *, probabilities: bool) -> Record:
         record = super().record(score, probabilities=probabilities)
@@ -54,12 +58,14 @@ class YesNo(LabelKind):
     def describe(self, label: bool) -> str:
         return "yes" if label else "no"
 
+    def with_threshold(self, threshold: float) -> Self:
+        """A copy that says yes from this score."""
+        moved = copy(self)
+        moved.threshold = threshold
+        return moved
+
 
 YES_NO = YesNo()
 
 
-def with_threshold(kind: Any, threshold: float) -> YesNo:
-    """A copy of a yes/no kind, which says yes from this score."""
-    moved = copy(kind)
-    moved._threshold = threshold
-    return moved
+with_threshold = YesNo.with_threshold

@@ -65,7 +65,7 @@ class GoldTerms(Terms):
 
 
 def _scores(model: LCLR, batch: Batch) -> Tensor:
-    return model.flat_scores(batch, model.part_scores(batch)[0], batch.spaces)
+    return model.part_scores(batch).flat()
 
 
 def _cost(space: Space, gold: object, name: object) -> Tensor:

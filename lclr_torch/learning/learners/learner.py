@@ -35,6 +35,7 @@ class Learner(ABC):
         takes_temperature: whether it can train through the sum, as one that takes gradients can.
         allows_ranks: whether it can run under `torchrun`. One that takes its gradients from
             `problem.backward` can.
+        sets_bias: whether it fits the bias itself under a loss in which that cancels.
         uses_gold: whether it trains on gold structures, and picks its epoch by them.
     """
 
@@ -48,6 +49,7 @@ class Learner(ABC):
     mines_between_epochs: ClassVar[bool] = True
     takes_temperature: ClassVar[bool] = True
     allows_ranks: ClassVar[bool] = False
+    sets_bias: ClassVar[bool] = False
     uses_gold: ClassVar[bool] = False
     converged = False
 

@@ -1,15 +1,16 @@
 """What every loss answers for itself."""
 
-from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch
 from lclr_torch.learning.labels.kind import LabelKind
 from lclr_torch.learning.labels.yes_no import YesNo
 from lclr_torch.learning.model import LCLR
+from lclr_torch.nn.transfers import map_tensors
+from lclr_torch.spaces.batch import SpaceBatch
 
 
 class DualForm(NamedTuple):
@@ -25,7 +26,7 @@ class DualForm(NamedTuple):
     entropy: bool = False
 
 
-class Loss(ABC):
+class Loss:
     """A subclass writes `__call__`. Every learner that takes gradients can then use it.
 
     Attributes:
@@ -33,16 +34,30 @@ class Loss(ABC):
         is_log_likelihood: whether the sigmoid or the softmax of the scores is a probability, which
             `predict` then gives.
         dual: None if the learners that solve a dual problem cannot use this loss.
+        within_groups: whether it compares the rows of a group, which then share a batch.
     """
 
     label_kinds: ClassVar[tuple[type[LabelKind], ...]] = (YesNo,)
     is_log_likelihood: ClassVar[bool] = False
     dual: ClassVar[DualForm | None] = None
-    within_groups: ClassVar[bool] = False  # whether it compares the rows of a group
+    within_groups: ClassVar[bool] = False
 
-    @abstractmethod
     def __call__(self, value: Tensor, label: Tensor) -> Tensor:
         """The (batch,) losses, from f(x) and `Batch.label`. With classes, f is (batch, classes)."""
+        raise LCLRError(f"{type(self).__name__} must write __call__(value, label)")
+
+    def of_batch(self, model: LCLR, batch: Batch) -> Tensor:
+        """The (batch,) losses that training minimises. Override it to use more than f(x)."""
+        value = model(batch).value
+        return self(value, map_tensors(batch.label, lambda label: label.to(value.device)))
+
+    def summed_spaces(self, batch: Batch) -> list[SpaceBatch]:
+        """Those that need a distribution, if the model has a temperature."""
+        return [batch.spaces]
+
+    def for_bias(self) -> "Loss | None":
+        """The loss by which a bias is fitted once the other weights are; None if it has no use."""
+        return self
 
     def classifier(self, **options: Any) -> Any:
         """The scikit-learn classifier that minimises this loss on yes/no labels, or None.
@@ -51,28 +66,3 @@ class Loss(ABC):
             options: those that all of liblinear's classifiers take.
         """
         return None
-
-    def _scoring(self, model: LCLR) -> nn.Module:
-        """The module from a `Batch` to the `value` that `__call__` takes."""
-        return _Value(model, self)
-
-    def _compared(self, value: Tensor, label: Tensor, group: Tensor) -> Tensor:
-        """If `within_groups`: what `__call__` takes, from f(x) and each row's group number."""
-        raise NotImplementedError
-
-    def _for_the_bias(self) -> "Loss":
-        """The loss by which a bias is fitted once the other weights are."""
-        return self
-
-
-class _Value(nn.Module):
-    def __init__(self, model: LCLR, loss: Loss) -> None:
-        super().__init__()
-        self.model, self._compared = model, loss._compared
-
-    def forward(self, batch: Batch) -> Tensor:
-        value = self.model(batch).value
-        if batch.group is None:
-            return value
-        label = torch.as_tensor(batch.label, device=value.device)
-        return self._compared(value, label, batch.group.to(value.device))

@@ -4,48 +4,37 @@ from math import inf
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from lclr_torch.learning.examples import Batch
 from lclr_torch.learning.labels.answers import Answers
 from lclr_torch.learning.losses.loss import Loss
 from lclr_torch.learning.model import LCLR
 from lclr_torch.nn.by_example import sum_by_example
-from lclr_torch.nn.flattening import result_like
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.nn.transfers import like
 from lclr_torch.spaces.batch import SpaceBatch
 
 
 class Marginal(Loss):
+    """The score of all structures, less that of those that agree, which are the batch's `gold`."""
+
     name = "marginal"
     label_kinds = (Answers,)
 
-    def __call__(self, value: Tensor, label: Tensor) -> Tensor:
-        return -value
-
-    def _scoring(self, model: LCLR) -> nn.Module:
-        return _Agreement(model)
-
-
-class _Agreement(nn.Module):
-    """The score of the structures that agree, which are the batch's `gold`, less that of all."""
-
-    def __init__(self, model: LCLR) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, batch: Batch) -> Tensor:
-        model, layer, agreeing = self.model, self.model.layer, SpaceBatch.of(batch.gold or ())
-        scores = model.part_scores(batch)[0]
-        flat = model.flat_scores(batch, scores, batch.spaces)
+    def of_batch(self, model: LCLR, batch: Batch) -> Tensor:
+        scores, (spaces, agreeing) = model.part_scores(batch), self.summed_spaces(batch)
+        layer, flat = model.layer, scores.flat()
         if temperature := model.current_temperature():
-            some, every = (
-                layer.distribution(flat, spaces, temperature, ids=batch.ids)._log_sum
-                for spaces in (agreeing, batch.spaces)
-            )
-            return like(temperature * some.minus(every), result_like(scores))
-        return like(_lead(layer, flat, batch, agreeing), result_like(scores))
+            some = layer.distribution(flat, agreeing, temperature, ids=batch.ids)._log_sum
+            every = layer.distribution(flat, spaces, temperature, ids=batch.ids)._log_sum
+            return scores.cast(temperature * every.minus(some))
+        return scores.cast(-_lead(layer, flat, batch, agreeing))
+
+    def summed_spaces(self, batch: Batch) -> list[SpaceBatch]:
+        return [batch.spaces, SpaceBatch.of(batch.gold or ())]
+
+    def for_bias(self) -> None:
+        return None
 
 
 def _lead(layer: ILPLayer, flat: Tensor, batch: Batch, agreeing: SpaceBatch) -> Tensor:

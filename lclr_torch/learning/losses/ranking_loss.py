@@ -3,8 +3,11 @@
 import torch
 from torch import Tensor, nn
 
+from lclr_torch.learning.examples import Batch
 from lclr_torch.learning.losses.logistic_loss import Logistic
 from lclr_torch.learning.losses.loss import Loss
+from lclr_torch.learning.model import LCLR
+from lclr_torch.nn.transfers import map_tensors
 
 
 class Ranking(Loss):
@@ -13,18 +16,23 @@ class Ranking(Loss):
     name = "ranking"
     within_groups = True
 
-    def __call__(self, value: Tensor, label: Tensor) -> Tensor:
-        """`value` is what `_compared` gives."""
-        return nn.functional.softplus(-value).where(label, 0)
+    def __call__(self, value: Tensor, label: Tensor, group: Tensor | None = None) -> Tensor:
+        """`group` has the number of each row's group. Without it, all rows are one group."""
+        if group is None:
+            return nn.functional.softplus(-value).where(label, 0)
+        return self(self._compared(value, label, group), label)
 
     def _compared(self, value: Tensor, label: Tensor, group: Tensor) -> Tensor:
-        """f(x), less the log-sum-exp of its group's noes; +inf if there are none."""
         noes, empty = value[~label], value.new_full((int(group.max()) + 1,), -torch.inf)
         top = empty.scatter_reduce(0, group[~label], noes.detach(), "amax")
         shifted = (noes - top[group[~label]]).exp()
         sums = top.isneginf().to(value.dtype).index_add(0, group[~label], shifted)
         return value - (top + sums.log())[group]
 
-    def _for_the_bias(self) -> Loss:
+    def of_batch(self, model: LCLR, batch: Batch) -> Tensor:
+        value = model(batch).value
+        return self(value, *map_tensors([batch.label, batch.group], lambda t: t.to(value.device)))
+
+    def for_bias(self) -> Loss:
         """The bias cancels in a softmax."""
         return Logistic()

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from lclr_torch.learning.examples import Batch
-from lclr_torch.learning.model import ARGMAX_BIAS, LCLR
+from lclr_torch.learning.model import LCLR
 from lclr_torch.learning.models.spec import Column, ModelSpec, Setup, Start, Terms
 from lclr_torch.learning.models.weights import BIAS, FIXED, GLOBAL, heuristic_scorer, zero_scorer
 from lclr_torch.learning.scorers.linear import LinearScorer, as_sparse
@@ -41,7 +41,7 @@ class FeatureSpec(ModelSpec):
 
     def start(self, setup: Setup) -> Start:
         task, model = setup.task, self.build(setup.task, setup.layer)
-        if task.heuristic and not task.label_kind.is_answer:
+        if task.heuristic and task.label_kind.allows_two_stage:
             two_stage = setup.fit_two_stage()
             model.scorer.load_state_dict(two_stage.scorer.state_dict())
             return Start(model, two_stage)
@@ -55,14 +55,9 @@ class FeatureSpec(ModelSpec):
     @torch.no_grad()
     def finish(self, model: LCLR) -> None:
         """One bias is left, so that the scorer alone gives f(x)."""
-        model.scorer.u[-1] += model._buffers.pop(ARGMAX_BIAS, 0.0)
-
-    def size(self, batch: Batch) -> float:
-        """What divides the parts' scores in a batch of one."""
-        return batch.size.item()
-
-    def contributions(self, model: LCLR, batch: Batch, column: Column) -> np.ndarray:
-        return as_float64(model.scorer(batch)[0][:, *column]) / self.size(batch)
+        if model.argmax_bias is not None:
+            model.scorer.u[-1] += model.argmax_bias
+            model.argmax_bias = None
 
     def terms(
         self, task: Task, model: LCLR, batch: Batch, chosen: Sequence[int], column: Column
@@ -70,15 +65,15 @@ class FeatureSpec(ModelSpec):
         scorer, space, size = model.scorer, batch.spaces[0], self.size(batch)
         u, terms = as_float64(scorer.u[:, *column]), []
         for position in chosen:
-            block, own = space.part(position)[0], {}
+            block, by_feature = space.part(position)[0], {}
             if block in batch.features:
                 owner = scorer.owner(block)
                 row = as_sparse(batch.features[block])[[position - space.slices[block].start]]
                 values = row.data * u[scorer.slices[owner]][row.indices] / size
-                own = _by_name([task.features[owner][k] for k in row.indices], values)
+                by_feature = _by_name([task.features[owner][k] for k in row.indices], values)
             if batch.fixed_scores is not None:
-                own[FIXED] = batch.fixed_scores[position].item() / size
-            terms.append(own)
+                by_feature[FIXED] = batch.fixed_scores[position].item() / size
+            terms.append(by_feature)
         whole = as_float64(batch.global_features[0]) * u[scorer.global_slice]
         return [*terms, _by_name([*task.global_features, BIAS], [*whole, u[-1]])]
 

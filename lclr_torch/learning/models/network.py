@@ -12,7 +12,6 @@ from lclr_torch.learning.examples import Batch, batch_of
 from lclr_torch.learning.model import LCLR
 from lclr_torch.learning.models.spec import Column, ModelSpec, Setup, Start, Terms
 from lclr_torch.learning.models.weights import BIAS, FIXED
-from lclr_torch.learning.scorers.calling import with_fixed_scores
 from lclr_torch.learning.task import Task, overrides
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.scores import Scores
@@ -26,13 +25,13 @@ class NetworkLCLR(LCLR):
 
     precision = torch.float32
 
-    def part_scores(self, batch: Batch) -> tuple[Scores, Tensor | float]:
+    def _call_scorer(self, batch: Batch) -> tuple[Scores, Tensor | float]:
         device = next(self.parameters()).device
         batch = batch if device.type == "cpu" else batch.to(device)
         if self.precision == torch.float32:
-            return super().part_scores(batch)
+            return super()._call_scorer(batch)
         with torch.autocast(device.type, self.precision):
-            return map_tensors(super().part_scores(batch), Tensor.float)
+            return map_tensors(super()._call_scorer(batch), Tensor.float)
 
 
 class NetworkSpec(ModelSpec):
@@ -78,7 +77,8 @@ class NetworkSpec(ModelSpec):
         """A trial batch shows a wrong shape before any training, and sizes any lazy module."""
         model: Any = self.build(setup.task, setup.layer).to(setup.device)
         model.precision, shape = setup.precision, setup.task.label_kind.shape
-        rows = setup.rows[: _TRIAL_ROWS + (shape == (_TRIAL_ROWS,))]  # no axis passes for another
+        # The batch axis must not pass for the class axis.
+        rows = setup.rows[: _TRIAL_ROWS + 1 if shape == (_TRIAL_ROWS,) else _TRIAL_ROWS]
         got = tuple(model(batch_of(rows, setup.task.encode)).value.shape[1:])
         if got != shape:
             wanted = f"a class axis of size {shape[0]}" if shape else "no class axis"
@@ -92,23 +92,16 @@ class NetworkSpec(ModelSpec):
         """What is added to the losses. For a network it is zero."""
         return torch.zeros(())
 
-    def contributions(self, model: LCLR, batch: Batch, column: Column) -> np.ndarray:
-        scores = model.part_scores(batch)[0]
-        own = map_tensors(scores, lambda block: block.select(1, *column) if column else block)
-        return as_float64(with_fixed_scores(batch, own, batch.spaces)) / batch.size.item()
-
     def terms(
         self, task: Task, model: LCLR, batch: Batch, chosen: Sequence[int], column: Column
     ) -> list[Terms]:
-        adds, offsets = self.contributions(model, batch, column), model.part_scores(batch)[1]
+        adds, offsets = self.contributions(model, batch, column), model.part_scores(batch).offsets
         offset = torch.as_tensor(offsets).expand(1, *task.label_kind.shape)[0][column]
-        parts = [{"network": adds[position]} for position in chosen]
-        if batch.fixed_scores is not None:
-            fixed = as_float64(batch.fixed_scores)[list(chosen)] / batch.size.item()
-            parts = [
-                {"network": part["network"] - own, FIXED: own}
-                for part, own in zip(parts, fixed, strict=True)
-            ]
+        if batch.fixed_scores is None:
+            parts = [{"network": adds[k]} for k in chosen]
+        else:
+            fixed = as_float64(batch.fixed_scores) / self.size(batch)
+            parts = [{"network": adds[k] - fixed[k], FIXED: fixed[k]} for k in chosen]
         return [*parts, {BIAS: offset.item()}]
 
     def histograms(self, model: LCLR) -> dict[str, np.ndarray]:

@@ -18,6 +18,7 @@ from lclr_torch.learning.model import LCLR
 from lclr_torch.learning.scorers.linear import LinearScorer
 from lclr_torch.learning.task import Task
 from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.transfers import as_float64
 from lclr_torch.support.serialisation import KeepsArguments
 
 Terms = dict[str, float]  # what one part adds to f(x), by feature
@@ -94,10 +95,6 @@ class ModelSpec(KeepsArguments, ABC):
         """The module as training begins."""
 
     @abstractmethod
-    def contributions(self, model: LCLR, batch: Batch, column: Column) -> np.ndarray:
-        """What each part of a batch of one would add to f(x), in flat order."""
-
-    @abstractmethod
     def terms(
         self, task: Task, model: LCLR, batch: Batch, chosen: Sequence[int], column: Column
     ) -> list[Terms]:
@@ -110,6 +107,16 @@ class ModelSpec(KeepsArguments, ABC):
     @abstractmethod
     def named_weights(self, model: LCLR) -> dict[str, Tensor]:
         """The columns of `Run.weights`, each with an entry for each feature."""
+
+    def size(self, batch: Batch) -> float:
+        """What divides the parts' scores in a batch of one."""
+        return batch.size.item()
+
+    def contributions(self, model: LCLR, batch: Batch, column: Column) -> np.ndarray:
+        """What each part of a batch of one would add to f(x), in flat order, but for the anchor."""
+        scores = model.part_scores(batch)
+        flat = as_float64(scores.flat(anchor=False))
+        return (flat.reshape(scores.classes, -1)[column] if column else flat) / self.size(batch)
 
     def task_for(self, task: Task) -> Task:
         """The task as this model needs it. Raises `UnsupportedError` if it cannot take the task."""

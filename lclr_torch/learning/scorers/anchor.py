@@ -9,8 +9,7 @@ from torch import nn
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import AnchorScores, Batch
-from lclr_torch.learning.scorers.calling import call_scorer, is_scorer, with_fixed_scores
-from lclr_torch.nn.checks import at_least_zero
+from lclr_torch.learning.scorers.batch_scores import BatchScores, call_scorer, is_scorer
 from lclr_torch.nn.func_transforms import uncompiled
 from lclr_torch.nn.layer import ILPLayer
 
@@ -38,8 +37,10 @@ class Anchor(nn.Module):
         device = next(self.parameters(), batch.size).device
         batch = batch if device == batch.size.device else batch.to(device)
         try:
-            scores = call_scorer(self.scorer, batch)[0]
-            flat = self.weight * with_fixed_scores(batch, scores, batch.spaces)
+            scores = BatchScores(batch, *call_scorer(self.scorer, batch))
+            if scores.classes:
+                raise LCLRError("its scores must have no class axis")
+            flat = self.weight * scores.flat()
             best = layer(flat, batch.spaces, ids=batch.ids)
         except LCLRError as error:
             raise type(error)(f"the anchor: {error}") from error
@@ -47,9 +48,3 @@ class Anchor(nn.Module):
 
     def extra_repr(self) -> str:
         return f"weight={self.weight}"
-
-
-def anchor_of(scorer: Callable[[Batch], Any] | None, weight: float) -> Anchor | None:
-    """None if it would have no effect."""
-    weight = at_least_zero("anchor_weight", weight)
-    return Anchor(scorer, weight) if weight and scorer is not None else None

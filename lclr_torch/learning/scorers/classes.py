@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.learning.examples import Batch
 from lclr_torch.nn.by_example import example_numbers
 from lclr_torch.nn.func_transforms import uncompiled
 from lclr_torch.nn.scores import Scores, padded_shapes, tensors_of
@@ -43,15 +44,15 @@ def count_classes(scores: Scores, spaces: SpaceBatch) -> int | None:
 
 @uncompiled
 def class_by_class(
-    scores: Scores, spaces: SpaceBatch, ids: Sequence | None, classes: int
+    scores: Scores, batch: Batch, classes: int
 ) -> tuple[Scores, SpaceBatch, Sequence]:
     """The scores, spaces and ids of all classes as one batch."""
     if isinstance(scores, Tensor):
         stacked: Scores = scores.T.flatten()
     else:
         stacked = {name: block.transpose(0, 1).flatten(0, 1) for name, block in scores.items()}
-    names = list(range(len(spaces)) if ids is None else ids) * classes
-    return stacked, spaces.repeated(classes), names
+    names = list(range(len(batch)) if batch.ids is None else batch.ids) * classes
+    return stacked, batch.spaces.repeated(classes), names
 
 
 @uncompiled

@@ -98,7 +98,7 @@ class LinearScorer(nn.Module):
     def _learnt_scores(self, batch: Batch) -> Tensor:
         u, dense, blocks = self.u, {}, []
         for block, matrix in batch.features.items():
-            span, parts = self.slices[self.owner(block)], batch._slots_of(block)
+            span, parts = self.slices[self.owner(block)], batch.slots[block]
             _check_width(f"features for {block!r}", span.stop - span.start, matrix)
             if matrix.shape[0] != len(parts):
                 raise LCLRError(
