@@ -10,7 +10,7 @@ from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.support.jit import compiled
 
 
-def example_numbers(spaces: SpaceBatch, device: torch.device) -> Tensor:
+def example_numbers(spaces: SpaceBatch, device: torch.device | str = "cpu") -> Tensor:
     """(parts,) the example that each part belongs to."""
     return torch.from_numpy(np.repeat(np.arange(len(spaces)), np.diff(spaces.offsets))).to(device)
 
@@ -28,10 +28,11 @@ def scaled_by_example(flat: Tensor, factors: Tensor, spaces: SpaceBatch) -> Tens
 
 
 def sum_by_example(flat: Tensor, spaces: SpaceBatch) -> Tensor:
-    """(batch,) the sum over each example's parts."""
+    """From (parts, ...) to (batch, ...): the sum over each example's parts."""
     if len(spaces.distinct) == 1:
-        return flat.reshape(len(spaces), spaces.distinct[0].n_parts).sum(dim=1)
-    return flat.new_zeros(len(spaces)).index_add(0, example_numbers(spaces, flat.device), flat)
+        return flat.unflatten(0, (len(spaces), spaces.distinct[0].n_parts)).sum(dim=1)
+    examples = example_numbers(spaces, flat.device)  # first, since the compiler may break here
+    return flat.new_zeros(len(spaces), *flat.shape[1:]).index_add(0, examples, flat)
 
 
 @compiled

@@ -10,9 +10,19 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
+from torch import Tensor
 
-from lclr_torch.nn.operators import Problem, handle_of
-from lclr_torch.nn.scores import OneSpace, Scores, count_examples, padded_shapes
+from lclr_torch.nn.checks import check_tensors
+from lclr_torch.nn.layout import (
+    Layout,
+    OneSpace,
+    Scores,
+    Spaces,
+    count_examples,
+    padded_shapes,
+    tensors_of,
+)
+from lclr_torch.nn.operators import Request, handle_of, pad
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
 
@@ -20,21 +30,32 @@ _MOST_GRAPHS = 4  # for one layer
 _TAKES_OBJECTS = torch.__version__ >= "2.13"  # as arguments of a function with a constant result
 
 _seen: WeakKeyDictionary[Any, set[tuple[Space, ...]]] = WeakKeyDictionary()
-_captured = SimpleNamespace()  # keeps each problem for as long as a graph may use its handle
+_captured = SimpleNamespace()  # keeps each request for as long as a graph may use its handle
 
 
-def captured_problem(
-    layer: Any, scores: Scores, spaces: Sequence[Space] | Space, ids: Sequence | None
-) -> Problem | None:
+class _CapturedLayout(Layout):
+    """It pads inside the graph. Any other layout breaks the graph, and so suits any spaces."""
+
+    def block(self, flat: Tensor, name: str) -> Tensor:
+        return pad(flat, handle_of(self.spaces.layouts[name]), self.shape_of(name))
+
+
+def captured(
+    layer: Any, scores: Scores, spaces: Spaces, ids: Sequence | None
+) -> tuple[Layout, Request] | None:
     """None if the graph must break. The spaces of a `Batch` are new in every step."""
     if not _TAKES_OBJECTS or not isinstance(spaces, Space | list | tuple) or _spaces_vary(layer):
         return None
+    check_tensors(tensors_of(scores))
     blocks = tuple(padded_shapes(scores))
     if isinstance(spaces, Space):
         name = _capture(layer, blocks, ids, True, *[spaces] * count_examples(scores, spaces))
     else:
         name = _capture(layer, blocks, ids, False, *spaces)
-    return getattr(_captured, name) if name else None
+    if not name:
+        return None
+    request = getattr(_captured, name)
+    return _CapturedLayout(scores, request.spaces, ids), request
 
 
 @torch.compiler.assume_constant_result
@@ -51,9 +72,9 @@ def _capture(
         return ""
     _seen.setdefault(layer, set()).add(spaces)
     batch = OneSpace(spaces[0], len(spaces)) if is_one and spaces else SpaceBatch(spaces)
-    problem = Problem(layer._solve, batch, blocks, ids)
-    _ = handle_of(problem), problem.spaces.n_parts
-    for layout in problem.spaces.layouts.values():
+    request = Request(layer.solve, batch, blocks, range(len(batch)) if ids is None else ids)
+    _ = handle_of(request), batch.n_parts
+    for layout in batch.layouts.values():
         handle_of(layout)
-    setattr(_captured, name := f"problem_{id(problem)}", problem)
+    setattr(_captured, name := f"request_{id(request)}", request)
     return name

@@ -1,8 +1,8 @@
 """Checks of what users pass in. Each raises `LCLRError`, and names the argument."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import inf
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +10,9 @@ import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.space import Space
+from lclr_torch.support.checks import whole_number as whole_number
 
 Value = TypeVar("Value")
 
@@ -47,12 +50,6 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real)
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or value < least:
-        raise LCLRError(f"{name} must be a whole number from {least}, got {value!r:.60}")
-    return int(value)
-
-
 def at_least_zero(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) < inf:
         raise LCLRError(f"{name} must be a finite number from 0, got {value!r:.60}")
@@ -67,6 +64,37 @@ def check_flag(name: str, value: Any) -> None:
 def check_positive(name: str, value: Any) -> None:
     if not is_number(value) or not 0 < value < inf:
         raise LCLRError(f"{name} must be positive, finite and one number, got {value!r:.60}")
+
+
+def check_tensors(scores: Sequence[Any]) -> None:
+    if torch.jit.is_tracing():
+        raise LCLRError(
+            "torch.jit.trace cannot record an ILPLayer, whose solver is no part of TorchScript; "
+            "use torch.compile"
+        )
+    if not scores:
+        raise LCLRError("scores must hold at least one block")
+    for tensor in scores:
+        if not isinstance(tensor, Tensor) or not tensor.is_floating_point():
+            got = tensor.dtype if isinstance(tensor, Tensor) else type(tensor).__name__
+            raise LCLRError(f"scores must be floating-point tensors, got {got}")
+        if tensor.is_sparse or tensor.is_nested:
+            raise LCLRError("scores must be dense tensors, and not sparse or nested ones")
+
+
+def as_batch(spaces: Sequence[Space]) -> SpaceBatch:
+    try:
+        return SpaceBatch.of(spaces)
+    except TypeError as error:
+        raise LCLRError(f"expected a Space for each example, got {spaces!r:.60}") from error
+
+
+def check_ids(ids: Sequence | None, batch: SpaceBatch) -> None:
+    if ids is None:
+        return
+    is_listed = isinstance(ids, Sequence) or getattr(ids, "ndim", None) == 1
+    if not is_listed or len(ids) != len(batch):
+        raise LCLRError(f"ids must list a name for each of {len(batch)} examples, got {ids!r:.60}")
 
 
 def _copied(values: Any) -> Tensor:

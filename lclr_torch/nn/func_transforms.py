@@ -1,11 +1,12 @@
-"""Telling whether `torch.func` or `torch.compile` is at work, and stepping out of the compiler."""
+"""Computing in NumPy while autograd, `torch.func` or `torch.compile` is at work."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 import torch
+from torch import Tensor
 from torch.autograd import forward_ad
 from torch.distributions import utils
 
@@ -17,7 +18,15 @@ Value = TypeVar("Value")
 
 def is_transformed() -> bool:
     """Whether tensors may be stand-ins, whose values Python cannot read."""
-    return torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active()
+    is_in_func = torch._C._are_functorch_transforms_active  # noqa: SLF001 (it has no public form)
+    return torch.compiler.is_compiling() or is_in_func()
+
+
+def is_plain(*tensors: Tensor) -> bool:
+    """Whether nothing records what is done to these tensors, so that NumPy may do it."""
+    if is_transformed() or (torch.is_grad_enabled() and any(t.requires_grad for t in tensors)):
+        return False
+    return all(forward_ad.unpack_dual(tensor).tangent is None for tensor in tensors)
 
 
 def uncompiled(function: Wrapped) -> Wrapped:
@@ -39,55 +48,75 @@ def lazy_property(method: Callable[[Any], Value]) -> Value:
 
 
 class Function(torch.autograd.Function):
-    """For functions with a `setup_context`, whose signature torch would work out in every call."""
+    """A function that `torch.func` can transform. By default, `vmap` calls it in a loop."""
 
     def __init_subclass__(cls) -> None:
+        # torch would work the signature out in every call.
         cls.forward.__signature__ = inspect.signature(cls.forward)  # type: ignore[attr-defined]
 
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple, output: Any) -> None:
+        pass
 
-def with_values(read: Callable[..., Value], *tensors: torch.Tensor) -> Value:
+    @classmethod
+    def vmap(cls, info: Any, axes: tuple, *arguments: Any) -> Any:
+        def entry(k: int) -> Iterator[Any]:
+            for argument, axis in zip(arguments, axes, strict=True):
+                yield argument.select(axis, k) if isinstance(axis, int) else argument
+
+        return torch.stack([cls.apply(*entry(k)) for k in range(info.batch_size)]), 0
+
+
+def linear(
+    function: Callable[..., Tensor], transposes: Sequence[Callable[..., Tensor]], *tensors: Tensor
+) -> Tensor:
+    """function(*tensors), where the function is linear, and may read their values.
+
+    Args:
+        transposes: for each tensor, the differentiable map from the result's gradient to its own.
+    """
+    if is_plain(*tensors):
+        return function(*tensors)
+    return _Linear.apply(function, transposes, *tensors)
+
+
+class _Linear(Function):
+    @staticmethod
+    def forward(function: Callable, transposes: Sequence, *tensors: Tensor) -> Tensor:
+        return function(*tensors)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
+        ctx.function, ctx.transposes = inputs[:2]
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        wanted = zip(ctx.transposes, ctx.needs_input_grad[2:], strict=True)
+        return None, None, *(transpose(grad) if needed else None for transpose, needed in wanted)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Tensor) -> Tensor:
+        return linear(ctx.function, ctx.transposes, *tangents[2:])
+
+
+def with_values(read: Callable[..., Value], *tensors: Tensor) -> Value:
     """read(*tensors), where their values can be read even under `torch.func.grad`."""
-    if not torch._C._are_functorch_transforms_active():
+    if not is_transformed():
         return read(*tensors)
     results: list[Value] = []
-    _Unwrapping.apply(
-        lambda *plain: results.append(read(*plain)), *(own.detach() for own in tensors)
-    )
+    _Unwrapping.apply(lambda *plain: results.append(read(*plain)), *map(Tensor.detach, tensors))
     return results[0]
 
 
 class _Unwrapping(Function):
     @staticmethod
-    def forward(read: Callable, *tensors: torch.Tensor) -> torch.Tensor:
+    def forward(read: Callable, *tensors: Tensor) -> Tensor:
         read(*tensors)
         return torch.empty(0)
 
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple, output: torch.Tensor) -> None:
-        ctx.mark_non_differentiable(output)
-
-    @staticmethod
-    def vmap(*_: Any) -> None:
+    @classmethod
+    def vmap(cls, *_: Any) -> None:
         raise LCLRError(
             "vmap cannot map over a gold structure, samples, SparseMAP or a loss on structures; "
             "give them one larger batch instead"
         )
-
-
-def each_mapped(function: Any, info: Any, axes: tuple, *arguments: Any) -> tuple[torch.Tensor, int]:
-    """A rule for `vmap` that calls the function once for each mapped entry."""
-    calls = (
-        [
-            own.select(axis, k) if isinstance(axis, int) else own
-            for own, axis in zip(arguments, axes, strict=True)
-        ]
-        for k in range(info.batch_size)
-    )
-    return torch.stack([function.apply(*call) for call in calls]), 0
-
-
-def is_plain(*tensors: torch.Tensor) -> bool:
-    """Whether nothing records what is done to these tensors, so that NumPy may do it."""
-    if torch.is_grad_enabled() or is_transformed():
-        return False
-    return all(forward_ad.unpack_dual(own).tangent is None for own in tensors)

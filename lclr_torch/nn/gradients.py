@@ -10,27 +10,15 @@ import torch
 from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.nn.by_example import example_numbers
-from lclr_torch.nn.checks import check_positive, whole_number
-from lclr_torch.nn.flattening import flattened, given_parts, result_like
-from lclr_torch.nn.func_transforms import Function, each_mapped, uncompiled
+from lclr_torch.nn.by_example import scaled_by_example, sum_by_example
+from lclr_torch.nn.checks import check_positive
+from lclr_torch.nn.func_transforms import Function, uncompiled
 from lclr_torch.nn.layer import ILPLayer, layer_or_default
-from lclr_torch.nn.scores import Scores, padded_shapes, spaces_for
-from lclr_torch.nn.solution import Mixture, Solution
-from lclr_torch.nn.transfers import like
+from lclr_torch.nn.layout import Layout, Scores
+from lclr_torch.nn.solution import Solution
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
-
-
-class Differentiable(Solution):
-    """A `Solution` whose `h` and `flat` have a gradient too.
-
-    Attributes:
-        value: (batch,) the score of h.
-        h: each block as a padded (batch, ...) tensor.
-        flat: (parts,) h as one vector, by example, then block as declared, then row-major.
-        optimal: (batch,) bool; whether every solve of the example's forward pass was proven.
-    """
+from lclr_torch.support.checks import whole_number
 
 
 class PerturbedILP(nn.Module):
@@ -57,27 +45,27 @@ class PerturbedILP(nn.Module):
     @uncompiled
     def forward(
         self, scores: Scores, spaces: Sequence[Space] | Space, *, ids: Sequence | None = None
-    ) -> Differentiable:
+    ) -> Solution:
         """The arguments are those of `ILPLayer`. A block that is left out gets no noise."""
-        batch = spaces_for(scores, spaces, ids)
-        flat, given = flattened(scores, batch), torch.from_numpy(given_parts(scores, batch))
-        dtype = torch.promote_types(result_like(scores).dtype, torch.float32)  # of the estimates
-        z = _normal(self.samples, flat).to(dtype) * given
-        names = list(range(len(batch)) if ids is None else ids) * self.samples
-        noisy = _shifted(flat, self.noise * z).ravel()
-        best = self.layer(noisy, batch.repeated(self.samples), ids=names)
-        h = best.choice.flat(z).view_as(z)
+        layout = Layout.of(scores, spaces, ids)
+        flat, copies = layout.flatten(scores), layout.repeated(self.samples)
+        dtype = torch.promote_types(layout.dtype, torch.float32)  # of the estimates
+        z = _normal(self.samples, flat).to(dtype) * torch.from_numpy(layout.given_parts())
+        best = self.layer(_shifted(flat, self.noise * z).ravel(), copies.spaces, ids=copies.ids)
+        h = best.parts.to(dtype).view_as(z)
         mean = h.mean(dim=0)
 
         # The Jacobian is the covariance of h and z / noise. `shift` is zero, with the gradient z.
         moved = flat.nan_to_num(0, 0, 0)
-        example = example_numbers(batch, flat.device)
         terms = z * (moved - moved.detach()).to(dtype) / self.noise
-        shift = z.new_zeros(self.samples, len(batch)).index_add(1, example, terms)
-        slope = ((h - mean) * shift[:, example]).sum(dim=0) / (self.samples - 1)
-        value = _mean(best.value.view(self.samples, len(batch)))
-        optimal = best.optimal.view(self.samples, len(batch)).all(dim=0)
-        return _differentiable(scores, batch, value, optimal, (mean + slope).double())
+        shift = sum_by_example(terms.ravel(), copies.spaces)
+        products = scaled_by_example((h - mean).ravel(), shift, copies.spaces).view_as(z)
+        slope = products.sum(dim=0) / (self.samples - 1)
+        by_sample = self.samples, len(layout.spaces)
+        value, optimal = _mean(best.value.view(by_sample)), best.optimal.view(by_sample).all(dim=0)
+        return Solution(
+            layout.cast(value), optimal.to(layout.device), (mean + slope).double(), layout
+        )
 
 
 class InterpolatedILP(nn.Module):
@@ -100,13 +88,13 @@ class InterpolatedILP(nn.Module):
     @uncompiled
     def forward(
         self, scores: Scores, spaces: Sequence[Space] | Space, *, ids: Sequence | None = None
-    ) -> Differentiable:
+    ) -> Solution:
         """The arguments are those of `ILPLayer`."""
-        batch = spaces_for(scores, spaces, ids)
-        flat = flattened(scores, batch)
-        best = self.layer(flat, batch, ids=ids)
-        h = _Interpolation.apply(flat, best.flat, self, batch)
-        return _differentiable(scores, batch, best.value, best.optimal, h)
+        layout = Layout.of(scores, spaces, ids)
+        flat = layout.flatten(scores)  # in float64, so that large scores do not round a step away
+        best = self.layer(flat, layout.spaces, ids=ids)
+        h = _Interpolation.apply(flat, best.flat, self, layout.spaces)
+        return Solution(layout.cast(best.value), best.optimal.to(layout.device), h, layout)
 
 
 class _Interpolation(torch.autograd.Function):
@@ -134,14 +122,6 @@ class _Interpolation(torch.autograd.Function):
         return torch.zeros_like(tangent)
 
 
-def _differentiable(
-    scores: Scores, spaces: SpaceBatch, value: Tensor, optimal: Tensor, h: Tensor
-) -> Differentiable:
-    """From flat results in float64, in which large scores do not round a small shift away."""
-    value, mixture = like(value, result_like(scores)), Mixture(h, spaces, padded_shapes(scores))
-    return Differentiable(value, optimal.to(value.device), mixture)
-
-
 def _normal(samples: int, flat: Tensor) -> Tensor:
     """(samples, parts) draws of the standard normal distribution."""
     try:
@@ -157,17 +137,13 @@ class _Normal(Function):
     def forward(samples: int, flat: Tensor) -> Tensor:
         return torch.randn(samples, len(flat), device="cpu")
 
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
-        ctx.mark_non_differentiable(output)
-
-    @staticmethod
-    def vmap(info: Any, axes: tuple, samples: int, flat: Tensor) -> tuple[Tensor, int | None]:
+    @classmethod
+    def vmap(cls, info: Any, axes: tuple, samples: int, flat: Tensor) -> tuple[Tensor, int | None]:
         if info.randomness == "error":
             raise LCLRError("PerturbedILP draws noise, so vmap needs its randomness option")
         if info.randomness == "same":
-            return _Normal.apply(samples, flat.select(axes[1], 0)), None
-        return each_mapped(_Normal, info, axes, samples, flat)
+            return cls.apply(samples, flat.select(axes[1], 0)), None
+        return super().vmap(info, axes, samples, flat)
 
 
 def _shifted(scores: Tensor, shift: Tensor) -> Tensor:

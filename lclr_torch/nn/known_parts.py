@@ -9,8 +9,7 @@ from torch import Tensor
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.checks import as_tensor
-from lclr_torch.nn.flattening import given_parts, values_of
-from lclr_torch.nn.scores import check_shapes
+from lclr_torch.nn.layout import Layout, tensors_of
 from lclr_torch.spaces.batch import SpaceBatch
 
 Parts = Tensor | Mapping[str, Any]  # flat, or padded by block
@@ -26,17 +25,17 @@ class KnownParts(NamedTuple):
 def known_parts(parts: Parts, spaces: SpaceBatch, what: str) -> KnownParts:
     """`what` names them in errors, in the plural. Padding is ignored."""
     tensors = as_tensors(parts, what, torch.float32)
-    check_shapes(tensors, spaces, what)
-    if isinstance(tensors, Mapping) and not tensors:
+    if not tensors_of(tensors):
         return KnownParts(*np.zeros((2, spaces.n_parts), bool))
-    flat = values_of(tensors, spaces)
+    layout = Layout(tensors, spaces, what=what)
+    flat = layout.values(tensors)
     ones, zeros = flat == 1, flat == 0
     if not (valid := ones | zeros).all():
         example, part = spaces.part(position := int(valid.argmin()))
         raise LCLRError(
             f"example {example}: the {what} must be 0 or 1, but {part} is {flat[position]}"
         )
-    return KnownParts(ones, zeros & given_parts(tensors, spaces))
+    return KnownParts(ones, zeros & layout.given_parts())
 
 
 def as_tensors(parts: Parts, what: str, dtype: torch.dtype) -> Tensor | dict[str, Tensor]:

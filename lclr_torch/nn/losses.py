@@ -4,7 +4,6 @@ Each takes a layer, the scores and spaces that the layer takes, and a target, an
 loss. A target is by block and padded, as `Solution.h` is, or one flat tensor.
 """
 
-from collections.abc import Sequence
 from math import inf
 
 import numpy as np
@@ -13,22 +12,21 @@ from torch import Tensor
 
 from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.nn.checks import is_number
-from lclr_torch.nn.flattening import result_like, values_of
 from lclr_torch.nn.func_transforms import uncompiled, with_values
+from lclr_torch.nn.known_gradient import with_gradient
 from lclr_torch.nn.known_parts import KnownParts, Parts, as_tensors, known_parts
 from lclr_torch.nn.layer import ILPLayer, check_layer
-from lclr_torch.nn.linearised import with_gradient
-from lclr_torch.nn.scores import Scores, check_shapes, spaces_for, tensors_of
-from lclr_torch.nn.transfers import as_float64, like
+from lclr_torch.nn.layout import Layout, Scores, Spaces, tensors_of
+from lclr_torch.nn.solution import Solution
+from lclr_torch.nn.sums import log_sum
+from lclr_torch.nn.transfers import as_float64
 from lclr_torch.solvers.checks import check_scores
-from lclr_torch.solvers.masks import are_ordinary, shrunk, totals
+from lclr_torch.solvers.masks import are_ordinary, shrunk
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.narrowing import fixing
-from lclr_torch.spaces.space import Space
 from lclr_torch.support.jit import compiled
 
-Spaces = Sequence[Space] | Space
 _GOLD, _TRUE = "gold parts", "true scores"
 _NO_GOLD = "the gold structure is not in its space, or has a forbidden part"
 _NONE_ALLOWED = "no structure of its space has only allowed parts"
@@ -41,19 +39,39 @@ def structured_hinge(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Pa
     A block that the gold leaves out is unknown. Hamming then counts the given blocks, and the gold
     is its best completion.
     """
-    batch = _batch_for(layer, scores, spaces)
-    own, gold = values_of(scores, batch), known_parts(target, batch, _GOLD)
-    costs, near = 1.0 * gold.zeros - gold.ones, own
-    if not are_ordinary(own):  # a huge score would absorb the costs
-        check_scores(batch, own, range(len(batch)))
-        near = shrunk(own, batch.offsets)
-    pair = layer._solve(batch, near + costs, None).h, _completion(layer, own, batch, gold)
-    lead, signs = _lead(near, *pair, batch.offsets, 1.0)
-    if near is not own:
-        lead += _lead(own - np.nan_to_num(near), *pair, batch.offsets, 1.0)[0]
-    return with_gradient(
-        lead + totals(costs * signs, signs != 0, batch.offsets), signs, scores, batch
-    )
+    layout = _layout_for(layer, scores, spaces)
+    gold = known_parts(target, layout.spaces, _GOLD)
+    completed = _completion(layer, layout.values(scores), layout.spaces, gold)
+    return loss_augmented(layer, scores, layout, 1.0 * gold.zeros - gold.ones, completed).value
+
+
+@uncompiled
+def loss_augmented(
+    layer: ILPLayer,
+    scores: Scores,
+    layout: Layout,
+    costs: np.ndarray,
+    target: np.ndarray | None = None,
+) -> Solution:
+    """The rival, argmax_h (scores + costs) · h. Its value is the hinge: its lead over the target.
+
+    Args:
+        costs: (parts,) what choosing each part adds to the distance from the target.
+        target: bool (parts,). By default it has no part, and so scores zero.
+    """
+    spaces, offsets = layout.spaces, layout.spaces.offsets
+    target = np.zeros(spaces.n_parts, bool) if target is None else target
+    exact = near = layout.values(scores)
+    if not are_ordinary(exact):  # a huge score would absorb the costs
+        check_scores(spaces, exact, layout.ids)
+        near = shrunk(exact, offsets)
+    rival = layer.solve(spaces, augmented := near + costs, layout.ids)
+    lead, gradient = _lead(augmented, rival.h, target, offsets, 1.0)
+    if near is not exact:
+        lead += _lead(exact - np.nan_to_num(near), rival.h, target, offsets, 1.0)[0]
+    value = _attached(np.where(rival.found, lead, -inf), gradient, scores, layout)
+    optimal = torch.from_numpy(rival.routes != Route.UNPROVEN.value).to(layout.device)
+    return Solution(value, optimal, torch.from_numpy(rival.h), layout)
 
 
 @uncompiled
@@ -62,11 +80,11 @@ def conditional_log_loss(layer: ILPLayer, scores: Scores, spaces: Spaces, target
 
     A block that the gold leaves out is unknown, and its values are summed over.
     """
-    batch = _batch_for(layer, scores, spaces)
-    gold = known_parts(target, batch, _GOLD)
-    log_p = layer.distribution(scores, batch)._log_mass(gold.zeros, gold.ones)
+    layout = _layout_for(layer, scores, spaces)
+    gold = known_parts(target, layout.spaces, _GOLD)
+    log_p = log_sum(layout.flatten(scores), layout.spaces).log_mass(gold.zeros, gold.ones)
     _check_found(with_values(as_float64, log_p) > -inf, _NO_GOLD)
-    return like(-log_p, result_like(scores))
+    return layout.cast(-log_p)
 
 
 @uncompiled
@@ -81,17 +99,17 @@ def marginal_log_loss(
     Args:
         target: boolean masks of the allowed parts. A block that is left out is free.
     """
-    batch = _batch_for(layer, scores, spaces)
-    forbidden = known_parts(target, batch, "allowed parts").zeros
+    layout = _layout_for(layer, scores, spaces)
+    batch, forbidden = layout.spaces, known_parts(target, layout.spaces, "allowed parts").zeros
     if is_number(temperature) and temperature == 0:
-        own = values_of(scores, batch)
-        best = layer._solve(batch, own, None).h
-        allowed = layer._solve(batch, np.where(forbidden, -inf, own), None, strict=False)
+        flat = layout.values(scores)
+        best = layer.solve(batch, flat)
+        allowed = layer.solve(batch, np.where(forbidden, -inf, flat), strict=False)
         _check_solved(allowed, _NONE_ALLOWED)
-        return with_gradient(*_lead(own, best, allowed.h, batch.offsets, 1.0), scores, batch)
-    log_p = layer.distribution(scores, batch, temperature=temperature)._log_mass(forbidden)
+        return _attached(*_lead(flat, best.h, allowed.h, batch.offsets, 1.0), scores, layout)
+    log_p = log_sum(layout.flatten(scores), batch, temperature=temperature).log_mass(forbidden)
     _check_found(with_values(as_float64, log_p) > -inf, _NONE_ALLOWED)
-    return like(-temperature * log_p, result_like(scores))
+    return layout.cast(-temperature * log_p)
 
 
 @uncompiled
@@ -104,15 +122,15 @@ def spo_plus(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> 
     Args:
         target: the true scores t, which get no gradient.
     """
-    batch, target = _batch_for(layer, scores, spaces), as_tensors(target, _TRUE, torch.float64)
-    check_shapes(target, batch, _TRUE)
+    layout, target = _layout_for(layer, scores, spaces), as_tensors(target, _TRUE, torch.float64)
     if not tensors_of(target):
         raise LCLRError("the true scores must hold at least one block")
-    s, t = values_of(scores, batch), values_of(target, batch)
+    batch = layout.spaces
+    s, t = layout.values(scores), Layout(target, batch, what=_TRUE).values(target)
     both = _contrast_and_truth(s, t)
-    found = layer._solve(batch.repeated(2), both.ravel(), [*range(len(batch))] * 2).h
+    found = layer.solve(batch.repeated(2), both.ravel(), [*layout.ids] * 2).h
     lead, gradient = _lead(both[0], found[: len(s)], found[len(s) :], batch.offsets, 2.0)
-    return with_gradient(lead, gradient, scores, batch)
+    return _attached(lead, gradient, scores, layout)
 
 
 @compiled
@@ -150,15 +168,15 @@ def _completion(
     whose answer then lacks a one needs a space of its own.
     """
     steered = np.where(gold.zeros | (scores == -inf), -inf, np.where(gold.ones, 1.0, scores))
-    best = layer._solve(spaces, steered, None, strict=False)
+    best = layer.solve(spaces, steered, strict=False)
     lacking = spaces.split(gold.ones & ~best.h)
     if again := [k for k in np.flatnonzero(best.found).tolist() if lacking[k].any()]:
-        ones, own, h = map(spaces.split, (gold.ones, steered, best.h))
+        ones, steering, h = map(spaces.split, (gold.ones, steered, best.h))
         narrowed = SpaceBatch(
             fixing(spaces[k], np.flatnonzero(ones[k]).tolist(), ()) for k in again
         )
-        second = layer._solve(
-            narrowed, np.concatenate([own[k] for k in again]), again, strict=False
+        second = layer.solve(
+            narrowed, np.concatenate([steering[k] for k in again]), again, strict=False
         )
         best.found[again], best.routes[again] = second.found, second.routes
         for k, completed in zip(again, narrowed.split(second.h), strict=True):
@@ -167,21 +185,25 @@ def _completion(
     return best.h
 
 
-def _batch_for(layer: ILPLayer, scores: Scores, spaces: Spaces) -> SpaceBatch:
+def _layout_for(layer: ILPLayer, scores: Scores, spaces: Spaces) -> Layout:
     check_layer(layer)
-    return spaces_for(scores, spaces)
+    return Layout.of(scores, spaces)
 
 
-def _check_solved(best: Argmax, problem: str) -> None:
+def _attached(values: np.ndarray, gradient: np.ndarray, scores: Scores, layout: Layout) -> Tensor:
+    return with_gradient(torch.from_numpy(values), torch.from_numpy(gradient), scores, layout)
+
+
+def _check_solved(best: Argmax, reason: str) -> None:
     """A search that was cut short has not shown that the target is at fault."""
     if (cut_short := ~best.found & (best.routes == Route.UNPROVEN)).any():
         raise LCLRError(
             f"example {cut_short.argmax()}: no structure that agrees with the target was found "
             "within time_limit"
         )
-    _check_found(best.found, problem)
+    _check_found(best.found, reason)
 
 
-def _check_found(found: np.ndarray, problem: str) -> None:
+def _check_found(found: np.ndarray, reason: str) -> None:
     if not found.all():
-        raise InfeasibleError(f"example {found.argmin()}: {problem}")
+        raise InfeasibleError(f"example {found.argmin()}: {reason}")

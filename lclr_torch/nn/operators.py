@@ -1,7 +1,7 @@
 """The solve as a PyTorch operator, so that `torch.func` and `torch.compile` treat it as one step.
 
-`lclr::argmax` solves, and `lclr::pad` lays out one block of its answer. An operator takes only
-tensors and numbers, so a Python object travels as a *handle*: its key in a weak table.
+`lclr::argmax` solves, and `lclr::pad` pads one block of its answer in a compiled graph. An operator
+takes only tensors and numbers, so a Python object travels as a *handle*: its key in a weak table.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from torch import Tensor
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn import padding
-from lclr_torch.nn.flattening import common_dtype, flat_array
+from lclr_torch.nn.layout import common_dtype, flat_array
 from lclr_torch.nn.transfers import cast
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.spaces.batch import BlockLayout, SpaceBatch
@@ -23,18 +23,18 @@ from lclr_torch.spaces.batch import BlockLayout, SpaceBatch
 _objects: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
-@dataclass(frozen=True, eq=False)
-class Problem:
+@dataclass(eq=False)
+class Request:
     """All that a solve needs beside the scores."""
 
-    solve: Callable[[SpaceBatch, np.ndarray, Sequence | None], Argmax]
+    solve: Callable[[SpaceBatch, np.ndarray, Sequence], Argmax]
     spaces: SpaceBatch
     blocks: tuple[str, ...]  # the name of each tensor of scores; none for flat scores
-    ids: Sequence | None = None
+    ids: Sequence
     answers: tuple[int, ...] = ()  # (k,) if `solve` gives k answers, along a last axis
 
 
-def handle_of(thing: Problem | BlockLayout) -> int:
+def handle_of(thing: Request | BlockLayout) -> int:
     """Valid for as long as the caller keeps `thing`."""
     if not torch.compiler.is_dynamo_compiling():  # `capture` has entered it
         _objects[id(thing)] = thing
@@ -48,9 +48,9 @@ def _object(handle: int) -> Any:
 
 
 def _argmax(scores: list[Tensor], handle: int) -> tuple[Tensor, Tensor, Tensor]:
-    problem: Problem = _object(handle)
-    flat = flat_array(problem.spaces, problem.blocks, scores)
-    found = problem.solve(problem.spaces, flat, problem.ids)
+    request: Request = _object(handle)
+    flat = flat_array(request.spaces, request.blocks, *scores)
+    found = request.solve(request.spaces, flat, request.ids)
     device, proven = scores[0].device, found.routes != Route.UNPROVEN.value
     value = cast(torch.from_numpy(found.values), common_dtype(scores), device)
     optimal = cast(torch.from_numpy(proven), torch.bool, device)
@@ -66,21 +66,21 @@ def _argmax_shapes(scores: list[Tensor], handle: int) -> tuple[Tensor, Tensor, T
 
 def _argmax_mapped(info: Any, axes: tuple, scores: list[Tensor], handle: int) -> tuple:
     """Under `vmap`, the mapped batches are solved as one."""
-    problem, copies = _object(handle), info.batch_size
-    joined = [
-        (own.expand(copies, *own.shape) if axis is None else own.movedim(axis, 0)).flatten(0, 1)
-        for own, axis in zip(scores, axes[0], strict=True)
+    request, copies = _object(handle), info.batch_size
+    stacks = [
+        tensor.expand(copies, *tensor.shape) if axis is None else tensor.movedim(axis, 0)
+        for tensor, axis in zip(scores, axes[0], strict=True)
     ]
-    spaces, ids = problem.spaces, problem.ids
-    ids = list(range(len(spaces)) if ids is None else ids) * copies
-    whole = replace(problem, spaces=spaces.repeated(copies), ids=ids)
+    spaces, joined = request.spaces, [stack.flatten(0, 1) for stack in stacks]
+    whole = replace(request, spaces=spaces.repeated(copies), ids=list(request.ids) * copies)
     sizes = len(spaces), len(spaces), spaces.n_parts
     results = zip(argmax(joined, handle_of(whole)), sizes, strict=True)
     return tuple(result.unflatten(0, (copies, size)) for result, size in results), (0, 0, 0)
 
 
 def _pad(flat: Tensor, handle: int, shape: list[int]) -> Tensor:
-    return torch.from_numpy(padding.pad(flat.contiguous().numpy(), _object(handle), tuple(shape)))
+    block = padding.scatter(flat.contiguous().numpy(), _object(handle), np.zeros(shape, bool))
+    return torch.from_numpy(block)
 
 
 def _pad_shape(flat: Tensor, handle: int, shape: list[int]) -> Tensor:
@@ -88,7 +88,7 @@ def _pad_shape(flat: Tensor, handle: int, shape: list[int]) -> Tensor:
 
 
 def _pad_mapped(info: Any, axes: tuple, flat: Tensor, handle: int, shape: list[int]) -> tuple:
-    return torch.stack([pad(own, handle, shape) for own in flat.unbind(axes[0])]), 0
+    return torch.stack([pad(h, handle, shape) for h in flat.unbind(axes[0])]), 0
 
 
 def _define(name: str, schema: str, run: Callable, shapes: Callable, mapped: Callable) -> Any:
@@ -103,7 +103,7 @@ def _define(name: str, schema: str, run: Callable, shapes: Callable, mapped: Cal
 # Neither is differentiable. h is flat, boolean and on the CPU.
 argmax = _define(
     "argmax",
-    "(Tensor[] scores, int problem) -> (Tensor value, Tensor optimal, Tensor h)",
+    "(Tensor[] scores, int request) -> (Tensor value, Tensor optimal, Tensor h)",
     _argmax,
     _argmax_shapes,
     _argmax_mapped,

@@ -13,16 +13,10 @@ def gather(padded: np.ndarray, layout: BlockLayout, flat: np.ndarray) -> None:
     _copy(flat, padded.reshape(-1), layout.starts, layout.shapes, _axes(padded.shape), True)
 
 
-def pad(flat: np.ndarray, layout: BlockLayout, shape: tuple[int, ...]) -> np.ndarray:
-    """One block of `flat` as an array of `shape` (batch, ...), zero in the padding."""
-    padded = np.zeros(shape, flat.dtype)
-    scatter(flat, layout, padded)
-    return padded
-
-
-def scatter(flat: np.ndarray, layout: BlockLayout, padded: np.ndarray) -> None:
-    """The reverse of `gather`, into a contiguous array."""
+def scatter(flat: np.ndarray, layout: BlockLayout, padded: np.ndarray) -> np.ndarray:
+    """The reverse of `gather`, into a contiguous array, which it returns."""
     _copy(flat, padded.reshape(-1), layout.starts, layout.shapes, _axes(padded.shape), False)
+    return padded
 
 
 @lru_cache(maxsize=256)

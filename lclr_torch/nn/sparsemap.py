@@ -1,24 +1,23 @@
 """SparseMAP: a differentiable mixture of a few structures, for any space."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from lclr_torch.nn.by_example import sum_by_example
-from lclr_torch.nn.checks import whole_number
-from lclr_torch.nn.flattening import flattened, result_like
-from lclr_torch.nn.func_transforms import Function, each_mapped, uncompiled, with_values
+from lclr_torch.nn.func_transforms import linear, uncompiled, with_values
+from lclr_torch.nn.known_gradient import with_gradient
 from lclr_torch.nn.layer import ILPLayer, layer_or_default
-from lclr_torch.nn.scores import Scores, padded_shapes, spaces_for
-from lclr_torch.nn.solution import Mixture, Solution
-from lclr_torch.nn.transfers import as_float64, like
+from lclr_torch.nn.layout import Layout, Scores
+from lclr_torch.nn.solution import Solution
+from lclr_torch.nn.transfers import as_float64
 from lclr_torch.solvers.active_set import Face, nearest
 from lclr_torch.solvers.outcome import Argmax
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
+from lclr_torch.support.checks import whole_number
 
 
 class SparseMAP(nn.Module):
@@ -43,45 +42,27 @@ class SparseMAP(nn.Module):
         self, scores: Scores, spaces: Sequence[Space] | Space, *, ids: Sequence | None = None
     ) -> Solution:
         """The arguments are those of `ILPLayer`. ‖h‖² also covers the blocks that are left out."""
-        batch, result = spaces_for(scores, spaces, ids), result_like(scores)
-        names = range(len(batch)) if ids is None else ids
+        layout = Layout.of(scores, spaces, ids)
+        batch, flat = layout.spaces, layout.flatten(scores)
 
         def solve(some: SpaceBatch, residuals: np.ndarray, examples: list[int]) -> Argmax:
-            return self.layer._solve(some, residuals, [names[k] for k in examples])
+            return self.layer.solve(some, residuals, [layout.ids[k] for k in examples])
 
-        flat = flattened(scores, batch)
+        def project(direction: Tensor) -> Tensor:
+            return _joined(map(Face.project, faces, batch.split(as_float64(direction))))
+
+        def onto_faces(direction: Tensor) -> Tensor:
+            """The Jacobian of h. It is symmetric, and so its own transpose."""
+            return linear(project, [onto_faces], direction)
+
         faces, optimal, found = nearest(batch, with_values(as_float64, flat), solve, self.max_steps)
-        fixed = torch.from_numpy(np.concatenate([np.zeros(0), *(face.h for face in faces)]))
+        fixed = _joined(face.h for face in faces)
         used = flat.where(fixed > 0, 0)
-        shift = used - used.detach()  # zero, with the scores' gradient
-        h = fixed + _Projection.apply(faces, batch, shift)
-        # The value is quadratic on the face, so this has its first and its second derivative.
-        terms = (used.detach() - fixed / 2) * fixed + (fixed + h) / 2 * shift
-        value = sum_by_example(terms, batch).where(torch.from_numpy(found), -torch.inf)
-        mixture = Mixture(h, batch, padded_shapes(scores))
-        return Solution(like(value, result), torch.from_numpy(optimal).to(result.device), mixture)
+        h = fixed + onto_faces(used - used.detach())
+        totals = sum_by_example((used.detach() - fixed / 2) * fixed, batch)
+        value = with_gradient(totals.where(torch.from_numpy(found), -torch.inf), h, scores, layout)
+        return Solution(value, torch.from_numpy(optimal).to(layout.device), h, layout)
 
 
-class _Projection(Function):
-    """Onto each example's face. It is linear and symmetric, and so its own backward pass."""
-
-    @staticmethod
-    def forward(faces: list[Face], spaces: SpaceBatch, direction: Tensor) -> Tensor:
-        projected = map(Face.project, faces, spaces.split(as_float64(direction)))
-        return torch.from_numpy(np.concatenate([np.zeros(0), *projected]))
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
-        ctx.faces, ctx.spaces, _ = inputs
-
-    @staticmethod
-    def vmap(info: Any, axes: tuple, *arguments: Any) -> tuple[Tensor, int]:
-        return each_mapped(_Projection, info, axes, *arguments)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, None, Tensor]:
-        return None, None, _Projection.apply(ctx.faces, ctx.spaces, grad)
-
-    @staticmethod
-    def jvp(ctx: Any, *tangents: Tensor) -> Tensor:
-        return _Projection.apply(ctx.faces, ctx.spaces, tangents[-1])
+def _joined(examples: Iterable[np.ndarray]) -> Tensor:
+    return torch.from_numpy(np.concatenate([np.zeros(0), *examples]))

@@ -3,36 +3,93 @@
 The gradient of log Z is the marginals, and their Jacobian is the covariance of h.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
+from numbers import Integral
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.by_example import scaled_by_example, sum_by_example
-from lclr_torch.nn.func_transforms import Function, each_mapped
+from lclr_torch.nn.checks import check_positive
+from lclr_torch.nn.func_transforms import Function, uncompiled
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.solvers.masks import HEADROOM
-from lclr_torch.solvers.sums import Sums
+from lclr_torch.solvers.sums import MAX_NODES, Sums
+from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.diagram import MOST_NODES
+
+_LARGEST = torch.finfo(torch.float64).max
 
 
-class LogSum(NamedTuple):
-    """log Z = ordinary + large · `HEADROOM`, as `Sums.partition` gives it."""
+class LogSum:
+    """log Z = ordinary + large · `HEADROOM`, as `Sums.partition` gives it, and the marginals."""
 
-    ordinary: Tensor
-    marginals: Tensor
-    large: Tensor
+    def __init__(self, sums: Sums, scores: Tensor) -> None:
+        self.sums, self.scores = sums, scores
+        self.ordinary, self.marginals, self.large = _Partition.apply(sums, scores)
 
     @property
     def value(self) -> Tensor:
         return torch.add(self.ordinary, self.large, alpha=HEADROOM)
 
     def minus(self, other: "LogSum") -> Tensor:
+        """The difference of the values. What huge scores add to both cancels exactly."""
         return torch.add(self.ordinary - other.ordinary, self.large - other.large, alpha=HEADROOM)
 
+    def entropy(self) -> Tensor:
+        return _Entropy.apply(self.sums, self.scores)
 
-def log_sum(sums: Sums, scores: Tensor) -> LogSum:
-    return LogSum(*_Partition.apply(sums, scores))
+    def log_mass(self, forbidden: np.ndarray, required: np.ndarray | None = None) -> Tensor:
+        """log P(h has no forbidden part and every required one). Both are bool (parts,)."""
+        scores = self.scores.masked_fill(torch.from_numpy(forbidden), -inf)
+        some = LogSum(replace(self.sums, required=required, strict=False), scores)
+        difference = some.minus(self)
+        # Rounding may leave it above zero. Where it is −inf, no gradient flows.
+        return (difference - difference.detach().clamp(min=0)).where(some.ordinary > -inf, -inf)
+
+
+@uncompiled
+def log_sum(
+    scores: Tensor,
+    spaces: SpaceBatch,
+    ids: Sequence | None = None,
+    temperature: float = 1.0,
+    max_nodes: int = MAX_NODES,
+) -> LogSum:
+    """log Σ_h exp(scores · h / temperature) of each example."""
+    if isinstance(scores, Sums):  # until the models have switched
+        return LogSum(scores, spaces)
+    check_positive("temperature", temperature)
+    if not isinstance(max_nodes, Integral) or not 0 < max_nodes <= MOST_NODES:
+        raise LCLRError(
+            f"max_nodes must be a whole number from 1 to {MOST_NODES:_}, got {max_nodes!r}"
+        )
+    sums = Sums(spaces, range(len(spaces)) if ids is None else ids, max_nodes)
+    return LogSum(sums, _cooled(scores, temperature))
+
+
+def _cooled(scores: Tensor, temperature: float) -> Tensor:
+    """scores / temperature. A finite score, such as a mask of `finfo.min`, stays finite."""
+    if not isinstance(temperature, Tensor) and temperature == 1:
+        return scores
+    finite = scores.isfinite()
+    divisor = torch.as_tensor(temperature, dtype=scores.dtype, device="cpu").reshape(()).clone()
+    return (scores.where(finite, 0) / divisor).clamp(-_LARGEST, _LARGEST).where(finite, scores)
+
+
+class _OfScores(Function):
+    """A function of (sums, scores, ...) whose derivatives need those two again."""
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
+        ctx.sums = inputs[0]
+        ctx.save_for_backward(inputs[1])
+        ctx.save_for_forward(inputs[1])
 
 
 class _Partition(Function):
@@ -50,27 +107,26 @@ class _Partition(Function):
 
     @staticmethod
     def backward(ctx: Any, of_log_z: Tensor | None, of_marginals: Tensor | None, _: None) -> tuple:
-        scores, marginals = ctx.saved_tensors
+        marginals = ctx.saved_tensors[1]
         grad = None if of_log_z is None else scaled_by_example(marginals, of_log_z, ctx.sums.spaces)
         if of_marginals is not None:
-            product = covariance(ctx.sums, scores, of_marginals)
+            product = _covariance(ctx, of_marginals)
             grad = product if grad is None else grad + product
         return None, grad
 
     @staticmethod
     def jvp(ctx: Any, _: None, tangent: Tensor) -> tuple[Tensor, Tensor, None]:
-        scores, marginals = ctx.saved_tensors
-        of_log_z = sum_by_example(marginals * tangent, ctx.sums.spaces)
-        return of_log_z, covariance(ctx.sums, scores, tangent), None
+        of_log_z = sum_by_example(ctx.saved_tensors[1] * tangent, ctx.sums.spaces)
+        return of_log_z, _covariance(ctx, tangent), None
 
-    @staticmethod
-    def vmap(info: Any, axes: tuple, sums: Sums, scores: Tensor) -> tuple:
+    @classmethod
+    def vmap(cls, info: Any, axes: tuple, sums: Sums, scores: Tensor) -> tuple:
         joined, copies = scores.movedim(axes[1], 0).flatten(), info.batch_size
-        results = _Partition.apply(sums.repeated(copies), joined)
+        results = cls.apply(sums.repeated(copies), joined)
         return tuple(result.view(copies, len(result) // copies) for result in results), (0, 0, 0)
 
 
-class Entropy(Function):
+class _Entropy(_OfScores):
     """Its gradient is −Cov(h, scores · h)."""
 
     @staticmethod
@@ -78,33 +134,20 @@ class Entropy(Function):
         return torch.from_numpy(sums.entropy(as_float64(scores)))
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
-        ctx.sums = inputs[0]
-        ctx.save_for_backward(*inputs[1:])
-        ctx.save_for_forward(*inputs[1:])
-
-    @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
-        return None, scaled_by_example(_entropy_gradient(ctx), grad, ctx.sums.spaces)
+        return None, scaled_by_example(_covariance(ctx, None), -grad, ctx.sums.spaces)
 
     @staticmethod
     def jvp(ctx: Any, _: None, tangent: Tensor) -> Tensor:
-        return sum_by_example(tangent * _entropy_gradient(ctx), ctx.sums.spaces)
-
-    @staticmethod
-    def vmap(info: Any, axes: tuple, *arguments: Any) -> tuple[Tensor, int]:
-        return each_mapped(Entropy, info, axes, *arguments)
+        return -sum_by_example(tangent * _covariance(ctx, None), ctx.sums.spaces)
 
 
-def _entropy_gradient(ctx: Any) -> Tensor:
-    return -covariance(ctx.sums, ctx.saved_tensors[0], None)
+def _covariance(ctx: Any, direction: Tensor | None) -> Tensor:
+    """Cov(h, h) · direction, at the scores that `ctx` has saved, and by default along them."""
+    return _Covariance.apply(ctx.sums, _LastDerivative.apply(ctx.saved_tensors[0]), direction)
 
 
-def covariance(sums: Sums, scores: Tensor, direction: Tensor | None) -> Tensor:
-    return _Covariance.apply(sums, _LastDerivative.apply(scores), direction)
-
-
-class _Covariance(Function):
+class _Covariance(_OfScores):
     """Linear and symmetric in the direction."""
 
     @staticmethod
@@ -113,35 +156,17 @@ class _Covariance(Function):
         return torch.from_numpy(sums.covariance(as_float64(scores), along))
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
-        ctx.sums = inputs[0]
-        ctx.save_for_backward(inputs[1])
-
-    @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, Tensor | None]:
-        [scores] = ctx.saved_tensors
-        of_direction = (
-            _Covariance.apply(ctx.sums, scores, grad) if ctx.needs_input_grad[2] else None
-        )
-        return None, torch.zeros_like(scores), of_direction
-
-    @staticmethod
-    def vmap(info: Any, axes: tuple, *arguments: Any) -> tuple[Tensor, int]:
-        return each_mapped(_Covariance, info, axes, *arguments)
+        of_direction = _covariance(ctx, grad) if ctx.needs_input_grad[2] else None
+        return None, torch.zeros_like(ctx.saved_tensors[0]), of_direction
 
 
 class _LastDerivative(Function):
     """The identity. It raises only if a gradient is really asked for through it."""
 
-    generate_vmap_rule = True
-
     @staticmethod
     def forward(scores: Tensor) -> Tensor:
         return scores.view_as(scores)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
-        pass
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Tensor:

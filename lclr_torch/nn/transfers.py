@@ -35,17 +35,18 @@ def as_arrays(tensors: Sequence[Tensor]) -> list[np.ndarray]:
     return [tensor.numpy(force=True) for tensor in on_cpu(tensors)]
 
 
+def cast(tensor: Tensor, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """As `tensor.to(device, dtype)`, which takes microseconds even when it does nothing."""
+    if tensor.device != device and (device.type == "cpu" or tensor.dtype == torch.bool):
+        tensor = tensor.to(device)
+    if tensor.dtype != dtype:
+        tensor = tensor.type(dtype)
+    return tensor if tensor.device == device else tensor.to(device)
+
+
 def like(tensor: Tensor, other: Tensor) -> Tensor:
     """`tensor` with the dtype and the device of `other`."""
-    if other.is_cpu:
-        return tensor.cpu().to(other.dtype)
-    return tensor.to(other.dtype).to(other.device)
-
-
-def cast(tensor: Tensor, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """A tensor of the CPU, in this dtype on this device. Even an idle `to` takes microseconds."""
-    tensor = tensor if tensor.dtype == dtype else tensor.type(dtype)
-    return tensor if device.type == "cpu" else tensor.to(device)
+    return cast(tensor, other.dtype, other.device)
 
 
 def moved(tensor: Tensor, device: Any, *, non_blocking: bool = False) -> Tensor:

@@ -96,7 +96,7 @@ def test_without_gradients_nothing_is_tracked_changed_or_kept(mode, solver):
         best = layer(scores, [space])
     assert not best.value.requires_grad
     assert torch.equal(scores, randn(8))
-    alive = weakref.ref(best.choice.chosen)
+    alive = weakref.ref(best.parts)
     del best
     gc.collect()
     assert alive() is None

@@ -79,8 +79,8 @@ class CutShort(lclr.ILPLayer):
         super().__init__()
         self.finds = finds
 
-    def _solve(self, *arguments, strict=True):
-        best = super()._solve(*arguments, strict=strict)
+    def solve(self, *arguments, strict=True):
+        best = super().solve(*arguments, strict=strict)
         if not self.has_stopped and (self.finds or not strict):
             best.routes[-1], best.found[-1], self.has_stopped = Route.UNPROVEN, self.finds, True
         return best
