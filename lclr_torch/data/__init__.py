@@ -1,1 +1,1 @@
-"""File readers and named corpora."""
+"""Rows: the tables that they are read from, their splits, and downloads."""

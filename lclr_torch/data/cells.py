@@ -1,22 +1,31 @@
 """A value from JSON, Parquet, a spreadsheet or memory, as a cell of a table.
 
-A value that is no text is marked rather than refused, because a spare column may hold anything.
+Every cell is a string. A value that is no string is marked rather than refused, because a spare
+column may hold anything.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, time
 from numbers import Number
 from typing import Any, Self
 from uuid import UUID
 
-from lclr_torch.pairs.text.letters import tidy
-from lclr_torch.pairs.text.parses import Tokenised
-
 _SHOWN = 40  # characters
 
 
+class Words(str):
+    """A list of strings. It reads as them with spaces between."""
+
+    words: tuple[str, ...]
+
+    def __new__(cls, words: Sequence[str]) -> Self:
+        cell = super().__new__(cls, " ".join(words))
+        cell.words = tuple(words)
+        return cell
+
+
 class NotText(str):
-    """A value that is refused where a text is expected.
+    """A value that is refused where a string is expected.
 
     Attributes:
         kind: what messages call it.
@@ -30,14 +39,14 @@ class NotText(str):
 
     def __new__(cls, value: Any, kind: str, *, scalar: bool = False) -> Self:
         cell = super().__new__(cls, value if scalar else kind)
-        cell.kind, cell.scalar = f"{kind} ({cell[:_SHOWN]})" if scalar else kind, scalar
-        cell.value = value
+        cell.kind = f"{kind} ({cell[:_SHOWN]})" if scalar else kind
+        cell.value, cell.scalar = value, scalar
         return cell
 
 
 def cell_of(value: Any) -> str:
-    """A missing value is empty, a whole number is its digits, and a list of texts is words."""
-    if type(value) is str or isinstance(value, Tokenised | NotText):
+    """A missing value is empty, a whole number is its digits, and a list of strings is words."""
+    if type(value) is str or isinstance(value, Words | NotText):
         return value
     if hasattr(value, "tolist"):  # NumPy's and PyTorch's arrays and scalars
         value = value.tolist()
@@ -45,7 +54,7 @@ def cell_of(value: Any) -> str:
         return value[:]
     if isinstance(value, list | tuple):
         return _words(value)
-    if value is None or type(value).__name__ == "NAType" or (value != value) is True:
+    if is_missing(value):
         return ""
     if type(value) is int:
         return str(value)
@@ -55,9 +64,9 @@ def cell_of(value: Any) -> str:
     return NotText(value, kind)
 
 
-def group_of(cell: str) -> str:
-    """A group may be any value, such as a list of a document's number and a page's."""
-    return str(cell.value if isinstance(cell, NotText) else cell)
+def is_missing(value: Any) -> bool:
+    """Whether this is None, NaN, or pandas' NA or NaT."""
+    return value is None or type(value).__name__ == "NAType" or (value != value) is True
 
 
 def _words(items: list | tuple) -> str:
@@ -65,4 +74,4 @@ def _words(items: list | tuple) -> str:
         return NotText(items, "a list of something other than words")
     if not all(items):
         return NotText(items, "a list with an empty word")
-    return Tokenised([tidy(word) or word for word in items]) if "".join(items).strip() else ""
+    return Words(items) if "".join(items).strip() else ""

@@ -1,25 +1,22 @@
 """Clusters: the rows that must be in one split, or a model is tested on what it was trained on.
 
-Rows are linked by their group and by their texts, and a cluster is a connected component. Links can
-chain most of the data together, as when each name's negative is another name's match. Such a
-component is broken up by dropping its links one kind at a time, the weakest first.
+Rows are linked by keys that they share, and a cluster is a connected component. Links can chain
+most of the data together. Such a component is broken up by dropping its links one kind at a time,
+the weakest first.
 """
 
 import logging
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cache
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from lclr_torch.data.rows import Pair, Row
-from lclr_torch.pairs.text.letters import tidy
+from lclr_torch.data.rows import Row
 
 log = logging.getLogger(__name__)
-
-Identity = Callable[[str], str]  # equal for two ways of writing one text
 
 _HUGE_SHARE = 1 / 4  # of the rows; a larger cluster is best left in training
 _MOST_IN_HUGE = 2 / 3  # of the rows, which leaves enough for dev and test
@@ -30,48 +27,42 @@ class Cluster(NamedTuple):
     must_fit: bool = False  # whether it is passed over if it would make dev or test too large
 
 
-class _Links(NamedTuple):
-    """For each kind of link, strongest first, a key that linked rows share; None links nothing."""
-
-    group: Hashable  # the first text stands in for a missing one
-    pair: Hashable = None  # in either order
-    first_text: Hashable = None
-    second_text: Hashable = None
-    second_text_of_negative: Hashable = None
+def by_key(keys: Iterable[Hashable]) -> list[Cluster]:
+    """Rows with equal keys, given a key for each row."""
+    return list(map(Cluster, _members(_numbered(keys))))
 
 
-def by_first_text(rows: Sequence[Row]) -> list[Cluster]:
-    """Pairs with the same first text, in any letter case. Any other row is alone."""
-    return list(map(Cluster, _members(_first_texts(rows))))
+def by_links(links: Sequence[Sequence[Hashable]], items: Iterable[Hashable]) -> list[Cluster]:
+    """Rows that are linked, directly or through others.
 
-
-def by_group_and_texts(rows: Sequence[Row], identity: Identity) -> list[Cluster]:
-    """With no groups and no other shared texts, these are split just as `by_first_text`'s are."""
-    fold, first_texts = cache(lambda text: identity(text).casefold()), _first_texts(rows)
-    keys = _numbered(key for row in rows for key in _links(row, fold))
-    clusters = []
-    for members in _members(_bounded_components(keys.reshape(-1, len(_Links._fields)))):
-        is_huge = len(members) > _HUGE_SHARE * len(rows)
-        clusters.append(Cluster(members, must_fit=is_huge or len({*first_texts[members]}) > 1))
+    Args:
+        links: for each row and each kind of link, strongest first, a key that linked rows share.
+            None links nothing.
+        items: for each row, what it is about. A cluster about one item may be held out even if it
+            makes dev or test too large, unless it is huge.
+    """
+    if not links:
+        return []
+    keys = _numbered(chain.from_iterable(links)).reshape(len(links), -1)
+    numbers, clusters = _numbered(items), []
+    for members in _members(_bounded_components(keys)):
+        is_huge = len(members) > _HUGE_SHARE * len(links)
+        clusters.append(Cluster(members, must_fit=is_huge or len({*numbers[members]}) > 1))
     return clusters
 
 
-def _first_texts(rows: Sequence[Row]) -> np.ndarray:
-    return _numbered(r.x.a.casefold() if isinstance(r.x, Pair) else k for k, r in enumerate(rows))
+def by_group(rows: Sequence[Row]) -> list[Cluster]:
+    """Rows with the same `group`. A row that has none is alone."""
+    return by_links([[group_key(r.group) if r.group else None] for r in rows], range(len(rows)))
 
 
-def _links(row: Row, fold: Identity) -> _Links:
+def group_key(group: str) -> Hashable:
     # A column of whole numbers with a gap is saved as 1.0, 2.0, … in some files and not in others.
-    group = ("group", tidy(row.group).casefold().removesuffix(".0")) if row.group else None
-    if not isinstance(row.x, Pair):
-        return _Links(group)
-    a, b = map(fold, row.x)
-    second = (None, b) if row.label is False else (b, None)
-    return _Links(group or a, frozenset((a, b)), a, *second)
+    return "group", group.casefold().removesuffix(".0")
 
 
 def _bounded_components(keys: np.ndarray) -> np.ndarray:
-    """For each row, the number of its cluster. No group is ever broken up.
+    """For each row, the number of its cluster. Links of the first kind are never dropped.
 
     Args:
         keys: (rows, kinds) numbers of the rows' links, with −1 for none.

@@ -3,12 +3,13 @@
 import csv
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 from lclr_torch.data.quoting import quotes_are_plain
 from lclr_torch.data.rows import Stream
+from lclr_torch.data.tables import Table
+from lclr_torch.data.text_files import File
 from lclr_torch.errors import LCLRError
 
 log = logging.getLogger(__name__)
@@ -21,12 +22,13 @@ _JOINED = (
 )
 
 
-def split_lines(lines: Iterable[str], delimiters: str, path: Path) -> Stream[tuple[int, list[str]]]:
-    """Each record's first line number, and its cells."""
+def read_delimited(file: File, delimiters: str) -> Table:
+    """A record has the number of its first line."""
+    lines = file.lines()
     opening = list(islice(lines, _SNIFFED_LINES))
     hint = re.fullmatch(r"sep=(.)\n", "".join(opening[:1]))  # Excel's way to name the delimiter
     delimiter, skipped = (hint[1], 1) if hint else (_delimiter(opening, delimiters), 0)
-    literal = delimiter == "\t" and quotes_are_plain(lines, path)
+    literal = delimiter == "\t" and quotes_are_plain(file)
     warned = False
 
     def records() -> Iterator[tuple[int, list[str]]]:
@@ -42,14 +44,15 @@ def split_lines(lines: Iterable[str], delimiters: str, path: Path) -> Stream[tup
         try:
             for cells in reader:
                 spans_lines = skipped + reader.line_num > number
-                if spans_lines and not warned and (warned := _joins_rows(cells, delimiter)):
-                    log.warning("%s, line %d: %s", path, number, _JOINED)
+                if spans_lines and not warned and _joins_rows(cells, delimiter):
+                    warned = True
+                    log.warning("%s, line %d: %s", file, number, _JOINED)
                 yield number, cells
                 number = skipped + reader.line_num + 1
         except csv.Error as error:
-            raise LCLRError(f"{path}, line {number}: broken quoting ({error})") from error
+            raise LCLRError(f"{file}, line {number}: broken quoting ({error})") from error
 
-    return Stream(records)
+    return Table(str(file), Stream(records))
 
 
 def _delimiter(opening: list[str], delimiters: str) -> str:

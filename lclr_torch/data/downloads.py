@@ -4,11 +4,10 @@ import os
 import zipfile
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.text.resource import brief
 from lclr_torch.support.files import write_atomically
+from lclr_torch.support.messages import brief
 
 
 def local_file(relative: str) -> Path | None:
@@ -26,7 +25,8 @@ def corpus_file(relative: str, *, url: str, sha256: str) -> Path:
     try:
         return Path(pooch.retrieve(url, f"sha256:{sha256}", cached.name, cached.parent))
     except (OSError, ValueError) as error:
-        cause = "its checksum is wrong" if "hash" in str(error) else brief(str(error))
+        # Every failure of the network or the disk is an OSError.
+        cause = brief(str(error)) if isinstance(error, OSError) else "its checksum is wrong"
         raise LCLRError(
             f"cannot download {url} ({cause}). Fetch it yourself, {_where_to_save(relative)}"
         ) from error
@@ -50,7 +50,11 @@ def archived_file(relative: str, *, url: str, sha256: str) -> Path:
     return unpacked
 
 
-def unfetchable(relative: str, *, page: str) -> NoReturn:
+def given_file(relative: str, *other_names: str, page: str) -> Path:
+    """The local path of a file that only the user can fetch, from this page."""
+    for name in (relative, *other_names):
+        if local := local_file(name):
+            return local
     raise LCLRError(f"get {Path(relative).name} from {page}, {_where_to_save(relative)}")
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from lclr_torch.data.rows import Stream
+from lclr_torch.data.tables import Table, table_of_items
 from lclr_torch.data.text_files import reading, suffix_of
 from lclr_torch.errors import LCLRError
 
@@ -39,7 +41,12 @@ def is_parquet(path: Path) -> bool:
             return file.read() == _MAGIC
 
 
-def parquet_files(path: Path) -> dict[Path, Values]:
+def read_parquet(path: Path) -> Table:
+    files = _files(path)
+    return table_of_items(str(path), Stream(lambda: enumerate(_rows(files), start=1)), "row")
+
+
+def _files(path: Path) -> dict[Path, Values]:
     """Each file, with the columns that the names of its folders give."""
     if not path.is_dir():
         return {path: {}}
@@ -59,7 +66,7 @@ def parquet_files(path: Path) -> dict[Path, Values]:
     return dict(zip(files, _partitions([f.parent.relative_to(path) for f in files]), strict=True))
 
 
-def parquet_rows(files: dict[Path, Values]) -> Iterator[Values]:
+def _rows(files: dict[Path, Values]) -> Iterator[Values]:
     """Each file is read with its own schema, since a later one may have more columns."""
     from pyarrow import ArrowException
     from pyarrow.parquet import ParquetFile

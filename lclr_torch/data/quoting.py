@@ -7,10 +7,9 @@ the other rows tell.
 
 import csv
 import re
-from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
+from lclr_torch.data.text_files import File
 from lclr_torch.errors import LCLRError
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
@@ -28,11 +27,11 @@ class _Span(NamedTuple):
     joins_rows: bool  # there is both a tab and a line break between them
 
 
-def quotes_are_plain(lines: Iterable[str], path: Path) -> bool:
+def quotes_are_plain(file: File) -> bool:
     widths: set[int] = set()
     spans: dict[_Span, int] = {}  # with the line where each first starts
     record, doubled, as_words = "", False, True
-    for number, line in enumerate(lines, start=1):
+    for number, line in enumerate(file.lines(), start=1):
         record += line
         if record.count('"') % 2:
             if len(record) > csv.field_size_limit():
@@ -51,11 +50,13 @@ def quotes_are_plain(lines: Iterable[str], path: Path) -> bool:
     if record or (as_words and not spans):
         return True
     verdicts = {number: _is_plain(span, widths) for span, number in spans.items()}
-    evidence = {*verdicts.values(), *[False] * doubled} - {None}
+    evidence = set(verdicts.values()) - {None}
+    if doubled:
+        evidence.add(False)
     if len(evidence) > 1 or (verdicts and not evidence):
         number = next(number for number, plain in verdicts.items() if plain is not False)
         raise LCLRError(
-            f'{path}, line {number}: does the " here quote a cell that runs over a tab or a line '
+            f'{file}, line {number}: does the " here quote a cell that runs over a tab or a line '
             "break, or is it part of the text? Save the file as .csv or as JSON Lines"
         )
     return evidence == {True}

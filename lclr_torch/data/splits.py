@@ -1,19 +1,20 @@
 """Seeded splits and samples."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from lclr_torch.data.clusters import Cluster, Identity, by_first_text, by_group_and_texts
+from lclr_torch.data.clusters import Cluster, by_group
 from lclr_torch.data.rows import Corpus, Row
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.corpora.noise import with_noise
-from lclr_torch.pairs.text.letters import tidy
 
+DRAWS = 5  # the random streams that `split` spawns from its seed
 _HELD_OUT_SHARE = 0.15
 _MOST_HELD_OUT = 1000
 _MOST_OVERSHOOT = 1.5  # times the rows that are wanted
+
+Clustering = Callable[[Sequence[Row]], list[Cluster]]
 
 
 @dataclass(frozen=True)
@@ -23,41 +24,48 @@ class Splits:
     test: Sequence[Row]
 
 
+@dataclass(frozen=True)
+class Sizes:
+    """How many rows each split is to have. None takes all, or holds out the usual share."""
+
+    train: int | None = None
+    dev: int | None = None
+    test: int | None = None
+
+
+USUAL_SIZES = Sizes()
+
+
 def split(
     corpus: Corpus,
-    *,
     seed: int,
-    train_size: int | None = None,
-    dev_size: int | None = None,
-    test_size: int | None = None,
-    noise: float = 0.0,
-    grouped: bool = True,
-    identity: Identity = tidy,
+    sizes: Sizes = USUAL_SIZES,
+    clustering: Clustering = by_group,
+    *,
     section: str = "data",
 ) -> Splits:
     """Take whichever of dev and test the corpus lacks from its training rows, then sample each.
 
     Args:
-        grouped: whether rows that share a group or a text stay together. If not, only pairs with
-            the same first text do.
+        clustering: finds the rows that must stay in one split.
         section: the config group whose keys an error names.
     """
     # One stream for each draw, so that no size changes which rows another split gets.
-    rngs = np.random.default_rng(seed).spawn(8)
+    rngs = np.random.default_rng(seed).spawn(DRAWS)
     train, dev, test = corpus.train, corpus.dev, corpus.test
     if dev is None or test is None:
-        clusters = by_group_and_texts(train, identity) if grouped else by_first_text(train)
+        clusters = clustering(train)
         if test is None:
-            clusters, held = _hold_out(clusters, test_size, rngs[0], f"{section}.test")
+            clusters, held = _hold_out(clusters, sizes.test, rngs[0], f"{section}.test")
             test = _rows_in(held, train)
         if dev is None:
-            clusters, held = _hold_out(clusters, dev_size, rngs[1], f"{section}.dev")
+            clusters, held = _hold_out(clusters, sizes.dev, rngs[1], f"{section}.dev")
             dev = _rows_in(held, train)
         train = _rows_in(clusters, train)
     return Splits(
-        with_noise(_sample(train, train_size, rngs[2], f"{section}.train"), noise, rngs[5]),
-        with_noise(_sample(dev, dev_size, rngs[3], f"{section}.dev"), noise, rngs[6]),
-        with_noise(_sample(test, test_size, rngs[4], f"{section}.test"), noise, rngs[7]),
+        _sample(train, sizes.train, rngs[2], f"{section}.train"),
+        _sample(dev, sizes.dev, rngs[3], f"{section}.dev"),
+        _sample(test, sizes.test, rngs[4], f"{section}.test"),
     )
 
 

@@ -5,9 +5,10 @@ import io
 import json
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -30,10 +31,6 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz").removesuffix(".gzip")).suffix
 
 
-def opened(path: Path) -> Any:
-    return gzip.open(path) if path.suffix.lower() in (".gz", ".gzip") else path.open("rb")
-
-
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     try:
@@ -43,56 +40,82 @@ def reading(path: Path) -> Iterator[None]:
         raise LCLRError(f"{path}: cannot read the file: {cause}") from error
 
 
-def lines_of(path: Path, encoding: str | None, longest: int = MAX_LINE) -> Iterable[str]:
-    """A file is read again for each pass. A pipe can be read only once, so its lines are kept."""
-    return _passes(path, partial(_lines, path, encoding, longest))
+@dataclass(frozen=True)
+class File:
+    """A file or a pipe, perhaps compressed, that can be read as often as needed."""
 
+    path: Path
+    encoding: str | None = None
 
-def counted_lines(path: Path, encoding: str | None) -> Iterable[str]:
-    """The lines as `wc -l` counts them. One that is too long is cut just past the limit."""
+    def __post_init__(self) -> None:
+        if not isinstance(self.encoding, str | None):
+            raise LCLRError(f"expected the name of an encoding, got {self.encoding!r:.60}")
 
-    def lines() -> Iterator[str]:
-        with _text(path, encoding, keep_returns=True) as text:
-            pieces = iter(partial(text.readline, MAX_LINE + 1), "")
-            for line in pieces:
-                yield (piece := line)
-                while not piece.endswith("\n"):
-                    piece = next(pieces, "\n")
+    def __str__(self) -> str:
+        return str(self.path)
 
-    return _passes(path, lines)
+    @property
+    def suffix(self) -> str:
+        return suffix_of(self.path)
 
+    @contextmanager
+    def opened(self) -> Iterator[Any]:
+        """The file's bytes, after any decompression."""
+        is_compressed = self.path.suffix.lower() in (".gz", ".gzip")
+        with reading(self.path), self._stored() as file:
+            yield gzip.open(file) if is_compressed else file  # noqa: SIM115
 
-def _passes(path: Path, start: Callable[[], Iterator[str]]) -> Iterable[str]:
-    with reading(path):
-        return Stream(start) if path.is_file() else list(start())
+    def lines(self, longest: int = MAX_LINE) -> Stream[str]:
+        def lines() -> Iterator[str]:
+            with self._text() as text:
+                for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
+                    if len(line) > longest:
+                        raise LCLRError(
+                            f"{self}, line {number}: longer than {longest:,} characters"
+                        )
+                    yield line
 
+        return Stream(lines)
 
-def _lines(path: Path, encoding: str | None, longest: int) -> Iterator[str]:
-    with _text(path, encoding) as text:
-        for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), start=1):
-            if len(line) > longest:
-                raise LCLRError(f"{path}, line {number}: longer than {longest:,} characters")
-            yield line
+    def counted_lines(self) -> Stream[str]:
+        """The lines as `wc -l` counts them. One that is too long is cut just past the limit."""
 
+        def lines() -> Iterator[str]:
+            with self._text(keep_returns=True) as text:
+                pieces = iter(partial(text.readline, MAX_LINE + 1), "")
+                for line in pieces:
+                    yield (piece := line)
+                    while not piece.endswith("\n"):
+                        piece = next(pieces, "\n")
 
-@contextmanager
-def _text(
-    path: Path, encoding: str | None, *, keep_returns: bool = False
-) -> Iterator[io.TextIOBase]:
-    """With `keep_returns`, a lone carriage return ends a line only if the file's lines end so."""
-    if not isinstance(encoding, str | None):
-        raise LCLRError(f"expected the name of an encoding, got {encoding!r:.60}")
-    try:
-        with reading(path), opened(path) as file:
-            # This names UTF-8, -16 or -32 from a byte-order mark or the first bytes' zeros.
-            name = encoding or json.detect_encoding(file.peek(4)[:4])
-            opening = file.peek(MAX_LINE)
-            at_newlines = keep_returns and (b"\n" in opening or b"\r" not in opening)
-            yield io.TextIOWrapper(file, name, newline="\n" if at_newlines else None)
-    except UnicodeError as error:
-        raise LCLRError(
-            f"{path} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding: "
-            "data.encoding=cp1255 for train, --encoding cp1255 for the other commands"
-        ) from error
-    except LookupError as error:
-        raise LCLRError(f"there is no encoding named {encoding!r}") from error
+        return Stream(lines)
+
+    def _stored(self) -> io.BufferedReader:
+        if self._piped is None:
+            return self.path.open("rb")
+        return io.BufferedReader(io.BytesIO(self._piped))
+
+    @cached_property
+    def _piped(self) -> bytes | None:
+        """A pipe can be read only once, so what came through it is kept."""
+        with self.path.open("rb") as file:
+            return None if file.seekable() else file.read()
+
+    @contextmanager
+    def _text(self, *, keep_returns: bool = False) -> Iterator[io.TextIOBase]:
+        """With `keep_returns`, a lone carriage return ends a line only if all lines end so."""
+        try:
+            with self.opened() as file:
+                opening = file.peek(MAX_LINE)
+                # This names UTF-8, -16 or -32 from a byte-order mark or the first bytes' zeros.
+                name = self.encoding or json.detect_encoding(opening[:4])
+                at_newlines = keep_returns and (b"\n" in opening or b"\r" not in opening)
+                with io.TextIOWrapper(file, name, newline="\n" if at_newlines else None) as text:
+                    yield text
+        except UnicodeError as error:
+            raise LCLRError(
+                f"{self} is not {self.encoding or 'UTF-8'} text. Save it as UTF-8, or name its "
+                "encoding: data.encoding=cp1255 for train, --encoding cp1255 for the other commands"
+            ) from error
+        except LookupError as error:
+            raise LCLRError(f"there is no encoding named {self.encoding!r}") from error

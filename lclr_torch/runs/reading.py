@@ -1,13 +1,18 @@
 """How a run turns what it is given into rows."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from lclr_torch.data.inputs import named_inputs, read_inputs
-from lclr_torch.data.rows import Row
-from lclr_torch.data.sources import is_frame, is_path
+from lclr_torch.data.cells import is_missing
+from lclr_torch.data.formats import IN_MEMORY, keeps_types, read_table
+from lclr_torch.data.layout import Label, Layout, header_key
+from lclr_torch.data.rows import Corpus, Row, naming
+from lclr_torch.data.sources import is_frame, is_path, items_of
+from lclr_torch.data.tables import Line
+from lclr_torch.data.text_files import File, path_of
 from lclr_torch.errors import LCLRError
+from lclr_torch.learning.labels.kind import BLANK, LabelCells, LabelKind, UnknownLabel, Withheld
 from lclr_torch.learning.task import Task
 
 
@@ -35,12 +40,98 @@ class Reader:
         Args:
             labelled: whether each item of a list is (x, label), and not x alone.
         """
-        if not (is_path(source) or is_frame(source)):
-            return read_inputs(source, task.label_kind if labelled else None)
-        if rows := named_inputs(source, task.label_kind, self.encoding, self.positive_label):
-            return rows
-        raise LCLRError("expected a DataFrame, JSON or Parquet with the field x")
+        source = self.opened(source)
+        if not (isinstance(source, File) or is_frame(source)):
+            return _listed(source, task.label_kind if labelled else None)
+        if layout := _with_field_x(source):
+            return self._rows_with_x(layout, task.label_kind)
+        return self.rows_without_x(task, source)
+
+    def rows_without_x(self, task: Task, source: File | Any) -> Iterable[Row]:
+        """The rows of a file or a DataFrame that has no field x, for a subclass to read."""
+        name = source if isinstance(source, File) else IN_MEMORY
+        raise LCLRError(f"{name}: expected JSON, Parquet or a DataFrame with the field x")
+
+    def corpus(self, task: Task, sources: Mapping[str, Any]) -> Corpus:
+        """From the labelled sources of "train", "dev" and "test". The last two may be None."""
+        given = {name: source for name, source in sources.items() if source is not None}
+        return Corpus(**{k: list(self.rows(task, v, labelled=True)) for k, v in given.items()})
 
     def input_of(self, task: Task, *fields: Any) -> Any:
         """The x that is given as one argument, or as an argument for each of its fields."""
         return fields[0] if len(fields) == 1 else fields
+
+    def opened(self, source: Any) -> File | Any:
+        """A path becomes a `File` in this reader's encoding. Anything else stays as it is."""
+        return File(path_of(source), self.encoding) if is_path(source) else source
+
+    def labels(
+        self,
+        layout: Layout,
+        kind: LabelKind,
+        *,
+        trust_numbers: bool = True,
+        where: Callable[[Line], str] | None = None,
+    ) -> Callable[[Line], Label]:
+        """Read the whole column of labels, since what one cell means may depend on the others.
+
+        Args:
+            trust_numbers: whether 1 means yes when `positive_label` does not say.
+            where: what goes before the message about a line's unknown label; by default its place.
+        """
+        first_lines: dict[str, Line] = {}
+        for line in layout.body:
+            first_lines.setdefault(layout.cell(line, "label"), line)
+        cells = LabelCells(layout.table.name, list(first_lines), self.positive_label, trust_numbers)
+        try:
+            meanings = dict(zip(first_lines, map(_label, kind.read(cells)), strict=True))
+        except UnknownLabel as error:
+            line = first_lines[cells.texts[error.position]]
+            raise LCLRError(f"{(where or layout.table.where)(line)}: {error}") from None
+        return lambda line: meanings[layout.cell(line, "label")]
+
+    def _rows_with_x(self, layout: Layout, kind: LabelKind) -> list[Row]:
+        def x_of(line: Line) -> Any:
+            if (x := layout.value(line, "x")) is None:
+                raise LCLRError(f"{layout.table.where(line)}: expected a value for the field x")
+            return x
+
+        def answer_of(line: Line) -> Label:
+            """An answer keeps its type."""
+            answer = layout.value(line, "label") if "label" in layout.columns else None
+            return _label(BLANK if is_missing(answer) else answer)
+
+        return list(layout.rows(x_of, answer_of if kind.is_answer else self.labels(layout, kind)))
+
+
+def _with_field_x(source: File | Any) -> Layout | None:
+    """The values stay as they are. As in any header, `Group` is `group`, unless there are both."""
+    if not keeps_types(source) or "x" not in (table := read_table(source, parse_numbers=True)).keys:
+        return None
+    loosely = {header_key(key): column for column, key in enumerate(table.keys)}
+    named = loosely | {key: column for column, key in enumerate(table.keys)}
+    columns = {role: named[role] for role in ("x", "label", "id", "group") if role in named}
+    if not (body := [Line(*record) for record in table.records]):
+        raise LCLRError(f"{table.name} has a header but no rows")
+    return Layout(table, columns, body, table.keys)
+
+
+def _label(meaning: Any) -> Label:
+    return (None, meaning) if isinstance(meaning, Withheld) else (meaning, "")
+
+
+def _listed(source: Any, kind: LabelKind | None) -> list[Row]:
+    """Each item is x or, if a kind of label is given, (x, label)."""
+    rows = []
+    for position, item in enumerate(items_of(source, "a list, a DataFrame or a path"), start=1):
+        row = Row(item, None, str(position), f"row {position}")
+        if kind is not None:
+            with naming(row):
+                if not isinstance(item, tuple | list) or len(item) < 2:
+                    raise LCLRError(f"expected (x, label), got a {type(item).__name__}")
+                x = item[0] if len(item) == 2 else tuple(item[:-1])
+                row = replace(row, x=x, label=kind.label_of(item[-1]))
+        rows.append(row)
+    if not rows:
+        raise LCLRError(f"{IN_MEMORY} is empty")
+    return rows

@@ -4,8 +4,10 @@ import pytest
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Pair, Row
+from lclr_torch.pairs.corpora.alignments import alignment_corpus
 from lclr_torch.pairs.corpora.sentences import msrp
-from lclr_torch.pairs.files.alignments import alignment_corpus, read_alignments, unseen
+from lclr_torch.pairs.corpora.splits import unseen
+from lclr_torch.pairs.files.alignments import read_alignments
 
 A, B = 'Ann \'s dog , " Rex " , barked', "Rex barked"
 LISTED = [

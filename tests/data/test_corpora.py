@@ -11,9 +11,11 @@ import pytest
 from lclr_torch import LCLRError
 from lclr_torch.data.downloads import archived_file, corpus_file
 from lclr_torch.data.rows import Corpus, Pair, Row
-from lclr_torch.data.splits import split
+from lclr_torch.data.splits import Sizes, split
 from lclr_torch.pairs.corpora.cldr import cldr
+from lclr_torch.pairs.corpora.splits import clustering_of
 from lclr_torch.pairs.corpora.wikidata import wikidata
+from tests.samples import TwoPeaks
 
 
 def test_cldr_holds_out_the_same_cities_in_every_language():
@@ -41,7 +43,7 @@ ROWS = [Row(Pair(f"name {k // 2}", str(k))) for k in range(200)]
 
 
 def test_a_split_loses_no_row_and_keeps_a_names_rows_together():
-    splits = split(Corpus(ROWS), seed=0)
+    splits = split(Corpus(ROWS), seed=0, clustering=clustering_of(TwoPeaks()))
     names = [{row.x.a for row in rows} for rows in (splits.train, splits.dev, splits.test)]
     assert sum(map(len, names)) == 100
     assert len(splits.train) + len(splits.dev) + len(splits.test) == 200
@@ -49,12 +51,12 @@ def test_a_split_loses_no_row_and_keeps_a_names_rows_together():
 
 def test_samples_follow_the_seed_and_not_each_other():
     corpus = Corpus(ROWS[:100], ROWS[100:120], ROWS[120:])
-    small, large = (split(corpus, seed=0, train_size=n, test_size=9) for n in (10, 50))
+    small, large = (split(corpus, 0, Sizes(train=n, test=9)) for n in (10, 50))
     assert (len(small.train), len(small.test)) == (10, 9)
-    assert small.test == large.test != split(corpus, seed=1, test_size=9).test
+    assert small.test == large.test != split(corpus, 1, Sizes(test=9)).test
     assert set(small.train) < set(large.train)
     with pytest.raises(LCLRError, match="test_size is 81, but there are only 80"):
-        split(corpus, seed=0, test_size=81)
+        split(corpus, 0, Sizes(test=81))
 
 
 @pytest.fixture

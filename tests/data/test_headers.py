@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from lclr_torch import LCLRError
-from lclr_torch.pairs.files.readers import ReadOptions, read_pairs, read_texts
+from tests.data.reading import read_pairs, read_texts
 from tests.data.test_readers import saved, triples
 
 ROWS = [("Dan", "דן", True), ("Gad", "גד", False), ("Tal", "טל", True)]
@@ -74,8 +74,8 @@ def test_a_column_of_yes_and_no_is_not_ignored_in_silence(tmp_path):
     path = saved(tmp_path, table("English,Hebrew,correct", "{a},{b},{y}"), "pairs.csv")
     assert all("is 'correct' the label?" in row.withheld for row in read_pairs(path))
     names = ["English", "Hebrew", "correct"]
-    assert triples(read_pairs(path, ReadOptions(columns=names))) == ROWS
-    assert not any(row.withheld for row in read_pairs(path, ReadOptions(columns=names[:2])))
+    assert triples(read_pairs(path, columns=names)) == ROWS
+    assert not any(row.withheld for row in read_pairs(path, columns=names[:2]))
 
 
 @pytest.mark.parametrize("header", ["0", "Name"])
@@ -119,14 +119,14 @@ def test_three_classes_are_folded_with_a_warning(tmp_path, caplog):
 def test_numbered_classes_are_folded_with_a_warning(caplog):
     read_pairs([("x", "y", 0), ("x", "z", 1)])
     assert not caplog.text
-    read_pairs([("x", "y", k) for k in range(3)], ReadOptions(positive_label="0"))
+    read_pairs([("x", "y", k) for k in range(3)], positive_label="0")
     assert "'1' and '2' read as no, and '0' as yes" in caplog.text
 
 
 def test_grades_are_refused_as_grades(tmp_path):
-    options = ReadOptions(columns=["sentence_A", "sentence_B", "relatedness_score"])
+    options = {"columns": ["sentence_A", "sentence_B", "relatedness_score"]}
     with pytest.raises(LCLRError, match=r"line 2: unknown label '4.5'.*grades"):
-        read_pairs(saved(tmp_path, SICK), options)
+        read_pairs(saved(tmp_path, SICK), **options)
 
 
 @pytest.mark.corpora

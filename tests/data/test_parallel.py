@@ -2,15 +2,14 @@ import pytest
 
 from lclr_torch import LCLRError
 from lclr_torch.pairs.files.alignments import read_alignments
-from lclr_torch.pairs.files.parallel import stream_parallel
-from lclr_torch.pairs.files.readers import DEFAULTS, read_pairs, read_texts
+from tests.data.reading import read_pairs, read_parallel, read_texts
 from tests.data.test_readers import saved
 
 A, B = PAIR = "Oleg Popov", "Олег Попов"
 
 
 def pairs(source):
-    return [row.x for row in stream_parallel(source, DEFAULTS)]
+    return [row.x for row in read_parallel(source)]
 
 
 @pytest.mark.parametrize(

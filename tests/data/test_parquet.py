@@ -6,9 +6,7 @@ from pyarrow import dataset
 from lclr_torch import LCLRError
 from lclr_torch.learning.labels.answers import Answers
 from lclr_torch.learning.task import with_labels
-from lclr_torch.pairs.files.parallel import stream_parallel
-from lclr_torch.pairs.files.readers import DEFAULTS, read_pairs, read_texts
-from lclr_torch.runs.run import rows_of
+from tests.data.reading import read_pairs, read_parallel, read_texts, rows_of
 from tests.data.test_readers import triples
 from tests.samples import Sums
 
@@ -21,7 +19,7 @@ FRAME = pd.DataFrame(ROWS, columns=["a", "b", "label"])
 def test_partitions_are_columns_and_their_values_stay_text(name, columns, tmp_path):
     FRAME.to_parquet(folder := tmp_path / name, partition_cols=columns)
     assert sorted(triples(read_pairs(folder))) == ROWS
-    assert sorted(row.x for row in stream_parallel(folder, DEFAULTS)) == [r[:2] for r in ROWS]
+    assert sorted(row.x for row in read_parallel(folder)) == [r[:2] for r in ROWS]
 
 
 def test_numbers_with_leading_zeros_and_gaps_are_kept(tmp_path):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lclr_torch import LCLRError
-from lclr_torch.pairs.files.readers import read_pairs
+from tests.data.reading import read_pairs
 from tests.data.test_readers import saved
 
 WHOLE = [("It rains.", "It is wet."), ("He left.", "He is gone.")]

@@ -7,7 +7,7 @@ import pytest
 from openpyxl import Workbook
 
 from lclr_torch import LCLRError
-from lclr_torch.pairs.files.readers import ReadOptions, read_pairs, read_texts
+from tests.data.reading import read_pairs, read_texts
 
 ROWS = [("Nan", "נאן", True), ("007", 'צה"ל', False), ("null", "None, NA", True)]
 TSV = 'Nan\tנאן\t1\n007\tצה"ל\t0\nnull\tNone, NA\t1\n'
@@ -149,10 +149,10 @@ def test_a_file_that_is_not_what_its_name_says(tmp_path, name):
 
 def test_options_settle_what_the_file_cannot(tmp_path):
     path = saved(tmp_path, "note,heb,eng\nx,דן,Dan\n".encode("cp1255"))
-    options = ReadOptions(encoding="cp1255", columns=["ENG", "heb"])
-    assert triples(read_pairs(path, options)) == [("Dan", "דן", None)]
+    options = {"encoding": "cp1255", "columns": ["ENG", "heb"]}
+    assert triples(read_pairs(path, **options)) == [("Dan", "דן", None)]
     with pytest.raises(LCLRError, match="no column 'rus'"):
-        read_pairs(path, ReadOptions(encoding="cp1255", columns=["eng", "rus"]))
+        read_pairs(path, encoding="cp1255", columns=["eng", "rus"])
 
 
 @pytest.mark.parametrize(

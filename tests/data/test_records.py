@@ -7,8 +7,7 @@ import pytest
 
 from lclr_torch import LCLRError
 from lclr_torch.pairs.files.alignments import read_alignments
-from lclr_torch.pairs.files.readers import read_pairs, read_texts
-from lclr_torch.runs.run import rows_of
+from tests.data.reading import read_pairs, read_texts, rows_of
 from tests.data.test_readers import ROWS, saved, triples
 from tests.samples import TwoPeaks
 

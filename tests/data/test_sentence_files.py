@@ -3,9 +3,10 @@ import pytest
 
 from lclr_torch import LCLRError
 from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.splits import Splits
 from lclr_torch.pairs.corpora.noise import with_noise
 from lclr_torch.pairs.corpora.sentences import msrp, paws, rte, wikiqa
-from lclr_torch.pairs.files.readers import ReadOptions, read_pairs
+from tests.data.reading import read_pairs
 
 ROWS = [('"Go, she said.', "She spoke & left.", True), ("It rains.", "It is dry.", False)]
 XML = """<?xml version="1.0" encoding="UTF-8"?>
@@ -47,7 +48,7 @@ FORMATS = {
 
 def read(folder, name, content, **options):
     (folder / name).write_text(content, "utf-8")
-    return read_pairs(folder / name, ReadOptions(**options))
+    return read_pairs(folder / name, **options)
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -139,11 +140,11 @@ def test_a_corpus_with_no_url_says_where_to_get_it(monkeypatch):
 
 def test_noise_is_seeded_and_only_inserts_clauses_of_other_rows():
     rows = [Row(Pair(f"a{k} b c, d{k} e f.", f"g{k} h i."), k % 2 == 0) for k in range(200)]
-    noisy, again = (with_noise(rows, 2, np.random.default_rng(0)) for _ in range(2))
+    noisy, again = (with_noise(Splits(rows, rows[:2], rows[:2]), 2, seed=0).train for _ in range(2))
     assert noisy == again
     inserted = []
     for k, (row, before) in enumerate(zip(noisy, rows, strict=True)):
-        own = [clause for clause in row.x.a.split(", ") if clause.split()[0][1:] == str(k)]
-        assert (", ".join(own), row.label) == (before.x.a, before.label)
+        kept = [clause for clause in row.x.a.split(", ") if clause.split()[0][1:] == str(k)]
+        assert (", ".join(kept), row.label) == (before.x.a, before.label)
         inserted.append(row.x.a.count(", ") - 1)
     assert np.mean(inserted) == pytest.approx(2, abs=0.3)

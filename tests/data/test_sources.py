@@ -8,22 +8,20 @@ import pandas as pd
 import pytest
 
 from lclr_torch import LCLRError
-from lclr_torch.app.corpora import data_splits
-from lclr_torch.app.schema import DataConfig
-from lclr_torch.data.sources import text_or_source
+from lclr_torch.pairs.corpora.splits import job_splits
 from lclr_torch.pairs.files.alignments import read_alignments
-from lclr_torch.pairs.files.parallel import stream_parallel
-from lclr_torch.pairs.files.readers import DEFAULTS, read_pairs, read_texts
-from lclr_torch.runs.run import rows_of
+from lclr_torch.pairs.files.lists import text_or_source
+from lclr_torch.pairs.files.reader import PairReader
+from tests.data.reading import read_pairs, read_parallel, read_texts, rows_of
 from tests.samples import TwoPeaks
 
 READERS = {
     "pairs": read_pairs,
     "texts": read_texts,
-    "parallel": partial(stream_parallel, options=DEFAULTS),
+    "parallel": read_parallel,
     "alignments": read_alignments,
     "inputs": partial(rows_of, TwoPeaks()),
-    "training": lambda rows: data_splits(DataConfig("files"), TwoPeaks(), {"train": rows}),
+    "training": lambda rows: job_splits(TwoPeaks(), {"train": rows}, reader=PairReader(), seed=0),
 }
 
 
@@ -32,7 +30,7 @@ READERS = {
 )
 @pytest.mark.parametrize("reader", READERS)
 def test_what_holds_no_rows_is_refused(reader, source):
-    with pytest.raises(LCLRError, match=r"expected|is None"):
+    with pytest.raises(LCLRError, match=r"expected|needs data.train"):
         READERS[reader](source)
 
 

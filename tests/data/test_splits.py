@@ -8,13 +8,14 @@ import pandas as pd
 import pytest
 
 from lclr_torch import LCLRError
-from lclr_torch.app.corpora import data_splits
-from lclr_torch.app.gold import gold_splits, texts_of
-from lclr_torch.app.schema import AlignmentFilesConfig, DataConfig, FilesConfig
-from lclr_torch.data.rows import Pair, Row
-from lclr_torch.pairs.files.alignments import unseen
+from lclr_torch.data.rows import Corpus, Pair, Row
+from lclr_torch.data.splits import Sizes, split
+from lclr_torch.pairs.corpora.splits import job_splits, unseen
+from lclr_torch.pairs.files.alignments import read_alignments
+from lclr_torch.pairs.files.reader import PairReader
 from lclr_torch.pairs.names.task import Transliteration
 from lclr_torch.pairs.sentences.paraphrase import Paraphrase
+from lclr_torch.pairs.words.task import WordAlignment
 from tests.samples import NAMES, TwoPeaks
 
 NAME_TASK, SENTENCE_TASK = Transliteration(), Paraphrase(graph="chain")
@@ -24,8 +25,9 @@ GROUPED = pd.DataFrame(
 )
 
 
-def splits_of(data, task=NAME_TASK, **settings):
-    return list(vars(data_splits(DataConfig(name="files", **settings), task, data)).values())
+def splits_of(data, task=NAME_TASK, seed=0, **settings):
+    splits, _ = job_splits(task, {"train": data}, reader=PairReader(), seed=seed, **settings)
+    return list(vars(splits).values())
 
 
 def shared(splits, key):
@@ -82,12 +84,21 @@ def test_a_group_of_ones_own_task_is_in_one_split(column):
     assert_balanced(splits, 200)
 
 
+def test_rows_of_any_type_are_split_by_their_groups_as_a_job_splits_them():
+    rows = [Row([k], group=f"{k % 40}.0" if k % 3 else str(k % 40)) for k in range(200)]
+    splits = split(Corpus(rows), seed=0)
+    assert not shared(vars(splits).values(), lambda row: row.x[0] % 40)
+    assert splits == job_splits(TwoPeaks(), Corpus(rows), reader=PairReader(), seed=0)[0]
+
+
 def test_a_group_of_alignments_is_in_one_split(tmp_path):
     GROUPED.drop(columns="label").assign(links="0-0").to_csv(path := tmp_path / "gold.csv")
-    config = AlignmentFilesConfig("files", train=str(path), dev_size=20, test_size=20)
-    aligned = gold_splits(config, SENTENCE_TASK, seed=0, grouped=True)
-    texts = splits_of(texts_of(aligned, FilesConfig("files")), SENTENCE_TASK)
-    for splits in vars(aligned).values(), texts:
+    gold, sizes = Corpus(read_alignments(path)), Sizes(dev=20, test=20)
+    found = job_splits(
+        WordAlignment(), {}, gold, reader=PairReader(), seed=0, alignment_sizes=sizes
+    )
+    for splits in (vars(each).values() for each in found):
+        assert all(splits)
         assert not shared(splits, lambda row: int(row.x.a.split()[1]) % 40)
 
 
@@ -158,13 +169,13 @@ def test_three_uneven_groups_are_enough_and_two_are_not():
 @pytest.mark.parametrize(("dev_size", "dev_ids"), [(None, [17, 18, 19, 20, 38]), (2, [18, 19])])
 def test_rows_that_share_only_first_texts_are_split_as_in_the_published_results(dev_size, dev_ids):
     rows = [(f"a{k // 4 if k < 20 else k}", f"b{k}") for k in range(40)]
-    _, dev, test = splits_of(rows, seed=1, dev_size=dev_size)
+    _, dev, test = splits_of(rows, seed=1, sizes=Sizes(dev=dev_size))
     assert [int(row.id) for row in dev] == dev_ids
     assert [int(row.id) for row in test] == [9, 10, 11, 12, 25, 29]
 
 
 def test_the_split_that_saved_runs_began_with_ignores_groups_and_second_texts():
-    linked = splits_of(GROUPED.assign(b=GROUPED.group), grouped_split=False)
+    linked = splits_of(GROUPED.assign(b=GROUPED.group), grouped=False)
     apart = splits_of(GROUPED.drop(columns="group"))
     assert [[r.id for r in rows] for rows in linked] == [[r.id for r in rows] for rows in apart]
 

@@ -7,26 +7,34 @@ from dataclasses import replace
 import numpy as np
 
 from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.splits import DRAWS, Splits
 from lclr_torch.errors import LCLRError
 
 _SHORTEST, _LONGEST = 3, 10  # words of a clause
 
 
-def with_noise(rows: Sequence[Row], level: float, rng: np.random.Generator) -> Sequence[Row]:
+def with_noise(splits: Splits, level: float, seed: int) -> Splits:
     """Each text gets a Poisson number of clauses from other rows, `level` on average."""
     if level == 0:
-        return rows
+        return splits
+    # These streams follow those that the same seed gave to `split`.
+    rngs = np.random.default_rng(seed).spawn(DRAWS + 3)[DRAWS:]
+    pairs = zip(vars(splits).values(), rngs, strict=True)
+    return Splits(*(_noisy(rows, level, rng) for rows, rng in pairs))
+
+
+def _noisy(rows: Sequence[Row], level: float, rng: np.random.Generator) -> list[Row]:
     if not all(isinstance(row.x, Pair) and type(row.x.a) is str for row in rows):
         raise LCLRError("data.noise needs pairs of plain texts, without parses of their own")
     clauses = [[clause for text in row.x for clause in _clauses(text)] for row in rows]
-    donors = [number for number, own in enumerate(clauses) if own]
+    donors = [number for number, found in enumerate(clauses) if found]
     if len(donors) < 2:
         raise LCLRError(f"data.noise needs two rows with a clause of {_SHORTEST} words or more")
 
-    def noisy(text: str, own: int) -> str:
+    def noisy(text: str, row: int) -> str:
         pieces = text.split(", ")
         for _ in range(rng.poisson(level)):
-            while (donor := donors[rng.integers(len(donors))]) == own:
+            while (donor := donors[rng.integers(len(donors))]) == row:
                 pass
             clause = clauses[donor][rng.integers(len(clauses[donor]))]
             pieces.insert(rng.integers(len(pieces)), clause)

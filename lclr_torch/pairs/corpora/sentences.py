@@ -3,11 +3,16 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from lclr_torch.data.downloads import archived_file, local_file, unfetchable
+from lclr_torch.data.downloads import archived_file, given_file, local_file
+from lclr_torch.data.formats import read_table
 from lclr_torch.data.rows import Corpus, Row
-from lclr_torch.data.tables import read_table
-from lclr_torch.pairs.files.readers import DEFAULTS, ReadOptions, read_pairs
+from lclr_torch.data.text_files import File
+from lclr_torch.learning.labels.kind import LabelKind
+from lclr_torch.learning.labels.yes_no import YES_NO
+from lclr_torch.pairs.files.pairs import read_pairs
+from lclr_torch.runs.reading import Reader
 
 log = logging.getLogger(__name__)
 
@@ -18,57 +23,52 @@ _RTE = "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpo
 _RTE_SHA256 = "2f806ead4d53171601254747c3b7c97d758e63a6ef54e3c010a6d62885ab214a"
 
 
-def msrp(options: ReadOptions = DEFAULTS) -> Corpus:
+def msrp(kind: LabelKind = YES_NO) -> Corpus:
     """GLUE's dev pairs are split off the training file, if their list is there."""
-    names = [f"msrp/msr_paraphrase_{split}.txt" for split in ("train", "test")]
-    paths = [local_file(name) or unfetchable(name, page=_MICROSOFT + "52398") for name in names]
-    train, test = (
-        [
-            replace(row, id="_".join(line.cells[1:3]))
-            for row, line in zip(
-                read_pairs(path, options), list(read_table(path).lines)[1:], strict=True
-            )
-        ]
-        for path in paths
-    )
+    train, test = (_msrp_rows(f"msrp/msr_paraphrase_{s}.txt", kind) for s in ("train", "test"))
     if (listed := local_file("msrp/dev_ids.tsv")) is None:
         log.info("there is no msrp/dev_ids.tsv, so the dev pairs are not GLUE's")
         return Corpus(train, test=test)
-    ids = {"_".join(line.cells) for line in read_table(listed).lines}
+    ids = {"_".join(line.cells) for line in read_table(File(listed)).lines}
     return Corpus([r for r in train if r.id not in ids], [r for r in train if r.id in ids], test)
 
 
-def rte(challenge: int, options: ReadOptions = DEFAULTS) -> Corpus:
+def rte(challenge: int, kind: LabelKind = YES_NO) -> Corpus:
     """The challenge's "dev" file is its training set."""
     names = [f"rte/RTE{challenge}_{split}.xml" for split in ("dev", "test")]
-    paths = [archived_file(name, url=_RTE, sha256=_RTE_SHA256) for name in names]
-    train, test = (read_pairs(path, options) for path in paths)
+    train, test = (_rows(archived_file(n, url=_RTE, sha256=_RTE_SHA256), kind) for n in names)
     return Corpus(train, test=test)
 
 
-def paws(options: ReadOptions = DEFAULTS) -> Corpus:
+def paws(kind: LabelKind = YES_NO) -> Corpus:
     """PAWS-Wiki. Its dev file is the training set, so that results need only two small files."""
-    names = "paws/dev.tsv", "paws/test.tsv"
-    paths = [local_file(name) or unfetchable(name, page=_PAWS) for name in names]
-    train, test = (read_pairs(path, options) for path in paths)
+    train, test = (_rows(given_file(f"paws/{s}.tsv", page=_PAWS), kind) for s in ("dev", "test"))
     return Corpus(train, test=test)
 
 
-def sick(options: ReadOptions = DEFAULTS) -> Corpus:
+def sick(kind: LabelKind = YES_NO) -> Corpus:
     """The files of SemEval-2014. The kind of label picks the column: relatedness, or entailment."""
     names = [f"sick/SICK_{split}.txt" for split in ("train", "trial", "test_annotated")]
-    paths = [local_file(name) or unfetchable(name, page=_SICK) for name in names]
-    return Corpus(*(read_pairs(path, options) for path in paths))
+    return Corpus(*(_rows(given_file(name, page=_SICK), kind) for name in names))
 
 
-def wikiqa(options: ReadOptions = DEFAULTS) -> Corpus:
+def wikiqa(kind: LabelKind = YES_NO) -> Corpus:
     """Only the questions that have an answer, as is usual."""
     names = [f"wikiqa/WikiQA-{split}.tsv" for split in ("train", "dev", "test")]
-    paths = [
-        local_file(name) or local_file(f"{name}.gz") or unfetchable(name, page=_MICROSOFT + "52419")
-        for name in names
-    ]
-    return Corpus(*(_answered(read_pairs(path, options)) for path in paths))
+    paths = [given_file(name, f"{name}.gz", page=_MICROSOFT + "52419") for name in names]
+    return Corpus(*(_answered(_rows(path, kind)) for path in paths))
+
+
+def _rows(path: Path, kind: LabelKind) -> list[Row]:
+    return list(read_pairs(path, Reader(), kind))
+
+
+def _msrp_rows(name: str, kind: LabelKind) -> list[Row]:
+    """A pair's id is those of its two sentences."""
+    path = given_file(name, page=_MICROSOFT + "52398")
+    _, *lines = read_table(File(path)).lines
+    pairs = zip(_rows(path, kind), lines, strict=True)
+    return [replace(row, id="_".join(line.cells[1:3])) for row, line in pairs]
 
 
 def _answered(rows: Sequence[Row]) -> list[Row]:

@@ -1,24 +1,22 @@
 """Pairs with a gold alignment. A row's `gold` holds its `GoldLinks`."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lclr_torch.data.downloads import corpus_file
-from lclr_torch.data.rows import Corpus, Pair, Row
-from lclr_torch.data.tables import Table, read_table
-from lclr_torch.data.text_files import lines_of, path_of
+from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.tables import Line, Table
+from lclr_torch.data.text_files import File, path_of
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.files.bars import BARS
-from lclr_torch.pairs.files.columns import find_layout
+from lclr_torch.learning.labels.yes_no import YES_NO
+from lclr_torch.pairs.files.formats import BARS, layout_of, table_of, text_of
 from lclr_torch.pairs.files.headers import ID, PairHeader
-from lclr_torch.pairs.files.parallel import stream_parallel
-from lclr_torch.pairs.files.readers import ReadOptions
-from lclr_torch.pairs.text.letters import tidy
+from lclr_torch.pairs.files.parallel import read_parallel
 from lclr_torch.pairs.text.parses import BETWEEN_WORDS, spaced_words
+from lclr_torch.runs.reading import Reader
 
 _HEADER = PairHeader(
     {
@@ -29,21 +27,6 @@ _HEADER = PairHeader(
     third="links",
 )
 _LINK = re.compile(r"([0-9]{1,9})([-?pP])([0-9]{1,9})")
-_NOT_A_WORD = re.compile(r"-[lr][rsc]b-|[\W_]")  # the Penn Treebank spells a bracket -LRB-
-
-_URL = (
-    "https://raw.githubusercontent.com/xuchen/jacana/"
-    "5e9464acebc7bf423d352477c55ff5fa063b0f03/alignment-data/"
-)
-_FOLDERS = {"edinburgh": "edinburgh", "msr_rte2": "msr/converted"}
-_SHA256 = {
-    "gold.test.sure+poss.json": "7d3685249014ca02a2409e0f53161c42cb1c845af64ba724288c90b23c98075e",
-    "gold.test.sure.json": "0f42247e56728c9353a9273f7d9d19711b65a4c062a1cef9f5fe86c7bc70fa47",
-    "gold.train.sure+poss.json": "ab6dcbcf9d5bd9607e1f13b3212ab6f47798fd91069bfda24ee096b41a345199",
-    "gold.train.sure.json": "b4fd7e1f3f39dcf935037994901f3e127b16b08c1fda4934617b1ba74bfdcffe",
-    "RTE2_dev_M.align.json": "54f8beb21101d1f65f490599532dd11f2b42b8bd19e72733a8618b15348a09ad",
-    "RTE2_test_M.align.json": "99836cbbc1b819dab4b8faf919230dd1760d33350ae3fe1c40a3a8a19190f335",
-}
 
 
 class GoldLinks(NamedTuple):
@@ -75,10 +58,11 @@ def read_alignments(
     if first_index not in (0, 1):
         raise LCLRError(f"links count from 0 or from 1, got a first index of {first_index}")
     read = partial(_gold, possible=possible, first_index=first_index)
+    file = File(path_of(path), encoding)
     if links is None:
-        rows = _with_their_links(path, encoding, read)
+        rows = _with_their_links(file, read)
     else:
-        rows = _with_links_from(path_of(links), path, encoding, read)
+        rows = _with_links_from(File(path_of(links), encoding), file, read)
     if not any(row.gold.wanted for row in rows):
         raise LCLRError(
             f"{links or path} has no links; expected a third column such as 0-0 1-2, or a file of "
@@ -87,17 +71,14 @@ def read_alignments(
     return rows
 
 
-def _with_links_from(links: Path, path: str | Path, encoding: str | None, read: Read) -> list[Row]:
-    rows, lines = (
-        list(stream_parallel(path, ReadOptions(encoding=encoding))),
-        list(lines_of(links, encoding)),
-    )
+def _with_links_from(links: File, file: File, read: Read) -> list[Row]:
+    rows, lines = list(read_parallel(file, Reader(), YES_NO)), list(links.lines())
     while len(lines) > len(rows) and not lines[-1].strip():
         lines.pop()
     while len(rows) > len(lines) and not any(rows[-1].x):
         rows.pop()
     if len(lines) != len(rows):
-        raise LCLRError(f"{links} has {len(lines)} lines, but {path} has {len(rows)} pairs")
+        raise LCLRError(f"{links} has {len(lines)} lines, but {file} has {len(rows)} pairs")
     found = []
     for number, (row, line) in enumerate(zip(rows, lines, strict=True), start=1):
         gold = read(line, "", f"{links}, line {number}")
@@ -108,55 +89,31 @@ def _with_links_from(links: Path, path: str | Path, encoding: str | None, read: 
     return found
 
 
-def _with_their_links(path: str | Path, encoding: str | None, read: Read) -> list[Row]:
-    table = _table(path_of(path), encoding)
-    layout = find_layout(table, _HEADER, unheaded=[["a", "b", "links"]])
-    if not layout.columns:
+def _with_their_links(file: File, read: Read) -> list[Row]:
+    table = _table(file)
+    if (layout := layout_of(table, _HEADER.columns, [["a", "b", "links"]])) is None:
         raise LCLRError(
             f"{table.name}: expected a JSON list of objects, or a table, with a, b and links; "
-            f"got {list(layout.header)}"
+            f"got {list(table.keys)}"
         )
-    rows = []
-    for position, line in enumerate(layout.body, start=1):
-        where, texts = table.where(line), [spaced_words(layout.text(line, side)) for side in "ab"]
-        if not all(texts):
+
+    def pair_of(line: Line) -> Pair:
+        if not all(texts := [spaced_words(text_of(layout, line, side)) for side in "ab"]):
             raise LCLRError(
-                f"{where}: expected two texts and their links, with tabs or ||| between"
+                f"{table.where(line)}: expected two texts and their links, with tabs or ||| between"
             )
-        gold = read(layout.cell(line, "links"), layout.cell(line, "possible"), where)
-        name = layout.cell(line, "id") or str(position)
-        rows.append(Row(Pair(*texts), id=name, origin=where, gold=gold, group=layout.group(line)))
-    return rows
+        return Pair(*texts)
+
+    def gold_of(line: Line) -> GoldLinks:
+        return read(layout.cell(line, "links"), layout.cell(line, "possible"), table.where(line))
+
+    return list(layout.rows(pair_of, gold_of=gold_of))
 
 
-def alignment_corpus(name: str, *, possible: bool) -> Corpus:
-    if name not in _FOLDERS:
-        raise LCLRError(f"there are no alignments named {name!r}; choose with alignments=NAME")
-    files = ["RTE2_dev_M.align.json", "RTE2_test_M.align.json"]
-    if name == "edinburgh":
-        files = [f"gold.{split}.sure{'+poss' * possible}.json" for split in ("train", "test")]
-    train, test = (
-        corpus_file(
-            f"align/{name}/{file}", url=f"{_URL}{_FOLDERS[name]}/{file}", sha256=_SHA256[file]
-        )
-        for file in files
-    )
-    return Corpus(read_alignments(train), test=read_alignments(test))
-
-
-def unseen(rows: Sequence[Row], held_out: Iterable[Row]) -> list[Row]:
-    """The rows that share no text with `held_out`, however it is cased, spaced or punctuated."""
-
-    def keys(row: Row) -> list[str]:
-        return [_NOT_A_WORD.sub("", tidy(text).casefold()) for text in row.x]
-
-    taken = {key for row in held_out for key in keys(row)}
-    return [row for row in rows if taken.isdisjoint(keys(row))]
-
-
-def _table(path: Path, encoding: str | None) -> Table:
-    table = replace(read_table(path, encoding=encoding, commas=False), blanks=BETWEEN_WORDS)
-    if table.keyed or table.unit != "line":
+def _table(file: File) -> Table:
+    """In a file of text, tabs and ||| may both separate the columns of one line."""
+    table = replace(table_of(file, commas=False), blanks=BETWEEN_WORDS)
+    if table.keys or table.unit != "line":
         return replace(table, unit="pair") if table.unit == "item" else table
     lines = [
         (number, [p for cell in cells for p in _pieces(cell)]) for number, cells in table.lines

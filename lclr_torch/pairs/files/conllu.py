@@ -1,118 +1,126 @@
 """Pairs that bring their own parses, in CoNLL-U. docs/reference/files.md describes the comments."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
-from typing import NamedTuple
+from itertools import chain, groupby
 
+from conllu import Token
+from conllu.exceptions import ParseException
+from conllu.parser import DEFAULT_FIELDS, parse_comment_line, parse_id_value, parse_line
+
+from lclr_torch.data.tables import Table, table_of_items
+from lclr_torch.data.text_files import File
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.text.letters import tidy
-from lclr_torch.pairs.text.parses import Parse, Tokenised
+from lclr_torch.pairs.text.letters import tidy_word
+from lclr_torch.pairs.text.parses import Parse, Tokenised, tidied_words
 
-_COLUMNS = 10
-_COMMENT = re.compile(r"#\s*(side|label|group|pair_id)\s*=(.*)", re.IGNORECASE)
+CONLLU_SUFFIXES = (".conllu", ".conll")
+_COMMENTS = {"pair_id": "id", "label": "label", "group": "group"}  # with the column of each
 _ENTITY = re.compile(r"(?:^|\|)(?:ner|ne)=(?:[BIESLU]-)?([^|]+)", re.IGNORECASE)
-
-
-class Entry(NamedTuple):
-    line: int
-    id: str
-    a: Tokenised
-    b: Tokenised
-    label: str
-    group: str
+# The other fields stay as they are written, so that no column which we ignore is refused.
+_PARSERS = {"id": lambda cells, column: parse_id_value(cells[column].strip())}
 
 
 @dataclass
 class _Sentence:
     line: int
     comments: dict[str, str] = field(default_factory=dict)
-    words: list[list[str]] = field(default_factory=list)
+    tokens: list[Token] = field(default_factory=list)
+
+    @property
+    def side(self) -> str:
+        return self.comments.get("side", "").lower()
 
 
-def read_conllu(text: str, name: str) -> list[Entry]:
-    sentences = list(_sentences(text, name))
+def read_conllu(file: File) -> Table | None:
+    if file.suffix not in CONLLU_SUFFIXES:
+        return None
+    sentences = list(_sentences(file))
     texts = [[sentence] for sentence in sentences]
-    if any("side" in sentence.comments for sentence in sentences):
-        texts = [list(same) for _, same in groupby(sentences, _side)]
+    if any(sentence.side for sentence in sentences):
+        texts = [list(same) for _, same in groupby(sentences, lambda sentence: sentence.side)]
         for number, (first, *_) in enumerate(texts):
-            if _side(first) != "ab"[number % 2]:
-                raise LCLRError(f"{name}, line {first.line}: expected # side = {'ab'[number % 2]}")
+            if first.side != (side := "ab"[number % 2]):
+                raise LCLRError(f"{file}, line {first.line}: expected # side = {side}")
     if len(texts) % 2:
-        raise LCLRError(f"{name}, line {texts[-1][0].line}: this text a has no b after it")
-    return [
-        Entry(
-            a[0].line,
-            _said("pair_id", a + b, name),
-            _joined(a),
-            _joined(b),
-            _said("label", a + b, name),
-            _said("group", a + b, name),
-        )
-        for a, b in zip(texts[::2], texts[1::2], strict=True)
-    ]
+        raise LCLRError(f"{file}, line {texts[-1][0].line}: this text a has no b after it")
+    pairs = zip(texts[::2], texts[1::2], strict=True)
+    return table_of_items(str(file), [(a[0].line, _fields(a, b, file)) for a, b in pairs])
 
 
-def _side(sentence: _Sentence) -> str:
-    return sentence.comments.get("side", "").lower()
+def _fields(a: list[_Sentence], b: list[_Sentence], file: File) -> dict[str, str]:
+    fields: dict[str, str] = {"a": _joined(a), "b": _joined(b)}
+    for key, column in _COMMENTS.items():
+        for value in (sentence.comments[key] for sentence in a + b if key in sentence.comments):
+            if fields.setdefault(column, value) != value:
+                raise LCLRError(f"{file}, line {a[0].line}: this pair has more than one {key}")
+    return fields
 
 
-def _said(key: str, sentences: list[_Sentence], name: str) -> str:
-    values = {sentence.comments[key] for sentence in sentences if key in sentence.comments}
-    if len(values) > 1:
-        raise LCLRError(f"{name}, line {sentences[0].line}: this pair has more than one {key}")
-    return values.pop() if values else ""
-
-
-def _sentences(text: str, name: str) -> Iterator[_Sentence]:
+def _sentences(file: File) -> Iterator[_Sentence]:
+    """The library's own loop neither counts lines nor checks that a sentence is whole."""
     sentence = None
-    for number, line in enumerate([*map(str.strip, text.split("\n")), ""], start=1):
-        if not line:
-            if sentence and sentence.words:
-                _check_tree(sentence, name)
-                yield sentence
-                sentence = None
-            continue
-        sentence, cells = sentence or _Sentence(number), [c.strip() for c in line.split("\t")]
-        if comment := _COMMENT.match(line):
-            sentence.comments[comment[1].lower()] = comment[2].strip()
-        elif line.startswith("#") or re.fullmatch(r"\d+[-.]\d+", cells[0]):
-            continue  # multiword tokens and empty nodes are no part of the tree
-        elif len(cells) != _COLUMNS or cells[0] != str(len(sentence.words) + 1) or not cells[1]:
-            raise LCLRError(
-                f"{name}, line {number}: expected word {len(sentence.words) + 1} of a sentence, "
-                f"in {_COLUMNS} columns separated by tabs"
-            )
-        else:
-            sentence.words.append(cells)
+    for number, line in enumerate(map(str.strip, chain(file.lines(), [""])), start=1):
+        if line:
+            sentence = sentence or _Sentence(number)
+            try:
+                _add(line, sentence)
+            except ParseException:
+                raise LCLRError(
+                    f"{file}, line {number}: expected word {len(sentence.tokens) + 1} of a "
+                    f"sentence, in {len(DEFAULT_FIELDS)} columns separated by tabs"
+                ) from None
+        elif sentence and sentence.tokens:
+            _check_tree(sentence, file)
+            yield sentence
+            sentence = None
 
 
-def _check_tree(sentence: _Sentence, name: str) -> None:
+def _add(line: str, sentence: _Sentence) -> None:
+    if line.startswith("#"):
+        sentence.comments |= {key.lower(): value or "" for key, value in parse_comment_line(line)}
+        return
+    token = parse_line(line, DEFAULT_FIELDS, _PARSERS)
+    if isinstance(token["id"], tuple):  # multiword tokens and empty nodes are no part of the tree
+        return
+    is_whole = line.count("\t") + 1 == len(DEFAULT_FIELDS) and token["form"].strip()
+    if not is_whole or token["id"] != len(sentence.tokens) + 1:
+        raise ParseException
+    sentence.tokens.append(token)
+
+
+def _check_tree(sentence: _Sentence, file: File) -> None:
     children: dict[str, list[str]] = {}
-    for cells in sentence.words:
-        children.setdefault(cells[6], []).append(cells[0])
+    for token in sentence.tokens:
+        children.setdefault(token["head"].strip(), []).append(str(token["id"]))
     reached = ["0"]
     for node in reached:
         reached += children.get(node, [])
-    if len(reached) <= len(sentence.words):
-        raise LCLRError(f"{name}, line {sentence.line}: the heads of this sentence are not a tree")
+    if len(reached) <= len(sentence.tokens):
+        raise LCLRError(f"{file}, line {sentence.line}: the heads of this sentence are not a tree")
 
 
-def _joined(sentences: list[_Sentence]) -> Tokenised:
-    rows: list[list[str]] = []
+def _joined(sentences: Sequence[_Sentence]) -> Tokenised:
+    tokens: list[Token] = []
     heads: list[int] = []
     for sentence in sentences:
-        heads += [len(rows) + int(c[6]) - 1 if c[6] != "0" else -1 for c in sentence.words]
-        rows += sentence.words
-    words = [tidy(cells[1]) or cells[1] for cells in rows]
-    entities = [found[1] if (found := _ENTITY.search(cells[9])) else "O" for cells in rows]
+        numbers = [int(token["head"]) for token in sentence.tokens]
+        heads += [len(tokens) + number - 1 if number else -1 for number in numbers]
+        tokens += sentence.tokens
+
+    def column(name: str) -> list[str]:
+        return [token[name].strip() for token in tokens]
+
+    words = tidied_words(forms := column("form")).words
+    lemmas = [f if lemma == "_" else lemma for f, lemma in zip(forms, column("lemma"), strict=True)]
+    entities = [found[1] if (found := _ENTITY.search(misc)) else "O" for misc in column("misc")]
     parse = Parse(
         words=words,
-        lemmas=[tidy(cells[1] if cells[2] == "_" else cells[2]).casefold() for cells in rows],
-        tags=[cells[3].strip("_") for cells in rows],
+        lemmas=[tidy_word(lemma).casefold() for lemma in lemmas],
+        tags=[tag.strip("_") for tag in column("upos")],
         heads=heads,
-        labels=[cells[7].strip("_") for cells in rows],
+        labels=[label.strip("_") for label in column("deprel")],
         entities=["" if entity == "O" else entity for entity in entities],
     )
     return Tokenised(words, parse)

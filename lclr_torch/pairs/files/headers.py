@@ -12,12 +12,12 @@ from itertools import combinations, product
 
 from babel import Locale
 
+from lclr_torch.data.layout import Columns, header_key
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.yes_no_words import is_label
 
 HOW_TO_NAME = "data.columns=[A,B,LABEL] for train, --columns A B LABEL for the other commands"
 
-Columns = dict[str, int]  # by role
 Names = Mapping[int, str]  # by column
 Rule = Callable[[Names], list[tuple[int, int]]]
 
@@ -29,6 +29,7 @@ LABEL = (
     *("entailmentjudgment", "entailmentjudgement"),
 )
 _NOUNS = ("text", "name", "word", "string", "question", "sentence")
+_LIST_ROLES = {"text": (*_NOUNS, "names", "query", "queries", "candidate", "candidates"), "id": ID}
 _STEMS = (*_NOUNS, "sent", "tokens", "words", "phrase", "title", "s", "q", "t")
 _SIDES = (("source", "target"), ("src", "tgt"), ("src", "trg"), ("left", "right"))
 _NUMBERED = (
@@ -64,10 +65,6 @@ _ROW_NUMBERS = re.compile(r"|unnamed0\d?|indexlevel0")  # as pandas and R write 
 _POSITION = re.compile(r"(|v|x|c|f|col|column|field|var)(\d\d?)")
 
 
-def header_key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
 @dataclass(frozen=True)
 class PairHeader:
     """The header of a table with two texts in each row.
@@ -93,7 +90,7 @@ class PairHeader:
         if len(rest) > 2:
             rest = {k: key for k, key in rest.items() if k not in groups}
         if not found and not self.only_known:
-            if numbered := _by_position(rest, below, most=3 - (self.third in others)):
+            if numbered := _by_position(rest, below, most=2 if self.third in others else 3):
                 columns = dict(zip(("a", "b", self.third), numbered, strict=False))
                 return _with_group(columns | others, groups)
             found = _guessed(cells, below, rest) or _left_over(cells, rest, others)
@@ -104,24 +101,20 @@ class PairHeader:
         return _with_group(columns, groups)
 
 
-class ListHeader:
-    """The header of a table with one text in each row."""
-
-    _ROLES = {"text": (*_NOUNS, "names", "query", "queries", "candidate", "candidates"), "id": ID}  # noqa: RUF012
-
-    def columns(self, cells: Sequence[str], below: Sequence[str]) -> Columns | None:
-        keys, columns = list(map(header_key, cells)), _by_name(cells, self._ROLES)
-        rest = {k: key for k, key in _named(keys).items() if k not in columns.values()}
-        if "text" in columns:
-            _check_unique(cells, columns)
-            return columns
-        if numbered := _by_position(rest, below, most=2 - len(columns), least=1):
-            return columns | dict(zip(("text", "id"), numbered[::-1], strict=False))
-        if list(cells) in (["id"], ["ID"]):
-            raise LCLRError("there is a column of ids, but none of texts")
-        if "id" in keys and len(rest) == 1:
-            return columns | {"text": min(rest)}
-        return None
+def list_columns(cells: Sequence[str], below: Sequence[str]) -> Columns | None:
+    """As `PairHeader.columns`, for a table with one text in each row."""
+    keys, columns = list(map(header_key, cells)), _by_name(cells, _LIST_ROLES)
+    rest = {k: key for k, key in _named(keys).items() if k not in columns.values()}
+    if "text" in columns:
+        _check_unique(cells, columns)
+        return columns
+    if numbered := _by_position(rest, below, most=2 - len(columns), least=1):
+        return columns | dict(zip(("text", "id"), numbered[::-1], strict=False))
+    if list(cells) in (["id"], ["ID"]):
+        raise LCLRError("there is a column of ids, but none of texts")
+    if "id" in keys and len(rest) == 1:
+        return columns | {"text": min(rest)}
+    return None
 
 
 def _with_group(columns: Columns, groups: Sequence[int]) -> Columns:

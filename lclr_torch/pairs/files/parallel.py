@@ -1,19 +1,23 @@
 """Parallel text, as an aligner takes it: a row for every line, and words between spaces."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+from lclr_torch.data.cells import NotText
 from lclr_torch.data.rows import Pair, Row, Stream
-from lclr_torch.data.sources import is_path
-from lclr_torch.data.tables import Table, is_plain_text
-from lclr_torch.data.text_files import MAX_LINE, counted_lines, path_of
+from lclr_torch.data.tables import Table
+from lclr_torch.data.text_files import MAX_LINE, File
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.files.bars import BARS, has_bars
-from lclr_torch.pairs.files.readers import ReadOptions, check_spare_cells, pair_header, stream_pairs
+from lclr_torch.learning.labels.kind import LabelCells, LabelKind, UnknownLabel
+from lclr_torch.learning.labels.yes_no_words import is_label
+from lclr_torch.pairs.files.formats import BARS, has_bars, is_plain_text, table_of_bars
+from lclr_torch.pairs.files.pairs import pair_header, pair_layout, pair_rows
 from lclr_torch.pairs.text.parses import spaced_words
+from lclr_torch.runs.reading import Reader
 
+_LINKS_OR_SCORES = re.compile(r"(?:[-+]?[0-9][-+0-9.,:?pPeE]*+\s*+)*+")
 _NO_PAIR = Pair("", "")
 
 
@@ -21,40 +25,35 @@ class Parallel(Stream[Row]):
     """The lines of a `|||` file. One that is no pair has empty texts, and `withheld` says why."""
 
 
-def stream_parallel(source: Any, options: ReadOptions) -> Iterable[Row]:
+def read_parallel(source: Any, reader: Reader, kind: LabelKind) -> Iterable[Row]:
     """From a file of `a ||| b` lines, or whatever else holds pairs. Labels are not read."""
-    lines = None
-    if is_path(source) and is_plain_text(path := path_of(source)):
-        lines = counted_lines(path, options.encoding)
-        if has_bars(lines):
-            return _parallel(lines, path, options)
-    already_read = lines if isinstance(lines, list) else None
-    rows = stream_pairs(source, replace(options, reads_labels=False), lines=already_read)
+    source = reader.opened(source)
+    if isinstance(source, File) and is_plain_text(source) and has_bars(source.counted_lines()):
+        return _from_bars(source, reader, kind)
+    layout = pair_layout(source, reader, kind)
+    if not layout.header:
+        _check_spare_cells(layout.table, 2, reader, kind)
+    rows = pair_rows(layout)
     return Stream(lambda: (replace(row, x=Pair(*map(spaced_words, row.x))) for row in rows))
 
 
-def _parallel(lines: Iterable[str], path: Path, options: ReadOptions) -> Parallel:
-    table = Table(str(path), Stream(lambda: enumerate(map(_cells, lines), start=1)))
+def _from_bars(file: File, reader: Reader, kind: LabelKind) -> Parallel:
+    table = table_of_bars(str(file), file.counted_lines())
     first, *below = table.opening(2)
-    try:
-        named = below and pair_header(table, options).columns(first.cells, below[0].cells)
-    except LCLRError as error:
-        raise LCLRError(f"{table.where(first)}: {error}") from None
-    width = len(first.cells) if named else 2
-    check_spare_cells(((table.where(line), line.cells[width:]) for line in table.lines), options)
+    named = None
+    if below:
+        try:
+            named = pair_header(table, reader, kind).columns(first.cells, below[0].cells)
+        except LCLRError as error:
+            raise LCLRError(f"{table.where(first)}: {error}") from None
+    _check_spare_cells(table, len(first.cells) if named else 2, reader, kind)
     columns = [named[side] for side in "ab"] if named else [0, 1]
-    return Parallel(lambda: _rows(lines, path, columns, first.number if named else None))
+    return Parallel(lambda: _rows(file, columns, first.number if named else None))
 
 
-def _cells(line: str) -> list[str]:
-    return line.lstrip("\ufeff").split(BARS)
-
-
-def _rows(
-    lines: Iterable[str], path: Path, columns: Sequence[int], header: int | None
-) -> Iterator[Row]:
-    for number, line in enumerate(lines, start=1):
-        cells, why = _cells(line), ""
+def _rows(file: File, columns: Sequence[int], header: int | None) -> Iterator[Row]:
+    for number, line in enumerate(file.counted_lines(), start=1):
+        cells, origin = line.lstrip("\ufeff").split(BARS), f"{file}, line {number}"
         texts = [spaced_words(cells[column]) for column in columns if column < len(cells)]
         if number == header:
             why = "the line is a header"
@@ -64,5 +63,25 @@ def _rows(
             why = "the line is blank"
         elif len(texts) < 2 or not all(texts):
             why = f"expected a text on each side of {BARS}"
-        x, origin = _NO_PAIR if why else Pair(*texts), f"{path}, line {number}"
-        yield Row(x, None, str(number), origin, withheld=why and f"{origin}: {why}")
+        else:
+            yield Row(Pair(*texts), None, str(number), origin)
+            continue
+        yield Row(_NO_PAIR, None, str(number), origin, withheld=f"{origin}: {why}")
+
+
+def _check_spare_cells(table: Table, width: int, reader: Reader, kind: LabelKind) -> None:
+    """A further text, beyond the columns that have roles, means that a and b may be others."""
+    places: dict[str, str] = {}
+    for line in table.lines:
+        for cell in line.cells[width:]:
+            is_text = not (isinstance(cell, NotText) or _LINKS_OR_SCORES.fullmatch(cell))
+            if is_text and not is_label(cell):
+                places.setdefault(cell, table.where(line))
+    try:
+        kind.read(LabelCells("the third column", list(places), reader.positive_label))
+    except UnknownLabel as error:
+        cell, where = list(places.items())[error.position]
+        raise LCLRError(
+            f"{where}: {cell!r:.60} follows the two texts, and is neither links nor a label. If "
+            "the first column is an id, remove it, or head the columns id, a and b"
+        ) from None

@@ -1,15 +1,15 @@
 """The reader of pairs and of lists of texts."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from lclr_torch.data.inputs import named_inputs
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.data.sources import is_frame, is_path
+from lclr_torch.learning.labels.yes_no import YES_NO
 from lclr_torch.learning.task import Task
-from lclr_torch.pairs.files.parallel import stream_parallel
-from lclr_torch.pairs.files.readers import ReadOptions, read_pairs, stream_pairs, stream_texts
+from lclr_torch.pairs.files.lists import read_texts
+from lclr_torch.pairs.files.pairs import read_pairs
+from lclr_torch.pairs.files.parallel import read_parallel
 from lclr_torch.pairs.task import PairTask
 from lclr_torch.runs.reading import Reader
 
@@ -21,26 +21,32 @@ class PairReader(Reader):
     name: ClassVar[str] = "pairs"
 
     def rows(self, task: Task, source: Any, *, labelled: bool = False) -> Iterable[Row]:
-        if not isinstance(task, PairTask):
-            if not (is_path(source) or is_frame(source)):
-                return super().rows(task, source, labelled=labelled)
-            if rows := named_inputs(source, task.label_kind, self.encoding, self.positive_label):
-                return rows
-        return stream_pairs(source, self._options(task))
+        if isinstance(task, PairTask):
+            return self.rows_without_x(task, source)
+        return super().rows(task, source, labelled=labelled)
+
+    def rows_without_x(self, task: Task, source: Any) -> Iterable[Row]:
+        return self._pairs(task, source, needs_b=True)
 
     def input_of(self, task: Task, *fields: Any) -> Any:
         x = fields[0] if len(fields) == 1 else Pair(*fields)
-        return read_pairs([x])[0].x if isinstance(task, PairTask) else x
+        if isinstance(task, PairTask):
+            [row] = read_pairs([x], Reader(), YES_NO)
+            return row.x
+        return x
 
     def texts(self, source: Any) -> Iterable[Row]:
-        return stream_texts(source, ReadOptions(encoding=self.encoding))
+        """Rows that each hold one text."""
+        return read_texts(source, self)
 
     def queries(self, task: Task, source: Any) -> Iterable[Row]:
-        return stream_pairs(source, replace(self._options(task), needs_b=False))
+        """Pairs of a query and its match, which is empty if there is none."""
+        return self._pairs(task, source, needs_b=False)
 
     def parallel(self, task: Task, source: Any) -> Iterable[Row]:
-        return stream_parallel(source, self._options(task))
+        """Unlabelled pairs, whose words are those between spaces."""
+        return read_parallel(source, self, task.label_kind)
 
-    def _options(self, task: Task) -> ReadOptions:
+    def _pairs(self, task: Task, source: Any, *, needs_b: bool) -> Iterable[Row]:
         trusted = getattr(task, "numbered_labels", True)
-        return ReadOptions(label_kind=task.label_kind, trust_numbers=trusted, **vars(self))
+        return read_pairs(source, self, task.label_kind, trust_numbers=trusted, needs_b=needs_b)

@@ -1,26 +1,31 @@
 """The XML of the RTE challenges, 1 to 5. No DTD or entity is ever fetched."""
 
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from lclr_torch.data.tables import Table, table_of_items
+from lclr_torch.data.text_files import File
 from lclr_torch.errors import LCLRError
 
+XML_SUFFIX = ".xml"
 _CHUNK, _LONGEST_PAIR = 2**16, 500_000
 
 
-class XMLPair(NamedTuple):
-    line: int
-    id: str
-    text: str
-    hypothesis: str
-    label: str
-    group: str
+def read_rte(file: File) -> Table | None:
+    if file.suffix != XML_SUFFIX:
+        return None
+    with file.opened() as content:
+        pairs = _pair_elements(content, file)
+    if not pairs:
+        raise LCLRError(f"{file} has no <pair> with a <t> and an <h>")
+    items = [(line, _fields(element, f"{file}, line {line}")) for element, line in pairs.items()]
+    return table_of_items(str(file), items)
 
 
-def read_rte(file: IO[bytes], path: Path, encoding: str | None) -> list[XMLPair]:
-    parser, builder = expat.ParserCreate(encoding), TreeBuilder()
+def _pair_elements(content: IO[bytes], file: File) -> dict[Element, int]:
+    """Each with its line."""
+    parser, builder = expat.ParserCreate(file.encoding), TreeBuilder()
     pairs: dict[Element, int] = {}
     in_pair = 0  # bytes since a pair began
 
@@ -32,7 +37,7 @@ def read_rte(file: IO[bytes], path: Path, encoding: str | None) -> list[XMLPair]
 
     def refuse_entity(name: str, *_: Any) -> None:
         raise LCLRError(
-            f"{path}, line {parser.CurrentLineNumber}: the entity &{name}; is not expanded; "
+            f"{file}, line {parser.CurrentLineNumber}: the entity &{name}; is not expanded; "
             "write its text instead"
         )
 
@@ -41,31 +46,29 @@ def read_rte(file: IO[bytes], path: Path, encoding: str | None) -> list[XMLPair]
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     try:
-        while chunk := file.read(_CHUNK):
+        while chunk := content.read(_CHUNK):
             parser.Parse(chunk)
             in_pair += len(chunk)
             if in_pair > _LONGEST_PAIR:
                 raise LCLRError(
-                    f"{path}, line {parser.CurrentLineNumber}: a <pair> is longer than "
+                    f"{file}, line {parser.CurrentLineNumber}: a <pair> is longer than "
                     f"{_LONGEST_PAIR:,} bytes"
                 )
         parser.Parse(b"", True)
     except (expat.ExpatError, ValueError) as error:
         raise LCLRError(
-            f"{path} is not well-formed XML ({error}). If it is in a legacy code page, name that "
+            f"{file} is not well-formed XML ({error}). If it is in a legacy code page, name that "
             "with data.encoding or --encoding"
         ) from error
-    if not pairs:
-        raise LCLRError(f"{path} has no <pair> with a <t> and an <h>")
-    return [_pair(element, line, path) for element, line in pairs.items()]
+    return pairs
 
 
-def _pair(element: Element, line: int, path: Path) -> XMLPair:
-    texts = []
-    for tag in "th":
+def _fields(element: Element, where: str) -> dict[str, str]:
+    fields = {name: element.get(name, "") for name in ("id", "group")}
+    fields["label"] = element.get("entailment", element.get("value", ""))
+    for side, tag in ("a", "t"), ("b", "h"):
         found = [" ".join("".join(each.itertext()).split()) for each in element.iter(tag)]
         if len(found) != 1 or not found[0]:
-            raise LCLRError(f"{path}, line {line}: a <pair> needs one <{tag}> that is not empty")
-        texts += found
-    label = element.get("entailment", element.get("value", ""))
-    return XMLPair(line, element.get("id", ""), texts[0], texts[1], label, element.get("group", ""))
+            raise LCLRError(f"{where}: a <pair> needs one <{tag}> that is not empty")
+        fields[side] = found[0]
+    return {name: value for name, value in fields.items() if value}

@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.files.headers import HOW_TO_NAME
 
 _ROWS_TO_COMPARE = 10_000
@@ -44,8 +43,8 @@ def looks_like_header(rows: Iterable[Sequence[str]]) -> bool:
     return all(_heads_sentences(*column) or _heads_names(*column) for column in columns)
 
 
-def unknown_header(where: str, cells: Sequence[str]) -> LCLRError:
-    return LCLRError(
+def unknown_header(where: str, cells: Sequence[str]) -> str:
+    return (
         f"{where}: {list(cells)} looks like a header, but does not say which columns are a, b and "
         f"label. Head them so, or name them: {HOW_TO_NAME}"
     )

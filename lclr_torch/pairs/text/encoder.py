@@ -118,6 +118,6 @@ def _drop_later_layers(model: Any, layer: float) -> None:
     number = layer if isinstance(layer, int) else max(round(layer * depth), 1)
     if not 1 <= number <= depth:
         raise LCLRError(f"task.layer must be from 1 to {depth} for this encoder, got {number}")
-    stacks = (own for own in model.modules() if isinstance(own, nn.ModuleList))
+    stacks = (module for module in model.modules() if isinstance(module, nn.ModuleList))
     del next((stack for stack in stacks if len(stack) == depth), [])[number:]
     model.config.num_hidden_layers = number  # for encoders that share or count their layers

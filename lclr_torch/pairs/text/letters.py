@@ -1,7 +1,7 @@
 """A name or a text, the same for every way of typing it."""
 
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 # Scripts in which the marks are optional reading aids. Elsewhere they are part of the spelling.
 _POINTED_SCRIPTS = ("HEBREW", "ARABIC", "SYRIAC", "COMBINING", "VARIATION")
@@ -21,6 +21,9 @@ def tidy(text: str) -> str:
     """As `spelling`, but with its case and dashes, by which a parser goes."""
     composed = unicodedata.normalize("NFKC", text.translate(_LOOKALIKES))
     return " ".join("".join(map(_kept, composed)).split())
+
+
+tidy_word = lru_cache(maxsize=2**16)(tidy)  # words recur, as whole texts seldom do
 
 
 def visible(token: str) -> str:

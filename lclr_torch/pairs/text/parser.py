@@ -16,7 +16,8 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.text.cache import installing
 from lclr_torch.pairs.text.letters import tidy
 from lclr_torch.pairs.text.parses import Parse, Tokenised
-from lclr_torch.pairs.text.resource import Resource, brief, content_of
+from lclr_torch.pairs.text.resource import Resource, content_of
+from lclr_torch.support.messages import brief
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +28,8 @@ class Parser(Resource[Parse]):
     setting, library = "parser", "spacy"
 
     def parses(self, texts: Sequence[str]) -> list[Parse]:
-        found = iter(self._fetch([_key(text) for text in texts if not _own_parse(text)]))
-        return [_own_parse(text) or next(found) for text in texts]
+        found = iter(self._fetch([_key(text) for text in texts if not _given_parse(text)]))
+        return [_given_parse(text) or next(found) for text in texts]
 
     def _locate(self) -> tuple[str, str]:
         meta = json.loads((self._folder / "meta.json").read_bytes())
@@ -90,7 +91,7 @@ class Parser(Resource[Parse]):
         return Parse(**json.loads(value))
 
 
-def _own_parse(text: str) -> Parse | None:
+def _given_parse(text: str) -> Parse | None:
     return text.parse if isinstance(text, Tokenised) else None
 
 

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lclr_torch.data.cells import Words
+from lclr_torch.pairs.text.letters import tidy_word
+
 BETWEEN_WORDS = " \t\r\n"
 _COLUMNS = "words", "lemmas", "tags", "heads", "labels", "entities"
 
@@ -81,19 +84,23 @@ def chain(words: Sequence[str]) -> Parse:
     )
 
 
-class Tokenised(str):
+class Tokenised(Words):
     """A text whose words are kept as they are given. It reads as the words with spaces between."""
 
-    words: tuple[str, ...]
     parse: Parse | None
 
     def __new__(cls, words: Sequence[str], parse: Parse | None = None) -> "Tokenised":
-        text = super().__new__(cls, " ".join(words))
-        text.words, text.parse = tuple(words), parse
+        text = super().__new__(cls, words)
+        text.parse = parse
         return text
 
     def __getnewargs__(self) -> tuple:
         return self.words, self.parse
+
+
+def tidied_words(words: Sequence[str]) -> Tokenised:
+    """A word that is all invisible marks is kept as it is."""
+    return Tokenised([tidy_word(word) or word for word in words])
 
 
 def spaced_words(text: str) -> Tokenised:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.text.resource import brief, require
+from lclr_torch.pairs.text.resource import require
+from lclr_torch.support.messages import brief
 
 _LIMITS = ("max_position_embeddings", "max_encoder_position_embeddings")  # keys of a config
 # A config may name kernels on the hub, which the library would download and run.
@@ -87,7 +88,7 @@ def _encoder_of(model: Any) -> Any:
 def _check_weights(name: str, model: Any, encoder: Any, missing: Container[str]) -> None:
     """The library fills in missing weights at random. No pooler or decoder is ever used."""
     used = {id(weights) for key, weights in encoder.named_parameters() if "pooler" not in key}
-    lacking = [key for key, own in model.named_parameters() if key in missing and id(own) in used]
+    lacking = [key for key, w in model.named_parameters() if key in missing and id(w) in used]
     if lacking:
         raise LCLRError(
             f"the encoder {name} lacks {len(lacking)} of the weights that its config.json "

@@ -7,15 +7,15 @@ from functools import cached_property
 from hashlib import file_digest
 from importlib.util import find_spec
 from pathlib import Path
-from textwrap import shorten
 from typing import ClassVar, Generic, TypeVar
+
+from cachetools import FIFOCache
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.text.cache import Cache
 
 log = logging.getLogger(__name__)
 Value = TypeVar("Value")
-_LONGEST_REASON = 300  # characters
 
 
 class Resource(ABC, Generic[Value]):
@@ -32,7 +32,7 @@ class Resource(ABC, Generic[Value]):
 
     def __init__(self, name: str) -> None:
         self.name, self.version = name, ""
-        self._recent: dict[str, Value] = {}
+        self._recent: FIFOCache[str, Value] = FIFOCache(self._kept_in_memory)
 
     @abstractmethod
     def _locate(self) -> tuple[str, str]:
@@ -45,13 +45,12 @@ class Resource(ABC, Generic[Value]):
     def _decode(self, value: bytes) -> Value: ...
 
     def _fetch(self, keys: Sequence[str], *, keep: bool = True) -> list[Value]:
-        if len(self._recent) > self._kept_in_memory:
-            self._recent = {}
-        recent = self._recent
-        if missing := [key for key in dict.fromkeys(keys) if key not in recent]:
-            values = map(self._decode, self._cache.fetch(missing, self._compute, keep=keep))
-            recent.update(zip(missing, values, strict=True))
-        return [recent[key] for key in keys]
+        found = {key: self._recent[key] for key in keys if key in self._recent}
+        if missing := [key for key in dict.fromkeys(keys) if key not in found]:
+            values = self._cache.fetch(missing, self._compute, keep=keep)
+            for key, value in zip(missing, values, strict=True):
+                found[key] = self._recent[key] = self._decode(value)
+        return [found[key] for key in keys]
 
     def _fill(self, keys: Iterable[str]) -> None:
         if missing := [key for key in keys if key not in self._recent]:
@@ -76,11 +75,6 @@ def require(library: str) -> None:
             f"the sentence tasks need {library}. In the clone of lclr-torch, run: "
             "pip install '.[text]'"
         )
-
-
-def brief(reason: str) -> str:
-    """A library's reason for a failure, on one line."""
-    return shorten(reason, _LONGEST_REASON, placeholder="…") or "no reason was given"
 
 
 def content_of(folder: Path) -> str:

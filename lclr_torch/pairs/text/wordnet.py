@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.text.cache import installing
-from lclr_torch.pairs.text.resource import Resource, brief
+from lclr_torch.pairs.text.resource import Resource
+from lclr_torch.support.messages import brief
 
 log = logging.getLogger(__name__)
 
