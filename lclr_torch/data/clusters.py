@@ -103,3 +103,7 @@ def _members(numbers: np.ndarray) -> list[list[int]]:
     for row, number in enumerate(numbers.tolist()):
         members.setdefault(number, []).append(row)
     return list(members.values())
+
+
+# Until the callers have switched.
+Identity = object

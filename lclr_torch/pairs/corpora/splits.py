@@ -50,7 +50,7 @@ def job_splits(
     if alignments is not None:
         links = split(alignments, seed, alignment_sizes, clustering, section="alignments")
         aligned = Splits(*(checked_links(task, rows) for rows in vars(links).values()))
-    from_text_alone = isinstance(task, PairTask) and task.learns_from_text_alone
+    from_text_alone = any(getattr(task, f"{p}learns_from_text_alone", False) for p in ("", "_"))
     if not isinstance(data, Corpus):
         if data.get("train") is None:
             if not (from_text_alone and (rows := aligned.train or aligned.test)):
