@@ -5,7 +5,7 @@ takes only tensors and numbers, so a Python object travels as a *handle*: its ke
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -32,6 +32,12 @@ class Request:
     blocks: tuple[str, ...]  # the name of each tensor of scores; none for flat scores
     ids: Sequence
     answers: tuple[int, ...] = ()  # (k,) if `solve` gives k answers, along a last axis
+    _repeats: dict[int, "Request"] = field(default_factory=dict, init=False)
+
+    def repeated(self, times: int) -> "Request":
+        """It lives as long as this one does, since a compiled graph may hold its handle."""
+        spaces, ids = self.spaces.repeated(times), list(self.ids) * times
+        return self._repeats.setdefault(times, replace(self, spaces=spaces, ids=ids))
 
 
 def handle_of(thing: Request | BlockLayout) -> int:
@@ -72,9 +78,8 @@ def _argmax_mapped(info: Any, axes: tuple, scores: list[Tensor], handle: int) ->
         for tensor, axis in zip(scores, axes[0], strict=True)
     ]
     spaces, joined = request.spaces, [stack.flatten(0, 1) for stack in stacks]
-    whole = replace(request, spaces=spaces.repeated(copies), ids=list(request.ids) * copies)
     sizes = len(spaces), len(spaces), spaces.n_parts
-    results = zip(argmax(joined, handle_of(whole)), sizes, strict=True)
+    results = zip(argmax(joined, handle_of(request.repeated(copies))), sizes, strict=True)
     return tuple(result.unflatten(0, (copies, size)) for result, size in results), (0, 0, 0)
 
 
