@@ -9,8 +9,8 @@ from torch import Tensor
 
 from lclr_torch.nn.checks import converted
 from lclr_torch.nn.func_transforms import lazy_property, uncompiled, with_values
-from lclr_torch.nn.known_parts import Parts, as_tensors, known_parts
-from lclr_torch.nn.layout import Layout, Scores, padded_shapes
+from lclr_torch.nn.known_parts import Parts, known_parts
+from lclr_torch.nn.layout import Layout, Scores, as_tensors, padded_shapes
 from lclr_torch.nn.sums import LogSum
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.spaces.batch import SpaceBatch

@@ -18,8 +18,8 @@ Value = TypeVar("Value")
 
 def is_transformed() -> bool:
     """Whether tensors may be stand-ins, whose values Python cannot read."""
-    is_in_func = torch._C._are_functorch_transforms_active  # noqa: SLF001 (it has no public form)
-    return torch.compiler.is_compiling() or is_in_func()
+    # PyTorch has no public way to ask about `torch.func`.
+    return torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active()  # noqa: SLF001
 
 
 def is_plain(*tensors: Tensor) -> bool:

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.nn.checks import as_tensor
-from lclr_torch.nn.layout import Layout, tensors_of
+from lclr_torch.nn.layout import Layout, as_tensors, tensors_of
 from lclr_torch.spaces.batch import SpaceBatch
 
 Parts = Tensor | Mapping[str, Any]  # flat, or padded by block
@@ -36,15 +35,3 @@ def known_parts(parts: Parts, spaces: SpaceBatch, what: str) -> KnownParts:
             f"example {example}: the {what} must be 0 or 1, but {part} is {flat[position]}"
         )
     return KnownParts(ones, zeros & layout.given_parts())
-
-
-def as_tensors(parts: Parts, what: str, dtype: torch.dtype) -> Tensor | dict[str, Tensor]:
-    """Detached and on the CPU. What is not floating-point yet gets `dtype`."""
-
-    def converted(block: Any) -> Tensor:
-        tensor = as_tensor(f"the {what}", block).detach().cpu()
-        return tensor if tensor.is_floating_point() else tensor.to(dtype)
-
-    if isinstance(parts, Mapping):
-        return {name: converted(block) for name, block in parts.items()}
-    return converted(parts)

@@ -7,6 +7,7 @@ caller's tensors on entry, and gives results their padding, dtype and device on 
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from functools import lru_cache, partial, reduce
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +16,7 @@ from torch import Tensor
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn import padding
 from lclr_torch.nn.by_example import scaled_by_example, sum_by_example
-from lclr_torch.nn.checks import as_batch, check_ids, check_tensors
+from lclr_torch.nn.checks import as_batch, as_tensor, check_ids, check_tensors
 from lclr_torch.nn.func_transforms import linear, uncompiled, with_values
 from lclr_torch.nn.transfers import as_arrays, as_float64, cast, on_cpu
 from lclr_torch.spaces.batch import SpaceBatch
@@ -123,7 +124,9 @@ class Layout:
 
     def unflatten(self, flat: Tensor) -> list[Tensor]:
         """In the form of `tensors_of(scores)`, which the next two methods take."""
-        return [self.cast(self.block(flat, name)) for name in self.shapes] or [self.cast(flat)]
+        if not self.shapes:
+            return [self.cast(flat)]
+        return [self.cast(self.block(flat, name)) for name in self.shapes]
 
     def scaled_by_example(self, tensors: list[Tensor], factors: Tensor) -> list[Tensor]:
         if not self.shapes:
@@ -150,6 +153,18 @@ def flat_array(spaces: SpaceBatch, names: Collection[str], *tensors: Tensor) -> 
     for name, block in zip(names, as_arrays(tensors), strict=True):
         padding.gather(block, spaces.layouts[name], flat)
     return flat
+
+
+def as_tensors(target: Any, what: str, dtype: torch.dtype) -> Scores:
+    """In the same form, detached and on the CPU. What is not floating-point yet gets `dtype`."""
+
+    def converted(block: Any) -> Tensor:
+        tensor = as_tensor(f"the {what}", block).detach().cpu()
+        return tensor if tensor.is_floating_point() else tensor.to(dtype)
+
+    if isinstance(target, Mapping):
+        return {name: converted(block) for name, block in target.items()}
+    return converted(target)
 
 
 def tensors_of(scores: Scores) -> list[Tensor]:

@@ -14,14 +14,14 @@ from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.nn.checks import is_number
 from lclr_torch.nn.func_transforms import uncompiled, with_values
 from lclr_torch.nn.known_gradient import with_gradient
-from lclr_torch.nn.known_parts import KnownParts, Parts, as_tensors, known_parts
+from lclr_torch.nn.known_parts import KnownParts, Parts, known_parts
 from lclr_torch.nn.layer import ILPLayer, check_layer
-from lclr_torch.nn.layout import Layout, Scores, Spaces, tensors_of
+from lclr_torch.nn.layout import Layout, Scores, Spaces, as_tensors, tensors_of
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.sums import log_sum
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.solvers.checks import check_scores
-from lclr_torch.solvers.masks import are_ordinary, shrunk
+from lclr_torch.solvers.masks import are_ordinary, shrunk, totals
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.narrowing import fixing
@@ -169,8 +169,8 @@ def _completion(
     """
     steered = np.where(gold.zeros | (scores == -inf), -inf, np.where(gold.ones, 1.0, scores))
     best = layer.solve(spaces, steered, strict=False)
-    lacking = spaces.split(gold.ones & ~best.h)
-    if again := [k for k in np.flatnonzero(best.found).tolist() if lacking[k].any()]:
+    lacking = totals(gold.ones.astype(np.float64), ~best.h, spaces.offsets)
+    if again := (best.found & (lacking > 0)).nonzero()[0].tolist():
         ones, steering, h = map(spaces.split, (gold.ones, steered, best.h))
         narrowed = SpaceBatch(
             fixing(spaces[k], np.flatnonzero(ones[k]).tolist(), ()) for k in again

@@ -37,11 +37,11 @@ def as_arrays(tensors: Sequence[Tensor]) -> list[np.ndarray]:
 
 def cast(tensor: Tensor, dtype: torch.dtype, device: torch.device) -> Tensor:
     """As `tensor.to(device, dtype)`, which takes microseconds even when it does nothing."""
-    if tensor.device != device and (device.type == "cpu" or tensor.dtype == torch.bool):
-        tensor = tensor.to(device)
-    if tensor.dtype != dtype:
-        tensor = tensor.type(dtype)
-    return tensor if tensor.device == device else tensor.to(device)
+    if tensor.device == device:
+        return tensor if tensor.dtype == dtype else tensor.type(dtype)
+    if device.type == "cpu" or tensor.dtype == torch.bool:  # bits are the least to transfer
+        return tensor.to(device).type(dtype)
+    return tensor.type(dtype).to(device)
 
 
 def like(tensor: Tensor, other: Tensor) -> Tensor:
