@@ -72,7 +72,7 @@ def test_marginal_log_loss(space, structures, names, temperature):
 def test_spo_plus_equals_its_formula_and_bounds_the_regret(name):
     space, structures = SMALL[name]
     s, t = randn(2, 8, space.n_parts).numpy()
-    best, decided = (structures[(own @ structures.T).argmax(1)] for own in (t, s))
+    best, decided = (structures[(each @ structures.T).argmax(1)] for each in (t, s))
     expected = ((2 * s - t) @ structures.T).max(1) - ((2 * s - t) * best).sum(1)
     found = spo_plus(LAYER, torch.tensor(s.ravel()), space, by_block(space, t, space.blocks))
     assert found.numpy() == pytest.approx(expected)
@@ -144,6 +144,6 @@ def test_a_position_that_is_masked_throughout_changes_nothing(loss, mask):
     for value in (0, mask):
         tag, gold = randn(1, 3, 2), {"tag": torch.tensor([[[1, 0], [0, 1], [1, 0]]])}
         tag[0, 1] = value
-        own = loss(LAYER, {"tag": tag.requires_grad_()}, lclr.spaces.tagging(3, 2), gold)
-        results.append((own, *torch.autograd.grad(own, tag)))
+        values = loss(LAYER, {"tag": tag.requires_grad_()}, lclr.spaces.tagging(3, 2), gold)
+        results.append((values, *torch.autograd.grad(values, tag)))
     torch.testing.assert_close(*results)

@@ -50,7 +50,9 @@ CALLS = {
     "distribution": (LAYER.distribution, SOLVE | {"temperature": 1, "max_nodes": 999, "ids": None}),
     "log_prob": (lambda h: LAYER.distribution(**SOLVE).log_prob(h), {"h": GOLD}),
     "sample": (lambda count: LAYER.distribution(**SOLVE).sample(count), {"count": 1}),
-    **{kind.__name__: (built(kind), own | unset("layer")) for kind, own in WRAPPERS.items()},
+    **{
+        kind.__name__: (built(kind), options | unset("layer")) for kind, options in WRAPPERS.items()
+    },
     **{f"{kind.__name__}.forward": (kind(), SOLVE | unset("ids")) for kind in WRAPPERS},
     "structured_hinge": (lclr.losses.structured_hinge, ON_STRUCTURES),
     "conditional_log_loss": (lclr.losses.conditional_log_loss, ON_STRUCTURES),

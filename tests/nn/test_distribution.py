@@ -79,7 +79,8 @@ def test_soft_rules_sum_over_their_alternatives():
     alternatives = [Alternative(obeys, np.array([False])), Alternative(free, np.array([True]))]
     kept = structures[(structures[:, 0] == 0) & (structures[:, :6].sum(1) <= 1)]
     listed = [
-        np.pad(own, [(0, 0), (0, 1)], constant_values=k) for k, own in enumerate((kept, structures))
+        np.pad(members, [(0, 0), (0, 1)], constant_values=k)
+        for k, members in enumerate((kept, structures))
     ]
     assert_distribution(
         SoftSpace.of(free, 1, alternatives), randn(12).numpy(), np.concatenate(listed)
@@ -99,8 +100,12 @@ def test_more_structures_than_a_float_can_count():
 def test_derivatives(name):
     space, structures = SMALL[name]
     scores, h = randn(2 * space.n_parts).requires_grad_(), torch.tensor(structures[-2:].ravel())
-    assert gradcheck(lambda own: everything(own, space, h), scores, check_forward_ad=True)
-    assert gradgradcheck(lambda own: LAYER.distribution(own, space).log_partition, scores)
+    assert gradcheck(
+        lambda flat_scores: everything(flat_scores, space, h), scores, check_forward_ad=True
+    )
+    assert gradgradcheck(
+        lambda flat_scores: LAYER.distribution(flat_scores, space).log_partition, scores
+    )
 
 
 @pytest.mark.parametrize("single_root", [True, False])
@@ -109,7 +114,11 @@ def test_derivatives_of_trees_whose_weights_underflow(single_root):
     scores[[0, 1, 2, 3], [1, 0, 3, 2]] += 900  # two cycles, which no tree can have
     scores[0, 3], space = -torch.inf, spaces.dependency_tree(4, single_root)
     assert_distribution(space, scores.ravel().numpy(), oracles.all_trees(4, single_root))
-    assert gradcheck(lambda own: everything(own, space), scores.ravel().requires_grad_(), eps=1e-4)
+    assert gradcheck(
+        lambda flat_scores: everything(flat_scores, space),
+        scores.ravel().requires_grad_(),
+        eps=1e-4,
+    )
 
 
 @settings(max_examples=40)
@@ -119,14 +128,16 @@ def test_derivatives_on_random_programs_with_forbidden_parts(rng):
     if len(structures):
         forbidden = (rng.random(space.n_parts) < 0.3) & (structures[-1] == 0)
         scores = torch.tensor(np.where(forbidden, -np.inf, rng.normal(size=space.n_parts)))
-        assert gradcheck(lambda own: everything(own, space), scores.requires_grad_())
+        assert gradcheck(
+            lambda flat_scores: everything(flat_scores, space), scores.requires_grad_()
+        )
 
 
 def test_the_hessian_is_the_covariance_and_the_third_derivative_is_refused():
     (space, structures), scores = SMALL["tagging"], randn(14).requires_grad_()
 
-    def log_z(own):
-        return LAYER.distribution(own, space).log_partition[0]
+    def log_z(flat_scores):
+        return LAYER.distribution(flat_scores, space).log_partition[0]
 
     weights = softmax(structures @ scores.detach().numpy())
     hessian = torch.func.hessian(log_z)(scores)
@@ -165,7 +176,7 @@ def test_dtype_and_device_are_kept(dtype, device):
 def test_nothing_tracks_gradients_when_they_are_off(mode):
     scores = randn(14).requires_grad_()
     with mode():
-        assert not any(own.requires_grad for own in everything(scores, spaces.tagging(3, 2)))
+        assert not any(result.requires_grad for result in everything(scores, spaces.tagging(3, 2)))
 
 
 def test_an_empty_batch_gives_empty_results():

@@ -98,7 +98,7 @@ def tensors_in(batch):
 
 def test_pinning_reaches_every_tensor(monkeypatch):
     pinned = []
-    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda own: pinned.append(own) or own)
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: pinned.append(tensor) or tensor)
     batch = torch.utils.data._utils.pin_memory.pin_memory(dense_batch())
     assert set(map(id, pinned)) == set(map(id, tensors_in(batch)))
 
@@ -116,9 +116,11 @@ class AsMPS(TorchFunctionMode):
     def __torch_function__(self, function, types, args=(), kwargs=None):
         result = function(*args, **(kwargs or {}))
         if isinstance(result, torch.Tensor):
-            tensors = [own for own in (result, *args) if isinstance(own, torch.Tensor)]
-            on_device = any(not own.is_cpu for own in tensors)
-            assert not (on_device and any(own.dtype == torch.float64 for own in tensors)), function
+            tensors = [tensor for tensor in (result, *args) if isinstance(tensor, torch.Tensor)]
+            on_device = any(not tensor.is_cpu for tensor in tensors)
+            assert not (on_device and any(tensor.dtype == torch.float64 for tensor in tensors)), (
+                function
+            )
         return result
 
 

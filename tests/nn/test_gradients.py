@@ -50,7 +50,7 @@ def test_the_interpolated_gradient_is_the_step_to_the_better_structure():
     scores, costs = SCORES.clone().requires_grad_(), torch.eye(len(SCORES)).double()[0]
     best = lclr.InterpolatedILP(strength=4)(scores, [SPACE])
     (best.flat @ costs).backward()
-    here, better = (STRUCTURES[(STRUCTURES @ own).argmax()] for own in (SCORES, SCORES - 4 * costs))
+    here, better = (STRUCTURES[(STRUCTURES @ s).argmax()] for s in (SCORES, SCORES - 4 * costs))
     assert torch.equal(best.flat, here)
     assert torch.equal(scores.grad, (here - better) / 4)
     assert scores.grad.any()
@@ -82,8 +82,8 @@ def test_k_best_equals_enumeration(solver, rng):
     listed = [all_matchings(*shapes[0]), all_matchings(*shapes[1], monotone=True)]
     scores = [rng.normal(size=space.n_parts).round(rng.integers(2)) for space in spaces]
     found = lclr.ILPLayer(solver).k_best(torch.from_numpy(np.concatenate(scores)), spaces, k)
-    for number, (structures, own) in enumerate(zip(listed, scores, strict=True)):
-        expected = [*np.sort(structures @ own)[::-1], *[-np.inf] * k][:k]
+    for number, (structures, example_scores) in enumerate(zip(listed, scores, strict=True)):
+        expected = [*np.sort(structures @ example_scores)[::-1], *[-np.inf] * k][:k]
         assert [best.value[number].item() for best in found] == pytest.approx(expected)
         chosen = {
             tuple(b.flat[b.offsets[number] : b.offsets[number + 1]].tolist())

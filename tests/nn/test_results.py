@@ -28,8 +28,8 @@ def test_a_distribution_ignores_later_edits_of_its_scores():
 @pytest.mark.parametrize(
     "make",
     [
-        lambda own: LAYER.distribution(own, SPACE).marginals["tag"],
-        lambda own: lclr.InterpolatedILP(strength=1)(own, SPACE).flat,
+        lambda tensor: LAYER.distribution(tensor, SPACE).marginals["tag"],
+        lambda tensor: lclr.InterpolatedILP(strength=1)(tensor, SPACE).flat,
     ],
     ids=["marginals", "interpolated"],
 )
@@ -61,10 +61,10 @@ def test_spo_plus_keeps_whole_costs(form):
 def test_large_scores_do_not_round_the_noise_or_the_step_away(dtype, large):
     def run(wrapper, level):
         torch.manual_seed(0)
-        own = torch.full((3,), level, dtype=dtype, requires_grad=True)
-        h = wrapper(own, SPACE).flat
+        tensor = torch.full((3,), level, dtype=dtype, requires_grad=True)
+        h = wrapper(tensor, SPACE).flat
         (h * h.detach()).sum().backward()
-        return h, own.grad
+        return h, tensor.grad
 
     for wrapper in (lclr.PerturbedILP(samples=64), lclr.InterpolatedILP(strength=1)):
         torch.testing.assert_close(run(wrapper, large), run(wrapper, 0.0))

@@ -33,10 +33,11 @@ def test_h_is_in_the_hull_and_no_structure_improves_on_it(rng):
 def test_equals_the_quadratic_program_over_the_birkhoff_polytope(solver):
     scores, match = randn(3, 6, 6), cp.Variable((6, 6), nonneg=True)
     near = lclr.SparseMAP(lclr.ILPLayer(solver))({"match": scores}, spaces.matching(6, 6))
-    for own, value, h in zip(scores.numpy(), near.value, near.h["match"], strict=True):
+    for given_scores, value, h in zip(scores.numpy(), near.value, near.h["match"], strict=True):
         deleted = cp.hstack([1 - cp.sum(match, axis) for axis in (0, 1)])
         gain = (
-            cp.sum(cp.multiply(own, match)) - (cp.sum_squares(match) + cp.sum_squares(deleted)) / 2
+            cp.sum(cp.multiply(given_scores, match))
+            - (cp.sum_squares(match) + cp.sum_squares(deleted)) / 2
         )
         assert value.item() == pytest.approx(
             cp.Problem(cp.Maximize(gain), [deleted >= 0]).solve("CLARABEL")
@@ -53,7 +54,7 @@ def test_derivatives(space):
     scores = randn(2 * space.n_parts)
     scores[1] = -torch.inf
     assert gradcheck(results, scores.requires_grad_())
-    assert gradgradcheck(lambda own: results(own)[0], scores)
+    assert gradgradcheck(lambda tensor: results(tensor)[0], scores)
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -92,16 +92,18 @@ def check_func(function, x):
     )
     torch.testing.assert_close(
         func.vmap(func.grad(loss), in_dims=-1, randomness="same")(xs),
-        torch.stack([eager_gradient(function, own) for own in xs.unbind(-1)]),
+        torch.stack([eager_gradient(function, tensor) for tensor in xs.unbind(-1)]),
     )
 
 
 def check_compiled(function, x, backend="aot_eager", **options):
     torch.compiler.reset()
     compiled = torch.compile(function, backend=backend, **options)
-    for own in (x, -x):
-        torch.testing.assert_close(compiled(own), function(own))
-        torch.testing.assert_close(eager_gradient(compiled, own), eager_gradient(function, own))
+    for tensor in (x, -x):
+        torch.testing.assert_close(compiled(tensor), function(tensor))
+        torch.testing.assert_close(
+            eager_gradient(compiled, tensor), eager_gradient(function, tensor)
+        )
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -115,6 +117,18 @@ def test_layers(name, check, device):
 @pytest.mark.parametrize("name", ["by block", "flat", "one space", "masked", "with h"])
 def test_the_solve_is_part_of_one_graph(name):
     check_compiled(FUNCTIONS[name], randn(3, 4, 5), fullgraph=True)
+
+
+@pytest.mark.skipif(torch.__version__ < "2.13", reason="the graph breaks at the layer")
+def test_one_graph_takes_any_padding_any_batch_size_and_vmap():
+    torch.compiler.reset()
+    compiled = torch.compile(with_h, backend="aot_eager", fullgraph=True)
+    for n in range(4, 14):
+        torch.testing.assert_close(compiled(randn(3, n, 5)), with_h(randn(3, n, 5)))
+    compiled = torch.compile(one := FUNCTIONS["one space"], backend="aot_eager", fullgraph=True)
+    for size in (2, 3):
+        torch.testing.assert_close(compiled(randn(size, 4, 5)), one(randn(size, 4, 5)))
+    check_compiled(func.vmap(with_h), randn(2, 3, 4, 5), fullgraph=True)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -183,7 +197,9 @@ def test_an_error_under_vmap_names_the_example():
 
 
 @pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this PyTorch has no tracer")
-@pytest.mark.parametrize("name", ["by block", "k best", "perturbed", "interpolated"])
+@pytest.mark.parametrize(
+    "name", ["by block", "k best", "distribution", "perturbed", "interpolated"]
+)
 def test_a_trace_is_refused_by_name(name):
     refusal = pytest.raises(lclr.LCLRError, match=r"torch\.jit\.trace")
     with warnings.catch_warnings(action="ignore"), refusal:
