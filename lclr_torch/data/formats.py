@@ -25,19 +25,20 @@ def read_table(
     *,
     formats: Iterable[Format] = (),
     commas: bool = True,
-    parse_numbers: bool = False,
+    typed: bool = False,
 ) -> Table:
     """Read a DataFrame, or a file by its extension and else by its first lines.
 
     Args:
         formats: further ones, which are tried on a file whose extension is not in `SUFFIXES`.
         commas: False if a row may be a single cell. Then only a .csv file splits at , or ;.
-        parse_numbers: whether a number in JSON is a number, and not its digits as written.
+        typed: whether the values are wanted as they are, and not as cells. A number in JSON is then
+            a number, not its digits as written, and the records are parsed once and kept.
     """
     if is_frame(source):
         return _frame(source)
     if is_parquet(source.path):
-        return read_parquet(source.path)
+        return read_parquet(source.path, whole=typed)
     if source.suffix == ".xlsx":
         return Table(str(source), list(_sheet(source, least_columns=2 if commas else 1)))
     if source.suffix not in SUFFIXES:
@@ -45,7 +46,7 @@ def read_table(
             if table := read(source):
                 return table
     if source.suffix in JSON_SUFFIXES or looks_like_json(source):
-        return read_json(source, numbers=None if parse_numbers else str)
+        return read_json(source, typed=typed)
     return read_delimited(source, DELIMITERS if commas or source.suffix == ".csv" else "\t")
 
 

@@ -1,7 +1,7 @@
 """JSON and JSON Lines as tables."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -15,8 +15,6 @@ _LINES_SUFFIXES = (".jsonl", ".ndjson")
 JSON_SUFFIXES = (".json", *_LINES_SUFFIXES)
 _MAX_JSON = 250_000_000  # characters of one JSON value, which must be read whole
 
-Numbers = Callable[[str], Any] | None  # what becomes of a JSON number; None parses it
-
 
 def looks_like_json(file: File) -> bool:
     """For a pipe, or a file whose extension does not say."""
@@ -24,10 +22,11 @@ def looks_like_json(file: File) -> bool:
     return first in ("[", "{") or (first.startswith(("{", '["', "[[", "[{")) and _is_json(first))
 
 
-def read_json(file: File, *, numbers: Numbers) -> Table:
+def read_json(file: File, *, typed: bool) -> Table:
     """JSON Lines if the extension says so, or if the first line is a value and more follow."""
     lines = file.lines(_MAX_JSON if file.suffix == ".json" else MAX_LINE)
-    parse = partial(_parsed, json.JSONDecoder(parse_int=numbers, parse_float=numbers), file)
+    decoder = json.JSONDecoder() if typed else json.JSONDecoder(parse_int=str, parse_float=str)
+    parse = partial(_parsed, decoder, file)
 
     def items() -> Iterator[tuple[int, Any]]:
         for number, line in enumerate(lines, start=1):
@@ -36,7 +35,7 @@ def read_json(file: File, *, numbers: Numbers) -> Table:
 
     opening = list(islice(filter(str.strip, lines), 2))
     if file.suffix in _LINES_SUFFIXES or not opening or (opening[1:] and _is_json(opening[0])):
-        return table_of_items(str(file), Stream(items))
+        return table_of_items(str(file), list(items()) if typed else Stream(items))
     read, size = [], 0
     for line in lines:
         read.append(line)

@@ -41,9 +41,10 @@ def is_parquet(path: Path) -> bool:
             return file.read() == _MAGIC
 
 
-def read_parquet(path: Path) -> Table:
+def read_parquet(path: Path, *, whole: bool) -> Table:
     files = _files(path)
-    return table_of_items(str(path), Stream(lambda: enumerate(_rows(files), start=1)), "row")
+    items = Stream(lambda: enumerate(_rows(files), start=1))
+    return table_of_items(str(path), list(items) if whole else items, "row")
 
 
 def _files(path: Path) -> dict[Path, Values]:

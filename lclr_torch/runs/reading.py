@@ -106,7 +106,7 @@ class Reader:
 
 def _with_field_x(source: File | Any) -> Layout | None:
     """The values stay as they are. As in any header, `Group` is `group`, unless there are both."""
-    if not keeps_types(source) or "x" not in (table := read_table(source, parse_numbers=True)).keys:
+    if not keeps_types(source) or "x" not in (table := read_table(source, typed=True)).keys:
         return None
     loosely = {header_key(key): column for column, key in enumerate(table.keys)}
     named = loosely | {key: column for column, key in enumerate(table.keys)}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, groupby
 
 from conllu import Token
@@ -19,7 +20,8 @@ CONLLU_SUFFIXES = (".conllu", ".conll")
 _COMMENTS = {"pair_id": "id", "label": "label", "group": "group"}  # with the column of each
 _ENTITY = re.compile(r"(?:^|\|)(?:ner|ne)=(?:[BIESLU]-)?([^|]+)", re.IGNORECASE)
 # The other fields stay as they are written, so that no column which we ignore is refused.
-_PARSERS = {"id": lambda cells, column: parse_id_value(cells[column].strip())}
+_PARSERS = {"id": lambda cells, column: _parse_id(cells[column].strip())}
+_parse_id = lru_cache(parse_id_value)
 
 
 @dataclass
