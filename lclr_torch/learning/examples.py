@@ -14,16 +14,17 @@ from torch import Tensor
 from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.checks import (
+    as_batch,
     as_tensor,
     check_flag,
+    check_ids,
     check_positive,
     check_type,
     converted,
     is_number,
 )
-from lclr_torch.nn.flattening import common_dtype
 from lclr_torch.nn.func_transforms import uncompiled
-from lclr_torch.nn.scores import as_batch, check_ids
+from lclr_torch.nn.layout import common_dtype
 from lclr_torch.nn.transfers import map_tensors, moved
 from lclr_torch.spaces.batch import SpaceBatch, offsets_of
 from lclr_torch.spaces.space import Space

@@ -16,8 +16,6 @@ from lclr_torch.learning.labels.kind import LabelKind
 from lclr_torch.learning.labels.yes_no import YES_NO
 from lclr_torch.nn.transfers import map_tensors
 
-_CACHE_BYTES = 2**29
-
 
 @dataclass(eq=False, repr=False)
 class Minibatches:
@@ -43,6 +41,7 @@ class Minibatches:
     cost: Callable[[Any], float] = lambda x: 1
     sets_of: Callable[[Sequence[Row]], np.ndarray] | None = None
     finish: Callable[[Batch], Batch] = lambda batch: batch
+    cache_bytes: int = 2**29
 
     def __post_init__(self) -> None:
         self.n_examples = count = len(self.rows)
@@ -87,7 +86,7 @@ class Minibatches:
         label = _as_label(self._targets_of(rows)) if labelled else None
         sets = None if self._sets is None else torch.from_numpy(_from_zero(self._sets[members]))
         batch = self.finish(replace(batch, label=label, gold=gold, group=sets))
-        if self._cached_bytes < _CACHE_BYTES:
+        if self._cached_bytes < self.cache_bytes:
             self._cache[number] = batch
             self._cached_bytes += _bytes(batch)
         return batch
@@ -112,7 +111,7 @@ class Minibatches:
     @property
     def targets(self) -> np.ndarray:
         """The labels of all minibatches in order, as a loss takes them."""
-        return self._targets_of(self._dealt())
+        return self._targets_of(self.dealt())
 
     @property
     def sets(self) -> np.ndarray | None:
@@ -122,19 +121,19 @@ class Minibatches:
     def by_label(self) -> tuple["Minibatches", "Minibatches"]:
         """The positives and the negatives. They cache their own batches, so ours are dropped."""
         self.use(self.rows)
-        positives = self._of([row for row in self._dealt() if row.label])
-        return positives, self._of([row for row in self._dealt() if not row.label])
+        positives = self._of([row for row in self.dealt() if row.label])
+        return positives, self._of([row for row in self.dealt() if not row.label])
 
     def with_gold(self) -> "Minibatches":
         """The examples that have a gold structure, from their row or from their task."""
         golds = (gold for batch in self for gold in batch.gold or ())
-        labelled = zip(self._dealt(), golds, strict=True)
+        labelled = zip(self.dealt(), golds, strict=True)
         return self._of([*(row for row, gold in labelled if gold is not None), *self.gold_only])
 
     def _targets_of(self, rows: Iterable[Row]) -> np.ndarray:
         return self.label_kind.targets([row.label for row in rows])
 
-    def _dealt(self) -> Iterator[Row]:
+    def dealt(self) -> Iterator[Row]:
         return map(self.rows.__getitem__, self._order.tolist())
 
     def _of(self, rows: Sequence[Row]) -> "Minibatches":

@@ -1,6 +1,6 @@
 """The LCLR model."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Generic, TypeVar
@@ -12,14 +12,14 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch
 from lclr_torch.learning.scorers.anchor import Anchor
 from lclr_torch.learning.scorers.batch_scores import BatchScores, call_scorer, is_scorer
-from lclr_torch.learning.scorers.classes import for_classes, winners
+from lclr_torch.learning.scorers.classes import for_classes
 from lclr_torch.nn.checks import at_least_zero, check_type
 from lclr_torch.nn.func_transforms import uncompiled
 from lclr_torch.nn.layer import ILPLayer, layer_or_default
-from lclr_torch.nn.scores import Scores, padded_shapes
-from lclr_torch.nn.solution import Choice, Solution
+from lclr_torch.nn.layout import Scores
+from lclr_torch.nn.solution import Solution
+from lclr_torch.nn.sums import log_sum
 from lclr_torch.nn.transfers import like
-from lclr_torch.spaces.batch import SpaceBatch
 
 Scorer = TypeVar("Scorer", bound=nn.Module)
 ARGMAX_BIAS = "argmax_bias"
@@ -82,10 +82,10 @@ class LCLR(nn.Module, Generic[Scorer]):
         if temperature or scores.fixed is not None or scores.anchor is not None:
             best = self._solve_flat(batch, scores, temperature)
         else:  # the scorer's own form is faster, and `torch.compile` can follow it
-            best = self.layer(scores.learnt, scores.spaces, ids=scores.ids)
+            best = self.layer(scores.learnt, scores.layout.spaces, ids=scores.layout.ids)
         totals = best.value.view(scores.classes, len(batch)).T if scores.classes else best.value
         value = self._value(totals, batch, scores.offsets, temperature)
-        return winners(best, value, batch.spaces) if scores.classes else replace(best, value=value)
+        return scores.winners(best, value) if scores.classes else replace(best, value=value)
 
     def part_scores(self, batch: Batch) -> BatchScores:
         """The scorer's scores, with the fixed ones and the anchor's."""
@@ -117,23 +117,20 @@ class LCLR(nn.Module, Generic[Scorer]):
 
     @uncompiled
     def _solve_flat(self, batch: Batch, scores: BatchScores, temperature: float) -> Solution:
-        def soft_max(flat: Tensor, spaces: SpaceBatch, ids: Sequence | None) -> Tensor:
-            p = self.layer.distribution(flat, spaces, temperature, ids=ids)
-            return temperature * p.log_partition
-
-        flat = scores.flat()
-        best = self.layer(flat, scores.spaces, ids=scores.ids)
-        totals = soft_max(flat, scores.spaces, scores.ids) if temperature else best.value
-        optimal = best.optimal
+        flat, layout = scores.flat(), scores.layout
+        best = self.layer(flat, layout.spaces, ids=layout.ids)
+        totals, optimal = best.value, best.optimal
+        if temperature:
+            totals = temperature * log_sum(flat, layout.spaces, layout.ids, temperature).value
         if (anchor := scores.anchor) is not None:
-            top = soft_max(anchor.scores, batch.spaces, batch.ids) if temperature else anchor.best
-            totals = totals - scores.for_each_class(
-                top.nan_to_num(neginf=0.0)
-            )  # −inf: no structure
+            top = anchor.best
+            if temperature:
+                top = (
+                    temperature * log_sum(anchor.scores, batch.spaces, batch.ids, temperature).value
+                )
+            totals = totals - scores.for_each_class(top.nan_to_num(neginf=0.0))  # an empty space
             optimal = optimal & scores.for_each_class(anchor.optimal)
-        value = scores.cast(totals)
-        choice = Choice(best.choice.chosen, scores.spaces, padded_shapes(scores.learnt))
-        return Solution(value, optimal.to(value.device), choice)
+        return Solution(layout.cast(totals), optimal.to(layout.device), best.parts, layout)
 
     def _value(
         self, totals: Tensor, batch: Batch, offsets: Tensor | float, temperature: float

@@ -7,10 +7,10 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.inputs import read_inputs
-from lclr_torch.learning import minibatches
 from lclr_torch.learning.labels.yes_no import YES_NO
 from lclr_torch.learning.learners.subgradient import Subgradient
 from lclr_torch.learning.learners.two_stage import TwoStageLearner
+from lclr_torch.learning.minibatches import Minibatches
 from lclr_torch.learning.models.two_stage import TwoStage
 from lclr_torch.learning.models.weights import zero_scorer
 from tests.samples import TwoPeaks, two_peaks_rows
@@ -19,9 +19,9 @@ from tests.training.problems import CVXPY_LOSSES, LOSSES, rounds
 TASK, ROWS, C = TwoPeaks(), two_peaks_rows(40), 0.5
 
 
-def batches():
+def batches(**options):
     rows, rng = read_inputs(ROWS, YES_NO), np.random.default_rng(0)
-    return minibatches.Minibatches(rows, TASK.encode, batch_size=15, rng=rng)
+    return Minibatches(rows, TASK.encode, batch_size=15, rng=rng, **options)
 
 
 def optimum(loss):
@@ -58,9 +58,8 @@ def test_subgradient_steps_reach_cvxpys_optimum(loss):
     assert reached == pytest.approx(optimum(loss), rel=5e-3)
 
 
-def test_batches_past_the_cache_are_encoded_again(monkeypatch):
-    monkeypatch.setattr(minibatches, "_CACHE_BYTES", 1)
-    data = batches()
+def test_batches_past_the_cache_are_encoded_again():
+    data = batches(cache_bytes=1)
     assert data[0] is data[0]
     assert data[1] is not data[1]
     assert data[1].features["pick"].equal(data[1].features["pick"])

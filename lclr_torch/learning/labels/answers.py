@@ -62,7 +62,7 @@ class Answers(LabelKind):
         return found
 
     def outputs(self, task: Any, xs: Sequence[Any], best: Solution) -> np.ndarray:
-        return _answers(task, xs, best.choice.spaces, best.choice.chosen.numpy())
+        return _answers(task, xs, best.layout.spaces, best.parts.numpy())
 
     def judged(self, score: Any, xs: Sequence[Any]) -> np.ndarray:
         return score.outputs(xs)

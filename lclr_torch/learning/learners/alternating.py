@@ -1,12 +1,10 @@
 """The paper's learner: fix the positives' structures, solve the convex problem left, and repeat."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lclr_torch.learning.learners.learner import State
 from lclr_torch.learning.learners.rounds import RoundLearner, check_share
-from lclr_torch.learning.learners.terms import Terms, rivals_of, targets_of
 from lclr_torch.learning.learners.working_set import WorkingSet
 
 log = logging.getLogger(__name__)
@@ -35,20 +33,17 @@ class Alternating(RoundLearner):
         check_share("trainer.min_drop", self.min_drop)
 
     def step(self, number: int) -> None:
-        model, working = self.problem.model, self.working
-        before = working.measure(model.scorer.u).objective
-        self.convex_step(self.terms, working)
-        working.targets = targets_of(model, self.terms)
-        after = working.measure(model.scorer.u).objective
+        before = self.working.measure().objective
+        self.convex_step(self.working)
+        self.working.fix_targets()
+        after = self.working.measure().objective
         self.converged = before - after <= self.min_drop * before
 
-    def convex_step(self, terms: Sequence[Terms], working: WorkingSet) -> None:
+    def convex_step(self, working: WorkingSet) -> None:
         """Minimise with the targets fixed, until fresh inference leaves the gap within bounds."""
         gap = 0.0 if working.alpha.any() else 1.0
         for _ in range(_MOST_CUTS):
-            u = working.solve(max(_AHEAD * gap, self.tolerance / 2), self.problem.rng)
-            self.set_weights(u)
-            working.add(rivals_of(self.problem.model, terms), u)
+            working.cut(max(_AHEAD * gap, self.tolerance / 2), self.problem.rng)
             if (gap := working.gap()) <= self.tolerance:
                 return
         log.warning(

@@ -20,15 +20,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lclr_torch.learning.losses.regularised import half_squared_norm, regularised
 from lclr_torch.support.jit import compiled, inlined, kernel, lean, unsigned
 
 _BOUND, _QUADRATIC, _ENTROPY = range(3)
 _FLAT = 1e-18  # stands in for a curvature of zero, so that a step runs to its bound
 _NEWTON_STEPS = 60
+_PASSES_PER_CHECK = 8
+_MOST_CHECKS = 250
+_SETTLED = 1e-3  # a term whose gap is under this share of the mean sits out until the next check
 
 
 class Dual(NamedTuple):
-    """Member k's z is the CSR row k, with sorted columns. `descend` changes `alpha` and `u`."""
+    """Member k's z is the CSR row k, with sorted columns. `solve` changes `alpha` and `u`."""
 
     start: np.ndarray
     column: np.ndarray
@@ -40,6 +44,23 @@ class Dual(NamedTuple):
     C: np.ndarray
     loss: np.ndarray  # (terms, 3): the bound, quadratic and entropy of a `DualForm`
     u: np.ndarray
+
+
+def solve(dual: Dual, tolerance: float, rng: np.random.Generator) -> bool:
+    """Descend, and say whether the gap came within this share of the objective."""
+    for _ in range(_MOST_CHECKS):
+        losses, gaps = measure(dual)
+        if gaps.sum() <= tolerance * objective(dual, losses):
+            return True
+        unsettled = np.flatnonzero(gaps > _SETTLED * gaps.mean())
+        for _ in range(_PASSES_PER_CHECK):
+            descend(dual, rng.permutation(unsettled))
+    return False
+
+
+def objective(dual: Dual, losses: np.ndarray) -> float:
+    """The primal, from the losses that `measure` gives."""
+    return float(regularised(half_squared_norm(dual.u), losses, dual.C))
 
 
 @compiled

@@ -8,7 +8,7 @@ distance from h to the gold over the blocks that it covers, less the least that 
 The first maximum is the rival, and the second the target. Both are solved by the model's layer.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,13 +16,14 @@ import torch
 from torch import Tensor
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.learning.examples import Batch
-from lclr_torch.learning.learners.structures import Structures, joined, structures_of, totals
-from lclr_torch.learning.learners.terms import Terms
+from lclr_torch.learning.learners.slacks import Planes, Slacks
 from lclr_torch.learning.losses.loss import DualForm
 from lclr_torch.learning.minibatches import Minibatches
 from lclr_torch.learning.model import LCLR
+from lclr_torch.nn.by_example import example_numbers, sum_by_example
 from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.layout import Layout
+from lclr_torch.nn.losses import loss_augmented
 from lclr_torch.spaces.space import Space
 
 NO_GOLD = (
@@ -32,40 +33,33 @@ NO_GOLD = (
 
 
 @dataclass(frozen=True)
-class GoldTerms(Terms):
+class GoldSlacks(Slacks):
     costs: Sequence[Tensor]  # for each batch: what choosing each part adds to the distance
-    least_costs: Sequence[np.ndarray]
+    least_costs: Sequence[Tensor]
 
     @classmethod
-    def of(cls, data: Minibatches, C: float, loss: DualForm, layer: ILPLayer) -> "GoldTerms":
+    def of(cls, data: Minibatches, C: float, loss: DualForm, layer: ILPLayer) -> "GoldSlacks":
         costs, least = [], []
         for batch in data:
             costs.append(torch.cat([*map(_cost, batch.spaces, batch.gold or (), batch.ids or ())]))
-            least.append(-layer(-costs[-1], batch.spaces, ids=batch.ids).value.numpy())
+            least.append(-layer(-costs[-1], batch.spaces, ids=batch.ids).value)
         return cls(data, C, loss, costs, least)
 
-    def targets(self, model: LCLR) -> Structures:
-        found = []
+    def targets(self, model: LCLR) -> Iterator[Planes]:
         for batch, cost in zip(self.data, self.costs, strict=True):
-            scores = _scores(model, batch)
+            scores = model.part_scores(batch).flat()
             # Scaled until they cannot make up for one wrong part, the scores only break ties.
-            reach = 2 * totals(batch, scores.abs()) + 1
-            scores = scores / torch.from_numpy(np.repeat(reach, np.diff(batch.spaces.offsets)))
-            nearest = model.layer(scores - cost, batch.spaces, ids=batch.ids)
-            found.append(structures_of(model, batch, nearest))
-        return joined(found)
+            reach = 2 * sum_by_example(scores.abs(), batch.spaces) + 1
+            scores = scores / reach[example_numbers(batch.spaces)]
+            yield Planes.of(model, batch, model.layer(scores - cost, batch.spaces, ids=batch.ids))
 
-    def rivals(self, model: LCLR) -> Structures:
-        found = []
+    def rivals(self, model: LCLR) -> Iterator[Planes]:
         for batch, cost, least in zip(self.data, self.costs, self.least_costs, strict=True):
-            rival = model.layer(_scores(model, batch) + cost, batch.spaces, ids=batch.ids)
-            distance = totals(batch, cost * rival.flat) - least
-            found.append(structures_of(model, batch, rival).plus(distance / batch.size.numpy()))
-        return joined(found)
-
-
-def _scores(model: LCLR, batch: Batch) -> Tensor:
-    return model.part_scores(batch).flat()
+            flat = model.part_scores(batch).flat()
+            layout = Layout(flat, batch.spaces, batch.ids)
+            rival = loss_augmented(model.layer, flat, layout, cost.numpy())
+            distance = sum_by_example(cost * rival.flat, batch.spaces) - least
+            yield Planes.of(model, batch, rival).plus((distance / batch.size).numpy())
 
 
 def _cost(space: Space, gold: object, name: object) -> Tensor:

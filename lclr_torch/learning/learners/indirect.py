@@ -9,9 +9,9 @@ import numpy as np
 
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.learning.learners.alternating import Alternating
-from lclr_torch.learning.learners.gold import NO_GOLD, GoldTerms
+from lclr_torch.learning.learners.gold import GoldSlacks
 from lclr_torch.learning.learners.learner import State
-from lclr_torch.learning.learners.terms import Terms, rivals_of, working_set
+from lclr_torch.learning.learners.slacks import Slacks
 from lclr_torch.learning.learners.working_set import WorkingSet
 from lclr_torch.learning.losses.loss import DualForm
 from lclr_torch.learning.problem import EpochLoss
@@ -44,28 +44,32 @@ class Indirect(Alternating):
             raise LCLRError(f"trainer.gold_C must be positive and finite, got {self.gold_C}")
 
     @cached_property
-    def terms(self) -> list[Terms]:
+    def slacks(self) -> list[Slacks]:
         """The gold ones first."""
         known = self.problem.data.with_gold()
         if not known.n_examples:
-            raise UnsupportedError(NO_GOLD.format(self.name))
+            raise UnsupportedError(
+                f"trainer={self.name} needs gold structures, and no example has one. "
+                "Have your task's examples carry `gold`"
+            )
         form: Any = self.problem.loss.dual
         # A slack is never negative, so a loss with no margin would not vanish on a right answer.
         on_slacks = form if form.margin else DualForm()
-        gold = GoldTerms.of(known, self.gold_C, on_slacks, self.problem.model.layer)
-        return [gold, *super().terms] if self.labels else [gold]
+        gold = GoldSlacks.of(known, self.gold_C, on_slacks, self.problem.model.layer)
+        return [gold, *super().slacks] if self.labels else [gold]
 
     def step(self, number: int) -> None:
         if not self._started:
-            model, gold, self._started = self.problem.model, self.terms[:1], True
-            self.set_weights(np.zeros(len(model.scorer.u)))
-            working = working_set(model, gold) if self.labels else self.working
-            self._raise_C_slowly(gold, working)
+            model, self._started = self.problem.model, True
+            model.scorer.u.detach().zero_()
             if self.labels:
-                self.convex_step(gold, working)
+                self._raise_C_slowly(gold := WorkingSet(model, self.slacks[:1]))
+                self.convex_step(gold)
+            else:
+                self._raise_C_slowly(self.working)
         super().step(number)
 
-    def _raise_C_slowly(self, terms: list[Terms], working: WorkingSet) -> None:
+    def _raise_C_slowly(self, working: WorkingSet) -> None:
         """Gather the first rivals under small weights.
 
         Against few rivals, the full C overshoots to scores that are very slow to solve.
@@ -73,8 +77,7 @@ class Indirect(Alternating):
         full = working.C
         for share in _FIRST_SHARES:
             working.C = share * full
-            self.set_weights(u := working.solve(_FIRST_GAP, self.problem.rng))
-            working.add(rivals_of(self.problem.model, terms), u)
+            working.cut(_FIRST_GAP, self.problem.rng)
         working.C = full
 
     def measure(self) -> EpochLoss | None:

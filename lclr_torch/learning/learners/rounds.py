@@ -5,16 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
-import numpy as np
-import torch
-
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.learning.labels.yes_no import YesNo
 from lclr_torch.learning.learners.learner import Learner
-from lclr_torch.learning.learners.terms import Terms, label_terms, working_set
+from lclr_torch.learning.learners.slacks import Negatives, Positives, Slacks
 from lclr_torch.learning.learners.working_set import WorkingSet
 from lclr_torch.learning.losses.loss import Loss
-from lclr_torch.learning.problem import EpochLoss, finite
+from lclr_torch.learning.problem import EpochLoss
 from lclr_torch.support.discovery import stable_name
 
 
@@ -48,21 +45,18 @@ class RoundLearner(Learner):
         return [0]
 
     def measure(self) -> EpochLoss | None:
-        return self.working.measure(self.problem.model.scorer.u)
+        return self.working.measure()
 
     @cached_property
-    def terms(self) -> list[Terms]:
-        assert self.problem.loss.dual is not None
-        return label_terms(self.problem.data, self.C, self.problem.loss.dual)
+    def slacks(self) -> list[Slacks]:
+        form, (positives, negatives) = self.problem.loss.dual, self.problem.data.by_label()
+        assert form is not None
+        return [Positives(positives, self.C, form), Negatives(negatives, self.C, form)]
 
     @cached_property
     def working(self) -> WorkingSet:
         """At first, the structures that the starting weights choose."""
-        return working_set(self.problem.model, self.terms)
-
-    @torch.no_grad()
-    def set_weights(self, u: np.ndarray) -> None:
-        finite(self.problem.model.scorer.u.copy_(torch.from_numpy(u)).sum())
+        return WorkingSet(self.problem.model, self.slacks)
 
 
 def check_share(key: str, value: float) -> None:

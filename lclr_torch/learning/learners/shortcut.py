@@ -1,11 +1,11 @@
-"""The shortcut that the paper warns against: re-align every example, fit an SVM, and repeat."""
+"""The shortcut that the paper warns against: fix every structure, fit an SVM, and repeat."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
 from lclr_torch.learning.learners.learner import State
 from lclr_torch.learning.learners.rounds import RoundLearner
-from lclr_torch.learning.learners.terms import working_set
+from lclr_torch.learning.learners.working_set import WorkingSet
 
 
 @dataclass(kw_only=True, eq=False)
@@ -21,8 +21,8 @@ class Shortcut(RoundLearner):
 
     def step(self, number: int) -> None:
         previous = self.working
-        self.set_weights(previous.solve(self.tolerance, self.problem.rng))
-        self.working = working_set(self.problem.model, self.terms)
+        previous.solve(self.tolerance, self.problem.rng)
+        self.working = WorkingSet(self.problem.model, self.slacks)
         self.working.alpha = previous.alpha  # a warm start, which changes only the time taken
         self.converged = self.working.holds_the_same_as(previous)
 

@@ -1,49 +1,59 @@
-"""The cutting planes of a convex step: the structures met so far, and their duals.
+"""The cutting planes of a convex step: the structures met so far, and their duals."""
 
-Every term of the objective is C·ℓ(the score of its best rival − the score of its target), and a
-rival's score includes the margin. A positive has a target, its fixed structure, and one empty
-rival. A negative has only rivals.
-"""
+from collections.abc import Sequence
 
 import numpy as np
+import torch
 from scipy import sparse
-from torch import Tensor
 
-from lclr_torch.learning.learners.dual import Dual, descend, measure
+from lclr_torch.learning.learners.dual import Dual, measure, objective, solve
 from lclr_torch.learning.learners.learner import State
-from lclr_torch.learning.learners.structures import Structures
-from lclr_torch.learning.losses.regularised import half_squared_norm, regularised
-from lclr_torch.learning.problem import EpochLoss
+from lclr_torch.learning.learners.slacks import Planes, Slacks
+from lclr_torch.learning.model import LCLR
+from lclr_torch.learning.problem import EpochLoss, finite
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.spaces.batch import offsets_of
 
 _PER_RIVAL = "constant", "term", "alpha", "idle"
-_PASSES_PER_CHECK = 8
-_MOST_CHECKS = 250
-_SETTLED = 1e-3  # a term whose gap is under this share of the mean sits out until the next check
 _IDLE_LIMIT = 8  # how many times in a row a rival may end with α = 0 before it is dropped
 _ROUNDING = 1e-4  # of a structure's score in float32, relative to the sizes of its addends
 
 
 class WorkingSet:
-    """Holds plain arrays only. Rivals are sorted by term.
+    """Each slack is a term. It starts with the target and the rival that the model now gives it.
 
-    Args:
+    Rivals are sorted by term.
+
+    Attributes:
         C, loss: for each term, its weight and its loss as `Dual` holds it.
-        targets, rivals: the first of each, one for each term. `targets` may be set again.
     """
 
-    def __init__(
-        self, C: np.ndarray, loss: np.ndarray, targets: Structures, rivals: Structures
-    ) -> None:
-        self.C, self.loss, self.targets = C, loss, targets
-        self.features, self.constant = rivals.features, rivals.constant
-        self.term, self.alpha = np.arange(len(C)), np.zeros(len(C))
-        self.idle = np.zeros(len(C), np.int64)
+    def __init__(self, model: LCLR, slacks: Sequence[Slacks]) -> None:
+        self.model, self.slacks = model, slacks
+        counts = [some.data.n_examples for some in slacks]
+        self.C = np.repeat([float(some.C) for some in slacks], counts)
+        self.loss = np.repeat(np.array([some.loss[1:] for some in slacks], float), counts, axis=0)
+        self.fix_targets()
+        self.features, self.constant, _ = self._best_rivals()
+        self.term, self.alpha = np.arange(sum(counts)), np.zeros(sum(counts))
+        self.idle = np.zeros(sum(counts), np.int64)
 
-    def add(self, found: Structures, u: np.ndarray) -> None:
-        """Take in each of `found` that beats its term's rivals under u, and drop the idle."""
-        scores, fresh = self.constant + self.features @ u, found.scores(u)
+    @torch.no_grad()
+    def fix_targets(self) -> None:
+        """To those that are best under the model's present weights."""
+        self.targets = Planes.joined(p for some in self.slacks for p in some.targets(self.model))
+
+    @torch.no_grad()
+    def solve(self, tolerance: float, rng: np.random.Generator) -> np.ndarray:
+        """Descend until `gap` is within `tolerance`. The model gets u, rounded to its dtype."""
+        solve(dual := self._dual(), tolerance, rng)
+        finite(self.model.scorer.u.copy_(torch.from_numpy(dual.u)).sum())
+        return dual.u
+
+    def cut(self, tolerance: float, rng: np.random.Generator) -> None:
+        """Solve, take in each fresh rival that beats its term's others, and drop the idle."""
+        u, found = self.solve(tolerance, rng), self._best_rivals()
+        scores, fresh = self.constant + self.features @ u, found.constant + found.features @ u
         firsts = self._firsts()[:-1]
         best = np.maximum.reduceat(scores, firsts)
         scale = np.maximum.reduceat(abs(self.features) @ abs(u), firsts) + abs(best) + 1
@@ -62,29 +72,17 @@ class WorkingSet:
         self.alpha = np.pad(self.alpha[kept], (0, len(new)))[order]
         self.idle = np.pad(self.idle[kept], (0, len(new)))[order]
 
-    def solve(self, tolerance: float, rng: np.random.Generator) -> np.ndarray:
-        """Descend until `gap` is within `tolerance`, and return u."""
-        dual = self._dual()
-        for _ in range(_MOST_CHECKS):
-            losses, gaps = measure(dual)
-            if gaps.sum() <= tolerance * _objective(dual, losses):
-                break
-            unsettled = np.flatnonzero(gaps > _SETTLED * gaps.mean())
-            for _ in range(_PASSES_PER_CHECK):
-                descend(dual, rng.permutation(unsettled))
-        return dual.u
-
     def gap(self) -> float:
         """The most that the objective at the duals' u exceeds its minimum, as a share of it."""
         dual = self._dual()
         losses, gaps = measure(dual)
-        return float(gaps.sum()) / (_objective(dual, losses) or 1.0)
+        return float(gaps.sum()) / (objective(dual, losses) or 1.0)
 
-    def measure(self, u: Tensor) -> EpochLoss:
-        """The true objective at u, if targets and rivals were both found under it."""
-        dual = self._dual()._replace(u=as_float64(u))
+    def measure(self) -> EpochLoss:
+        """The true objective at the model's u, if targets and rivals were found under it."""
+        dual = self._dual()._replace(u=as_float64(self.model.scorer.u))
         losses = measure(dual)[0]
-        return EpochLoss(_objective(dual, losses), float(losses.mean()))
+        return EpochLoss(objective(dual, losses), float(losses.mean()))
 
     def state_dict(self) -> State:
         """The rivals and their duals. The targets follow from the weights."""
@@ -100,6 +98,10 @@ class WorkingSet:
     def holds_the_same_as(self, other: "WorkingSet") -> bool:
         pairs = (self.features, other.features), (self.targets.features, other.targets.features)
         return all((mine != theirs).nnz == 0 for mine, theirs in pairs)
+
+    @torch.no_grad()
+    def _best_rivals(self) -> Planes:
+        return Planes.joined(p for some in self.slacks for p in some.rivals(self.model))
 
     def _firsts(self) -> np.ndarray:
         return offsets_of(np.bincount(self.term))
@@ -120,7 +122,3 @@ class WorkingSet:
             loss=self.loss,
             u=self.alpha @ z,
         )
-
-
-def _objective(dual: Dual, losses: np.ndarray) -> float:
-    return float(regularised(half_squared_norm(dual.u), losses, dual.C))

@@ -14,7 +14,7 @@ from lclr_torch.learning.models.spec import Column, ModelSpec, Setup, Start, Ter
 from lclr_torch.learning.models.weights import BIAS, FIXED
 from lclr_torch.learning.task import Task, overrides
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.nn.scores import Scores
+from lclr_torch.nn.layout import Scores
 from lclr_torch.nn.transfers import as_float64, map_tensors
 
 _TRIAL_ROWS = 3

@@ -15,13 +15,12 @@ from lclr_torch.learning.models.spec import TEMPERATURE_KEYS, Column, Terms
 from lclr_torch.learning.models.weights import zero_scorer
 from lclr_torch.learning.scorers.linear import LinearScorer
 from lclr_torch.learning.task import Task
-from lclr_torch.nn.flattening import flattened
 from lclr_torch.nn.func_transforms import uncompiled
 from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.nn.layout import Layout
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.sums import LogSum, log_sum
 from lclr_torch.nn.transfers import as_float64, like
-from lclr_torch.solvers.sums import Sums
 
 
 class SumModel(LCLR[LinearScorer]):
@@ -60,7 +59,7 @@ class SumSpec(FeatureSpec):
         if not task.tags.can_sum:
             raise UnsupportedError(
                 "model=sum adds up all of an example's structures, which is not tractable for the "
-                f"matchings of {type(task).__name__}. model=linear takes the best one, on any space"
+                f"spaces of {type(task).__name__}. model=linear takes the best one, on any space"
             )
         return task
 
@@ -88,5 +87,4 @@ class SumSpec(FeatureSpec):
 @uncompiled
 def _sums(scores: Tensor, batch: Batch) -> LogSum:
     """In float64, since the log odds are a difference of large sums."""
-    sums = Sums(batch.spaces, range(len(batch)) if batch.ids is None else batch.ids)
-    return log_sum(sums, flattened(scores, batch.spaces))
+    return log_sum(Layout(scores, batch.spaces).flatten(scores), batch.spaces, batch.ids)

@@ -9,11 +9,12 @@ from torch import Tensor
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import AnchorScores, Batch, check_batch
-from lclr_torch.learning.scorers.classes import class_by_class, count_classes
-from lclr_torch.nn.flattening import flattened, result_like
+from lclr_torch.learning.scorers.classes import count_classes
+from lclr_torch.nn.by_example import example_numbers
 from lclr_torch.nn.func_transforms import uncompiled
-from lclr_torch.nn.scores import Scores, spaces_for
-from lclr_torch.nn.transfers import like
+from lclr_torch.nn.layout import Layout, Scores
+from lclr_torch.nn.solution import Solution
+from lclr_torch.nn.transfers import map_tensors
 
 
 class BatchScores:
@@ -21,9 +22,10 @@ class BatchScores:
 
     Attributes:
         learnt: the scorer's part scores, in the form that it gave them.
-        spaces, ids: the batch's, once for each class.
+        layout: theirs, with the batch's spaces and ids once for each class.
     """
 
+    @uncompiled
     def __init__(
         self,
         batch: Batch,
@@ -32,14 +34,18 @@ class BatchScores:
         anchor: AnchorScores | None = None,
     ) -> None:
         self.offsets, self.fixed, self.anchor = offsets, batch.fixed_scores, anchor
-        self.learnt, self.spaces, self.ids = learnt, batch.spaces, batch.ids
         self.classes = count_classes(learnt, batch.spaces)
         if self.classes:
-            self.learnt, self.spaces, self.ids = class_by_class(learnt, batch, self.classes)
+            first = map_tensors(learnt, lambda scores: scores[:, 0])
+            self._one_class = Layout.of(first, batch.spaces, batch.ids)
+            self.layout = self._one_class.repeated(self.classes)
+            self.learnt = map_tensors(learnt, lambda scores: scores.transpose(0, 1).flatten(0, 1))
+        else:
+            self.learnt, self.layout = learnt, Layout.of(learnt, batch.spaces, batch.ids)
 
     def flat(self, *, anchor: bool = True) -> Tensor:
         """Their sum, in float64 so that a large fixed score does not round the others away."""
-        flat = flattened(self.learnt, spaces_for(self.learnt, self.spaces))
+        flat = self.layout.flatten(self.learnt)
         if self.fixed is not None:
             flat = flat + self.for_each_class(self.fixed.cpu())
         if anchor and self.anchor is not None:
@@ -50,9 +56,14 @@ class BatchScores:
         """A vector over the batch's parts or examples, repeated as its spaces are."""
         return shared.repeat(self.classes) if self.classes else shared
 
-    def cast(self, result: Tensor) -> Tensor:
-        """To the dtype and the device of the scorer's scores."""
-        return like(result, result_like(self.learnt))
+    @uncompiled
+    def winners(self, solved: Solution, value: Tensor) -> Solution:
+        """Of all classes' structures, each example's for its best class in (batch, classes)."""
+        spaces, (count, classes) = self._one_class.spaces, value.shape
+        winner = value.detach().argmax(dim=1).cpu()[example_numbers(spaces)]
+        parts = solved.parts.view(classes, spaces.n_parts).gather(0, winner[None])[0]
+        optimal = solved.optimal.view(classes, count).all(dim=0)
+        return Solution(value, optimal, parts, self._one_class)
 
 
 def is_scorer(value: Any) -> bool:

@@ -11,11 +11,12 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch, Matrix, check_batch
 from lclr_torch.learning.scorers.classes import for_classes
 from lclr_torch.learning.scorers.sparse_product import BlockMatrix, SparseBlock, sparse_product
-from lclr_torch.nn.checks import as_tensor, check_type, whole_number
+from lclr_torch.nn.checks import as_tensor, check_type
 from lclr_torch.nn.func_transforms import uncompiled
-from lclr_torch.nn.scores import check_shapes
+from lclr_torch.nn.layout import Layout
 from lclr_torch.nn.transfers import as_float64, like
 from lclr_torch.spaces.batch import offsets_of
+from lclr_torch.support.checks import whole_number
 
 
 class LinearScorer(nn.Module):
@@ -74,7 +75,7 @@ class LinearScorer(nn.Module):
         Φ(x, h) · u is f(x), but for the batch's fixed scores.
         """
         check_batch(batch)
-        check_shapes(h := as_tensor("the parts of h", h), batch.spaces, "parts")
+        Layout(h := as_tensor("the parts of h", h), batch.spaces, what="parts")  # checks its shape
         chosen, scale = h.numpy(force=True), 1 / batch.size.numpy(force=True)
         widths = {block: span.stop - span.start for block, span in self.slices.items()}
         phi = {block: sparse.csr_array((len(batch), width)) for block, width in widths.items()}

@@ -14,7 +14,8 @@ from lclr_torch.learning.models.spec import TEMPERATURE_KEYS
 from lclr_torch.learning.scorers.linear import LinearScorer
 from lclr_torch.learning.task import Task
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.nn.solution import Choice, Solution
+from lclr_torch.nn.layout import Layout
+from lclr_torch.nn.solution import Solution
 from lclr_torch.pairs.networks.encoder import PairEncoder
 from lclr_torch.pairs.networks.pretrained import PretrainedSpec
 
@@ -66,5 +67,6 @@ class Classifier(LCLR[PooledScorer]):
 
     def forward(self, batch: Batch) -> Solution:
         _, value = self.scorer(batch)
-        nothing = Choice(torch.zeros(batch.spaces.n_parts, dtype=torch.bool), batch.spaces, {})
-        return Solution(value, value.new_ones(len(batch), dtype=torch.bool), nothing)
+        nothing = torch.zeros(batch.spaces.n_parts, dtype=torch.bool)
+        optimal = value.new_ones(len(batch), dtype=torch.bool)
+        return Solution(value, optimal, nothing, Layout(nothing, batch.spaces))
