@@ -80,6 +80,6 @@ def retrieval_metrics(lists: Iterable[tuple[np.ndarray, np.ndarray]]) -> Metrics
     """
     ranks = [1 + np.flatnonzero(yes[np.lexsort((yes, -scores))]) for scores, yes in lists]
     return {
-        "map": float(np.mean([np.mean(np.arange(1, len(own) + 1) / own) for own in ranks])),
-        "mrr": float(np.mean([1 / own[0] for own in ranks])),
+        "map": float(np.mean([np.mean(np.arange(1, len(r) + 1) / r) for r in ranks])),
+        "mrr": float(np.mean([1 / r[0] for r in ranks])),
     }

@@ -194,3 +194,13 @@ def test_a_mistake_is_named(job, report, arguments, message):
     job("alternating", C=1)
     job("alternating", C=2)
     assert message in report(*arguments.split(), code=1)
+
+
+def test_where_names_were_ranked_the_item_is_the_name(job, report):
+    """Each of two names has fifty rows, so the interval spans what one name can change."""
+    for trainer, ranks in ("two_stage", [2, 1]), ("alternating", [1, 1]):
+        folder = job(trainer, test=ranks.count(1) / 2)
+        rows = [{"tokens_a": [name], "rank": rank} for name, rank in zip("xy", ranks, strict=True)]
+        (folder / "predictions.jsonl").write_text("\n".join(map(json.dumps, rows * 50)))
+    [found] = records(report, "--compare", "two_stage", "alternating")
+    assert [float(found[key]) for key in ("difference", "low", "high")] == [0.5, 0, 1]

@@ -2,14 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy import stats
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.reporting.sweeps.grid import Grid, Labels
-from lclr_torch.reporting.sweeps.item_statistics import Formula, formula_of, ratio, statistics_of
+from lclr_torch.reporting.sweeps.item_statistics import (
+    Formula,
+    TaskStatistics,
+    formula_of,
+    ratio,
+    statistics_of,
+)
 from lclr_torch.reporting.sweeps.jobs import Job
 
 RESAMPLES, CONFIDENCE = 10_000, 0.95
@@ -29,15 +35,18 @@ class Difference:
     interval: tuple[float, float] | None  # None if the metric has no known items
 
 
-def differences(grid: Grid, first: str, second: str) -> list[Difference]:
+def differences(
+    grid: Grid, first: str, second: str, of_tasks: TaskStatistics | None = None
+) -> list[Difference]:
     """Compare two learners wherever both have a cell.
 
     Args:
         first, second: each is labels of rows or columns, as `value` or `key=value`, with commas
             between.
+        of_tasks: as for `statistics_of`.
     """
-    found, read = [], cache(statistics_of)
-    for where, places in _pairs(grid, first, second):
+    found, read = [], cache(partial(statistics_of, of_tasks=of_tasks))
+    for where, places in _paired(grid, first, second):
         sides = [grid.cells[place].runs for place in places]
         for metric in grid.metrics(places[0][1]):
             if not all(metric in run.metrics["test"] for runs in sides for run in runs):
@@ -46,7 +55,7 @@ def differences(grid: Grid, first: str, second: str) -> list[Difference]:
             means = [float(grid.cells[place].figures(metric).mean()) for place in places]
             interval = None
             if all(metric in read(run) for runs in sides for run in runs):
-                items = [[[read(run)[metric] for run in runs] for runs in own] for own in by_set]
+                items = [[[read(run)[metric] for run in runs] for runs in both] for both in by_set]
                 interval = paired_interval(items, formula_of(metric))
             found.append(Difference(where, metric, means[0], means[1], interval))
     if not found:
@@ -73,12 +82,12 @@ def paired_interval(
 
     def difference(*drawn: np.ndarray, axis: int) -> np.ndarray | int:
         return sum(
-            weight @ np.array([formula(run[items].sum(axis=-2)) for run in own])
-            for weight, own, items in zip(weights, by_set, drawn, strict=True)
+            weight @ np.array([formula(run[items].sum(axis=-2)) for run in on_set])
+            for weight, on_set, items in zip(weights, by_set, drawn, strict=True)
         )
 
     low, high = stats.bootstrap(
-        [np.arange(len(own[0])) for own in by_set],
+        [np.arange(len(on_set[0])) for on_set in by_set],
         difference,
         n_resamples=RESAMPLES,
         batch=_RESAMPLES_AT_ONCE,
@@ -90,7 +99,10 @@ def paired_interval(
 
 
 def _by_test_set(sides: Sequence[Sequence[Job]], metric: str, who: str) -> list[list[list[Job]]]:
-    split = "alignment_test" if metric.startswith("alignment_") else "test"
+    # A metric named KIND_… is measured on the split KIND_test, if the runs have one.
+    split = f"{metric.partition('_')[0]}_test"
+    if split not in sides[0][0].hashes:
+        split = "test"
     first, second = ({run.hashes.get(split, "") for run in runs} for runs in sides)
     if first != second:
         lone = next(
@@ -106,21 +118,19 @@ def _by_test_set(sides: Sequence[Sequence[Job]], metric: str, who: str) -> list[
     ]
 
 
-def _pairs(grid: Grid, *names: str) -> Iterator[tuple[str, tuple[Place, Place]]]:
+def _paired(grid: Grid, *names: str) -> Iterator[tuple[str, tuple[Place, Place]]]:
     """Cells are paired on each label that varies among the cells of either name."""
     first, second = (_named(grid, name) for name in names)
     if first == second:
         raise LCLRError(f"{' and '.join(names)} name the same runs")
 
+    def varies(axis: int, k: int) -> bool:
+        return any(len({place[axis][k] for place in side}) > 1 for side in (first, second))
+
     def shared(place: Place) -> Place:
         row, column = (
-            tuple(
-                label
-                if any(len({p[axis][k] for p in side}) > 1 for side in (first, second))
-                else ""
-                for k, label in enumerate(place[axis])
-            )
-            for axis in (0, 1)
+            tuple(label if varies(axis, k) else "" for k, label in enumerate(labels))
+            for axis, labels in enumerate(place)
         )
         return row, column
 

@@ -68,14 +68,15 @@ def latex(table: Table) -> str:
     def line(entries: Iterable[str]) -> str:
         return " & ".join(map(escaped, entries)) + r" \\"
 
-    groups = [(group, len(list(own))) for group, own in groupby(g for g, _ in table.figures)]
+    groups = [(group, len(list(same))) for group, same in groupby(g for g, _ in table.figures)]
     spans = [rf"\multicolumn{{{width}}}{{c}}{{{escaped(group)}}}" for group, width in groups]
-    above = [" & ".join([*[""] * len(table.labels), *spans]) + r" \\"]
+    headings = [line([*table.labels, *(name for _, name in table.figures)])]
+    if any(group for group, _ in groups):
+        headings.insert(0, " & ".join([""] * len(table.labels) + spans) + r" \\")
     lines = [
         rf"\begin{{tabular}}{{{'l' * len(table.labels)}{'r' * len(table.figures)}}}",
         r"\toprule",
-        *above * any(group for group, _ in groups),
-        line([*table.labels, *(name for _, name in table.figures)]),
+        *headings,
         r"\midrule",
         *map(line, table.rows),
         r"\bottomrule",

@@ -1,23 +1,30 @@
 """Jobs sorted into rows and columns, and within each cell the settings that do best on dev data."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.reporting.metrics import merit
 from lclr_torch.reporting.sweeps.jobs import Job, Status, is_about_data
 
 Labels = tuple[str, ...]
-Key = TypeVar("Key", bound=Hashable)
 _LEARNER = ("trainer", "model")
 _BASELINES = ("two_stage",)
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]\d+)?")
+
+
+class Summary(NamedTuple):
+    """Of one metric over seeds. A figure is None if there are too few seeds for it."""
+
+    mean: float | None
+    std: float | None
+    seeds: int
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,11 @@ class Cell:
         """The test figure of each seed."""
         tests = (run.metrics["test"] for run in self.runs)
         return np.array([test[metric] for test in tests if metric in test])
+
+    def summary(self, metric: str) -> Summary:
+        seeds = len(figures := self.figures(metric))
+        mean = figures.mean() if seeds else None
+        return Summary(mean, figures.std(ddof=1) if seeds > 1 else None, seeds)
 
     def count(self, status: Status) -> int:
         return sum(job.status is status for job in self.jobs)
@@ -92,10 +104,10 @@ def arrange(
     Learners and data are never picked among: they get rows and columns of their own. Without
     `rows`, so does everything but the trainer's own keys.
     """
-    keys = _keys(jobs)
+    keys = list(settings := _settings(jobs))
     for key in [*(rows or ()), *columns]:
         if key not in keys:
-            varying = ", ".join(_separating(jobs, [], keys)) or "none"
+            varying = ", ".join(_separating(settings, [], keys)) or "none"
             raise LCLRError(f"these runs have no setting {key!r}; those that vary are: {varying}")
     if both := set(rows or ()) & set(columns):
         raise LCLRError(f"{both.pop()} cannot make both the rows and the columns")
@@ -106,10 +118,13 @@ def arrange(
     apart = [k for k in keys if k in _LEARNER or not (rows or k.startswith("trainer."))]
     rows = list(rows or ([] if "trainer" in columns else ["trainer"]))
     about_data = list(filter(is_about_data, keys))
-    columns = [*columns, *_separating(jobs, [*rows, *columns], about_data, across=_LEARNER)]
-    rows += _separating(jobs, [*rows, *columns], apart)
-    placed = _grouped(jobs, lambda job: (job.values(rows), job.values(columns)))
-    cells = {place: _cell(own, select) for place, own in placed.items()}
+    but_learner = [key for key in (*rows, *columns) if key not in _LEARNER]
+    columns = [*columns, *_separating(settings, but_learner, about_data)]
+    rows += _separating(settings, [*rows, *columns], apart)
+    cells = {
+        (labels[: len(rows)], labels[len(rows) :]): _cell(alike, select)
+        for labels, alike in _grouped(settings, [*rows, *columns]).items()
+    }
     return Grid(tuple(rows), tuple(columns), cells, metrics)
 
 
@@ -122,8 +137,9 @@ def _cell(jobs: Sequence[Job], select: str | None) -> Cell:
     finished = [job for job in jobs if job.status is Status.FINISHED]
     if not finished:
         return Cell(jobs, left_out=left_out)
-    keys, candidates = _separating(finished, [], _keys(finished)), []
-    for _, alike in sorted(_grouped(finished, lambda job: _order(job.values(keys))).items()):
+    settings, candidates = _settings(finished), []
+    keys = _separating(settings, [], settings)
+    for _, alike in sorted(_grouped(settings, keys).items(), key=lambda item: _order(item[0])):
         newest = {job.seeds: job for job in alike}
         left_out += [
             (job, "a newer run repeats it") for job in alike if job is not newest[job.seeds]
@@ -154,36 +170,33 @@ def _dev_figure(runs: Sequence[Job], select: str | None) -> float:
     return float(np.nan_to_num(merit(metric, float(mean)), nan=-np.inf))
 
 
-def _keys(jobs: Sequence[Job]) -> list[str]:
-    """Groups first: once they are placed, the keys that follow from them no longer vary."""
-    keys = dict.fromkeys(chain(*(job.settings for job in jobs)))
-    return sorted(keys, key=lambda key: (key.count("."), key not in _LEARNER))
+def _settings(jobs: Sequence[Job]) -> pd.DataFrame:
+    """A row for each job, which is its index, and a column for each key.
 
-
-def _separating(
-    jobs: Sequence[Job], placed: Sequence[str], keys: Iterable[str], *, across: Labels = ()
-) -> list[str]:
-    """Each of `keys` that tells apart two jobs which `placed` and the keys before it do not.
-
-    Args:
-        across: keys of `placed` that are overlooked.
+    Groups come first: once they are placed, the keys that follow from them no longer vary.
     """
-    fixed, added = [key for key in placed if key not in across], list[str]()
+    table = pd.DataFrame([job.settings for job in jobs], index=jobs, dtype=object).fillna("")
+    return table[sorted(table, key=lambda key: (key.count("."), key not in _LEARNER))]
 
-    def groups(*more: str) -> int:
-        return len({job.values([*fixed, *added, *more]) for job in jobs})
 
+def _separating(settings: pd.DataFrame, placed: Sequence[str], keys: Iterable[str]) -> list[str]:
+    """Each of `keys` that tells apart two jobs which `placed` and the keys before it do not."""
+    added: list[str] = []
+    count = len(_grouped(settings, placed))
     for key in keys:
-        if groups(key) > groups():
-            added.append(key)
+        if settings[key].nunique() > 1:
+            before, count = count, len(_grouped(settings, [*placed, *added, key]))
+            if count > before:
+                added.append(key)
     return added
 
 
-def _grouped(jobs: Iterable[Job], key: Callable[[Job], Key]) -> dict[Key, list[Job]]:
-    groups = defaultdict(list)
-    for job in jobs:
-        groups[key(job)].append(job)
-    return groups
+def _grouped(settings: pd.DataFrame, keys: Sequence[str]) -> dict[Labels, list[Job]]:
+    if not keys:
+        return {(): list(settings.index)}
+    columns = [settings.get(key, [""] * len(settings)) for key in keys]
+    groups = settings.index.to_series().groupby(columns, sort=False)
+    return {labels: list(jobs) for labels, jobs in groups}
 
 
 def _order(labels: Labels) -> tuple:

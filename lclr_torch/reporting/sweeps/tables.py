@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from lclr_torch.reporting.metrics import is_fraction
 from lclr_torch.reporting.sweeps.bootstrap import CONFIDENCE, RESAMPLES, Difference
 from lclr_torch.reporting.sweeps.grid import Cell, Grid
@@ -60,23 +58,15 @@ def grid_records(grid: Grid) -> list[dict[str, Any]]:
         labels = dict(zip((*grid.row_keys, *grid.column_keys), (*row, *column), strict=True))
         setbacks = {str(status): cell.count(status) for status in _SETBACKS}
         for metric in grid.metrics(column) or [""]:
-            figures = cell.figures(metric)
-            summary = {
-                "metric": metric,
-                "mean": figures.mean() if len(figures) else None,
-                "std": figures.std(ddof=1) if len(figures) > 1 else None,
-                "seeds": len(figures),
-                "picked": cell.picked,
-            }
+            summary = {"metric": metric, **cell.summary(metric)._asdict(), "picked": cell.picked}
             records.append(labels | summary | setbacks)
     return records
 
 
 def difference_table(differences: Sequence[Difference], first: str, second: str) -> Table:
-    placed = any(each.where for each in differences)
     rows = [
         [
-            *[each.where] * placed,
+            each.where,
             each.metric,
             _number(each.metric, each.first),
             _number(each.metric, each.second),
@@ -90,7 +80,9 @@ def difference_table(differences: Sequence[Difference], first: str, second: str)
     caption += f" Paired bootstrap over test items, {RESAMPLES:,} resamples."
     whole = dict.fromkeys(each.metric for each in differences if each.interval is None)
     notes = [f"{metric} cannot be taken apart into test items" for metric in whole]
-    return Table([*["where"] * placed, "metric"], figures, rows, caption, notes)
+    if any(each.where for each in differences):
+        return Table(["where", "metric"], figures, rows, caption, notes)
+    return Table(["metric"], figures, [row[1:] for row in rows], caption, notes)
 
 
 def difference_records(differences: Sequence[Difference]) -> list[dict[str, Any]]:
@@ -100,11 +92,6 @@ def difference_records(differences: Sequence[Difference]) -> list[dict[str, Any]
         | dict(zip(("low", "high"), each.interval or (None, None), strict=True))
         for each in differences
     ]
-
-
-def mean_and_spread(metric: str, figures: np.ndarray) -> str:
-    mean = _number(metric, figures.mean())
-    return f"{mean} ± {_number(metric, figures.std(ddof=1))}" if len(figures) > 1 else mean
 
 
 def _number(metric: str, value: float, sign: str = "") -> str:
@@ -129,14 +116,17 @@ def setbacks(cell: Cell) -> str:
 def _entry(cell: Cell | None, metric: str, *, first: bool) -> str:
     if cell is None:
         return _NOTHING
-    figures, lost = cell.figures(metric), setbacks(cell) if first else ""
-    if not len(figures):
+    summary, lost = cell.summary(metric), setbacks(cell) if first else ""
+    if summary.mean is None:
         return lost or _NOTHING
-    return mean_and_spread(metric, figures) + f" ({lost})" * bool(lost)
+    entry = _number(metric, summary.mean)
+    if summary.std is not None:
+        entry += f" ± {_number(metric, summary.std)}"
+    return f"{entry} ({lost})" if lost else entry
 
 
 def _remarks(cell: Cell, usual_seeds: int) -> list[str]:
     remarks = [f"{cell.picked}, the best of {cell.choices} on dev"] if cell.picked else []
     if 0 < len(cell.runs) < usual_seeds:
-        remarks.append(f"{len(cell.runs)} seed{'s' * (len(cell.runs) > 1)}")
+        remarks.append(f"{len(cell.runs)} seeds" if len(cell.runs) > 1 else "1 seed")
     return remarks

@@ -1,0 +1,52 @@
+"""The metrics of the pair tasks, taken apart into items for the bootstrap of `lclr report`."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from lclr_torch.reporting.metrics import retrieval_metrics
+from lclr_torch.reporting.sweeps.item_statistics import Records, Statistics
+from lclr_torch.reporting.sweeps.jobs import Job
+
+
+def pair_statistics(run: Job, records: Records) -> Statistics:
+    right = [(record["prediction"] == record["gold"], 1) for record in records if "gold" in record]
+    found = {"pair_accuracy": right} | _names(records)
+    if "map" in run.metrics["test"]:
+        found |= _questions(records)
+    if "alignment_f1" in run.metrics["test"]:
+        found |= _links(run.lines("alignment_predictions.jsonl"))
+    return found
+
+
+def _names(records: Records) -> Statistics:
+    """Where names were ranked, the item is the distinct name."""
+    ranks = {tuple(record["tokens_a"]): record["rank"] for record in records if "rank" in record}
+    if not ranks:
+        return {}
+    return {
+        "accuracy": [(rank == 1, 1) for rank in ranks.values()],
+        "mrr": [(1 / rank, 1) for rank in ranks.values()],
+    }
+
+
+def _questions(records: Records) -> Statistics:
+    """Where answers were ranked, the item is the question."""
+    candidates = defaultdict(list)
+    for record in records:
+        score = -np.inf if record["score"] is None else record["score"]
+        candidates[record.get("a")].append((score, record["gold"]))
+    lists = [tuple(map(np.array, zip(*scored, strict=True))) for scored in candidates.values()]
+    figures = [retrieval_metrics([(scores, gold)]) for scores, gold in lists if gold.any()]
+    return {metric: [(each[metric], 1) for each in figures] for metric in ("map", "mrr")}
+
+
+def _links(records: Records) -> Statistics:
+    sides = [
+        [set(map(tuple, r[side])) for side in ("alignment", "gold_alignment")] for r in records
+    ]
+    return {
+        "alignment_precision": [(len(found & gold), len(found)) for found, gold in sides],
+        "alignment_recall": [(len(found & gold), len(gold)) for found, gold in sides],
+        "alignment_f1": [(2 * len(found & gold), len(found) + len(gold)) for found, gold in sides],
+    }
