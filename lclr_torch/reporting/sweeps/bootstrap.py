@@ -45,6 +45,8 @@ def differences(
             between.
         of_tasks: as for `statistics_of`.
     """
+    if of_tasks is None:  # Until the callers have switched.
+        from lclr_torch.pairs.item_statistics import pair_statistics as of_tasks
     found, read = [], cache(partial(statistics_of, of_tasks=of_tasks))
     for where, places in _paired(grid, first, second):
         sides = [grid.cells[place].runs for place in places]
