@@ -102,7 +102,7 @@ class ILPLayer(nn.Module):
         solve = partial(self._solve_k_best, k)
         request = Request(solve, layout.spaces, tuple(layout.shapes), layout.ids, answers=(k,))
         answers = zip(*(result.unbind(-1) for result in _argmax(scores, request)), strict=True)
-        return [_solution(scores, layout, *answer) for answer in answers]
+        return [_solution(scores, layout, value.clone(), *rest) for value, *rest in answers]
 
     @uncompiled
     def distribution(

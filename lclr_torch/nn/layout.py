@@ -25,6 +25,8 @@ from lclr_torch.spaces.space import Space
 Scores = Tensor | Mapping[str, Tensor]
 Spaces = Sequence[Space] | Space
 
+_MAPPING = dict | Mapping  # the usual case first, since its test is much quicker
+
 
 class OneSpace(SpaceBatch):
     """A batch for which the caller gave one space and not a list. Nothing in it is padded."""
@@ -131,7 +133,7 @@ class Layout:
     def scaled_by_example(self, tensors: list[Tensor], factors: Tensor) -> list[Tensor]:
         if not self.shapes:
             return [scaled_by_example(tensors[0], factors, self.spaces)]
-        return [block * factors.reshape(len(factors), *[1] * (block.ndim - 1)) for block in tensors]
+        return [block * factors.reshape(-1, *[1] * (block.ndim - 1)) for block in tensors]
 
     def sum_by_example(self, tensors: list[Tensor]) -> Tensor:
         if not self.shapes:
@@ -156,19 +158,19 @@ def flat_array(spaces: SpaceBatch, names: Collection[str], *tensors: Tensor) -> 
 
 
 def as_tensors(target: Any, what: str, dtype: torch.dtype) -> Scores:
-    """In the same form, detached and on the CPU. What is not floating-point yet gets `dtype`."""
+    """In the same form, on the CPU. What is not floating-point yet gets `dtype`."""
 
     def converted(block: Any) -> Tensor:
-        tensor = as_tensor(f"the {what}", block).detach().cpu()
+        tensor = as_tensor(f"the {what}", block).cpu()
         return tensor if tensor.is_floating_point() else tensor.to(dtype)
 
-    if isinstance(target, Mapping):
+    if isinstance(target, _MAPPING):
         return {name: converted(block) for name, block in target.items()}
     return converted(target)
 
 
 def tensors_of(scores: Scores) -> list[Tensor]:
-    return list(scores.values()) if isinstance(scores, Mapping) else [scores]
+    return list(scores.values()) if isinstance(scores, _MAPPING) else [scores]
 
 
 def padded_shapes(scores: Scores) -> dict[str, tuple[int, ...]]:

@@ -41,8 +41,10 @@ def structured_hinge(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Pa
     """
     layout = _layout_for(layer, scores, spaces)
     gold = known_parts(target, layout.spaces, _GOLD)
-    completed = _completion(layer, layout.values(scores), layout.spaces, gold)
-    return loss_augmented(layer, scores, layout, 1.0 * gold.zeros - gold.ones, completed).value
+    flat, costs = layout.values(scores), 1.0 * gold.zeros - gold.ones
+    completed = _completion(layer, flat, layout.spaces, gold)
+    _, lead, gradient = _hinge(layer, flat, layout, costs, completed)
+    return _attached(lead, gradient, scores, layout)
 
 
 @uncompiled
@@ -59,16 +61,8 @@ def loss_augmented(
         costs: (parts,) what choosing each part adds to the distance from the target.
         target: bool (parts,). By default it has no part, and so scores zero.
     """
-    spaces, offsets = layout.spaces, layout.spaces.offsets
-    target = np.zeros(spaces.n_parts, bool) if target is None else target
-    exact = near = layout.values(scores)
-    if not are_ordinary(exact):  # a huge score would absorb the costs
-        check_scores(spaces, exact, layout.ids)
-        near = shrunk(exact, offsets)
-    rival = layer.solve(spaces, augmented := near + costs, layout.ids)
-    lead, gradient = _lead(augmented, rival.h, target, offsets, 1.0)
-    if near is not exact:
-        lead += _lead(exact - np.nan_to_num(near), rival.h, target, offsets, 1.0)[0]
+    target = np.zeros(layout.spaces.n_parts, bool) if target is None else target
+    rival, lead, gradient = _hinge(layer, layout.values(scores), layout, costs, target)
     value = _attached(np.where(rival.found, lead, -inf), gradient, scores, layout)
     optimal = torch.from_numpy(rival.routes != Route.UNPROVEN.value).to(layout.device)
     return Solution(value, optimal, torch.from_numpy(rival.h), layout)
@@ -131,6 +125,21 @@ def spo_plus(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Parts) -> 
     found = layer.solve(batch.repeated(2), both.ravel(), [*layout.ids] * 2).h
     lead, gradient = _lead(both[0], found[: len(s)], found[len(s) :], batch.offsets, 2.0)
     return _attached(lead, gradient, scores, layout)
+
+
+def _hinge(
+    layer: ILPLayer, scores: np.ndarray, layout: Layout, costs: np.ndarray, target: np.ndarray
+) -> tuple[Argmax, np.ndarray, np.ndarray]:
+    """The rival, its lead (scores + costs) · (rival − target), and the gradient of that."""
+    near, offsets = scores, layout.spaces.offsets
+    if not are_ordinary(scores):  # a huge score would absorb the costs
+        check_scores(layout.spaces, scores, layout.ids)
+        near = shrunk(scores, offsets)
+    rival = layer.solve(layout.spaces, augmented := near + costs, layout.ids)
+    lead, gradient = _lead(augmented, rival.h, target, offsets, 1.0)
+    if near is not scores:
+        lead += _lead(scores - np.nan_to_num(near), rival.h, target, offsets, 1.0)[0]
+    return rival, lead, gradient
 
 
 @compiled
