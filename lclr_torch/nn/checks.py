@@ -12,7 +12,6 @@ from torch import Tensor
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
-from lclr_torch.support.checks import whole_number as whole_number
 
 Value = TypeVar("Value")
 

@@ -146,8 +146,6 @@ class ILPLayer(nn.Module):
             self.solves[route] += count
         return argmax
 
-    _solve = solve
-
     def _use_diagrams(self, use: bool) -> None:
         if not use and self.solver.name == "auto":
             self.solver = replace(self.solver, name="kernels")

@@ -37,12 +37,7 @@ class Solution:
     value: Tensor
     optimal: Tensor
     parts: Tensor
-    layout: Layout = None
-
-    def __post_init__(self):
-        if isinstance(choice := self.parts, Choice):
-            self.parts, self.layout = choice.chosen, Layout(choice.chosen, choice.spaces)
-            self.layout.shapes = choice.padded_shapes
+    layout: Layout
 
     @property
     def choice(self):

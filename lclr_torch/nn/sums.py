@@ -62,8 +62,6 @@ def log_sum(
     max_nodes: int = MAX_NODES,
 ) -> LogSum:
     """log Σ_h exp(scores · h / temperature) of each example."""
-    if isinstance(scores, Sums):  # until the models have switched
-        return LogSum(scores, spaces)
     check_positive("temperature", temperature)
     if not isinstance(max_nodes, Integral) or not 0 < max_nodes <= MOST_NODES:
         raise LCLRError(
