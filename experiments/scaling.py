@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+import numpy as np
 import torch
 
 import lclr_torch as lclr
@@ -33,8 +34,8 @@ def measure(title: str, *arguments: str) -> None:
     )
 
 
-def last_epoch(folder: str) -> dict:
-    return json.loads(Path(folder, "history.jsonl").read_text().splitlines()[-1])
+def epochs_of(folder: str) -> list[dict]:
+    return list(map(json.loads, Path(folder, "history.jsonl").read_text().splitlines()))
 
 
 def write_lines(name: str, lines, count: int) -> str:
@@ -53,7 +54,7 @@ def sizes() -> None:
     ]
     for n in (3_000, 30_000):
         measure(f"train, {n} names", "train", *job, f"data.train_size={n}", f"hydra.run.dir={n}")
-        print(f"  in the epochs: {last_epoch(str(n))['seconds']:.1f} s")
+        print(f"  in the epochs: {epochs_of(str(n))[-1]['seconds']:.1f} s")
     for n in (20_000, 200_000):
         measure(f"predict, {n}", "predict", "3000", write_lines("in.tsv", map("\t".join, pairs), n))
     listed = write_lines("list.txt", (b for _, b in pairs), 1000)
@@ -63,18 +64,24 @@ def sizes() -> None:
 
 
 def ranks() -> None:
-    seconds = {}
-    for count in (1, 2):
-        torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={count}"]
-        torchrun += ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1"]
-        job = ["train", "task=paraphrase", "data.test_size=50", f"hydra.run.dir=ranks{count}"]
-        env = os.environ | {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
-        subprocess.run([*torchrun, *LCLR[1:], *job], env=env, check=True, **QUIET)
-        last = last_epoch(f"ranks{count}")
-        seconds[count] = last["seconds"] / last["epoch"]
-        print(f"{count} ranks: {seconds[count]:.2f} s an epoch, {seconds[1] / seconds[count]:.2f}×")
-    one, two = (lclr.load(f"ranks{count}").model.scorer.u.detach() for count in (1, 2))
-    print(f"the weights differ by {(one - two).abs().max():.1e}, of {one.abs().max():.1f}")
+    """Each step has a cost that ranks cannot share, so the gain grows with the batch."""
+    for batch_size in (64, 256):
+        one, two = (epoch_seconds(count, batch_size) for count in (1, 2))
+        print(f"batches of {batch_size}: {one:.2f} s and {two:.2f} s an epoch, {one / two:.2f}×")
+        u, other = (lclr.load(f"{n}x{batch_size}").model.scorer.u.detach() for n in (1, 2))
+        print(f"  the weights differ by {(u - other).abs().max():.1e}, of {u.abs().max():.1f}")
+
+
+def epoch_seconds(count: int, batch_size: int) -> float:
+    """The median, which leaves out the imports and the loading of kernels in the first epoch."""
+    torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={count}"]
+    torchrun += ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1"]
+    folder = f"{count}x{batch_size}"
+    job = ["train", "task=paraphrase", "data.test_size=50", f"trainer.batch_size={batch_size}"]
+    env = os.environ | {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
+    command = [*torchrun, *LCLR[1:], *job, f"hydra.run.dir={folder}"]
+    subprocess.run(command, env=env, check=True, **QUIET)
+    return float(np.median(np.diff([epoch["seconds"] for epoch in epochs_of(folder)])))
 
 
 def kills() -> None:
@@ -90,7 +97,7 @@ def kills() -> None:
             )
         except subprocess.TimeoutExpired:  # which sends SIGKILL
             epochs.append(
-                last_epoch("killed")["epoch"] if Path("killed/history.jsonl").exists() else None
+                epochs_of("killed")[-1]["epoch"] if Path("killed/history.jsonl").exists() else None
             )
         arguments = ["train", "resume=killed"]
     subprocess.run([*LCLR, *arguments], check=True, **QUIET)

@@ -115,6 +115,7 @@ class Driver:
     def _run_epoch(self) -> None:
         at, self._clock = self._position, perf_counter()
         steps = self._steps_of_epoch()
+        self._model.train()
         for number in steps[at.step :]:
             self._step(number, len(steps))
             self._results.seconds += perf_counter() - self._clock
@@ -123,6 +124,7 @@ class Driver:
             if at.step < len(steps) and self.checkpoints.is_due():
                 self._save()
             self._clock = perf_counter()
+        self._model.eval()
         fit_argmax_bias(self.problem)
         measured = self._measure(len(steps))
         self._report(at.epoch + 1, measured)
@@ -148,14 +150,12 @@ class Driver:
         at, self._can_save = self._position, n_steps > 1
         # Dropout is seeded for each step, so a resumed run drops what it would have dropped.
         seed = hash((at.rng["state"]["state"], at.epoch * n_steps + at.step, self._group.rank))
-        on_cpu = next(self._model.parameters()).is_cpu
+        on_cpu = self.problem.parameters[0].is_cpu
         (torch.default_generator.manual_seed if on_cpu else torch.manual_seed)(seed)
         if any(self.temperatures):
             self._model.temperature = self.temperatures[at.epoch]
         with _atomic(self._model, self.problem.losses) if n_steps > 1 else ExitStack():
-            self._model.train()
             estimate = self.learner.step(number)
-            self._model.eval()
             if any(self.temperatures):  # the run predicts by the maximum, with a bias fitted for it
                 self._model.trained_temperature = 0.0
             at.loss += np.nan if estimate is None else float(estimate)

@@ -56,8 +56,8 @@ class TrainingProblem:
         Both are per example and per unit of C, so that one learning rate suits any size and any C.
         """
         model, data = self.model, self.data
-        model.zero_grad()
-        for weights in model.parameters():
+        for weights in self.parameters:
+            weights.grad = None
             finite(weights.detach().sum())
         losses = self._of_share(self._data_parallel, number)
         regulariser = self.spec.regulariser(model) / (self.C * data.n_examples)
@@ -65,7 +65,7 @@ class TrainingProblem:
         estimate = regularised(regulariser, losses, data.group.size / data.size_of(number))
         finite(estimate).backward()
         if self.spec.max_grad_norm is not None:
-            nn.utils.clip_grad_norm_(model.parameters(), self.spec.max_grad_norm)
+            nn.utils.clip_grad_norm_(self.parameters, self.spec.max_grad_norm)
         return estimate.detach()
 
     @torch.no_grad()
@@ -77,6 +77,11 @@ class TrainingProblem:
             self.spec.regulariser(self.model).cpu().double(), np.float64(total), self.C
         )
         return EpochLoss(finite(objective).item(), total / self.data.n_examples)
+
+    @cached_property
+    def parameters(self) -> list[nn.Parameter]:
+        """Listed once, since each walk over the modules adds to the fixed cost of a step."""
+        return list(self.model.parameters())
 
     @cached_property
     def losses(self) -> nn.Module:

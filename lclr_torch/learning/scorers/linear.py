@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch, Matrix, check_batch
 from lclr_torch.learning.scorers.classes import for_classes
-from lclr_torch.learning.scorers.sparse_product import BlockMatrix, SparseBlock, sparse_product
+from lclr_torch.learning.scorers.sparse_product import BlockMatrix, SparseBlock
 from lclr_torch.nn.checks import as_tensor, check_type
 from lclr_torch.nn.func_transforms import uncompiled
 from lclr_torch.nn.layout import Layout
@@ -111,7 +111,7 @@ class LinearScorer(nn.Module):
                 blocks.append(SparseBlock(matrix.tocsr(), parts, span))
         if dense and not blocks:
             return batch.flatten(dense)
-        flat = sparse_product(BlockMatrix(blocks, batch.spaces.n_parts, len(u)), u)
+        flat = BlockMatrix(blocks, batch.spaces.n_parts, len(u)).times(u)
         return flat + batch.flatten(dense) if dense else flat
 
     def extra_repr(self) -> str:

@@ -5,16 +5,16 @@ parts have a gradient, so the backward pass skips the rows of all others.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
 
-from lclr_torch.nn.func_transforms import uncompiled
+from lclr_torch.nn.func_transforms import linear
 from lclr_torch.nn.transfers import as_arrays, like
 from lclr_torch.support.jit import compiled, unsigned
 
@@ -27,54 +27,31 @@ class SparseBlock(NamedTuple):
 
 @dataclass(frozen=True)
 class BlockMatrix:
-    """A (parts, weights) matrix that is zero outside its blocks, or the transpose of one."""
+    """A (parts, weights) matrix that is zero outside its blocks."""
 
     blocks: Sequence[SparseBlock]
     n_parts: int
     n_weights: int
-    transposed: bool = False
 
-    def times(self, vectors: np.ndarray) -> np.ndarray:
-        """The product with an array, along the array's first axis."""
+    def times(self, u: Tensor) -> Tensor:
+        """The product along the first axis of u."""
+        return linear(lambda u: self._product(u, transposed=False), [self.transposed_times], u)
+
+    def transposed_times(self, grad: Tensor) -> Tensor:
+        return linear(lambda grad: self._product(grad, transposed=True), [self.times], grad)
+
+    def _product(self, tensor: Tensor, *, transposed: bool) -> Tensor:
+        [vectors] = as_arrays([tensor])
         dtype = np.result_type(vectors, *(block.features.dtype for block in self.blocks))
         columns = np.array(vectors, dtype, order="C").reshape(len(vectors), prod(vectors.shape[1:]))
-        out = np.zeros(
-            (self.n_weights if self.transposed else self.n_parts, columns.shape[1]), dtype
-        )
+        out = np.zeros((self.n_weights if transposed else self.n_parts, columns.shape[1]), dtype)
         for features, parts, weights in self.blocks:
             arrays = features.indptr, features.indices, features.data, parts
-            if self.transposed:
+            if transposed:
                 _add_transposed(*arrays, columns, out[weights])
             else:
                 _multiply(*arrays, columns[weights], out)
-        return out.reshape(len(out), *vectors.shape[1:])
-
-
-@uncompiled
-def sparse_product(matrix: BlockMatrix, u: Tensor) -> Tensor:
-    return _Product.apply(matrix, u)
-
-
-class _Product(torch.autograd.Function):
-    @staticmethod
-    def forward(matrix: BlockMatrix, vector: Tensor) -> Tensor:
-        return like(torch.from_numpy(matrix.times(as_arrays([vector])[0])), vector)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
-        ctx.matrix = inputs[0]
-
-    @staticmethod
-    def vmap(info: Any, axes: tuple, matrix: BlockMatrix, vector: Tensor) -> tuple[Tensor, int]:
-        return _Product.apply(matrix, vector.movedim(axes[1], -1)), vector.ndim - 1
-
-    @staticmethod
-    def jvp(ctx: Any, _: None, tangent: Tensor) -> Tensor:
-        return _Product.apply(ctx.matrix, tangent)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
-        return None, _Product.apply(replace(ctx.matrix, transposed=not ctx.matrix.transposed), grad)
+        return like(torch.from_numpy(out.reshape(len(out), *vectors.shape[1:])), tensor)
 
 
 @compiled
