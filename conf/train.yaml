@@ -18,6 +18,9 @@ trainer:
   C: ${oc.select:loss.default_C.subgradient,1}
   # The same, for the two-stage model that training starts from.
   two_stage_C: ${oc.select:loss.default_C.two_stage,1}
+  # How two-stage chooses among the heuristic's tied structures: by a fixed rule, which every solver
+  # follows, or as the solver happens to. The values are rule and solver.
+  two_stage_ties: rule
   # The number of epochs or, for a learner that works in rounds, the most rounds.
   epochs: ${tuned.epochs}
   # The number of examples in a step. By default it is tuned.batch_size, reduced until an epoch has

@@ -17,7 +17,6 @@ from lclr_torch.data.rows import Pair
 from lclr_torch.pairs.corpora.wikidata import _SHA256, _URL, wikidata
 from lclr_torch.pairs.names.full_names import LEVELS
 from lclr_torch.pairs.text.folding import folded
-from lclr_torch.runs.run import predictor_of
 
 QUERIES, LIST, WORDS, UNMATCHED = 300, 5000, 3000, 1500
 SHARE = 0.02  # of the queries that have a match, for the precision
@@ -74,8 +73,8 @@ class Draw:
 
     def best(self, queries: list[str], first: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """Each query's best score, and whether it is that of its own place on the list alone."""
-        score, listed = predictor_of(self.run).score, [b for _, b in self.listed]
-        scores = np.array(list(self.run.task.score_rows(queries, listed, score)))
+        score, listed = self.run.predictor, [b for _, b in self.listed]
+        scores = np.array(list(score.score_rows(queries, listed)))
         top = scores.max(axis=1)
         return top, (scores[:, first:].diagonal() == top) & ((scores == top[:, None]).sum(1) == 1)
 
@@ -101,7 +100,7 @@ class Draw:
             (own, [other[0], *own[1:]], [*own[:2], other[2]])
             for own, other in zip(names, [*names[1:], names[0]], strict=True)
         ]
-        score = predictor_of(self.run).score
+        score = self.run.predictor
         return [
             np.mean(score(list(map(Pair, queries, map(" ".join, side)))) >= 0)
             for side in zip(*mixed, strict=True)
@@ -116,32 +115,32 @@ def verdicts(overrides: list[str]) -> None:
 
 
 def test(overrides: list[str]) -> None:
-    """Revision 2 takes the best order of the words, and leaves none out."""
+    """Without `match_words`, the words take their best order, and none is left out."""
     draws = [Draw(1, seed, overrides) for seed in range(3)]
-    for revision, forms in (3, [*FORMS, AS_GIVEN]), (2, [*TUNED_FORMS[:4], AS_GIVEN]):
+    for matches, forms in (True, [*FORMS, AS_GIVEN]), (False, [*TUNED_FORMS[:4], AS_GIVEN]):
         for draw in draws:
-            draw.run.task._revision = revision
+            draw.run.task.match_words = matches
         for form in forms:
             began = process_time()
             cells = map(spread, zip(*(draw.figures(form) for draw in draws), strict=True))
-            print(revision, form, *cells, f"{process_time() - began:.0f} s", sep=" | ", flush=True)
+            print(matches, form, *cells, f"{process_time() - began:.0f} s", sep=" | ", flush=True)
 
 
 def tune(overrides: list[str]) -> None:
     """One level at a time, for the mean accuracy among each query's nearest candidates."""
     draw = Draw(0, 0, overrides, count=3 * QUERIES)
-    task, score, listed = draw.run.task, predictor_of(draw.run).score, [b for _, b in draw.listed]
+    task, score, listed = draw.run.task, draw.run.predictor, [b for _, b in draw.listed]
     known, shortlists = {}, {}
 
     def of_words(pairs: list[Pair]) -> np.ndarray:
         new = [x for x in pairs if x not in known]
-        known.update(zip(new, score.as_written(new), strict=True))
+        known.update(zip(new, score.as_written.words(new), strict=True))
         return np.array([known[x] for x in pairs])
 
     for form in TUNED_FORMS:
         queries = [folded(FORMS[form].format(*a.split())) for a, _ in draw.asked]
         for k, (query, f) in enumerate(
-            zip(queries, task.score_rows(queries, listed, score), strict=True)
+            zip(queries, score.score_rows(queries, listed), strict=True)
         ):
             rivals = [j for j in np.argsort(-f)[:SHORTLIST] if j != k and f[j] > f[k] - 1.5]
             shortlists[form, k] = [Pair(query, folded(listed[j])) for j in (k, *rivals)]
@@ -149,7 +148,7 @@ def tune(overrides: list[str]) -> None:
     def accuracies(levels: dict[str, float]) -> list[float]:
         LEVELS.update(levels)
         pairs = [x for own in shortlists.values() if own[1:] for x in own]
-        parted = task._full_names.decompositions(pairs, of_words)
+        parted = task.full_names.decompositions(pairs, of_words)
         f = {x: own.score for x, own in zip(pairs, parted, strict=True)}
         right = [all(f[own[0]] > f[x] for x in own[1:]) for own in shortlists.values()]
         return np.reshape(right, (len(TUNED_FORMS), -1)).mean(axis=1).round(3).tolist()

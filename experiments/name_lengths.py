@@ -11,7 +11,7 @@ import numpy as np
 from experiments.jobs import run_of
 from lclr_torch.pairs.text.folding import folded
 from lclr_torch.pairs.text.sounds import sound
-from lclr_torch.runs.run import Run, predictor_of
+from lclr_torch.runs.run import Run
 
 LANGUAGES = "ar", "el", "he", "hi", "ja", "ko", "ru", "th", "zh"
 LENGTHS = *range(1, 13), 16, 24, 32, 64, 128
@@ -27,7 +27,7 @@ def yes_rates(run: Run, lengths: Sequence[int] = LENGTHS, count: int = 100) -> n
         [_cut(names, length, rng) for length in lengths for _ in range(count)]
         for names in ([r["a"] for r in records[::2]], [r["b"] for r in records[1::2]])
     )
-    yes = np.array(list(run.task.score_rows(a, b, predictor_of(run).score))) >= 0
+    yes = np.array(list(run.predictor.score_rows(a, b))) >= 0
     sounds = (np.array([" ".join(map(sound, name)) for name in side]) for side in (a, b))
     unrelated, cells = np.not_equal.outer(*sounds), (len(lengths), count) * 2
     return (yes & unrelated).reshape(cells).sum((1, 3)) / unrelated.reshape(cells).sum((1, 3))

@@ -5,6 +5,7 @@ python -m experiments.name_lists {baseline,speed,calibration} RUN
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
@@ -16,8 +17,8 @@ from rapidfuzz import distance, process
 import lclr_torch as lclr
 from experiments.jobs import SEEDS, splits_of, spread
 from lclr_torch.data.splits import Splits
-from lclr_torch.learning.score import Score
 from lclr_torch.pairs.corpora.wikidata import wikidata
+from lclr_torch.pairs.inference import in_tiles
 from lclr_torch.pairs.text.folding import folded
 from lclr_torch.reporting.metrics import gold_rank, ranking_metrics
 from lclr_torch.runs.run import Run
@@ -62,9 +63,9 @@ def speed(run: Run, splits: Splits) -> None:
         print(f"{len(queries)} × {len(candidates)}, {workers} workers: {rate:.1f} million pairs/s")
     # What the ranking kernel saves: the same scores by building features and calling the layer.
     run.model.layer, some, seconds = lclr.ILPLayer(), queries[:COMPARED], []
-    for scorers in ((run.model.scorer,), ()):
-        score, began = Score(run.task, run.model, scorers), perf_counter()
-        list(run.task.score_rows(some, candidates, score))
+    for score_rows in (run.predictor.score_rows, partial(in_tiles, run.predictor)):
+        began = perf_counter()
+        list(score_rows(some, candidates))
         seconds.append(perf_counter() - began)
     print(f"{len(some)} queries: the kernel is {seconds[1] / seconds[0]:.0f}× as fast as the layer")
 

@@ -18,6 +18,7 @@ from .nn.gradients import PerturbedILP as PerturbedILP
 from .nn.layer import ILPLayer as ILPLayer
 from .nn.solution import Solution as Solution
 from .nn.sparsemap import SparseMAP as SparseMAP
+from .pairs.run import PairRun as PairRun
 from .pairs.words.untrained import align as align
 from .runs.run import Run as Run
 from .runs.storage import load as load

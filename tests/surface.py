@@ -24,10 +24,30 @@ from lclr_torch.runs.explanation import Explanation
 RECORD = Path(__file__).with_name("surface.txt")
 # Other modules use these, but the manual does not offer them.
 _INTERNAL = {
-    "Batch": ("slots", "parses", "anchor", "group"),
+    "Batch": ("slots", "anchor", "group"),
     "LCLR": ("part_scores", "named_parameters", "anchored", "current_temperature", "flat_scores"),
     "LinearScorer": ("owner", "extra_repr"),
-    "Run": ("probabilities", "reading", "spec"),
+    "Run": (
+        "finish",
+        "pictures",
+        "prediction_files",
+        "predictor",
+        "probabilities",
+        "reader",
+        "spec",
+        "stream_predictions",
+    ),
+    "PairRun": (
+        "k_best",
+        "pictures",
+        "prediction_files",
+        "predictor",
+        "predictor_class",
+        "reader",
+        "stream_links",
+        "stream_rankings",
+        "task",
+    ),
     "Space": (
         "added",
         "auxiliaries",
@@ -47,19 +67,9 @@ _INTERNAL = {
         "structure",
         "within",
     ),
-    "Task": (
-        "allowed",
-        "check_all",
-        "check_fit",
-        "check_label_kind",
-        "check_labels",
-        "feasible",
-        "mine",
-        "mines",
-        "numbered_labels",
-        "readings",
-        "tags",
-    ),
+    "Explanation": ("verdict", "structure", "threshold"),
+    "ILPLayer": ("solve",),
+    "Solution": ("parts", "layout"),
 }
 
 
@@ -97,7 +107,7 @@ def _members(name, value) -> dict:
         inherited = ChainMap(*map(_declared, value.__mro__))
         return {member: inherited[member] for member in _OFFERED[name].split()}
     # Users get these, and do not make them.
-    is_made = value not in (lclr.Run, Explanation, lclr.Solution, lclr.Space)
+    is_made = value not in (lclr.Run, lclr.PairRun, Explanation, lclr.Solution, lclr.Space)
     return {
         member: item
         for member, item in _declared(value).items()

@@ -10,6 +10,8 @@ task:
   hard_share: 0.6
   mined: null
   any_order: true
+  match_words: true
+  folding: full
   sounds: true
   longest: ${oc.select:tuned.longest,null}
 

@@ -46,7 +46,7 @@ def measure(rule: object) -> None:
     corpus, rng = msrp(), np.random.default_rng(0)
     rows = [*corpus.train, *corpus.dev]
     task = Paraphrase(constraints=[rule] if rule else [], on_infeasible="negative")
-    task.check_all(rows)
+    task.check_rows(rows)
     task.prepare(rows, rng)
     task._constraints._cache = Cache(cold := f"rows{uuid4().hex}", "")
     parsed = task._parsed([row.x for row in rows])

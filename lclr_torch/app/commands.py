@@ -11,20 +11,17 @@ from typing import Any
 
 from lclr_torch.app.output import print_lines, print_records, with_progress
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.files.parallel import stream_parallel
-from lclr_torch.pairs.files.readers import ReadOptions
-from lclr_torch.pairs.pharaoh import pharaoh_lines
-from lclr_torch.pairs.task import PairTask
-from lclr_torch.runs.run import Run, evaluation, predictions, predictor_of, rankings, recalibrate
-from lclr_torch.runs.storage import MANIFEST, load
+from lclr_torch.pairs.run import PairRun
+from lclr_torch.runs.files import MANIFEST
+from lclr_torch.runs.run import Run
+from lclr_torch.runs.storage import load
 from lclr_torch.support.files import json_line
 
 
 def _align(options: Namespace) -> None:
     run = _aligner(options)
-    reading = replace(_reading(run, options), label_kind=run.task.label_kind)
-    rows = stream_parallel(options.file, reading)
-    print_lines(with_progress(pharaoh_lines(predictor_of(run), rows), sum(1 for _ in rows)))
+    rows = run.reader.parallel(run.task, options.file)
+    print_lines(with_progress(run.stream_links(rows), sum(1 for _ in rows)))
 
 
 def _evaluate(options: Namespace) -> None:
@@ -41,26 +38,25 @@ def _evaluate(options: Namespace) -> None:
     elif options.run is None:
         raise LCLRError("give both RUN and FILE")
     else:
-        metrics = evaluation(run := _run(options), options.file, _reading(run, options))
+        metrics = _run(options).evaluate(options.file)
     sys.stdout.write(json_line(metrics))
 
 
 def _predict(options: Namespace) -> None:
     run = _run(options)
-    records = predictions(run, options.file, _reading(run, options))
+    records = run.stream_predictions(options.file)
     print_records(records, as_they_come=run.task.check_is_complete)
 
 
 def _rank(options: Namespace) -> None:
-    sides, reading = (options.queries, options.candidates), ReadOptions(encoding=options.encoding)
-    run = _run(options)
-    ranked = rankings(run, *sides, reading, top=options.top, threshold=options.threshold)
+    run, sides = _pair_run(options), (options.queries, options.candidates)
+    ranked = run.stream_rankings(*sides, options.top, options.threshold)
     print_records(ranked, as_they_come=run.task.check_is_complete)
 
 
 def _calibrate(options: Namespace) -> None:
-    run, aims = _run(options), {"precision": options.precision, "share": options.share}
-    found = recalibrate(run, options.file, options.list, _reading(run, options), **aims)
+    run, listed = _pair_run(options), None if options.list is None else Path(options.list)
+    found = run.calibrate(options.file, options.precision, candidates=listed, share=options.share)
     sys.stdout.write(json_line(found))
 
 
@@ -79,7 +75,7 @@ def _explain(options: Namespace) -> None:
 
 
 def _input_of(run: Run, text: str) -> Any:
-    if isinstance(run.task, PairTask):
+    if isinstance(run, PairRun):
         raise LCLRError("this run explains two texts; give both A and B")
     try:
         return json.loads(text)
@@ -92,26 +88,31 @@ def _token_or_positions(end: str) -> list[Any]:
 
 
 def _run(options: Namespace) -> Run:
-    return load(options.run, allow=options.allow, device=options.device)
+    return _with_reader(load(options.run, allow=options.allow, device=options.device), options)
 
 
-def _aligner(options: Namespace) -> Run:
+def _pair_run(options: Namespace) -> PairRun:
+    if not isinstance(run := _run(options), PairRun):
+        raise LCLRError(f"this needs a task about two texts, not {type(run.task).__name__}")
+    return run
+
+
+def _aligner(options: Namespace) -> PairRun:
     if options.run is not None and options.encoder:
         raise LCLRError("a run has its own encoder; give RUN or --encoder")
     if options.run is None and Path(options.file, MANIFEST).is_file():
         raise LCLRError(f"{options.file} is a run; give the FILE of pairs after it")
     if options.run is not None:
-        return _run(options)
-    from lclr_torch.pairs.words.untrained import (
-        untrained_aligner,  # late: no other command needs it
-    )
+        return _pair_run(options)
+    from lclr_torch.pairs.words.untrained import untrained_aligner  # only this command needs it
 
-    return untrained_aligner(options.encoder)
+    return _with_reader(untrained_aligner(options.encoder), options)
 
 
-def _reading(run: Run, options: Namespace) -> ReadOptions:
+def _with_reader(run: Any, options: Namespace) -> Any:
     given = {key: vars(options).get(key) for key in ("encoding", "columns", "positive_label")}
-    return replace(run.reading, **{key: value for key, value in given.items() if value})
+    run.reader = replace(run.reader, **{key: value for key, value in given.items() if value})
+    return run
 
 
 COMMANDS: dict[str, Callable[[Namespace], None]] = {

@@ -15,7 +15,6 @@ from lclr_torch.learning.learners.learner import Learner
 from lclr_torch.learning.losses.loss import Loss
 from lclr_torch.learning.models.spec import ModelSpec
 from lclr_torch.learning.task import Task
-from lclr_torch.runs.migrations import MOVED_TARGETS
 from lclr_torch.support.discovery import built_in, is_import_path
 from lclr_torch.support.imports import imported, path_of
 
@@ -36,7 +35,7 @@ _GROUPS = {
     "trainer": _Group("learning.learners", Learner, "lclr.extend.Learner"),
 }
 _NOT_ARGUMENTS = "name", "_target_", "learner", "default_C"
-_USED_BY_THE_JOB = "two_stage_C", "batch_size", "temperature", "final_temperature"
+_USED_BY_THE_JOB = "two_stage_C", "two_stage_ties", "batch_size", "temperature", "final_temperature"
 _CHECKED_TYPES = [each for own in (int, float, bool, str) for each in (own, own | None)]
 
 
@@ -111,8 +110,7 @@ def _instantiated(value: Any, package: str) -> Any:
     if not isinstance(value, Mapping | list):
         return value
     if isinstance(value, Mapping) and isinstance(target := value.get("_target_"), str):
-        name = MOVED_TARGETS.get(target, target)
-        path = name if is_import_path(name) else path_of(built_in(name, package=package))
+        path = target if is_import_path(target) else path_of(built_in(target, package=package))
         value = {**value, "_target_": path}
     return instantiate(value, _convert_="all")
 

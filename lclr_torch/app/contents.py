@@ -7,22 +7,21 @@ from typing import Any
 import yaml
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.pairs.run_files import CALIBRATION, PAIR_PREDICTIONS
+from lclr_torch.runs.files import CHECKPOINTS, MANIFEST, METRICS, WEIGHTS
 
 CONFIG, PROVENANCE, OVERRIDES = "config.yaml", "provenance.json", "overrides.json"
 PENDING = "overrides.pending.json"  # of a job that has yet to replace the folder's run
 SWEEP_CONFIG = "multirun.yaml"
-_MANIFEST, _STATUS = "model.json", "status.json"
-_CHECKPOINTS = "checkpoint.safetensors", "checkpoint.previous.safetensors"
+_STATUS = "status.json"
 # What a job writes after its provenance. The manifest leads, as it marks a run as finished.
 _RESULTS = (
-    _MANIFEST,
-    *_CHECKPOINTS,
-    "model.safetensors",
-    "metrics.json",
-    "predictions.jsonl",
-    "dev_predictions.jsonl",
-    "alignment_predictions.jsonl",
-    "calibration.json",
+    MANIFEST,
+    *CHECKPOINTS,
+    WEIGHTS,
+    METRICS,
+    *PAIR_PREDICTIONS.values(),
+    CALIBRATION,
     "history.jsonl",
     "events.out.tfevents.*",
 )
@@ -30,11 +29,11 @@ _ENCODER = "encoder"
 
 
 def is_finished(folder: Path) -> bool:
-    return (folder / _MANIFEST).exists()
+    return (folder / MANIFEST).exists()
 
 
 def holds_work(folder: Path) -> bool:
-    return any((folder / name).exists() for name in (_MANIFEST, *_CHECKPOINTS))
+    return any((folder / name).exists() for name in (MANIFEST, *CHECKPOINTS))
 
 
 def is_being_replaced(folder: Path) -> bool:
@@ -51,7 +50,7 @@ def refuse_other_files(folder: Path) -> None:
     others = [path for path in _existing(folder, OVERRIDES, PENDING) if not _has_overrides(path)]
     if not (
         _has_keys(folder / PROVENANCE, "python", "versions", "data")
-        or _has_keys(folder / _MANIFEST, "format_version", "features_sha256")
+        or _has_keys(folder / MANIFEST, "format_version", "features_sha256")
     ):
         others += _existing(folder, PROVENANCE, _ENCODER, *_RESULTS)
         if not _has_keys(folder / _STATUS, "status", "cause"):

@@ -9,23 +9,23 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from lclr_torch.app.components import class_of
 from lclr_torch.app.folder import saved_value
 from lclr_torch.app.keys import key_of
+from lclr_torch.app.trust import is_trusted
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.answers import Answers
 from lclr_torch.learning.labels.kind import LabelKind
 from lclr_torch.learning.labels.yes_no import YES_NO
 from lclr_torch.learning.losses.loss import Loss
 from lclr_torch.learning.task import Task, overrides, with_labels
-from lclr_torch.runs.migrations import IMPLIED_SETTINGS
 from lclr_torch.support.discovery import built_in, is_import_path, stable_name
 from lclr_torch.support.imports import imported
-from lclr_torch.support.trust import is_trusted
 
 
 def complete(config: DictConfig, task: Task) -> Task:
     """Fill in the kind of label, the loss, the model and the rate. The task gets those labels."""
     task = with_labels(task, kind := _label_kind(config.labels, task))
-    if kind.is_answer and not (overrides(task, "agreeing") and overrides(task, "answer")):
-        raise LCLRError(f"for answers, {type(task).__name__} needs both `agreeing` and `answer`")
+    if not all(overrides(task, method) for method in kind.task_methods):
+        needed = " and ".join(f"`{method}`" for method in kind.task_methods)
+        raise LCLRError(f"for {stable_name(type(kind))}, {type(task).__name__} needs both {needed}")
     with open_dict(config):
         if not kind.is_yes_no:
             config.labels = stable_name(type(kind))
@@ -58,9 +58,7 @@ def keep_defaults(config: DictConfig, saved: Mapping[str, Any], typed_now: Seque
         return
     typed = [f"{key_of(own)}." for own in typed_now]
     kept = {f"tuned.{key}": value for key, value in saved_value(saved, "tuned", {}).items()}
-    for key, implied in IMPLIED_SETTINGS.items():
-        if saved_value(saved, key, implied) == implied:
-            kept[key] = implied
+    kept |= saved["earlier"]
     for key, value in kept.items():
         now = OmegaConf.select(config, key, default=...)
         if now is ... or any(own.startswith(f"{key}.") for own in typed):

@@ -19,8 +19,9 @@ from lclr_torch.data.rows import Pair, Row
 from lclr_torch.data.splits import Splits
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.reporting.sweeps.jobs import STATUS_FILE, Status, as_text, flattened
+from lclr_torch.runs.checkpoints import Checkpoints
 from lclr_torch.runs.digests import digest
-from lclr_torch.runs.migrations import IMPLIED_SETTINGS
+from lclr_torch.runs.migrations.unfinished import earlier_settings
 from lclr_torch.support.files import write_atomically, write_json
 
 _LIBRARIES = (
@@ -142,11 +143,12 @@ class RunFolder:
 
     def _check_settings(self) -> None:
         saved = saved_settings(self.path)
+        earlier = {key.removesuffix(".name"): value for key, value in saved.pop("earlier").items()}
         before, now = dict(flattened(saved)), dict(flattened(self.settings))
         for key in sorted((before.keys() | now.keys()) - {"device"}):
             newer = saved_value(saved, key, ...) is ...
-            if newer and key in IMPLIED_SETTINGS:
-                before[key], newer = as_text(IMPLIED_SETTINGS[key]), False
+            if key in earlier and key in now:
+                before[key], newer = as_text(earlier[key]), False
             if before.get(key) != now.get(key) and not newer:  # a key that the release lacked
                 raise LCLRError(
                     f"{self.path} was started with {key}={before.get(key, 'null')}, and cannot go "
@@ -161,7 +163,7 @@ def saved_settings(path: Path) -> dict[str, Any]:
     settings = contents.read(path / CONFIG)
     if not isinstance(saved_value(settings, "tuned", None), dict):
         raise LCLRError(f"{path / CONFIG} is damaged: it is not the config of a run")
-    return settings
+    return settings | {"earlier": earlier_settings(settings, Checkpoints(path).read)}
 
 
 def saved_value(saved: Any, key: str, default: Any) -> Any:

@@ -11,8 +11,8 @@ from hydra.errors import HydraException
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
 from lclr_torch.app.keys import key_of, unknown_key, with_other_options_keys
+from lclr_torch.app.trust import FILE_KEYS, RESOURCE_KEYS
 from lclr_torch.errors import LCLRError
-from lclr_torch.support.trust import FILE_KEYS, RESOURCE_KEYS
 
 _PATH_KEYS = (*FILE_KEYS, *RESOURCE_KEYS, "task.wordnet", "hydra.run.dir", "hydra.sweep.dir")
 # A text in quotes, or one without, up to the next mark that gives a value its structure.

@@ -12,11 +12,13 @@ from lclr_torch.app.keys import warn_of_unused_keys
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.learning.distributed import ProcessGroup, device_named
 from lclr_torch.learning.learners.gold import NO_GOLD
-from lclr_torch.learning.models.spec import TEMPERATURE_KEYS
+from lclr_torch.learning.learners.learner import Learner
+from lclr_torch.learning.losses.loss import Loss
+from lclr_torch.learning.models.spec import TEMPERATURE_KEYS, ModelSpec
 from lclr_torch.learning.task import Task
 from lclr_torch.nn.checks import at_least_zero
 from lclr_torch.pairs.sentences.with_rules import TaskWithRules
-from lclr_torch.runs.fitting import Plan
+from lclr_torch.runs.options import Options, check_together
 from lclr_torch.support.discovery import stable_name
 
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
@@ -25,36 +27,24 @@ _POSITIVE = {"C": float, "two_stage_C": float, "epochs": int, "batch_size": int 
 
 def plan_of(
     config: DictConfig, task: Task, group: ProcessGroup, overrides: Sequence[str]
-) -> tuple[Task, Plan]:
-    """The plan, and the task as the plan's model needs it."""
+) -> tuple[ModelSpec, Loss, Learner, Options]:
     numbers = {key: _positive(key, config.trainer[key], hint) for key, hint in _POSITIVE.items()}
     if config.precision not in _PRECISIONS:
         raise LCLRError(f"precision must be {' or '.join(_PRECISIONS)}, got {config.precision!r}")
     built = {name: component_of(name, config[name]) for name in ("model", "trainer", "loss")}
     parts = {name: part for name, (part, _) in built.items()}
     names = {name: f"{name}={config[name].get('name') or _name(parts[name])}" for name in parts}
-    _check_together(parts, names, task, group)
-    spec, learner = parts["trainer"].spec_for(parts["model"]), parts["trainer"]
-    # Training would refuse this too, but only after parsing every text.
-    if learner.uses_gold and isinstance(task, TaskWithRules) and config.alignments is None:
-        raise UnsupportedError(NO_GOLD.format(_name(learner)))
-    task = spec.task_for(task)
+    model, loss, learner = parts["model"], parts["loss"], parts["trainer"]
+    spec = learner.spec_for(model)
     unused = [(key, names[name]) for name, (_, keys) in built.items() for key in keys]
     chooser = names["model" if spec is parts["model"] else "trainer"]
     unused += [(key, chooser) for key in spec.unused_keys]
     unused += [(key, names["trainer"]) for key in TEMPERATURE_KEYS if not learner.takes_temperature]
     warn_of_unused_keys(overrides, _with_keys_below(unused))
     first, last = (_temperature(key, config, dict(unused)) for key in TEMPERATURE_KEYS)
-    if (first or last) and not task.tags.can_sum:
-        raise UnsupportedError(
-            f"trainer.temperature must be 0 here: the matchings of {type(task).__name__} are too "
-            "many to add up"
-        )
-    return task, Plan(
-        spec=spec,
-        learner=learner,
-        loss=parts["loss"],
+    options = Options(
         two_stage_C=numbers["two_stage_C"],
+        two_stage_ties=config.trainer.two_stage_ties,
         temperature=first,
         final_temperature=last,
         batch_size=numbers["batch_size"],
@@ -64,29 +54,11 @@ def plan_of(
         precision=_PRECISIONS[config.precision],
         group=group,
     )
-
-
-def _check_together(
-    parts: dict[str, Any], names: dict[str, str], task: Task, group: ProcessGroup
-) -> None:
-    learner, trainer, kind = parts["trainer"], names["trainer"], task.label_kind
-    advice = {"trainer": "; use trainer=subgradient", "loss": f"; use loss={kind.default_loss}"}
-    for name, part in parts.items():
-        if not isinstance(kind, part.label_kinds):
-            raise UnsupportedError(
-                f"{names[name]} cannot take labels={_name(kind)}{advice.get(name, '')}"
-            )
-    task.check_label_kind()
-    if learner.needs_linear_model and not parts["model"].is_linear:
-        raise UnsupportedError(
-            f"{trainer} needs a score that is linear in the weights once a structure is fixed, "
-            f"and that of {names['model']} is not; use trainer=subgradient, or model=linear"
-        )
-    learner.check_loss(parts["loss"])
-    if task.mines and not learner.allows_mining:
-        raise UnsupportedError(f"{trainer} keeps its negatives, and so cannot mine them")
-    if group.size > 1 and not learner.allows_ranks:
-        raise UnsupportedError(f"{trainer} runs in one process; use solver.workers")
+    # `fit` would refuse these too, but only after every text has been read and parsed.
+    check_together(task, model, loss, learner, options)
+    if learner.uses_gold and isinstance(task, TaskWithRules) and config.alignments is None:
+        raise UnsupportedError(NO_GOLD.format(_name(learner)))
+    return model, loss, learner, options
 
 
 def _positive(key: str, given: Any, hint: Any) -> Any:

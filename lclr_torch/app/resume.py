@@ -15,10 +15,10 @@ from lclr_torch.app.contents import OVERRIDES, PENDING
 from lclr_torch.app.keys import key_of
 from lclr_torch.app.locks import FolderLock
 from lclr_torch.app.overrides import is_sweep, quoted
+from lclr_torch.app.trust import is_trusted
 from lclr_torch.errors import LCLRError
 from lclr_torch.support import torchrun
 from lclr_torch.support.files import write_json
-from lclr_torch.support.trust import is_trusted
 
 AUTO = "auto"
 _FOR_ONE_START = re.compile(r"resume|overwrite|hydra\b.*")

@@ -11,7 +11,6 @@ from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.runs.migrations import RETIRED_SCHEMAS
 
 SIZES = ("train_size", "dev_size", "test_size")
 _MOST_NOISE = 10
@@ -33,6 +32,10 @@ class TransliterationConfig:
             scores highest. By default it is two fifths of them if letters match in segments, and
             otherwise 0.
         any_order: Whether the words of a name may match in any order.
+        match_words: Whether words are then matched to words, so that one may be missing or an
+            initial. If false, every order of the words is tried.
+        folding: With `full`, ways of typing a name are folded into one. With `spelling`, names are
+            only lower-cased, normalised and stripped of marks.
         sounds: If false, no romanisation is used. This suits scripts and codes that no table
             covers.
         longest: The most letters of a and of b in one match, such as `[4,1]`. By default it follows
@@ -44,6 +47,8 @@ class TransliterationConfig:
     hard_share: float = MISSING
     mined: int | None = MISSING
     any_order: bool = MISSING
+    match_words: bool = True
+    folding: str = "full"
     sounds: bool = True
     longest: list[int] | None = None
 
@@ -217,7 +222,7 @@ class AlignmentFilesConfig(AlignmentsConfig):
 
 @dataclass
 class SolverConfig:
-    """The keys of both solvers.
+    """The keys of every solver.
 
     Attributes:
         workers: The number of solver threads.
@@ -284,5 +289,3 @@ def register() -> None:
     store.store("files_schema", FilesConfig)
     store.store("alignments_schema", AlignmentsConfig)
     store.store("alignment_files_schema", AlignmentFilesConfig)
-    for name in RETIRED_SCHEMAS:
-        store.store(name, {})

@@ -14,13 +14,12 @@ import numpy as np
 
 from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError
+from lclr_torch.pairs.inference import PairPredictor
 from lclr_torch.pairs.task import PairTask
 from lclr_torch.reporting.metrics import gold_rank
-from lclr_torch.runs.inference import Predictor
 
 log = logging.getLogger(__name__)
 
-CALIBRATION_FILE = "calibration.json"
 _USUAL_SHARE = 0.02  # 1,000 of 50,000
 # The lowest score that passes must do so in `predict` too, which adds it up in another order.
 _ROUNDING = 1e-5
@@ -37,7 +36,7 @@ class Outcomes(NamedTuple):
 
 
 def calibrate(
-    predictor: Predictor,
+    predictor: PairPredictor,
     rows: Sequence[Row],
     listed: Sequence[Row] | None,
     *,
@@ -45,8 +44,7 @@ def calibrate(
     share: float | None,
 ) -> Calibration:
     """docs/how-to/names.md describes the arguments and the result."""
-    if not isinstance(task := predictor.task, PairTask):
-        raise LCLRError(f"calibration needs a task about two texts, not {type(task).__name__}")
+    task = predictor.task
     if not task.label_kind.is_yes_no:
         raise LCLRError("calibration needs a run that was trained on yes/no labels")
     fractions = [precision] if share is None else [precision, share]
@@ -129,12 +127,13 @@ def _answer_key(
 
 
 def _outcomes(
-    predictor: Predictor, queries: Sequence[Row], listed: Sequence[Row], gold: list[list[int]]
+    predictor: PairPredictor, queries: Sequence[Row], listed: Sequence[Row], gold: list[list[int]]
 ) -> Outcomes:
     """If every query has a match, each counts again with its match taken off the list."""
     found, all_matched = [], all(gold)
-    for scores, own in zip(predictor.scores_against(queries, listed), gold, strict=True):
-        found.append((scores.max(), bool(own) and gold_rank(scores, own) == 1, bool(own)))
+    for scores, places in zip(predictor.scores_against(queries, listed), gold, strict=True):
+        is_matched = len(places) > 0
+        found.append((scores.max(), is_matched and gold_rank(scores, places) == 1, is_matched))
         if all_matched:
-            found.append((np.delete(scores, own).max(initial=-np.inf), False, False))
+            found.append((np.delete(scores, places).max(initial=-np.inf), False, False))
     return Outcomes(*map(np.array, zip(*found, strict=True)))

@@ -2,25 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError, UnsupportedError
-from lclr_torch.learning.labels.kind import Record
 from lclr_torch.learning.task import Task
 from lclr_torch.pairs.files.alignments import GoldLinks
+from lclr_torch.pairs.inference import PairPredictor
 from lclr_torch.pairs.task import PairTask
-from lclr_torch.reporting.metrics import Metrics
-from lclr_torch.runs.inference import Predictor
+from lclr_torch.runs.gold import Agreement, Gold
 
-ALIGNMENT_F1 = "alignment_f1"
+_F1 = "alignment_f1"
 
 
-class Agreement(NamedTuple):
-    metrics: Metrics
-    records: list[Record]  # each row's prediction, with its `gold_alignment`
+class GoldAlignments(Gold):
+    """Its rows are as `checked_links` gives them."""
+
+    name = "alignments"
+    dev_metric = _F1
+
+    def training_rows(self, task: Any) -> list[Row]:
+        if not (rows := self.train):
+            return []
+        blocks = task.gold_blocks([row.x for row in rows], [row.gold.wanted for row in rows])
+        return [replace(row, gold={"match": h}) for row, h in zip(rows, blocks, strict=True)]
+
+    def compare(self, predictor: Any, rows: Sequence[Row]) -> Agreement:
+        return compare_alignments(predictor, rows) if rows else Agreement({}, [])
 
 
 def checked_links(task: Task, rows: Sequence[Row]) -> list[Row]:
@@ -29,7 +39,7 @@ def checked_links(task: Task, rows: Sequence[Row]) -> list[Row]:
         return []
     if not isinstance(task, PairTask):
         raise UnsupportedError(f"alignments need a task about two texts, not {type(task).__name__}")
-    task.check_all(rows)
+    task.check_rows(rows)
     converted = []
     for row in rows:
         n, m = (len(task.tokens(text)) for text in row.x)
@@ -46,16 +56,10 @@ def checked_links(task: Task, rows: Sequence[Row]) -> list[Row]:
     return converted
 
 
-def as_structures(task: Any, rows: Sequence[Row]) -> list[Row]:
-    """Checked rows, with their links as the gold of the block `match` of a prepared task."""
-    blocks = task._gold_blocks([r.x for r in rows], [r.gold.wanted for r in rows]) if rows else ()
-    return [replace(row, gold={"match": own}) for row, own in zip(rows, blocks, strict=True)]
-
-
-def compare_alignments(predictor: Predictor, rows: Sequence[Row]) -> Agreement:
-    """Figures over the links of all checked `rows` together. No rows give no figures."""
+def compare_alignments(predictor: PairPredictor, rows: Sequence[Row]) -> Agreement:
+    """Figures over the links of all checked `rows` together."""
     records, hits, counts = [], np.zeros(3, int), np.zeros(3, int)
-    for row, record in zip(rows, predictor.predict(rows, as_written=True), strict=True):
+    for row, record in zip(rows, predictor.as_written.predict(rows), strict=True):
         hits += [sum(gold[i, j] for i, j in record["alignment"]) for gold in row.gold]
         counts += [gold.sum() for gold in row.gold]
         records.append(record | {"gold_alignment": np.argwhere(row.gold.wanted).tolist()})
@@ -64,7 +68,7 @@ def compare_alignments(predictor: Predictor, rows: Sequence[Row]) -> Agreement:
     metrics = {
         "alignment_precision": hit.wanted / max(found, 1),
         "alignment_recall": hit.wanted / max(gold.wanted, 1),
-        ALIGNMENT_F1: 2 * hit.wanted / max(found + gold.wanted, 1),
+        _F1: 2 * hit.wanted / max(found + gold.wanted, 1),
         "aer": 1 - (hit.sure + hit.possible) / max(found + gold.sure, 1),
     }
-    return Agreement(metrics if rows else {}, records)
+    return Agreement(metrics, records)

@@ -74,4 +74,6 @@ class SegmentMatches(TokenMatches):
         has_a = (i <= link[0]) & (link[0] <= i + more_a)
         has_b = (j <= link[1]) & (link[1] <= j + more_b)
         off = np.flatnonzero(has_a & (has_b != linked)).tolist()
-        return fixing(space, [], off + [space.slices["delete_a"].start + link[0]] * linked)
+        if linked:
+            off.append(space.slices["delete_a"].start + link[0])
+        return fixing(space, [], off)

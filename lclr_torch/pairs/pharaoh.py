@@ -3,40 +3,42 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from lclr_torch.data.rows import Row, chunks
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.files.parallel import Parallel
-from lclr_torch.runs.inference import Predictor
+from lclr_torch.pairs.inference import PairPredictor
+from lclr_torch.pairs.task import PairTask
 
 log = logging.getLogger(__name__)
 
 _PAIRS_AT_ONCE = 128
 
 
-def pharaoh_lines(predictor: Predictor, rows: Iterable[Row]) -> Iterator[str]:
+def pharaoh_lines(predictor: PairPredictor, rows: Iterable[Row]) -> Iterator[str]:
     """A pair that cannot be aligned is an error, but in a `|||` file it gets an empty line."""
-    if not predictor.has_alignment:
-        raise LCLRError("aligning needs a task about two texts, and a model that has a structure")
+    if not predictor.spec.has_structure:
+        raise LCLRError("aligning needs a model that has a structure")
     for some in chunks(rows, _PAIRS_AT_ONCE):
         if isinstance(rows, Parallel):
             some = _marked(predictor, some)
         else:
             predictor.check(some)
-        records = predictor.predict([row for row in some if all(row.x)], as_written=True)
+        records = predictor.predict([row for row in some if all(row.x)])
         for row in some:
-            if not all(row.x):
+            if all(row.x):
+                yield _line(predictor.task, row, next(records)["alignment"])
+            else:
                 log.warning("%s; its line of links is empty", row.withheld)
-            yield _line(predictor.task, row, next(records)["alignment"]) if all(row.x) else ""
+                yield ""
 
 
-def _marked(predictor: Predictor, rows: Sequence[Row]) -> list[Row]:
+def _marked(predictor: PairPredictor, rows: Sequence[Row]) -> list[Row]:
     """A row that the run refuses loses its texts, and `withheld` says why."""
     task, given = predictor.task, [row for row in rows if all(row.x)]
     try:
         if given:
-            task.check_all(given)
+            task.check_rows(given)
             predictor.spec.check_rows(task, predictor.model, given)
     except LCLRError as error:
         if len(rows) > 1:
@@ -48,6 +50,6 @@ def _marked(predictor: Predictor, rows: Sequence[Row]) -> list[Row]:
     return list(rows)
 
 
-def _line(task: Any, row: Row, links: Iterable[Sequence[int]]) -> str:
-    a, b = map(task._word_numbers, row.x)
+def _line(task: PairTask, row: Row, links: Iterable[Sequence[int]]) -> str:
+    a, b = map(task.word_numbers, row.x)
     return " ".join(f"{i}-{j}" for i, j in sorted({(a[i], b[j]) for i, j in links}))

@@ -1,26 +1,13 @@
 """What training tells the outside world."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from lclr_torch.data.splits import Splits
 from lclr_torch.reporting.metrics import Metrics
-
-
-@dataclass(frozen=True, eq=False)
-class Alignment:
-    """One pair's alignment, as a picture needs it."""
-
-    tokens_a: Sequence[str]
-    tokens_b: Sequence[str]
-    gains: np.ndarray  # (n, m): what each match would add to f(x), against deleting its ends
-    links: Sequence[tuple[int, int]]
-    score: float
-    verdict: str  # the prediction, in words
-    shares: Mapping[str, float]  # what each kind of part, and the whole input, add to the score
-    edges: Sequence[Sequence[Sequence[int]]] = (), ()  # of a and of b: (head, dependent)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +28,9 @@ class Epoch:
 class Reporter:
     """Override the events that are of interest."""
 
+    def start(self, data: Splits) -> None:
+        """Every row has passed its checks."""
+
     def progress(self, activity: str, done: int = 0, total: int | None = None) -> None:
         pass
 
@@ -50,10 +40,20 @@ class Reporter:
     def finish(self, metrics: Mapping[str, Any]) -> None:
         pass
 
+    def close(self) -> None:
+        """The job has ended, well or not."""
+
 
 class Reporters(Reporter):
     def __init__(self, *reporters: Reporter) -> None:
-        self._reporters = reporters
+        self._reporters = list(reporters)
+
+    def add(self, reporter: Reporter) -> None:
+        self._reporters.append(reporter)
+
+    def start(self, data: Splits) -> None:
+        for reporter in self._reporters:
+            reporter.start(data)
 
     def progress(self, activity: str, done: int = 0, total: int | None = None) -> None:
         for reporter in self._reporters:
@@ -66,3 +66,7 @@ class Reporters(Reporter):
     def finish(self, metrics: Mapping[str, Any]) -> None:
         for reporter in self._reporters:
             reporter.finish(metrics)
+
+    def close(self) -> None:
+        for reporter in self._reporters:
+            reporter.close()

@@ -16,12 +16,13 @@ from torch import Tensor
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.learners.learner import State
-from lclr_torch.runs.migrations import FORMAT_VERSION, check_version, migrated_checkpoint
+from lclr_torch.runs.files import CHECKPOINTS
+from lclr_torch.runs.migrations import FORMAT_VERSION, check_version
+from lclr_torch.runs.migrations.unfinished import migrated_checkpoint
 from lclr_torch.support.files import write_atomically
 
 log = logging.getLogger(__name__)
 
-_NAMES = "checkpoint.safetensors", "checkpoint.previous.safetensors"
 _TREE, _CHECKSUM = "tree", "sha256"
 
 
@@ -29,11 +30,12 @@ class Checkpoints:
     """Keeps the last two, so that one that is damaged costs only time.
 
     Args:
+        folder: None keeps nothing.
         seconds: how long to train between two checkpoints within an epoch.
     """
 
-    def __init__(self, folder: Path, seconds: float = 0.0) -> None:
-        self._paths = [folder / name for name in _NAMES]
+    def __init__(self, folder: Path | None, seconds: float = 0.0) -> None:
+        self._paths = [folder / name for name in CHECKPOINTS] if folder else []
         self._seconds, self._written = seconds, monotonic()
 
     def exist(self) -> bool:
@@ -43,6 +45,8 @@ class Checkpoints:
         return monotonic() >= self._written + self._seconds
 
     def write(self, state: State) -> None:
+        if not self._paths:
+            return
         tensors: dict[str, Tensor] = {}
         tree = {"format_version": FORMAT_VERSION, "state": _packed(state, tensors)}
         tensors[_TREE] = _as_tensor(json.dumps(tree).encode())

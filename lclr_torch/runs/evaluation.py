@@ -1,31 +1,76 @@
-"""A trained model and its baseline on the held-out data."""
+"""A run on held-out data: on the dev rows after each epoch, and on all of it in the end."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from lclr_torch.data.splits import Splits
+from lclr_torch.errors import LCLRError
 from lclr_torch.learning.models.two_stage import TwoStageSpec
-from lclr_torch.pairs.gold import compare_alignments
-from lclr_torch.runs.inference import Predictor
-from lclr_torch.runs.run import Run, predictor_of
+from lclr_torch.reporting.metrics import Metrics, merit
+from lclr_torch.runs.gold import Gold
+from lclr_torch.runs.run import Run
 
 
-def score_run(run: Run, splits: Splits, aligned: Splits) -> None:
-    """Fill in the run's metrics and predictions."""
-    predictor = predictor_of(run)
-    for name in ("test", "dev"):
-        rows, links = getattr(splits, name), compare_alignments(predictor, getattr(aligned, name))
-        evaluation = predictor.evaluate(rows)
-        run.metrics[name] = evaluation.metrics | links.metrics
-        records = zip(predictor.predict(rows), evaluation.verdicts, strict=True)
-        run.predictions[name] = [record | verdict for record, verdict in records]
-        if name == "test" and links.records:
-            run.predictions["alignments"] = links.records
-    if run.two_stage is None or run.two_stage is run.model:
-        run.metrics["two_stage"] = run.two_stage and run.metrics["test"]
-    else:
-        baseline = Predictor(run.task, run.two_stage, TwoStageSpec())
-        run.metrics["two_stage"] = baseline.evaluate(splits.test).metrics
-        run.metrics["two_stage"] |= compare_alignments(baseline, aligned.test).metrics
-    run.metrics["solves"] = dict(run.model.layer.solves)
-    run.metrics["infeasible"] = {
-        name: run.task.feasible([row.x for row in rows]).count(False)
-        for name, rows in vars(splits).items()
-    }
+@dataclass(frozen=True)
+class HeldOut:
+    """Scores a run, and says which figure picks the epoch.
+
+    Attributes:
+        by_gold: whether the gold dev rows, if there are any, pick the epoch.
+    """
+
+    run: Run
+    data: Splits
+    gold: Gold
+    by_gold: bool
+
+    def metrics(self) -> Metrics:
+        return self._metrics(self.run, "dev")
+
+    def deciding_metric(self, metrics: Metrics) -> str:
+        task = self.run.task
+        wanted = self.gold.dev_metric if self.by_gold and self.gold.dev else task.dev_metric
+        name = task.label_kind.deciding_metric(wanted, metrics)
+        if name not in metrics:
+            raise LCLRError(f"dev_metric is {name!r}, but the task gives {list(metrics)}")
+        return name
+
+    def merit(self, metrics: Metrics) -> float:
+        name = self.deciding_metric(metrics)
+        return merit(name, metrics[name])
+
+    def pictures(self) -> dict[str, np.ndarray]:
+        return self.run.pictures(self.data.dev)
+
+    def record_results(self) -> None:
+        """Fill in the trained run's metrics and predictions."""
+        run = self.run
+        for split in ("test", "dev"):
+            rows = getattr(self.data, split)
+            agreement = self.gold.compare(run.predictor, getattr(self.gold, split))
+            evaluation = run.predictor.evaluate(rows)
+            run.metrics[split] = evaluation.metrics | agreement.metrics
+            records = zip(run.predictor.predict(rows), evaluation.verdicts, strict=True)
+            run.predictions[split] = [record | verdict for record, verdict in records]
+            if split == "test" and agreement.records:
+                run.predictions[self.gold.name] = agreement.records
+        run.metrics["two_stage"] = self._baseline_metrics()
+        run.metrics["solves"] = dict(run.model.layer.solves)
+        run.metrics["infeasible"] = {
+            split: run.task.feasible([row.x for row in rows]).count(False)
+            for split, rows in vars(self.data).items()
+        }
+        run.metrics["dev_metric"] = self.deciding_metric(run.metrics["dev"])
+
+    def _baseline_metrics(self) -> Metrics | None:
+        if self.run.two_stage is None:
+            return None
+        if self.run.two_stage is self.run.model:
+            return self.run.metrics["test"]
+        baseline = replace(self.run, model=self.run.two_stage, spec=TwoStageSpec())
+        return self._metrics(baseline, "test")
+
+    def _metrics(self, run: Run, split: str) -> Metrics:
+        agreement = self.gold.compare(run.predictor, getattr(self.gold, split))
+        return run.predictor.evaluate(getattr(self.data, split)).metrics | agreement.metrics

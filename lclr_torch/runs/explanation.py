@@ -1,22 +1,21 @@
 """Why an input got its score: what each chosen part adds, feature by feature."""
 
-import io
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.nn.solution import Solution
-from lclr_torch.pairs.pictures.figures import checked_kind, draw, draw_on
-from lclr_torch.reporting.events import Alignment
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _PARTS_SHOWN, _FEATURES_SHOWN = 30, 3
 WHOLE, ANCHOR = "(whole input)", "anchor"
+_NO_PICTURE = "only an alignment of two texts can be plotted or saved as a picture"
 _LEFT = "text-align:left;padding-left:1em"
 
 
@@ -29,37 +28,30 @@ class Explanation:
         prediction: the label that the score gives.
         table: a DataFrame of chosen parts × features, whose cells sum to the score.
         free_score: if parts were forced or forbidden, or this is a runner-up: f(x) itself.
+        verdict: the prediction, in words.
+        structure: what Jupyter draws beside the table.
+        threshold: that of a calibrated run.
     """
 
     score: float
     prediction: Any
     table: pd.DataFrame
     free_score: float | None
-    _verdict: str
-    _structure: Alignment | Solution
-    _threshold: float | None = None  # of a calibrated run
+    verdict: str
+    structure: Any
+    threshold: float | None = None
 
-    def plot(self, kind: str | None = None, ax: Axes | None = None) -> Axes:
-        """Draw the alignment and what its score is made of, on `ax` or on a new pyplot figure.
+    def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw an alignment and what its score is made of, on `ax` or on a new pyplot figure.
 
         Args:
             kind: "matrix" or "arcs". By default it is a matrix, unless a text has over 40 tokens.
         """
-        kind = checked_kind(alignment := self._alignment(), kind)
-        if ax is None:
-            from matplotlib import pyplot
-
-            return draw(alignment, kind, pyplot.figure()).axes[0]
-        draw_on(ax, alignment, kind)
-        return ax
+        raise LCLRError(_NO_PICTURE)
 
     def save(self, path: str | Path, kind: str | None = None) -> None:
         """Write the picture of `plot`, in the format of the extension: svg, png or pdf."""
-        figure = draw(self._alignment(), kind)
-        try:
-            figure.savefig(path, dpi=150)
-        except (OSError, ValueError) as error:
-            raise LCLRError(f"cannot write {path}: {error}") from error
+        raise LCLRError(_NO_PICTURE)
 
     def __repr__(self) -> str:
         summary = self._summary()
@@ -83,21 +75,13 @@ class Explanation:
             f"{rows}</table></div>"
         )
 
-    def _alignment(self) -> Alignment:
-        if not isinstance(self._structure, Alignment):
-            raise LCLRError("only an alignment of two texts can be plotted or saved as a picture")
-        return self._structure
-
     def _picture(self) -> str:
-        if isinstance(self._structure, Solution):
-            return self._structure._repr_html_() if self._structure.flat.any() else ""
-        draw(self._structure).savefig(svg := io.StringIO(), format="svg")
-        return "".join(svg.getvalue().partition("<svg")[1:])
+        return self.structure._repr_html_() if self.structure.flat.any() else ""
 
     def _headline(self) -> str:
-        verdict = f"{self._verdict}: f(x) = {self.score:+.3f}"
-        if self._threshold is not None:
-            verdict += f", against a threshold of {self._threshold:+.3f}"
+        verdict = f"{self.verdict}: f(x) = {self.score:+.3f}"
+        if self.threshold is not None:
+            verdict += f", against a threshold of {self.threshold:+.3f}"
         if self.free_score is None:
             return verdict
         return f"{verdict}, {self.score - self.free_score:+.3f} from the best structure's"

@@ -1,8 +1,8 @@
-"""From data to a run: the model's start, then the driver, then the held-out scores."""
+"""From data to a run: the checks, the model's start, the driver, and the held-out scores."""
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -13,28 +13,25 @@ import torch
 from lclr_torch.data.rows import Row, naming
 from lclr_torch.data.splits import Splits
 from lclr_torch.errors import LCLRError
-from lclr_torch.learning.distributed import ProcessGroup
 from lclr_torch.learning.driver import Driver
 from lclr_torch.learning.groups import check_groups, group_numbers
 from lclr_torch.learning.learners.learner import Learner, State
 from lclr_torch.learning.learners.two_stage import TwoStageLearner
 from lclr_torch.learning.losses.loss import Loss
 from lclr_torch.learning.minibatches import Minibatches
-from lclr_torch.learning.model import ARGMAX_BIAS, LCLR
-from lclr_torch.learning.models.spec import ModelSpec, Setup
+from lclr_torch.learning.model import LCLR
+from lclr_torch.learning.models.spec import ModelSpec, Setup, Start
 from lclr_torch.learning.models.two_stage import TwoStageSpec
 from lclr_torch.learning.problem import Mine, TrainingProblem
-from lclr_torch.learning.task import Task, keep_revision, revision_of, with_labels
+from lclr_torch.learning.task import Task, with_labels
 from lclr_torch.learning.temperature import temperatures
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.pairs.gold import as_structures
 from lclr_torch.reporting.events import Reporter
-from lclr_torch.runs.answers import with_agreeing
 from lclr_torch.runs.checkpoints import Checkpoints
-from lclr_torch.runs.evaluation import score_run
-from lclr_torch.runs.inference import Predictor
-from lclr_torch.runs.run import Run, predictor_of
-from lclr_torch.runs.validation import DevSet
+from lclr_torch.runs.evaluation import HeldOut
+from lclr_torch.runs.gold import NO_GOLD, Gold
+from lclr_torch.runs.options import Options, check_together
+from lclr_torch.runs.run import Run, predictor_for, run_class
 from lclr_torch.support.discovery import stable_name
 
 log = logging.getLogger(__name__)
@@ -42,163 +39,184 @@ log = logging.getLogger(__name__)
 _FEWEST_STEPS = 20  # in an epoch, unless the batch size is given
 
 
-@dataclass(frozen=True, kw_only=True)
-class Plan:
-    """How to train."""
-
-    spec: ModelSpec
-    learner: Learner
-    loss: Loss
-    two_stage_C: float
-    temperature: float | None
-    final_temperature: float | None
-    batch_size: int | None
-    usual_batch_size: int
-    seed: int
-    device: torch.device
-    precision: torch.dtype
-    group: ProcessGroup
-
-
-def checked(task: Task, splits: Splits) -> tuple[Task, Splits]:
-    """Refuse any row that cannot be used, and complete the kind of label from the training rows."""
-    for rows in vars(splits).values():
-        task.check_labels(rows)
-    try:
-        kind = task.label_kind.fitted([row.label for row in splits.train])
-    except LCLRError as error:
-        raise LCLRError(f"{splits.train[0].origin} onwards: {error}") from error
-    if kind is not task.label_kind:
-        task = with_labels(task, kind)
-        splits = Splits(*([_relabelled(task, r) for r in rows] for rows in vars(splits).values()))
-    task.check_all([*splits.train, *splits.dev, *splits.test])
-    return task, splits
-
-
 def fit(
     task: Task,
-    splits: Splits,
-    aligned: Splits,
-    plan: Plan,
-    layer: ILPLayer,
-    reporter: Reporter,
-    checkpoints: Checkpoints,
+    data: Splits,
+    model: ModelSpec,
+    loss: Loss,
+    learner: Learner,
+    options: Options | None = None,
+    *,
+    gold: Gold = NO_GOLD,
+    layer: ILPLayer | None = None,
+    reporter: Reporter | None = None,
+    checkpoints: Checkpoints | None = None,
 ) -> Run | None:
     """Train, going on from a checkpoint if there is one. Only rank 0 gets the run.
 
+    The reporter starts once every row has passed its checks, so a refused job writes nothing.
+
     Args:
-        aligned: the gold alignments. Only a learner that `uses_gold` trains or chooses by them.
+        gold: known structures. Only a learner that `uses_gold` trains or chooses by them.
     """
-    spec, learner, group = plan.spec, plan.learner, plan.group
-    with _own_torch_state(plan):
-        rng = np.random.default_rng(plan.seed)
-        if saved := group.on_rank_zero(checkpoints.read):
-            keep_revision(task, saved)
-            layer._use_diagrams(saved.get("diagrams", False))
+    options, reporter = options or Options(), reporter or Reporter()
+    check_together(task, model, loss, learner, options)
+    spec = learner.spec_for(model)
+    task, data = checked(spec.task_for(task), data)
+    reporter.start(data)
+    training = _Training(task, spec, loss, learner, options, layer or ILPLayer())
+    with _seeded_torch(options, many_threads=spec.uses_device):
+        return training.run(data, gold, reporter, checkpoints or Checkpoints(None))
+
+
+def checked(task: Task, data: Splits) -> tuple[Task, Splits]:
+    """Refuse any row that cannot be used, and complete the kind of label from the training rows."""
+    for rows in vars(data).values():
+        task.check_labels(rows)
+    with _naming_all(data.train):
+        kind = task.label_kind.fitted([row.label for row in data.train])
+    if kind is not task.label_kind:
+        task = with_labels(task, kind)
+        data = Splits(*([_relabelled(task, row) for row in rows] for rows in vars(data).values()))
+    task.check_rows([*data.train, *data.dev, *data.test])
+    return task, data
+
+
+@dataclass
+class _Training:
+    task: Task
+    spec: ModelSpec
+    loss: Loss
+    learner: Learner
+    options: Options
+    layer: ILPLayer
+
+    def __post_init__(self) -> None:
+        self.rng = np.random.default_rng(self.options.seed)
+
+    def run(
+        self, data: Splits, gold: Gold, reporter: Reporter, checkpoints: Checkpoints
+    ) -> Run | None:
+        task, spec, learner, group = self.task, self.spec, self.learner, self.options.group
+        saved = group.on_rank_zero(checkpoints.read)
         reporter.progress("features")
-        rows = with_agreeing(task, _training_rows(task, splits.train, rng), layer)
-        gold = as_structures(task, aligned.train) if learner.uses_gold else ()
-        data = _minibatches(task, rows, gold, plan, rng)
-        for held_out in (splits.dev, splits.test):
-            task.check_fit(held_out)
-            with_agreeing(task, held_out, layer)
+        batches = self._minibatches(data.train, gold)
+        task.label_kind.add_gold(task, [*data.dev, *data.test], self.layer)
 
         reporter.progress("starting")
-        setup = Setup(
-            task=task,
-            rows=splits.train,
-            layer=layer,
-            rng=rng,
-            device=plan.device,
-            precision=plan.precision,
-            fit_two_stage=partial(_two_stage, task, data, plan, layer, rng, saved),
-        )
-        model, two_stage = spec.start(setup)
-        spec.check_rows(task, model, [*splits.train, *splits.dev, *splits.test])
-        data.finish_with(model.anchored)
+        model, two_stage = self._start(data.train, batches, saved)
+        run = run_class(task)(task=task, model=model, spec=spec, two_stage=two_stage)
+        run.loss, run.probabilities = stable_name(type(self.loss)), self.loss.is_log_likelihood
+        spec.check_rows(task, model, data.train)
+        run.predictor.check(data.dev)
+        run.predictor.check(data.test)
+        batches.finish_with(model.anchored)
 
-        dev = DevSet(Predictor(task, model, spec), splits.dev, aligned.dev, learner.uses_gold)
-        C = learner.C if spec.is_regularised else 1.0
-        mine = _miner(task, spec, learner, rows)
-        problem = TrainingProblem(model, spec, data, plan.loss, C, rng, mine)
-        each = temperatures(problem, plan.temperature, plan.final_temperature, learner.epochs)
-        lacks_bias = any(each) or (plan.loss.within_groups and model is not two_stage)
-        if lacks_bias and not task.label_kind.is_answer:
-            model.register_buffer(ARGMAX_BIAS, torch.zeros(task.label_kind.shape))
-        start = {"two_stage": two_stage and two_stage.scorer.state_dict(), **revision_of(task)}
-        start["diagrams"] = layer.solver.diagrams
-        results = Driver(learner, problem, dev, reporter, checkpoints, each, start).run(saved)
+        held_out = HeldOut(run, data, gold, by_gold=learner.uses_gold)
+        problem = self._problem(model, spec, batches, learner.C if spec.is_regularised else 1.0)
+        first, last = self.options.temperature, self.options.final_temperature
+        schedule = temperatures(problem, first, last, learner.epochs)
+        start = {} if two_stage is None else {"two_stage": two_stage.scorer.state_dict()}
+        driver = Driver(learner, problem, held_out, reporter, checkpoints, schedule, start)
+        results = driver.run(saved)
         spec.finish(model)
-        layer.solves = {route: round(group.all_sum(n)) for route, n in layer.solves.items()}
+        solves = self.layer.solves
+        self.layer.solves = {route: round(group.all_sum(n)) for route, n in solves.items()}
         if not group.is_rank_zero:
             return None
 
         reporter.progress("testing")
-        loss, probabilities = stable_name(type(plan.loss)), plan.loss.is_log_likelihood
-        run = Run(task, model, two_stage, loss, {}, {}, spec, probabilities)
-        score_run(run, splits, aligned)
-        task._finish(predictor_of(run).score)
-        run.metrics |= {
-            "dev_metric": dev.deciding_metric(run.metrics["dev"]),
-            "best_epoch": None if model is two_stage else results.best_epoch,
-            "objective": results.objectives,
-        }
+        held_out.record_results()
+        run.metrics["best_epoch"] = None if model is two_stage else results.best_epoch
+        run.metrics["objective"] = results.objectives
+        run.finish()
         return run
+
+    def _minibatches(self, given: Sequence[Row], gold: Gold) -> Minibatches:
+        task, options, kind = self.task, self.options, self.task.label_kind
+        rows = _feasible(task, task.prepare(given, self.rng))
+        with _naming_all(given):
+            kind.check_training([row.label for row in rows])
+        rows = kind.add_gold(task, rows, self.layer)
+        gold_rows = gold.training_rows(task) if self.learner.uses_gold else ()
+        if self.loss.within_groups:
+            check_groups(task, rows)
+        largest = -(-len(rows) // _FEWEST_STEPS)
+        return Minibatches(
+            rows,
+            task.encode,
+            batch_size=options.batch_size or min(options.usual_batch_size, largest),
+            rng=self.rng,
+            label_kind=kind,
+            gold_only=_feasible(task, gold_rows) if gold_rows else (),
+            group=options.group,
+            cost=task.tags.cost,
+            sets_of=partial(group_numbers, task) if self.loss.within_groups else None,
+        )
+
+    def _start(self, rows: Sequence[Row], batches: Minibatches, saved: State | None) -> Start:
+        setup = Setup(
+            task=self.task,
+            rows=rows,
+            layer=self.layer,
+            rng=self.rng,
+            device=self.options.device if self.spec.uses_device else torch.device("cpu"),
+            precision=self.options.precision,
+            fit_two_stage=partial(self._two_stage, batches, saved),
+        )
+        start = self.spec.start(setup)
+        if start.two_stage is not None:
+            start.two_stage.ties = self.options.two_stage_ties  # type: ignore[assignment]
+        return start
+
+    def _two_stage(self, batches: Minibatches, saved: State | None) -> LCLR:
+        """The baseline is one step of its learner, and so needs no driver."""
+        spec, learner = TwoStageSpec(), TwoStageLearner(C=self.options.two_stage_C)
+        model = spec.build(self.task, self.layer)
+        model.ties = self.options.two_stage_ties  # type: ignore[assignment]
+        if saved:
+            model.scorer.load_state_dict(saved["two_stage"])
+        else:
+            learner.start(self._problem(model, spec, batches, learner.C))
+            learner.step(0)
+        return model
+
+    def _problem(
+        self, model: LCLR, spec: ModelSpec, batches: Minibatches, C: float
+    ) -> TrainingProblem:
+        mine = self._miner(spec, batches.rows) if self.task.tags.mines else None
+        return TrainingProblem(model, spec, batches, self.loss, C, self.rng, mine)
+
+    def _miner(self, spec: ModelSpec, rows: Sequence[Row]) -> Mine | None:
+        def mine(model: LCLR, rng: np.random.Generator) -> Sequence[Row]:
+            mined = self.task.mine(rows, predictor_for(self.task, model, spec), rng)
+            return self.task.label_kind.add_gold(self.task, mined, model.layer)
+
+        return mine if self.learner.allows_mining else None
 
 
 @contextmanager
-def _own_torch_state(plan: Plan) -> Iterator[None]:
-    """Seeded, and the caller's own random numbers and threads are as before in the end."""
+def _seeded_torch(options: Options, *, many_threads: bool) -> Iterator[None]:
+    """The caller's own random numbers and threads are as before in the end."""
     threads = torch.get_num_threads()
-    with torch.random.fork_rng(devices=[plan.device] * (plan.device.type == "cuda")):
-        torch.manual_seed(plan.seed)
+    gpus = [options.device] if options.device.type == "cuda" else []
+    with torch.random.fork_rng(devices=gpus):
+        torch.manual_seed(options.seed)
         # On small tensors more threads only spin, and change how sums round.
-        torch.set_num_threads(threads if plan.spec.uses_device else 1)
+        torch.set_num_threads(threads if many_threads else 1)
         try:
             yield
         finally:
             torch.set_num_threads(threads)
 
 
+def _naming_all(rows: Sequence[Row]) -> AbstractContextManager[None]:
+    return naming(replace(rows[0], origin=f"{rows[0].origin} onwards"))
+
+
 def _relabelled(task: Task, row: Row) -> Row:
     with naming(row):
         return replace(row, label=task.label_kind.label_of(row.label))
-
-
-def _training_rows(task: Task, given: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
-    rows = _feasible(task, task.prepare(given, rng))
-    if not task.label_kind.is_answer and all(row.label == rows[0].label for row in rows):
-        raise LCLRError(
-            f"{given[0].origin} onwards: every training label is "
-            f"{task.label_kind.describe(rows[0].label)}, and training needs "
-            f"{'both' if task.label_kind.is_yes_no else 'others too'}"
-        )
-    return rows
-
-
-def _minibatches(
-    task: Task, rows: Sequence[Row], gold: Sequence[Row], plan: Plan, rng: np.random.Generator
-) -> Minibatches:
-    if plan.loss.within_groups:
-        check_groups(task, rows)
-    return Minibatches(
-        rows,
-        task.encode,
-        batch_size=plan.batch_size or min(plan.usual_batch_size, -(-len(rows) // _FEWEST_STEPS)),
-        rng=rng,
-        label_kind=task.label_kind,
-        gold_only=_feasible(task, gold) if gold else (),
-        group=plan.group,
-        sets_of=partial(group_numbers, task) if plan.loss.within_groups else None,
-    )
-
-
-def _miner(task: Task, spec: ModelSpec, learner: Learner, rows: Sequence[Row]) -> Mine | None:
-    def mine(model: LCLR, rng: np.random.Generator) -> Sequence[Row]:
-        mined = task.mine(rows, Predictor(task, model, spec).score, rng)
-        return with_agreeing(task, mined, model.layer)
-
-    return mine if task.mines and learner.allows_mining else None
 
 
 def _feasible(task: Task, rows: Sequence[Row]) -> Sequence[Row]:
@@ -209,23 +227,3 @@ def _feasible(task: Task, rows: Sequence[Row]) -> Sequence[Row]:
     if len(kept) < len(rows):
         log.info("%d training rows have no structure, and are left out", len(rows) - len(kept))
     return kept
-
-
-def _two_stage(
-    task: Task,
-    data: Minibatches,
-    plan: Plan,
-    layer: ILPLayer,
-    rng: np.random.Generator,
-    saved: State | None,
-) -> LCLR:
-    """The baseline is one step of its learner, and so needs no driver."""
-    spec, learner = TwoStageSpec(), TwoStageLearner(C=plan.two_stage_C)
-    model = spec.build(task, layer)
-    if saved:
-        model.scorer.load_state_dict(saved["two_stage"])
-    else:
-        mine = _miner(task, spec, plan.learner, data.rows)
-        learner.start(TrainingProblem(model, spec, data, plan.loss, learner.C, rng, mine))
-        learner.step(0)
-    return model

@@ -19,61 +19,49 @@ from lclr_torch.learning.model import LCLR
 from lclr_torch.learning.models.spec import ModelSpec
 from lclr_torch.learning.models.two_stage import TwoStageSpec
 from lclr_torch.learning.models.weights import weight_names
-from lclr_torch.learning.task import Task, keep_revision, revision_of, with_labels
+from lclr_torch.learning.task import Task, with_labels
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.pairs.calibration import CALIBRATION_FILE
-from lclr_torch.pairs.files.readers import ReadOptions
 from lclr_torch.runs.digests import digest
-from lclr_torch.runs.migrations import FORMAT_VERSION, check_version, migrated_run
-from lclr_torch.runs.run import Run
-from lclr_torch.support.discovery import is_import_path
+from lclr_torch.runs.files import MANIFEST, METRICS, WEIGHTS
+from lclr_torch.runs.migrations import FORMAT_VERSION, check_version
+from lclr_torch.runs.migrations.runs import migrated_run
+from lclr_torch.runs.reading import Reader
+from lclr_torch.runs.run import Run, run_class
+from lclr_torch.support.discovery import built_in, is_import_path, stable_name
 from lclr_torch.support.files import json_line, write_atomically, write_json
 from lclr_torch.support.serialisation import Description, description_of, rebuilt
-from lclr_torch.support.trust import Allowed
+from lclr_torch.support.trust import Allowed, allowing
 
-MANIFEST = "model.json"
-_WEIGHTS = "model.safetensors"
-_READING = "usual_columns", "positive_label"
-_PREDICTIONS = {
-    "test": "predictions.jsonl",
-    "dev": "dev_predictions.jsonl",
-    "alignments": "alignment_predictions.jsonl",
-}
+_SOLVER_FIELDS = "workers", "warm_start", "time_limit"
+_READER_FIELDS = "usual_columns", "positive_label"
 
 
-def save(run: Run, folder: Path, *, solver: dict[str, Any]) -> None:
-    """Write the run. The manifest comes last, so a folder that has one is complete.
-
-    Args:
-        solver: the arguments of the run's `ILPLayer`.
-    """
-    modules = _modules(run.model, run.two_stage)
+def save(run: Run, folder: Path) -> None:
+    """Write the run. The manifest comes last, so a folder that has one is complete."""
     # Copies, since safetensors refuses weights that a network has tied.
     weights = {
         name: tensor.cpu().clone(memory_format=torch.contiguous_format)
-        for name, tensor in modules.state_dict().items()
+        for name, tensor in _modules(run.model, run.two_stage).state_dict().items()
     }
-    write_atomically(folder / _WEIGHTS, tensors_to_bytes(weights))
+    write_atomically(folder / WEIGHTS, tensors_to_bytes(weights))
     run.spec.save(run.model, folder)
-    write_json(folder / "metrics.json", run.metrics, indent=2)
-    for split, name in _PREDICTIONS.items():
-        if split in run.predictions:
-            lines = "".join(map(json_line, run.predictions[split]))
-            write_atomically(folder / name, lines.encode())
+    write_json(folder / METRICS, run.metrics, indent=2)
+    for split, records in run.predictions.items():
+        lines = "".join(map(json_line, records))
+        write_atomically(folder / run.prediction_files[split], lines.encode())
     manifest = {
         "format_version": FORMAT_VERSION,
         "task": _plain_if_built_in(description_of(run.task)),
         "labels": description_of(run.task.label_kind),
         "model": description_of(run.spec),
-        "two_stage": next((name for name, own in modules.items() if own is run.two_stage), None),
-        "diagrams": run.two_stage is None or run.two_stage.layer.solver.diagrams,
+        "two_stage": _two_stage_settings(run),
         "loss": run.loss,
         "probabilities": run.probabilities,
-        "solver": solver,
-        "reading": {key: getattr(run.reading, key) for key in _READING},
+        "solver": _solver_settings(run.model),
+        "reader": stable_name(type(run.reader)),
+        "reading": {key: getattr(run.reader, key) for key in _READER_FIELDS},
         "features_sha256": digest(weight_names(run.task)),
         "task_state": run.task.state(),
-        **revision_of(run.task),
     }
     write_json(folder / MANIFEST, manifest)
     run.folder = folder
@@ -97,8 +85,9 @@ def load(
     if not (folder / MANIFEST).is_file():
         raise LCLRError(f"{folder} is not the folder of a finished run: it has no {MANIFEST}")
     try:
-        with torch.random.fork_rng(devices=[]):  # building a network draws random weights
-            run = _read(folder, task, allowed)
+        # Building a network draws random weights.
+        with allowing(allowed), torch.random.fork_rng(devices=[]):
+            run = _read(folder, task)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise LCLRError(f"the run in {folder} is damaged: {error!r}") from error
     if run.spec.uses_device:
@@ -106,19 +95,14 @@ def load(
     return run
 
 
-def _read(folder: Path, task: Task | None, allowed: list) -> Run:
+def _read(folder: Path, task: Task | None) -> Run:
     manifest = json.loads((folder / MANIFEST).read_bytes())
     check_version(manifest["format_version"], folder)
-    manifest, weights = migrated_run(manifest, tensors_from_bytes((folder / _WEIGHTS).read_bytes()))
-    task = task or rebuilt(_plain_if_built_in(manifest["task"]), Task, allowed)
-    task, layer = _restored(task, manifest, allowed), ILPLayer(**manifest["solver"])
-    spec = rebuilt(manifest["model"], ModelSpec, allowed)
-    model = spec.restore(task, layer, folder)
-    two_stage = model if manifest["two_stage"] == "model" else None
-    if manifest["two_stage"] == "two_stage":
-        two_stage = TwoStageSpec().restore(task, ILPLayer(**manifest["solver"]), folder)
-    if two_stage is not None:
-        two_stage.layer._use_diagrams(manifest.get("diagrams", False))
+    manifest, weights = migrated_run(manifest, tensors_from_bytes((folder / WEIGHTS).read_bytes()))
+    task = _restored(task or rebuilt(_plain_if_built_in(manifest["task"]), Task), manifest)
+    spec = rebuilt(manifest["model"], ModelSpec)
+    model = spec.restore(task, ILPLayer(**manifest["solver"]), folder)
+    two_stage = _restored_two_stage(manifest["two_stage"], task, model, folder)
     try:
         _modules(model, two_stage).eval().load_state_dict(weights)
     except RuntimeError as error:
@@ -126,18 +110,23 @@ def _read(folder: Path, task: Task | None, allowed: list) -> Run:
             f"the weights in {folder} do not fit the model; the folder is damaged, or the code "
             f"that builds the model has changed: {' '.join(str(error).split())}"
         ) from error
-    predictions = {
-        split: list(map(json.loads, (folder / name).read_bytes().splitlines()))
-        for split, name in _PREDICTIONS.items()
-        if (folder / name).exists()
-    }
-    metrics, loss = json.loads((folder / "metrics.json").read_bytes()), manifest["loss"]
-    run = Run(task, model, two_stage, loss, metrics, predictions, spec, manifest["probabilities"])
-    run.folder = folder
-    run.reading = ReadOptions(**{key: manifest["reading"][key] for key in _READING})
-    if (folder / CALIBRATION_FILE).exists():
-        run.calibration = json.loads((folder / CALIBRATION_FILE).read_bytes())
-    return run
+    make_run, make_reader = run_class(task), built_in(manifest["reader"], Reader)
+    return make_run(
+        task=task,
+        model=model,
+        spec=spec,
+        two_stage=two_stage,
+        loss=manifest["loss"],
+        probabilities=manifest["probabilities"],
+        metrics=json.loads((folder / METRICS).read_bytes()),
+        predictions={
+            split: list(map(json.loads, (folder / name).read_bytes().splitlines()))
+            for split, name in make_run.prediction_files.items()
+            if (folder / name).exists()
+        },
+        folder=folder,
+        reader=make_reader(**{key: manifest["reading"][key] for key in _READER_FIELDS}),
+    )
 
 
 def _plain_if_built_in(task: Description) -> Description:
@@ -145,12 +134,10 @@ def _plain_if_built_in(task: Description) -> Description:
     return task if is_import_path(task["name"]) else task | {"arguments": [[], {}]}
 
 
-def _restored(task: Task, manifest: dict[str, Any], allowed: list) -> Task:
+def _restored(task: Task, manifest: dict[str, Any]) -> Task:
     if description_of(task.label_kind) != manifest["labels"]:
-        trusted = [*allowed, type(task.label_kind)]
-        task = with_labels(task, rebuilt(manifest["labels"], LabelKind, trusted))
-    task.allowed = allowed
-    keep_revision(task, manifest)
+        with allowing([type(task.label_kind)]):
+            task = with_labels(task, rebuilt(manifest["labels"], LabelKind))
     task.restore(manifest["task_state"])
     if digest(weight_names(task)) != manifest["features_sha256"]:
         name = manifest["task"]["name"]
@@ -158,6 +145,30 @@ def _restored(task: Task, manifest: dict[str, Any], allowed: list) -> Task:
     return task
 
 
+def _solver_settings(model: LCLR) -> dict[str, Any]:
+    """As the arguments of `ILPLayer`."""
+    solver = model.layer.solver
+    return {"solver": solver.name} | {key: getattr(solver, key) for key in _SOLVER_FIELDS}
+
+
+def _two_stage_settings(run: Run) -> dict[str, Any] | None:
+    if (two_stage := run.two_stage) is None:
+        return None
+    is_model, solver = two_stage is run.model, _solver_settings(two_stage)
+    return {"is_model": is_model, "ties": two_stage.ties, "solver": solver}
+
+
+def _restored_two_stage(saved: Any, task: Task, model: LCLR, folder: Path) -> LCLR | None:
+    if saved is None:
+        return None
+    if not saved["is_model"]:
+        model = TwoStageSpec().restore(task, ILPLayer(**saved["solver"]), folder)
+    model.ties = saved["ties"]
+    return model
+
+
 def _modules(model: LCLR, two_stage: LCLR | None) -> nn.ModuleDict:
-    apart = {} if two_stage is None or two_stage is model else {"two_stage": two_stage}
-    return nn.ModuleDict({"model": model} | apart)
+    modules = nn.ModuleDict({"model": model})
+    if two_stage is not None and two_stage is not model:
+        modules["two_stage"] = two_stage
+    return modules

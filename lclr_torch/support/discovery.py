@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.support.imports import path_of
+from lclr_torch.support.imports import imported, path_of
 
 _ROOT = Path(__file__).parents[1]
 
@@ -31,7 +31,7 @@ def is_import_path(name: str) -> bool:
 def built_in(name: str, base: type | None = None, *, package: str = "") -> Any:
     """The subclass of `base` that has this stable name; with no base, any class or function."""
     word = re.escape(name)
-    for module in modules_of(package, matching=rf'(class|def) {word}\b| name = "{word}"'):
+    for module in modules_of(package, matching=rf'(class|def) {word}\b| name(: \S+)? = "{word}"'):
         for code in vars(module).values():
             fits = (
                 issubclass(code, base or object) if isclass(code) else isfunction(code) and not base
@@ -39,6 +39,11 @@ def built_in(name: str, base: type | None = None, *, package: str = "") -> Any:
             if fits and code.__module__ == module.__name__ and stable_name(code) == name:
                 return code
     raise LCLRError(f"{name!r} is not built in; code of your own needs its import path")
+
+
+def named_class(name: str, base: type) -> Any:
+    """The class that trusted code names: a built-in one, or else a user's by its import path."""
+    return imported(name) if is_import_path(name) else built_in(name, base)
 
 
 def modules_of(package: str, *, matching: str = "") -> Iterator[ModuleType]:

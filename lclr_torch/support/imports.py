@@ -19,6 +19,7 @@ def imported(path: str) -> Any:
     try:
         return resolve_name(path)
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        is_missing = isinstance(error, ModuleNotFoundError)
-        hint = "; a module of yours must be in the working folder or on PYTHONPATH" * is_missing
-        raise LCLRError(f"cannot import {path}: {error}{hint}") from error
+        message = f"cannot import {path}: {error}"
+        if isinstance(error, ModuleNotFoundError):
+            message += "; a module of yours must be in the working folder or on PYTHONPATH"
+        raise LCLRError(message) from error

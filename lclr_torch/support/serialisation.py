@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.support.discovery import built_in, is_import_path, stable_name
-from lclr_torch.support.trust import Allowed, granted
+from lclr_torch.support.trust import granted
 
 Description = dict[str, Any]
 
@@ -30,10 +30,10 @@ def description_of(thing: KeepsArguments) -> Description:
     return {"name": stable_name(type(thing)), "arguments": arguments}
 
 
-def rebuilt(description: Description, base: type, allowed: Allowed) -> Any:
+def rebuilt(description: Description, base: type) -> Any:
     """What `description_of` described: a built-in `base`, or a user's class if allowed."""
     name = description["name"]
-    made_by = granted(name, allowed) if is_import_path(name) else built_in(name, base)
+    made_by = granted(name) if is_import_path(name) else built_in(name, base)
     if not (isinstance(made_by, type) and issubclass(made_by, base)):
         raise LCLRError(f"this run names {name} where a subclass of {base.__name__} belongs")
     if description["arguments"] is None:

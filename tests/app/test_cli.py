@@ -8,7 +8,7 @@ import pytest
 
 import lclr_torch as lclr
 from lclr_torch.app.cli import main
-from lclr_torch.runs.inference import Predictor
+from lclr_torch.learning.labels.yes_no import YesNo
 from tests.samples import QUICK, TwoPeaks, lclr_command, two_peaks_rows, write_pairs
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
@@ -130,7 +130,7 @@ def test_a_late_refusal_leaves_no_output(scratch, capsys):
 
 def test_a_failure_amid_the_output_says_how_many_rows_were_written(run, scratch, capsys):
     path = write_pairs(scratch / "pairs.tsv", PAIRS * 100)
-    with patch.object(Predictor, "_record", side_effect=[{}] * 256 + [lclr.LCLRError("broken")]):
+    with patch.object(YesNo, "record", side_effect=[{}] * 256 + [lclr.LCLRError("broken")]):
         assert main(["predict", str(run.folder), str(path)]) == 1
     captured = capsys.readouterr()
     assert captured.out.count("\n") == 256

@@ -137,7 +137,7 @@ def test_tensors_anywhere_in_the_inputs_follow_the_batch():
     assert moved.points[0].position.is_meta
     assert moved.by_name[0, 1][0].is_meta
     assert (moved.points[0].name, moved.points[1]) == ("a", array)
-    assert batch.inputs == batch.parses == [scene]
+    assert batch.inputs == batch.inputs == [scene]
     assert scene.points[0].position is one
 
 

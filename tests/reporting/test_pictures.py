@@ -7,9 +7,9 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 import lclr_torch as lclr
+from lclr_torch.pairs.pictures.alignment import Alignment
 from lclr_torch.pairs.pictures.figures import draw, draw_on, pixels
 from lclr_torch.pairs.pictures.sides import DELETED_EDGE, MATCHED_EDGE
-from lclr_torch.reporting.events import Alignment
 
 KINDS = pytest.mark.parametrize("kind", ["matrix", "arcs"])
 
@@ -84,7 +84,7 @@ def test_plot_shows_the_whole_input_and_a_colour_bar(run, kind):
     axes = explanation.plot(kind)
     assert {"bias", f"f(x) = {explanation.score:+.2f}"} < {text.get_text() for text in axes.texts}
     assert axes.child_axes[0]._colorbar.vmax == pytest.approx(
-        abs(explanation._structure.gains).max()
+        abs(explanation.structure.gains).max()
     )
     pyplot.close(axes.figure)
     with pytest.raises(lclr.LCLRError, match="'matrix' or 'arcs'"):

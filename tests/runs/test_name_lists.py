@@ -12,13 +12,11 @@ from hypothesis import given, settings
 
 import lclr_torch as lclr
 from lclr_torch.app.cli import main
-from lclr_torch.learning.models.two_stage import TwoStage
-from lclr_torch.learning.score import Score
+from lclr_torch.learning.models.two_stage import TwoStage, TwoStageSpec
 from lclr_torch.pairs.calibration import Outcomes, lowest_threshold
 from lclr_torch.pairs.corpora.cldr import cldr
-from lclr_torch.pairs.files.readers import DEFAULTS
 from lclr_torch.runs import inference
-from lclr_torch.runs.run import predictions, rankings
+from lclr_torch.runs.run import predictor_for
 from tests.oracles import rngs
 from tests.samples import random_model, write_pairs
 
@@ -37,16 +35,15 @@ def own(run, scratch):
 @given(rng=rngs)
 def test_the_ranking_kernel_equals_the_layer(run, two_stage, rng):
     model = random_model(run.task, int(rng.integers(99)))
-    scorers = (model.scorer,)
+    spec = TwoStageSpec() if two_stage else run.spec
     if two_stage:
         model = TwoStage(model.scorer, run.two_stage.heuristic, model.layer)
-        scorers += (model.heuristic,)
     queries, candidates = (
         rng.choice(side, n).tolist() for side, n in zip(np.transpose(CITIES), (40, 9), strict=True)
     )
-    score = Score(run.task, model, scorers)
+    score = predictor_for(run.task, model, spec)
     expected = score([(a, b) for a in queries for b in candidates]).reshape(40, 9)
-    assert np.allclose(list(run.task.score_rows(queries, candidates, score)), expected, atol=1e-4)
+    assert np.allclose(list(score.score_rows(queries, candidates)), expected, atol=1e-4)
 
 
 def test_full_names_match_in_any_order(run):
@@ -142,9 +139,9 @@ def test_ten_times_the_rows_need_no_more_memory(run, scratch, command, monkeypat
         )
         tracemalloc.start()
         if command == "predict":
-            deque(predictions(run, path, DEFAULTS), maxlen=0)
+            deque(run.stream_predictions(path), maxlen=0)
         else:
-            deque(rankings(run, path, ["חיפה"], DEFAULTS, top=1, threshold=None), maxlen=0)
+            deque(run.stream_rankings(path, ["חיפה"], 1, None), maxlen=0)
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return size

@@ -38,7 +38,7 @@ def test_a_saved_run_opens_and_predicts_the_same(folder, scratch, request):
     for record, saved in zip(run.predict(expected["inputs"]), expected["predictions"], strict=True):
         numbers = [key for key in saved if is_numeric(saved[key])]
         assert record == saved | {key: pytest.approx(saved[key], abs=1e-3) for key in numbers}
-    assert (run.calibration is not None) == (folder / "calibration.json").exists()
+    assert (getattr(run, "calibration", None) is not None) == (folder / "calibration.json").exists()
 
 
 def test_a_run_keeps_the_folding_that_it_began_with(scratch, run):

@@ -10,7 +10,6 @@ from hypothesis import given, settings
 import lclr_torch as lclr
 from lclr_torch.data.rows import Pair
 from lclr_torch.pairs.names.full_names import FullNames
-from lclr_torch.runs.run import predictor_of
 from tests.oracles import rngs
 from tests.samples import NAMES
 
@@ -130,9 +129,9 @@ def test_rank_predict_and_explain_agree_on_the_right_name(words, query):
     assert [scores[b] for b in LISTED] == pytest.approx([r["score"] for r in records], abs=1e-4)
     explanation = words.explain(query, RIGHT)
     assert explanation.prediction
-    for total in (explanation.table.to_numpy().sum(), sum(explanation._structure.shares.values())):
+    for total in (explanation.table.to_numpy().sum(), sum(explanation.structure.shares.values())):
         assert total == pytest.approx(scores[RIGHT], abs=1e-4)
-    assert [*map(list, explanation._structure.links)] == records[LISTED.index(RIGHT)]["alignment"]
+    assert [*map(list, explanation.structure.links)] == records[LISTED.index(RIGHT)]["alignment"]
 
 
 def test_less_of_a_name_scores_less_and_a_wrong_word_less_still(words):
@@ -143,7 +142,7 @@ def test_less_of_a_name_scores_less_and_a_wrong_word_less_still(words):
         "Kalo D. Shoda",
         "Kalo Daka Shoda",
     ]
-    whole, initial, missing, *wrong = predictor_of(words).score([(a, RIGHT) for a in queries])
+    whole, initial, missing, *wrong = words.predictor([(a, RIGHT) for a in queries])
     assert whole > initial > missing > max(wrong)
 
 
@@ -164,7 +163,7 @@ def test_the_next_best_alignments_fall_and_what_ifs_hold(words):
     assert np.diff(scores).max() <= 1e-5 < scores[0] - scores[-1]
     for link in (0, 1), (0, 5):  # within a pair of matched words, and across two
         forced = words.explain("Kalo Shoda", RIGHT, force=[link])
-        assert link in forced._structure.links
+        assert link in forced.structure.links
         assert forced.score < forced.free_score == pytest.approx(scores[0])
 
 
@@ -177,7 +176,7 @@ def test_many_words_and_bare_marks_are_scored_alike_everywhere(words):
         "7 7",
     ]
     listed = [" ".join(b for _, b in NAMES[:9]), " ".join(b for _, b in NAMES[7::-1]), "К", RIGHT]
-    score = predictor_of(words).score
+    score = words.predictor
     expected = score(list(product(queries, listed))).reshape(len(queries), -1)
-    assert np.allclose(list(words.task.score_rows(queries, listed, score)), expected, atol=1e-4)
+    assert np.allclose(list(score.score_rows(queries, listed)), expected, atol=1e-4)
     assert expected[0, 0] > 0 < expected[1, 1]

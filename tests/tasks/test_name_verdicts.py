@@ -10,7 +10,6 @@ import lclr_torch as lclr
 from experiments.full_names import Draw
 from experiments.jobs import run_of
 from experiments.name_lengths import LANGUAGES, yes_rates
-from lclr_torch.runs.run import predictor_of
 
 pytestmark = pytest.mark.slow
 LENGTHS = 1, 2, 3, 4, 6, 9, 14, 24, 48, 128
@@ -77,7 +76,7 @@ def test_the_right_name_is_a_yes_in_those_forms():
 @pytest.mark.corpora
 def test_a_missing_middle_name_costs_a_true_name_few_yeses():
     draw = Draw(0, 1, ["trainer.epochs=3"])
-    score = predictor_of(draw.run).score
+    score = draw.run.predictor
     whole, without = (
         np.mean(score([(" ".join(a.split()[::step]), b) for a, b in draw.asked]) >= 0)
         for step in (1, 2)

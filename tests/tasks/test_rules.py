@@ -82,7 +82,7 @@ def test_a_pair_with_no_structure_is_named_or_is_a_no():
         [Row(Pair(A, A)), Row(Pair(A, B), origin="x")],
     )
     with pytest.raises(lclr.InfeasibleError, match=r"x \(the first of 1 in 2\).*on_infeasible"):
-        task_with(rule).check_all(rows)
+        task_with(rule).check_rows(rows)
     task = task_with(rule, on_infeasible="negative")
     assert task.feasible([row.x for row in rows]) == [True, False]
     value = random_model(task)(task.encode([row.x for row in rows])).value
@@ -144,4 +144,4 @@ def quadratic(h, pair):
 )
 def test_a_bad_rule_is_explained(rule, cause):
     with pytest.raises(lclr.LCLRError, match=cause):
-        task_with(rule).check_all([Row(Pair(A, B))])
+        task_with(rule).check_rows([Row(Pair(A, B))])

@@ -108,7 +108,7 @@ def test_a_chain_serves_scripts_without_spaces():
 def test_a_pair_past_a_limit_is_refused_by_row_before_any_parsing(pair, cause):
     rows = [Row(PAIRS[0], origin="line 1"), Row(pair, origin="line 2")]
     with pytest.raises(lclr.LCLRError, match=f"line 2: .*{cause}"):
-        Paraphrase(parser="/no/such/parser").check_all(rows)
+        Paraphrase(parser="/no/such/parser").check_rows(rows)
 
 
 def test_answers_are_ranked_within_their_question():

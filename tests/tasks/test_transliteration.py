@@ -1,12 +1,15 @@
 import tracemalloc
 from collections import Counter
+from functools import partial
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Pair, Row
+from lclr_torch.pairs.inference import in_tiles
 from lclr_torch.pairs.names.task import Transliteration
 from lclr_torch.pairs.names.views import VIEWS
 from lclr_torch.pairs.text import sounds
@@ -65,7 +68,10 @@ def test_evaluation_ranks_distinct_candidates_and_accepts_any_right_spelling():
     pairs = [("Ann", "x"), ("ANN", "y"), ("Bo", "z"), ("Cy", "Z")]
     scores = {("ann", "y"): 1, ("bo", "z"): 1}
     evaluation = Transliteration().evaluate(
-        [Row(Pair(*pair)) for pair in pairs], lambda xs: np.array([scores.get(x, 0) for x in xs])
+        [Row(Pair(*pair)) for pair in pairs],
+        SimpleNamespace(
+            score_rows=partial(in_tiles, lambda xs: np.array([scores.get(x, 0) for x in xs]))
+        ),
     )
     assert [verdict["rank"] for verdict in evaluation.verdicts] == [1, 1, 1, 3]
     assert evaluation.metrics == pytest.approx({"accuracy": 2 / 3, "mrr": 7 / 9})
@@ -73,8 +79,8 @@ def test_evaluation_ranks_distinct_candidates_and_accepts_any_right_spelling():
 
 def test_tiles_cover_every_pair_in_order():
     queries, candidates = [f"{k:030}" for k in range(70)], [f"{k:09}" for k in range(300)]
-    rows = Transliteration().score_rows(
-        queries, candidates, lambda xs: np.array([1000 * int(a) + int(b) for a, b in xs])
+    rows = in_tiles(
+        lambda xs: np.array([1000 * int(a) + int(b) for a, b in xs]), queries, candidates
     )
     assert np.array_equal(list(rows), np.add.outer(1000 * np.arange(70), np.arange(300)))
 
@@ -84,7 +90,7 @@ def test_ranking_memory_does_not_grow_with_queries_times_candidates():
     def peak(count):
         names = [f"{k:010}" for k in range(count)]
         tracemalloc.start()
-        for _ in Transliteration().score_rows(names, names, lambda xs: np.zeros(len(xs))):
+        for _ in in_tiles(lambda xs: np.zeros(len(xs)), names, names):
             pass
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()

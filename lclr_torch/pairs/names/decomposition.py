@@ -19,6 +19,11 @@ class Piece(NamedTuple):
     def placed(self, links: Iterable[Sequence[int]]) -> list[Link]:
         return [(self.of_a[i], self.of_b[j]) for i, j in links]
 
+    def within(self, links: Sequence[Link]) -> list[Link]:
+        """Those of the whole pair's links that lie in the piece, by its own positions."""
+        a, b = self.of_a, self.of_b
+        return [(a.index(i), b.index(j)) for i, j in links if i in a and j in b]
+
 
 class Term(NamedTuple):
     """What the score gets beside its pieces."""
@@ -39,5 +44,13 @@ class Decomposition:
 
     def links(self, of_pieces: Iterable[Iterable[Sequence[int]]]) -> list[Link]:
         """Of the whole pair, given those of each piece."""
-        placed = [piece.placed(own) for piece, own in zip(self.pieces, of_pieces, strict=True)]
-        return sorted(link for own in [*placed, *(t.links for t in self.terms)] for link in own)
+        links = [link for term in self.terms for link in term.links]
+        for piece, of_piece in zip(self.pieces, of_pieces, strict=True):
+            links += piece.placed(of_piece)
+        return sorted(links)
+
+    def allows(self, forced: Sequence[Link], forbidden: Sequence[Link]) -> bool:
+        """Whether the pair may keep these pieces when links are forced and forbidden."""
+        fixed = {link for term in self.terms for link in term.links}
+        inside = (link in fixed or any(p.within([link]) for p in self.pieces) for link in forced)
+        return all(inside) and fixed.isdisjoint(forbidden)

@@ -57,12 +57,13 @@ class FullNames:
     """All names here are folded.
 
     Attributes:
-        first_letters: how often each letter of a and of b begin a true pair of words.
+        first_letters: for a letter of a and one of b, how often they begin a true pair of words,
+            and whether they sound alike.
         sample: while the model still changes, true pairs of words on which to measure its scale.
         scale: in place of those, the median scores of a mismatch of two words and of a true pair.
     """
 
-    first_letters: Sequence[tuple[str, str, float]]
+    first_letters: Sequence[tuple[str, str, int, bool]]
     sample: Sequence[Sequence[str]] = ()
     scale: Sequence[float] | None = None
 
@@ -71,18 +72,19 @@ class FullNames:
         words: list[tuple[str, str]] = []
         for a, b in ((pair.a.split(), pair.b.split()) for pair in pairs):
             words += zip(a, b, strict=True) if len(a) == len(b) else [("".join(a), "".join(b))]
-        counts: Any = Counter((a[0], b[0]) for a, b in words)
-        of_a, of_b = (sorted(set("".join(side))) for side in zip(*words, strict=True))
-        for letters in product(of_a, of_b if sounds else ()):
-            if sound(letters[0]) == sound(letters[1]):
-                counts[letters] += _SOUND_ALIKE
+        counts, alike = Counter((a[0], b[0]) for a, b in words), []
+        if sounds:
+            of_a, of_b = (sorted(set("".join(side))) for side in zip(*words, strict=True))
+            alike = [(a, b) for a, b in product(of_a, of_b) if sound(a) == sound(b)]
+        is_alike = dict.fromkeys(counts, False) | dict.fromkeys(alike, True)
+        first_letters = [(a, b, counts[a, b], flag) for (a, b), flag in is_alike.items()]
         sample = list(dict.fromkeys(words))
         sample = sample[:: max(len(sample) // _SAMPLE, 1)][:_SAMPLE]
-        return cls([(a, b, count) for (a, b), count in counts.items()], sample)
+        return cls(first_letters, sample)
 
     def without_sample(self, score: WordScore | None) -> Self:
         """For a model that is trained, and whose file must hold no row. None keeps no scale."""
-        return replace(self, sample=(), scale=score and self._scale(score))
+        return replace(self, sample=(), scale=None if score is None else self._scale(score))
 
     def decompositions(self, pairs: Sequence[Pair], score: WordScore) -> list[Decomposition | None]:
         """None for a pair of single words, which the model scores as it is."""
@@ -119,10 +121,10 @@ class FullNames:
                 return found if len(texts) == len(names) else found[:, listed.column]
             f = np.empty((len(queries), len(names)), np.float32)
             for some in chunks(range(len(queries)), max(_MOST_SCORES // len(texts) // 4, 8)):
-                own = [unit for k in some for unit in _units_of(queries[k])]
-                joined = [u.text for u in own if len(u.words) > 1]
+                of_queries = [unit for k in some for unit in _units_of(queries[k])]
+                joined = [u.text for u in of_queries if len(u.words) > 1]
                 rows = _rows(joined, against_words()) if joined else {}
-                rows |= _rows([u.text for u in own if len(u.words) == 1], against_all)
+                rows |= _rows([u.text for u in of_queries if len(u.words) == 1], against_all)
                 asked = self._units([queries[k] for k in some], 0)
                 for number, k in enumerate(some):
                     scores = np.empty((len(_units_of(queries[k])), len(texts)), np.float32)
@@ -155,25 +157,24 @@ class FullNames:
     @cached_property
     def _numbers(self) -> list[dict[str, int]]:
         """Of each side's letters, from 1. Names in b's script may keep the initials of a's."""
-        a, b, _ = zip(*self.first_letters, strict=True)
-        return [{own: k for k, own in enumerate(dict.fromkeys(side), 1)} for side in (a, a + b)]
-
-    @cached_property
-    def _counts(self) -> np.ndarray:
-        a, b = self._numbers
-        counts = np.full((len(a) + 1, len(b) + 1), 1e-9)
-        for of_a, of_b, count in self.first_letters:
-            counts[a[of_a], b[of_b]] = count
-        return counts
+        a, b, *_ = zip(*self.first_letters, strict=True)
+        return [{c: k for k, c in enumerate(dict.fromkeys(side), 1)} for side in (a, a + b)]
 
     @cached_property
     def _sound_alike(self) -> np.ndarray:
-        return self._counts % 1 == _SOUND_ALIKE
+        a, b = self._numbers
+        alike = np.zeros((len(a) + 1, len(b) + 1), bool)
+        for of_a, of_b, _, is_alike in self.first_letters:
+            alike[a[of_a], b[of_b]] = is_alike
+        return alike
 
     @cached_property
     def _likelihoods(self) -> np.ndarray:
         """For two first letters, the larger chance of the one given the other."""
-        a, counts = self._numbers[0], self._counts
+        a, b = self._numbers
+        counts = np.full(self._sound_alike.shape, 1e-9)
+        for of_a, of_b, count, is_alike in self.first_letters:
+            counts[a[of_a], b[of_b]] = count + _SOUND_ALIKE if is_alike else count
         chance = counts / (1 + np.minimum.outer(counts.sum(axis=1), counts.sum(axis=0)))
         chance[list(a.values()), list(a.values())] = 1
         return chance
@@ -183,7 +184,7 @@ class FullNames:
         numbers, rows, weights, totals, may_lack = self._numbers[side], [], [], [], []
 
         def numbered(letters: str) -> list[int]:
-            return [numbers.get(own, 0) for own in letters[:MOST_INITIALS].ljust(MOST_INITIALS)]
+            return [numbers.get(c, 0) for c in letters[:MOST_INITIALS].ljust(MOST_INITIALS)]
 
         for name in names:
             words = _words(name)
@@ -276,7 +277,7 @@ def _decomposition(
             pieces.append(Piece(Pair(first.text, second.text), weight, first.places, second.places))
         else:
             count = max(len(first.words), len(second.words))
-            ends = (_initial_places(*own, count) for own in zip(x, (first, second), strict=True))
+            ends = (_initial_places(*end, count) for end in zip(x, (first, second), strict=True))
             links = list(zip(*ends, strict=False))
             terms.append(Term(f"{first.text} ↔ {second.text}", "initial", value, links))
     terms.reverse()

@@ -55,7 +55,7 @@ def best_of_readings(
     at_once = int(np.clip(_MOST_SCORES // len(names), _FEWEST_QUERIES, _MOST_QUERIES))
     for some in chunks(queries, at_once):
         best = np.full((len(some), len(candidates)), -np.inf, np.float32)
-        for part in chunks(((k, name) for k, own in enumerate(some) for name in own), at_once):
+        for part in chunks(((k, name) for k, ways in enumerate(some) for name in ways), at_once):
             owners, written = zip(*part, strict=True)
             scores = scores_of(written)
             if scores.shape[1] > len(candidates):

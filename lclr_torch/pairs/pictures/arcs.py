@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.colorizer import Colorizer
 
+from lclr_torch.pairs.pictures.alignment import Alignment
 from lclr_torch.pairs.pictures.canvas import Canvas
 from lclr_torch.pairs.pictures.sides import sides_of
-from lclr_torch.reporting.events import Alignment
 
 _WIDEST_ROW = 760
 _BETWEEN_TOKENS, _BETWEEN_ROWS, _BETWEEN_COLUMNS, _LINE = 9, 56, 130, 13

@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.collections import PolyCollection
 from matplotlib.colorizer import Colorizer
 
+from lclr_torch.pairs.pictures.alignment import Alignment
 from lclr_torch.pairs.pictures.canvas import Canvas
 from lclr_torch.pairs.pictures.sides import sides_of
-from lclr_torch.reporting.events import Alignment
 
 _CELL = 1.68  # in units of the font's size
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2

@@ -43,7 +43,7 @@ class AnswerSelection(SentenceTask):
         for number, row in enumerate(rows):
             questions.setdefault(row.x.a, []).append(number)
         labels = np.array([row.label for row in rows])
-        lists = [(scores[own], labels[own]) for own in questions.values() if labels[own].any()]
+        lists = [(scores[k], labels[k]) for k in questions.values() if labels[k].any()]
         if not lists:
             raise LCLRError(f"{rows[0].origin} onwards: no question has an answer to rank")
         return retrieval_metrics(lists) | super().metrics(rows, scores)

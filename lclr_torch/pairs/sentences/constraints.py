@@ -105,10 +105,13 @@ class Constraints:
         if not self.hard and not self.soft:
             return bases
         declared = list(map(self._declarations, bases, pairs))
-        by_key = {each.key: each for own in declared for each in own}
+        by_key = {each.key: each for of_pair in declared for each in of_pair}
         values = self._cache.fetch(list(by_key), lambda keys: (by_key[k].compiled() for k in keys))
         rows = dict(zip(by_key, values, strict=True))
-        return [self._union(own[0].base, [rows[each.key] for each in own]) for own in declared]
+        return [
+            self._union(base, [rows[each.key] for each in of_pair])
+            for base, of_pair in zip(bases, declared, strict=True)
+        ]
 
     @property
     def features(self) -> dict[str, list[str]]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import asdict
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,10 +21,11 @@ from lclr_torch.pairs.sentences.vocabulary import Vocabulary
 from lclr_torch.pairs.sentences.with_rules import TaskWithRules
 from lclr_torch.pairs.text.annotator import AUTO, Annotator
 from lclr_torch.pairs.text.parses import ParsedPair, chain
+from lclr_torch.pairs.trust import check_resource
 from lclr_torch.spaces import graph_matching, matching
 from lclr_torch.spaces.space import Space
 from lclr_torch.support.imports import imported
-from lclr_torch.support.trust import check_resource, granted
+from lclr_torch.support.trust import granted
 
 
 class SentenceTask(TaskWithRules):
@@ -70,10 +70,13 @@ class SentenceTask(TaskWithRules):
     def without_features(self) -> Self:
         """A copy that gives only the parses, and so needs neither WordNet nor word vectors."""
         task = copy(self)
-        settings: dict[str, Any] = self._annotator.settings | {"wordnet": None, "encoder": None}
-        task._options, task._annotator = self._options | {"features": False}, Annotator(**settings)
-        task.global_features, task.tied, task.heuristic = (), {}, {}
+        task.drop_features()
         return task
+
+    def drop_features(self) -> None:
+        settings: dict[str, Any] = self._annotator.settings | {"wordnet": None, "encoder": None}
+        self._options, self._annotator = self._options | {"features": False}, Annotator(**settings)
+        self.global_features, self.tied, self.heuristic = (), {}, {}
 
     def whole_features(self, pairs: Comparison) -> Iterator[Feature]:
         yield from pair_features.overlap(pairs)
@@ -125,13 +128,12 @@ class SentenceTask(TaskWithRules):
     def restore(self, state: Mapping[str, Any]) -> None:
         self._annotator, self._options = Annotator(**state["annotator"]), state["options"]
         for resource in self._annotator.resources:
-            check_resource(f"task.{resource.setting}", resource.name, self.allowed)
+            check_resource(f"task.{resource.setting}", resource.name)
             resource.version = state["versions"][resource.setting]
-        find = partial(granted, allowed=self.allowed)
-        self._constraints = Constraints(self._options["constraints"], find)
+        self._constraints = Constraints(self._options["constraints"], granted)
         self._use(Vocabulary(**state["vocabulary"]))
 
-    def _edges(self, x: Pair) -> Sequence[Sequence[Sequence[int]]]:
+    def edges(self, x: Pair) -> Sequence[Sequence[Sequence[int]]]:
         return [text.edges.tolist() if self.has_edges else () for text in self._parsed([x])[0]]
 
     def _use(self, vocabulary: Vocabulary) -> None:
@@ -163,7 +165,7 @@ class SentenceTask(TaskWithRules):
         return features, np.column_stack([feature.value for feature in self._whole(pairs)])
 
     def _whole(self, pairs: Comparison) -> list[Feature]:
-        features, wanted = list(self.whole_features(pairs)), self._options.get("interactions")
+        features, wanted = list(self.whole_features(pairs)), self._options["interactions"]
         if wanted or (wanted is None and not self.label_kind.is_yes_no):
             features += list(pair_features.products(features))
         return features

@@ -2,12 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from torch import Tensor
 
 from lclr_torch.data.rows import Pair, Row, chunks
-from lclr_torch.errors import InfeasibleError, LCLRError, UnsupportedError
+from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.learning.examples import Batch, Example, only_example
 from lclr_torch.learning.task import Tags
 from lclr_torch.pairs.sentences.constraints import Constraints
@@ -28,7 +29,6 @@ class TaskWithRules(PairTask):
 
     _constraints: Constraints
     _options: dict[str, Any]
-    tags = Tags(can_sum=False)
 
     @abstractmethod
     def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
@@ -41,19 +41,21 @@ class TaskWithRules(PairTask):
     def _prepare_texts(self, texts: Sequence[str]) -> None:
         """Fill any caches, for checked texts that are about to be used."""
 
-    def check_label_kind(self) -> None:
-        if self._options["on_infeasible"] == "negative" and not self.label_kind.is_yes_no:
-            raise UnsupportedError("task.on_infeasible=negative needs yes/no labels")
+    @property
+    def tags(self) -> Tags:
+        tags = replace(super().tags, can_sum=False)
+        if self._options["on_infeasible"] == "negative":
+            return replace(tags, needs_yes_no="task.on_infeasible=negative")
+        return tags
 
-    def check_all(self, rows: Sequence[Row]) -> None:
-        super().check_all(rows)
+    def check_rows(self, rows: Sequence[Row]) -> None:
+        super().check_rows(rows)
         self._prepare_texts(list({text for row in rows for text in row.x}))
         if self._options["on_infeasible"] == "error":
             feasible = self.feasible([row.x for row in rows])
             if lost := [row for row, ok in zip(rows, feasible, strict=True) if not ok]:
-                raise InfeasibleError(
-                    f"{lost[0].origin} (the first of {len(lost)} in {len(rows)}): {_NO_STRUCTURE}"
-                )
+                origin = f"{lost[0].origin} (the first of {len(lost)} in {len(rows)})"
+                raise InfeasibleError(_NO_STRUCTURE).at(origin)
 
     def feasible(self, xs: Sequence[Pair]) -> list[bool]:
         if not self._constraints.hard:
@@ -82,7 +84,8 @@ class TaskWithRules(PairTask):
     ) -> Batch:
         spaces = SpaceBatch.of(self._spaces(parsed))
         if self._options["on_infeasible"] == "error":
-            for pair in (p for p, space in zip(parsed, spaces, strict=True) if is_empty(space)):
-                raise InfeasibleError(f"{pair}: {_NO_STRUCTURE}")
+            for pair, space in zip(parsed, spaces, strict=True):
+                if is_empty(space):
+                    raise InfeasibleError(f"{pair}: {_NO_STRUCTURE}")
         batch = Batch(spaces, features, size=size, global_features=whole, inputs=parsed)
         return self._constraints.priced(batch)

@@ -15,21 +15,21 @@ from scipy import sparse
 from lclr_torch.data.rows import Pair, Row, chunks
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch
-from lclr_torch.learning.score import Score
-from lclr_torch.learning.task import Evaluation
+from lclr_torch.learning.task import Evaluation, Score
 from lclr_torch.pairs.sentences import limits
 from lclr_torch.pairs.sentences.constraints import Constraints
 from lclr_torch.pairs.sentences.with_rules import TaskWithRules
 from lclr_torch.pairs.text.encoder import Encoder
 from lclr_torch.pairs.text.letters import tidy, visible
 from lclr_torch.pairs.text.parses import ParsedPair, chain, spaced_words
+from lclr_torch.pairs.trust import check_resource
 from lclr_torch.pairs.words.features import Sentence, WordPairs, romanised
 from lclr_torch.pairs.words.heuristic import HEURISTIC
 from lclr_torch.spaces import links
 from lclr_torch.spaces.space import Space
 from lclr_torch.spaces.structures.word_links import STEPS
 from lclr_torch.support.imports import imported
-from lclr_torch.support.trust import check_resource, granted
+from lclr_torch.support.trust import granted
 
 DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
 _MOST_CELLS, _FREQUENT_WORDS = 100_000, 40
@@ -48,8 +48,8 @@ class WordAlignment(TaskWithRules):
     """
 
     heuristic = HEURISTIC
-    _learns_from_text_alone = True
-    _unlabelled_is_true = True
+    learns_from_text_alone = True
+    unlabelled_is_true = True
 
     def __init__(
         self,
@@ -61,15 +61,16 @@ class WordAlignment(TaskWithRules):
         constraints: Sequence[Any] = (),
         on_infeasible: str = "error",
     ) -> None:
-        if not isinstance(most, Sequence) or [type(k) is int and k > 0 for k in most] != [True] * 2:
+        is_two = isinstance(most, Sequence) and len(most) == 2
+        if not (is_two and all(type(k) is int and k > 0 for k in most)):
             raise LCLRError(f"task.most must be two numbers from 1, such as [3,3], got {most}")
         if negatives < 0:
             raise LCLRError(f"task.negatives must be at least 0, got {negatives}")
-        own = {"encoder": encoder, "layer": layer, "most": list(most), "negatives": negatives}
-        self._use(self._rule_options(constraints, on_infeasible) | own, imported)
+        options = {"encoder": encoder, "layer": layer, "most": list(most), "negatives": negatives}
+        self._use(self._rule_options(constraints, on_infeasible) | options, imported)
 
     def tokens(self, text: str) -> list[str]:
-        words = limits.checked_tokens(text, lambda own: spaced_words(own).words)
+        words = limits.checked_tokens(text, lambda whole: spaced_words(whole).words)
         return [tidy(word) or word for word in words]
 
     def check(self, x: Pair) -> None:
@@ -129,8 +130,8 @@ class WordAlignment(TaskWithRules):
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        check_resource("task.encoder", state["options"]["encoder"], self.allowed)
-        self._use(state["options"], partial(granted, allowed=self.allowed))
+        check_resource("task.encoder", state["options"]["encoder"])
+        self._use(state["options"], granted)
         self._encoder.version = state["version"]
         self._name_features(state["frequent"])
 
@@ -145,8 +146,9 @@ class WordAlignment(TaskWithRules):
         """Learn their names from a pair of one word each."""
         self._frequent = frequent
         pair = WordPairs(*[Sentence(["a"], np.ones((1, 1)))] * 2)
-        own = {"match": pair.match(frequent)[0], "neighbour": pair.neighbour()[0]}
-        self.features, self.global_features = own | self._constraints.features, list(pair.whole())
+        names = {"match": pair.match(frequent)[0], "neighbour": pair.neighbour()[0]}
+        self.features = names | self._constraints.features
+        self.global_features = list(pair.whole())
 
     def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
         for x in xs:
@@ -158,10 +160,10 @@ class WordAlignment(TaskWithRules):
         sentences = list(map(Sentence, texts, self._encoder.vectors(texts, keep=False)))
         return list(map(WordPairs, sentences[::2], sentences[1::2]))
 
-    def _gold_blocks(self, xs: Sequence[Pair], links: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def gold_blocks(self, xs: Sequence[Pair], links: Sequence[np.ndarray]) -> list[np.ndarray]:
         """No weights could make a link that is no candidate."""
         pairs = (pair for some in chunks(xs) for pair in self._word_pairs(self._parsed(some)))
-        return [own & pair.is_candidate for own, pair in zip(links, pairs, strict=True)]
+        return [gold & pair.is_candidate for gold, pair in zip(links, pairs, strict=True)]
 
     def _bases(self, parsed: Sequence[ParsedPair]) -> list[Space]:
         return [links(len(a), len(b), *self._options["most"]) for a, b in parsed]
@@ -178,7 +180,8 @@ class WordAlignment(TaskWithRules):
             for pair in (Pair(true[k].a, true[other].b) for other in order[start:][: count + 1]):
                 with suppress(LCLRError):  # the made-up pair may exceed the length limit
                     self.check(pair)
-                    wrong += [pair] * (pair not in taken)
+                    if pair not in taken:
+                        wrong.append(pair)
         groups = {row.x.a: row.group for row in rows}
         sampled = partial(Row, label=False, origin="a sampled mismatch", sampled=True)
         return [

@@ -5,12 +5,12 @@ from typing import Any
 from lclr_torch.learning.model import LCLR
 from lclr_torch.learning.models.linear import LinearSpec
 from lclr_torch.learning.models.weights import heuristic_scorer
+from lclr_torch.pairs.run import PairRun
 from lclr_torch.pairs.words.task import DEFAULT_ENCODER, WordAlignment
-from lclr_torch.runs.run import Run
 
 
 def align(pairs: Any, *, encoder: str | None = None) -> list[str]:
-    """As `Run.align`, with no training: for each pair, a line of links such as "0-0 1-2".
+    """As `PairRun.align`, with no training: for each pair, a line of links such as "0-0 1-2".
 
     Args:
         pairs: a list of (a, b), a DataFrame or the path of a file.
@@ -19,7 +19,7 @@ def align(pairs: Any, *, encoder: str | None = None) -> list[str]:
     return untrained_aligner(encoder).align(pairs)
 
 
-def untrained_aligner(encoder: str | None) -> Run:
+def untrained_aligner(encoder: str | None) -> PairRun:
     """Its weights are the task's heuristic, so its links mean something and its verdicts do not."""
     task = WordAlignment(encoder=encoder or DEFAULT_ENCODER)
-    return Run(task, LCLR(heuristic_scorer(task)).eval(), None, "", {}, {}, LinearSpec(), False)
+    return PairRun(task=task, model=LCLR(heuristic_scorer(task)).eval(), spec=LinearSpec())

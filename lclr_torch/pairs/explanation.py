@@ -1,0 +1,114 @@
+"""Explaining a pair: what-ifs about its links, and the picture of its alignment."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from lclr_torch.data.rows import Pair
+from lclr_torch.errors import LCLRError
+from lclr_torch.learning.examples import Batch
+from lclr_torch.nn.solution import Solution
+from lclr_torch.nn.transfers import as_float64
+from lclr_torch.pairs.inference import PairPredictor
+from lclr_torch.pairs.matches import Link
+from lclr_torch.pairs.pictures.alignment import Alignment
+from lclr_torch.pairs.pictures.figures import checked_kind, draw, draw_on
+from lclr_torch.runs.explanation import Explanation
+from lclr_torch.runs.what_if import Explainer, Part
+from lclr_torch.spaces.space import Space
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PairExplanation(Explanation):
+    structure: Alignment
+
+    def plot(self, kind: str | None = None, ax: Axes | None = None) -> Axes:
+        kind = checked_kind(self.structure, kind)
+        if ax is None:
+            from matplotlib import pyplot
+
+            return draw(self.structure, kind, pyplot.figure()).axes[0]
+        draw_on(ax, self.structure, kind)
+        return ax
+
+    def save(self, path: str | Path, kind: str | None = None) -> None:
+        figure = draw(self.structure, kind)
+        try:
+            figure.savefig(path, dpi=150)
+        except (OSError, ValueError) as error:
+            raise LCLRError(f"cannot write {path}: {error}") from error
+
+    def _picture(self) -> str:
+        draw(self.structure).savefig(svg := io.StringIO(), format="svg")
+        return "".join(svg.getvalue().partition("<svg")[1:])
+
+
+@dataclass(frozen=True)
+class PairExplainer(Explainer):
+    """A part is a link: a token of a and one of b, or their positions."""
+
+    predictor: PairPredictor
+
+    def _explanation(self, x: Any, batch: Batch, best: Solution, free: float | None) -> Explanation:
+        plain, predictor = super()._explanation(x, batch, best, free), self.predictor
+        if not predictor.spec.has_structure:
+            return plain
+        task, space = predictor.task, batch.spaces[0]
+        column = task.label_kind.deciding(as_float64(best.value)[0])
+        blocks = [space.part(position)[0] for position in best.flat.nonzero()[:, 0].tolist()]
+        alignment = Alignment(
+            tokens_a=task.tokens(x.a),
+            tokens_b=task.tokens(x.b),
+            gains=task.gains(space, predictor.spec.contributions(predictor.model, batch, column)),
+            links=[(i, j) for i, j in predictor.links(best, 0)],
+            score=plain.score,
+            verdict=plain.verdict,
+            shares=_shares(plain.table, blocks),
+            edges=task.edges(x),
+        )
+        return PairExplanation(
+            plain.score, plain.prediction, plain.table, free, plain.verdict, alignment
+        )
+
+    def _fixed(self, x: Pair, space: Space, part: Part, *, chosen: bool) -> Space:
+        return self.predictor.task.matches.fixed(space, self._link(x, part), linked=chosen)
+
+    def _link(self, x: Pair, part: Part) -> Link:
+        if len(part) != 2:
+            raise LCLRError(f"a match has two ends, each a token or its position, got {part!r}")
+        i, j = map(self._token_number, x, part, "ab")
+        n, m = (len(self.predictor.task.tokens(text)) for text in x)
+        if not (0 <= i < n and 0 <= j < m):
+            raise LCLRError(
+                f"{part} is no part of texts with {n} and {m} tokens; positions count from 0"
+            )
+        return i, j
+
+    def _token_number(self, text: str, end: Any, side: str) -> int:
+        if isinstance(end, Integral):
+            return int(end)
+        task = self.predictor.task
+        tokens, ways = task.tokens(text), {str(end).casefold(), task.identity(str(end)).casefold()}
+        places = [k for k, token in enumerate(tokens) if token.casefold() in ways]
+        if len(places) != 1:
+            listed = " ".join(f"{token}@{k}" for k, token in enumerate(tokens))
+            raise LCLRError(
+                f"{side} has the token {end!r} {len(places)} times; give its position, as a number "
+                f"in Python and as @N in a command. The tokens are: {listed}"
+            )
+        return places[0]
+
+
+def _shares(table: pd.DataFrame, blocks: Sequence[str]) -> dict[str, float]:
+    """The table's sums: by block for the chosen parts, and by feature for the rows below them."""
+    kinds = [f"{block.removesuffix('_a').removesuffix('_b')} parts" for block in blocks]
+    of_parts = table[: len(kinds)].sum(axis=1).groupby(np.array(kinds), sort=False).sum()
+    below = table[len(kinds) :].sum()
+    return {name: value for name, value in [*of_parts.items(), *below.items()] if value}

@@ -1,0 +1,7 @@
+"""The names of a run's files. This imports nothing, since a job needs them before it has torch."""
+
+MANIFEST = "model.json"
+WEIGHTS = "model.safetensors"
+METRICS = "metrics.json"
+PREDICTIONS = {"test": "predictions.jsonl", "dev": "dev_predictions.jsonl"}
+CHECKPOINTS = "checkpoint.safetensors", "checkpoint.previous.safetensors"
