@@ -67,10 +67,10 @@ def _profiles(names: Sequence[str], by_sound: bool) -> sparse.csr_array:
     Without sounds, every letter stands for itself and counts as a consonant.
     """
     columns: dict[str, int] = {}
-    entries = []
+    vowels, entries = VOWELS if by_sound else "", []
     for row, name in enumerate(names):
         sounds = list(map(sound, name) if by_sound else name)
-        consonants = ["#", *(each for each in sounds if not (by_sound and each in VOWELS)), "#"]
+        consonants = ["#", *(each for each in sounds if each not in vowels), "#"]
         grams = {*sounds, *map("".join, pairwise(consonants))}
         entries += [
             (len(grams) ** -0.5, row, columns.setdefault(g, len(columns))) for g in sorted(grams)

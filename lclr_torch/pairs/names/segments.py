@@ -62,19 +62,13 @@ def script_free(longest: Lengths, *, sounds: bool) -> Iterator[tuple[str, str, s
     """The entries of the features that hold for any scripts."""
     if longest == LETTERS:
         return
-    key = SEGMENT_VIEWS["length"]
+    length, vowel = SEGMENT_VIEWS["length"], SEGMENT_VIEWS["vowel"]
     for p, q in _length_pairs(longest):
-        yield "length", key("x" * p, ""), "length", key("x" * q, ""), f"{p} ↔ {q} letters"
+        yield "length", length("x" * p, ""), "length", length("x" * q, ""), f"{p} ↔ {q} letters"
     if sounds:
         for a, b in product("aeiouy", repeat=2):
-            name = f"segments with {'the same vowel' if a == b else 'other vowels'}"
-            yield (
-                "vowel",
-                SEGMENT_VIEWS["vowel"](a, ""),
-                "vowel",
-                SEGMENT_VIEWS["vowel"](b, ""),
-                name,
-            )
+            name = "segments with the same vowel" if a == b else "segments with other vowels"
+            yield "vowel", vowel(a, ""), "vowel", vowel(b, ""), name
         for a, b in product(SHAPES, repeat=2):
             yield "shape", f"⟨{a}⟩", "shape", f"⟨{b}⟩", _likeness(a, b)
 
@@ -92,6 +86,5 @@ def _length_pairs(longest: Lengths) -> Iterator[tuple[int, int]]:
 def _likeness(a: str, b: str) -> str:
     if a != b and any(shape.startswith("CC") or shape.endswith(("VCV", "VC")) for shape in (a, b)):
         return "a segment of two syllables, or a cluster"
-    return (
-        f"segments that end {'alike' if a.partition('V')[2] == b.partition('V')[2] else 'unlike'}"
-    )
+    end_alike = a.partition("V")[2] == b.partition("V")[2]
+    return "segments that end alike" if end_alike else "segments that end unlike"

@@ -77,11 +77,10 @@ def entries_for(
     a, b = map(_Side, zip(*pairs, strict=True), longest)
     near, matches = _near_letters(pairs), list(_script_free(SOUNDS if sounds else ()))
     matches += starmap(Entry, segments.script_free(longest, sounds=sounds))
-    for view_a, view_b in filter(unused.isdisjoint, [*_MATCH_VIEWS, *segments.view_pairs(longest)]):
-        matches += [
-            Entry(view_a, key_a, view_b, key_b, f"{key_a} ↔ {key_b}")
-            for key_a, key_b in _seen_together(a.under(view_a), b.under(view_b), near)
-        ]
+    for view_a, view_b in [*_MATCH_VIEWS, *segments.view_pairs(longest)]:
+        if view_a not in unused and view_b not in unused:
+            seen = _seen_together(a.under(view_a), b.under(view_b), near)
+            matches += [Entry(view_a, x, view_b, y, f"{x} ↔ {y}") for x, y in seen]
     views = [view for view in _DELETION_VIEWS if view not in unused]
     return {"match": matches, "delete_a": a.deletions(views), "delete_b": b.deletions(views)}
 
@@ -106,7 +105,8 @@ class _Side:
         if view not in self._by_view:
             lengths = 1 if view in VIEWS else self._longest
             keys = [key for name in self._names for key in keys_of(view, name, lengths)]
-            kept = [key for key, _ in Counter(filter(None, keys)).most_common(_KEYS_PER_VIEW)]
+            counts = Counter(key for key in keys if key)
+            kept = [key for key, _ in counts.most_common(_KEYS_PER_VIEW)]
             number = {key: k for k, key in enumerate(kept)}
             numbers = np.array([number.get(key, -1) for key in keys])
             self._by_view[view] = _Keys(kept, numbers.reshape(-1, lengths))

@@ -44,8 +44,8 @@ def _placed(keys: Sequence[str], name: str) -> list[str]:
 VIEWS: dict[str, Callable[[str], list[str]]] = {
     "any": lambda name: ["any"] * len(name),
     "letter": list,
-    "after": lambda name: [f"{before}[{own}]" for before, own, _ in _windows(_letters(name))],
-    "before": lambda name: [f"[{own}]{after}" for _, own, after in _windows(_letters(name))],
+    "after": lambda name: [f"{before}[{this}]" for before, this, _ in _windows(_letters(name))],
+    "before": lambda name: [f"[{this}]{after}" for _, this, after in _windows(_letters(name))],
     "sound": lambda name: [f"/{sound(letter)}/" for letter in name],
     "kind": _kinds,
     "kinds": lambda name: ["{}[{}]{}".format(*window) for window in _windows(_kinds(name))],
@@ -53,25 +53,31 @@ VIEWS: dict[str, Callable[[str], list[str]]] = {
     "placed kind": lambda name: _placed(_kinds(name), name),
     "placed letter": lambda name: _placed(name, name),
     "repeat": lambda name: [
-        "doubled" if before == own else "single" for before, own, _ in _windows(name)
+        "doubled" if before == this else "single" for before, this, _ in _windows(name)
     ],
     "position": lambda name: [
         str(int((k + 0.5) / len(name) * POSITIONS)) for k in range(len(name))
     ],
 }
 
-# From a segment, and the letter after it.
+
+def _length(segment: str, _: str) -> str:
+    has_gap = len(segment) > 1 and " " in segment
+    return f"⟨{len(segment)} and a gap⟩" if has_gap else f"⟨{len(segment)}⟩"
+
+
+# From a segment's text, and the letter after it.
 SEGMENT_VIEWS: dict[str, Callable[[str, str], str]] = {
-    "segment": lambda own, _: f"⟨{own}⟩",
-    "length": lambda own, _: f"⟨{len(own)}{' and a gap' * (' ' in own[1:] or ' ' in own[:-1])}⟩",
-    "end": lambda own, after: f"…{own[-1]}⟩{after}",
-    "romanised": lambda own, _: f"⟨/{syllable(own).text}/⟩",
-    "onset": lambda own, _: f"⟨/{syllable(own).onset}…/",
-    "vowel": lambda own, _: f"⟨/{syllable(own).vowels[:1]}/ as vowel⟩",
-    "rhyme": lambda own, _: f"/…{syllable(own).vowels}{syllable(own).coda}/⟩",
-    "shape": lambda own, _: f"⟨{syllable(own).shape}⟩",
-    "shape before": lambda own, after: (
-        f"⟨{syllable(own).shape}⟩{_kinds(after.replace('#', ' '))[0]}"
+    "segment": lambda text, _: f"⟨{text}⟩",
+    "length": _length,
+    "end": lambda text, after: f"…{text[-1]}⟩{after}",
+    "romanised": lambda text, _: f"⟨/{syllable(text).text}/⟩",
+    "onset": lambda text, _: f"⟨/{syllable(text).onset}…/",
+    "vowel": lambda text, _: f"⟨/{syllable(text).vowels[:1]}/ as vowel⟩",
+    "rhyme": lambda text, _: f"/…{syllable(text).vowels}{syllable(text).coda}/⟩",
+    "shape": lambda text, _: f"⟨{syllable(text).shape}⟩",
+    "shape before": lambda text, after: (
+        f"⟨{syllable(text).shape}⟩{_kinds(after.replace('#', ' '))[0]}"
     ),
 }
 
