@@ -3,18 +3,22 @@
 import logging
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from scipy import optimize, sparse
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.extmath import row_norms
+from sklearn.utils.sparsefuncs import inplace_row_scale
 from torch import Tensor
 
+from lclr_torch.data.rows import Row
 from lclr_torch.errors import UnsupportedError
+from lclr_torch.learning.learners import dual
 from lclr_torch.learning.learners.learner import Learner, State
-from lclr_torch.learning.losses.loss import Loss
+from lclr_torch.learning.losses.loss import DualForm, Loss
 from lclr_torch.learning.losses.regularised import half_squared_norm, regularised
 from lclr_torch.learning.minibatches import Minibatches
 from lclr_torch.learning.models.spec import ModelSpec
@@ -25,7 +29,8 @@ from lclr_torch.learning.temperature import best_bias
 log = logging.getLogger(__name__)
 _MAX_PASSES = 10_000
 _MINING_ROUNDS = 2
-_MOST_ENTRIES = 50_000_000  # of Φ, which liblinear needs in memory: about 2 GB with its copies
+_MOST_FOR_LIBLINEAR = 10_000_000  # entries of Φ, of which it makes copies of 28 bytes each
+_DUALITY_GAP = 1e-4  # as a share of the objective
 _STOPPED_SHORT = "two-stage stopped short of its optimum; a lower trainer.two_stage_C helps"
 
 
@@ -37,20 +42,20 @@ class TwoStageLearner(Learner):
     """
 
     epochs: int = field(default=1, init=False)
-    ties: str = "solver"
 
     name = "two_stage"
     needs_linear_model: ClassVar = True
     mines_between_epochs: ClassVar = False
     takes_temperature: ClassVar = False
     allows_ranks: ClassVar = True
+    sets_bias: ClassVar = True
     _fitted = False
 
     def spec_for(self, chosen: ModelSpec) -> ModelSpec:
-        return TwoStageSpec(ties=self.ties)
+        return TwoStageSpec()
 
     def check_loss(self, loss: Loss) -> None:
-        if all(kind.is_answer for kind in loss.label_kinds):
+        if not any(kind.allows_two_stage for kind in loss.label_kinds):
             raise UnsupportedError(
                 "trainer=two_stage fixes each structure, and with it the answer; "
                 "use trainer=subgradient"
@@ -61,12 +66,16 @@ class TwoStageLearner(Learner):
 
     def step(self, number: int) -> None:
         problem, data = self.problem, self.problem.data
-        self._fit(data)
+        rows, phi = list(data.dealt()), self._features(data)
+        self._fit(phi, rows)
         if problem.mine:
-            given = set(map(id, data.rows))
+            data.use(data.rows)  # the epochs mine too, and so have little use for its cache
+            given = set(map(id, rows))
             for _ in range(_MINING_ROUNDS):
                 mined = [r for r in problem.mine(problem.model, problem.rng) if id(r) not in given]
-                self._fit(data := data.with_rows(mined, problem.rng))
+                more = replace(data, rows=mined, rng=None, sets_of=None, cache_bytes=0)
+                rows, phi = rows + mined, sparse.vstack([phi, self._features(more)], format="csr")
+                self._fit(phi, rows)
         self._fitted = True
 
     def measure(self) -> EpochLoss | None:
@@ -75,64 +84,76 @@ class TwoStageLearner(Learner):
     def load_state_dict(self, state: State) -> None:
         self._fitted = True  # nothing is saved before the fit
 
-    def _fit(self, data: Minibatches) -> None:
-        seed, u = int(self.problem.rng.integers(2**31)), None
-        if shares := data.group.gather(self._own_features(data)):
-            features, places = zip(*shares, strict=True)
-            phi = sparse.vstack(features, format="csr")[np.argsort(np.concatenate(places))]
-            del shares, features
-            targets = data.targets[: phi.shape[0]]
-            if data.sets is None:
-                u = self._minimum(phi, targets, seed)
-            else:
-                u = self._within_sets(phi, targets, data.sets[: len(targets)])
-        self.problem.model.scorer.load_state_dict({"u": torch.from_numpy(data.group.broadcast(u))})
-
     @torch.no_grad()
-    def _own_features(self, data: Minibatches) -> tuple[sparse.csr_array, np.ndarray]:
-        """Φ(x, h) of this rank's examples, and their places in the order of all minibatches."""
+    def _features(self, data: Minibatches) -> sparse.csr_array:
+        """Φ(x, h) of the examples as they are dealt, in 8 bytes an entry. Only rank 0 gets any."""
         model: Any = self.problem.model
-        features, places, taken, entries = [], [], 0, 0.0
+        blocks = [sparse.csr_array((0, len(model.scorer.u)), dtype=np.float32)]
         for number, batch in enumerate(data):
             share = data.share(number)
-            phi = model.scorer.structure_features(batch, model.align(batch).flat)
-            features.append(phi[: len(share)])
-            places.append(taken + share)
-            taken += data.size_of(number)
-            entries += data.group.all_sum(features[-1].nnz)
-            if entries > _MOST_ENTRIES and taken < data.n_examples:
-                log.warning(
-                    "to fit in memory, two-stage is trained on %d of the %d examples",
-                    *(taken, data.n_examples),
-                )
-                break
-        return sparse.vstack(features, format="csr"), np.concatenate(places)
+            phi = model.scorer.structure_features(batch, model.align(batch).flat)[: len(share)]
+            if shares := data.group.gather((phi.astype(np.float32), share)):
+                features, places = zip(*shares, strict=True)
+                phi = sparse.vstack(features, format="csr")[np.argsort(np.concatenate(places))]
+                phi.indices, phi.indptr = sparse.safely_cast_index_arrays(phi)
+                blocks.append(phi)
+        return sparse.vstack(blocks, format="csr")
 
-    def _minimum(self, phi: sparse.csr_array, targets: np.ndarray, seed: int) -> np.ndarray:
+    def _fit(self, phi: sparse.csr_array, rows: Sequence[Row]) -> None:
+        seed, group = int(self.problem.rng.integers(2**31)), self.problem.data.group
+        u = group.on_rank_zero(lambda: self._minimum(phi, rows, seed))
+        self.problem.model.scorer.load_state_dict({"u": torch.from_numpy(u)})
+
+    def _minimum(self, phi: sparse.csr_array, rows: Sequence[Row], seed: int) -> np.ndarray:
+        data, loss = self.problem.data, self.problem.loss
+        targets = data.label_kind.targets([row.label for row in rows])
+        labels = torch.from_numpy(targets)
+        if data.sets_of is not None:
+            sets = torch.tensor(data.sets_of(rows))
+            u = self._by_lbfgs(phi, lambda f: loss(f, labels, sets))
+            u[-1] += best_bias(loss, torch.from_numpy(phi @ u), labels).item()
+            return u
+        if targets.dtype == bool and loss.dual and phi.nnz > _MOST_FOR_LIBLINEAR:
+            return self._by_dual_descent(phi, targets, loss.dual, seed)
         # The bias is a feature, regularised like the others, so there is no intercept.
         options = {"fit_intercept": False, "max_iter": _MAX_PASSES, "random_state": seed}
-        classifier = self.problem.loss.classifier(C=self.C, **options)
+        classifier = loss.classifier(C=self.C, **options)
         if classifier is None or targets.dtype != bool:
-            return self._by_lbfgs(phi, lambda f: self.problem.loss(f, torch.from_numpy(targets)))
-        phi.indices, phi.indptr = sparse.safely_cast_index_arrays(phi)  # liblinear counts in int32
+            return self._by_lbfgs(phi, lambda f: loss(f, labels))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             classifier.fit(phi, targets)
         if np.max(classifier.n_iter_) >= _MAX_PASSES:
             log.warning(_STOPPED_SHORT)
         return classifier.coef_[0]
 
-    def _within_sets(
-        self, phi: sparse.csr_array, targets: np.ndarray, sets: np.ndarray
+    def _by_dual_descent(
+        self, phi: sparse.csr_array, is_yes: np.ndarray, loss: DualForm, seed: int
     ) -> np.ndarray:
-        loss, labels, numbers = self.problem.loss, torch.tensor(targets), torch.tensor(sets)
-        u = self._by_lbfgs(phi, lambda f: loss(loss._compared(f, labels, numbers), labels))
-        u[-1] += best_bias(loss, torch.from_numpy(phi @ u), labels).item()
-        return u
+        """As liblinear, but with no copy of Φ. Each example is a term with the one member y·Φ."""
+        (count, width), signs = phi.shape, np.where(is_yes, np.int8(1), np.int8(-1))
+        problem = dual.Dual(
+            start=phi.indptr,
+            column=phi.indices,
+            value=phi.data,
+            squared_norm=row_norms(phi, squared=True),
+            margin=np.full(count, float(loss.margin)),
+            alpha=np.zeros(count),
+            first=np.arange(count + 1),
+            C=np.full(count, float(self.C)),
+            loss=np.full((count, 3), [loss.bound, loss.quadratic, loss.entropy], float),
+            u=np.zeros(width),
+        )
+        inplace_row_scale(phi, signs)
+        if not dual.solve(problem, _DUALITY_GAP, np.random.default_rng(seed)):
+            log.warning(_STOPPED_SHORT)
+        inplace_row_scale(phi, signs)
+        return problem.u
 
     @torch.enable_grad()
     def _by_lbfgs(self, phi: sparse.csr_array, losses: Callable[[Tensor], Tensor]) -> np.ndarray:
         """For any loss. Where it has kinks, as a hinge does, this ends near the minimum."""
-        shape, phi = self.problem.model.scorer.u.shape, phi.astype(np.float64)
+        shape = self.problem.model.scorer.u.shape
+        phi = sparse.csr_array(phi, dtype=np.float64)
 
         def value_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
             u = flat.reshape(shape)

@@ -30,9 +30,8 @@ class Letters(NamedTuple):
 
     def blank(self) -> "Letters":
         """One letter for each example. Its key under the view "any" is that of every letter."""
-        return Letters(
-            self.keys[:1, :1].copy(), np.zeros_like(self.start), np.ones_like(self.length)
-        )
+        keys = self.keys[:1, :1].copy()
+        return Letters(keys, np.zeros_like(self.start), np.ones_like(self.length))
 
 
 class Alphabet:
@@ -83,27 +82,24 @@ class FeatureTable:
         letter_value: the value of a feature that names letters and nothing else. Others are 1.
     """
 
-    _values: np.ndarray | None = None
-
     def __init__(
         self, entries: Sequence[Entry], a: Alphabet, b: Alphabet, letter_value: float
     ) -> None:
         column = {name: k for k, name in enumerate(dict.fromkeys(e.name for e in entries))}
         self.names = list(column)
-        if letter_value != 1:
-            self._values = np.ones(len(column), np.float32)
-            plain = [e for e in entries if e.view_a == "letter" and e.view_b in ("letter", "any")]
-            self._values[[column[entry.name] for entry in plain]] = letter_value
+        self._values = np.ones(len(column), np.float32)
+        plain = [e for e in entries if e.view_a == "letter" and e.view_b in ("letter", "any")]
+        self._values[[column[entry.name] for entry in plain]] = letter_value
         tables = {
             (view_a, view_b): np.full((len(a.numbers[view_a]) + 1, len(b.numbers[view_b]) + 1), -1)
             for view_a, view_b in dict.fromkeys((e.view_a, e.view_b) for e in entries)
         }
         for view_a, key_a, view_b, key_b, name in entries:
-            tables[view_a, view_b][a.numbers[view_a][key_a], b.numbers[view_b][key_b]] = column[
-                name
-            ]
+            cell = a.numbers[view_a][key_a], b.numbers[view_b][key_b]
+            tables[view_a, view_b][cell] = column[name]
         self._cells = np.concatenate([table.ravel() for table in tables.values()], dtype=np.int32)
         starts = offsets_of(np.array([table.size for table in tables.values()]))
+        # For each table: its two views, where its cells start, and its width.
         self._layout = np.array(
             [
                 (a.column(view_a), b.column(view_b), start, table.shape[1])
@@ -112,19 +108,19 @@ class FeatureTable:
         )
 
     def weighted(self, weights: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
-        """Each pair of views, as columns of `Letters.keys`, with the weight of each two keys."""
-        weights = weights if self._values is None else weights * self._values
-        cells = np.append(weights, weights.dtype.type(0))[self._cells]
+        """Each pair of views, as columns of `Letters.keys`, with the weights of each two keys.
+
+        `weights` is (features, scorers), and each table (keys of b, scorers, keys of a).
+        """
+        cells = np.pad(weights * self._values[:, None], ((0, 1), (0, 0)))[self._cells]
         tables = np.split(cells, self._layout[1:, 2])
         for (view_a, view_b, _, width), table in zip(self._layout.tolist(), tables, strict=True):
-            yield view_a, view_b, table.reshape(-1, width)
+            yield view_a, view_b, table.reshape(-1, width, cells.shape[1]).transpose(1, 2, 0).copy()
 
     def features(self, a: Letters, b: Letters) -> sparse.csr_array:
         """A row for each segment of a with each segment of b, example by example."""
         columns, starts = _look_up(self._cells, self._layout, a, b)
-        values = (
-            np.ones(len(columns), np.float32) if self._values is None else self._values[columns]
-        )
+        values = self._values.take(columns)
         return sparse.csr_array((values, columns, starts), (len(starts) - 1, len(self.names)))
 
 

@@ -2,18 +2,21 @@
 
 A match scores a sum of weights, one for each pair of views. For a tile of queries, those are added
 up beforehand for each key that a candidate's segment can have. The recurrence is then that of
-`solvers.kernels.segment_alignment`, ties included, vectorised over the queries of the tile. It is
-written a second time here because that is far faster than the layer: see docs/results/speed.md.
+`solvers.kernels.alignment`, ties included, vectorised over the queries of the tile. It is written a
+second time here because that is far faster than the layer: see docs/results/speed.md.
+
+Scores end in the axes (scorers, queries). The first scorer gives f, and the last chooses the
+alignment; only two-stage has two.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from lclr_torch.learning.models.two_stage import tie_bonuses
 from lclr_torch.learning.scorers.linear import LinearScorer
-from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.pairs.names.lengths import TrainedLengths
 from lclr_torch.pairs.names.lookup import Alphabet, FeatureTable, Letters
 from lclr_torch.solvers.workers import run_jobs
@@ -21,63 +24,71 @@ from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.support.jit import inlined, kernel
 
 _TILE_SIZE = 32
+_BLOCKS = "match", "delete_a", "delete_b"
+_MATCH, _DELETE_A, _DELETE_B = range(3)
 
 
 class _Tile(NamedTuple):
-    """Axis 0 has the scores that count and then, for two-stage, those that choose the alignment."""
-
-    match: np.ndarray  # (1 or 2, keys of b, lengths × letters × queries)
-    delete: np.ndarray  # (1 or 2, letters × queries)
+    match: np.ndarray  # (keys of b, letters, lengths, scorers, queries)
+    delete: np.ndarray  # (letters, scorers, queries)
     length: np.ndarray  # (queries,)
 
 
-class _List(NamedTuple):
-    keys: np.ndarray  # (letters, lengths, views), numbered through all views
-    delete: np.ndarray  # (1 or 2, letters)
-    start: np.ndarray  # (names + 1,)
+class _Candidates(NamedTuple):
+    keys: np.ndarray  # (letters, lengths, views), numbered through all views, which come in threes
+    delete: np.ndarray  # (letters, scorers)
+    start: np.ndarray
+    length: np.ndarray
 
 
 class Ranker:
-    """The first of `scorers` gives the scores, and the last chooses the alignment."""
+    """`scorers` are those that `ModelSpec.linear_scorers` gives for the model."""
 
     def __init__(
         self,
         scorers: Sequence[LinearScorer],
-        layer: ILPLayer,
+        model: Any,
         a: Alphabet,
         b: Alphabet,
         tables: Mapping[str, FeatureTable],
         lengths: TrainedLengths,
     ) -> None:
-        self._layer, self._a, self._b, self._tables, self._lengths = layer, a, b, tables, lengths
-        self._weights = list(map(_by_block, scorers))
+        self._layer, self._a, self._b = getattr(model, "layer", model), a, b
+        self._lengths = lengths
+        self._has_bonuses = len(scorers) > 1 and getattr(model, "ties", None) == "rule"
         self._u, self._whole = scorers[0].u.numpy(force=True), scorers[0].global_slice
-        self._matches = [
-            [
-                (of_a, of_b, table.T.copy())
-                for of_a, of_b, table in tables["match"].weighted(own["match"])
-            ]
-            for own in self._weights
-        ]
-        sizes = {view_b: len(table) for _, view_b, table in self._matches[0]}
+        weights = np.stack([scorer.u.float().numpy(force=True) for scorer in scorers], axis=1)
+        self._tables = {
+            block: list(tables[block].weighted(weights[scorers[0].slices[block]]))
+            for block in _BLOCKS
+        }
+        sizes = {view_b: len(table) for _, view_b, table in self._tables["match"]}
         starts = offsets_of(np.array(list(sizes.values()))).tolist()
         self._first_key, self._n_keys = dict(zip(sizes, starts, strict=False)), starts[-1]
 
     def against(self, names: Sequence[str]) -> Callable[[Sequence[str]], np.ndarray]:
         """The function from some queries to f of each with each of these names."""
-        return partial(self._scores, names=self._list(names))
+        letters = self._b.letters(names)
+        keys = letters.keys[..., list(self._first_key)] + np.array(list(self._first_key.values()))
+        keys = np.pad(keys, [(0, 0), (0, 0), (0, -keys.shape[2] % 3)])  # the key 0 scores nothing
+        delete = self._deletions("delete_b", letters.keys)
+        candidates = _Candidates(np.ascontiguousarray(keys), delete, letters.start, letters.length)
+        return partial(self._scores, names=candidates)
 
-    def _scores(self, queries: Sequence[str], names: _List) -> np.ndarray:
-        letters, lengths = self._a.letters(queries), np.diff(names.start)
-        scores = np.empty((len(queries), len(lengths)), np.float32)
-        n, m = np.meshgrid(*(np.arange(x.max() + 1).clip(1) for x in (letters.length, lengths)))
-        whole = self._lengths.features(n.T.ravel(), m.T.ravel()) @ self._u[self._whole]
-        offset, size = (whole + self._u[-1]).reshape(n.T.shape), self._lengths.size(n, m).T.copy()
+    def _scores(self, queries: Sequence[str], names: _Candidates) -> np.ndarray:
+        letters = self._a.letters(queries)
+        scores = np.empty((len(queries), len(names.length)), np.float32)
+        n, m = np.indices((letters.length.max() + 1, names.length.max() + 1)).clip(1)
+        whole = self._lengths.features(n.ravel(), m.ravel()) @ self._u[self._whole]
+        offset, size = (whole + self._u[-1]).reshape(n.shape), self._lengths.size(n, m)
+        bonuses = np.zeros((len(_BLOCKS), n.size * self._a.longest * self._b.longest))
+        if self._has_bonuses:
+            bonuses[:] = [tie_bonuses(block, bonuses.shape[1]) for block in _BLOCKS]
 
         def score_tile(some: np.ndarray, _: object) -> None:
             filled = np.resize(some, _TILE_SIZE)
             tile = self._tile(Letters(letters.keys, letters.start[filled], letters.length[filled]))
-            _align(tile, names, size, offset, some, scores)
+            scores[some] = _align(tile, names, bonuses, size, offset)[: len(some)]
 
         by_length = np.argsort(letters.length, kind="stable")
         tiles = np.split(by_length, range(_TILE_SIZE, len(queries), _TILE_SIZE))
@@ -88,106 +99,118 @@ class Ranker:
     def _tile(self, queries: Letters) -> _Tile:
         """Past its end a query repeats its last letter, which never reaches its result."""
         places = np.minimum(np.arange(queries.length.max())[:, None], queries.length - 1)
-        keys = queries.keys[(queries.start + places).ravel()]
-        by_length = keys.swapaxes(0, 1).reshape(-1, keys.shape[2])
-        match = np.zeros((len(self._matches), self._n_keys, len(by_length)), np.float32)
-        for sums, tables in zip(match, self._matches, strict=True):
-            for view_a, view_b, table in tables:
-                own = table.take(by_length[:, view_a], axis=1)
-                sums[self._first_key[view_b] :][: len(table)] += own
-        return _Tile(match, self._deletions("delete_a", keys), queries.length)
-
-    def _list(self, names: Sequence[str]) -> _List:
-        letters = self._b.letters(names)
-        start = offsets_of(letters.length)
-        keys = letters.keys[
-            np.repeat(letters.start - start[:-1], letters.length) + np.arange(start[-1])
-        ]
-        numbered = keys[..., list(self._first_key)] + np.array(list(self._first_key.values()))
-        return _List(np.ascontiguousarray(numbered), self._deletions("delete_b", keys), start)
+        keys = queries.keys[queries.start + places]  # (letters, queries, lengths, views)
+        delete = self._deletions("delete_a", keys).swapaxes(1, 2).copy()
+        match = np.zeros((self._n_keys, len(keys), self._a.longest, *delete.shape[1:]), np.float32)
+        for view_a, view_b, table in self._tables["match"]:
+            weights = table.take(keys[..., view_a].swapaxes(1, 2), axis=-1)
+            match[self._first_key[view_b] :][: len(table)] += np.moveaxis(weights, 1, -2)
+        return _Tile(match, delete, queries.length)
 
     def _deletions(self, block: str, keys: np.ndarray) -> np.ndarray:
         """The other side of a deletion's table has the one key 1."""
-        by_scorer = (self._tables[block].weighted(own[block]) for own in self._weights)
-        return np.array([sum(t[keys[:, 0, view], 1] for view, _, t in own) for own in by_scorer])
-
-
-def _by_block(scorer: LinearScorer) -> dict[str, np.ndarray]:
-    u = scorer.u.float().numpy(force=True)
-    return {block: u[span] for block, span in scorer.slices.items()}
+        return np.sum([table[1].T[keys[..., 0, view]] for view, _, table in self._tables[block]], 0)
 
 
 @kernel("the kernel for ranking names")
 def _align(
-    tile: _Tile,
-    names: _List,
-    size: np.ndarray,
-    offset: np.ndarray,
-    rows: np.ndarray,
-    scores: np.ndarray,
-) -> None:
-    """`size` and `offset` are by the two lengths. Query k fills `scores[rows[k]]`."""
-    (kinds, width), longest_b = tile.delete.shape, names.keys.shape[1]
-    match = np.empty((kinds, tile.match.shape[2]), np.float32)
-    # The last columns of the grid. Row i of a column has each query's best for its first i letters.
-    columns = np.zeros((longest_b + 1, kinds, _TILE_SIZE + width))
-    first = columns[0].copy()
-    for kind in range(kinds):
-        for k in range(width):
-            first[kind, _TILE_SIZE + k] = first[kind, k] + tile.delete[kind, k]
-    for name in range(len(names.start) - 1):
-        column, m = first, names.start[name + 1] - names.start[name]
-        for j in range(1, m + 1):
-            letter, left, column = names.start[name] + j - 1, column, columns[j % len(columns)]
-            for kind in range(kinds):
-                _add(left[kind], names.delete[kind, letter], column[kind])
-            for q in range(min(j, longest_b)):
-                before = first if q == j - 1 else columns[(j - 1 - q) % len(columns)]
-                for kind in range(kinds):
-                    _sum_rows(tile.match[kind], names.keys[letter - q, q], match[kind])
-                for p in range(min(match.shape[1] // width, width // _TILE_SIZE)):
-                    _offer(column, (p + 1) * _TILE_SIZE, before, match, p * width, False)
-            _offer(column, _TILE_SIZE, column, tile.delete, 0, True)
-        for query, row in enumerate(rows):
-            n = tile.length[query]
-            scores[row, name] = column[0, n * _TILE_SIZE + query] / size[n, m] + offset[n, m]
-
-
-@inlined
-def _add(values: np.ndarray, addend: float, total: np.ndarray) -> None:
-    for k in range(len(total)):
-        total[k] = values[k] + addend
+    tile: _Tile, names: _Candidates, bonuses: np.ndarray, size: np.ndarray, offset: np.ndarray
+) -> np.ndarray:
+    """f, (queries, names). `size` and `offset` are by the two lengths."""
+    most, (n, scorers, _) = names.length.max(), tile.delete.shape
+    match = np.empty((most, names.keys.shape[1], *tile.match.shape[1:]), np.float32)
+    delete_b = np.empty((most, scorers, _TILE_SIZE), np.float32)
+    best, units = np.zeros((most + 1, n + 1, scorers, _TILE_SIZE)), np.zeros(_TILE_SIZE)
+    table, sums = tile.match.reshape(len(tile.match), -1), match.reshape(most, match.shape[1], -1)
+    f, has_bonuses = np.empty((_TILE_SIZE, len(names.start)), np.float32), bonuses.any()
+    for name, m in enumerate(names.length):
+        for j in range(m):
+            letter = names.start[name] + j
+            for q in range(match.shape[1]):
+                _sum_rows(table, names.keys[letter, q], sums[j, q])
+            for scorer in range(scorers):
+                for k in range(_TILE_SIZE):
+                    delete_b[j, scorer, k] = names.delete[letter, scorer]
+        if has_bonuses:
+            _set_units(units, match[:m], tile.delete, delete_b[:m])
+        _fill(best, match[:m], tile.delete, delete_b, units, bonuses)
+        for k, length in enumerate(tile.length):
+            f[k, name] = best[m, length, 0, k] / size[length, m] + offset[length, m]
+    return f
 
 
 @inlined
 def _sum_rows(table: np.ndarray, rows: np.ndarray, total: np.ndarray) -> None:
+    """Three at a time, since the stores take longest."""
     total[:] = 0
-    for row in rows:
-        addend = table[row]
+    for view in range(0, len(rows), 3):
+        first, second, third = table[rows[view]], table[rows[view + 1]], table[rows[view + 2]]
         for k in range(len(total)):
-            total[k] += addend[k]
+            total[k] = total[k] + first[k] + second[k] + third[k]
+
+
+@inlined
+def _set_units(
+    units: np.ndarray, match: np.ndarray, delete_a: np.ndarray, delete_b: np.ndarray
+) -> None:
+    """What two-stage multiplies its bonuses by: the size of the highest score other than 0."""
+    units[:] = -np.inf
+    for j, q, i, p in np.ndindex(match.shape[:4]):
+        _raise_to(units, match[j, q, i, p, -1])
+    for deletions in (delete_a, delete_b):
+        for scores in deletions:
+            _raise_to(units, scores[-1])
+    for k in range(_TILE_SIZE):
+        units[k] = abs(units[k]) if units[k] > -np.inf else 1.0
+
+
+@inlined
+def _raise_to(highest: np.ndarray, scores: np.ndarray) -> None:
+    for k in range(_TILE_SIZE):
+        highest[k] = np.fmax(highest[k], scores[k] if scores[k] else -np.inf)
+
+
+@inlined
+def _fill(
+    best: np.ndarray,
+    match: np.ndarray,
+    delete_a: np.ndarray,
+    delete_b: np.ndarray,
+    units: np.ndarray,
+    bonuses: np.ndarray,
+) -> None:
+    """best[j, i] is for the first j letters of the name and the first i of each query."""
+    m, longest_b, n, longest_a = match.shape[:4]
+    for j in range(m + 1):
+        for i in range(0 if j else 1, n + 1):
+            cell = best[j, i]
+            for k in range(_TILE_SIZE):
+                cell[-1, k] = -np.inf
+            if i:
+                _offer(cell, best[j, i - 1], delete_a[i - 1], units, bonuses[_DELETE_A, i - 1])
+            if j:
+                _offer(cell, best[j - 1, i], delete_b[j - 1], units, bonuses[_DELETE_B, j - 1])
+            for q in range(min(j, longest_b)):
+                for p in range(min(i, longest_a)):
+                    a, b = i - 1 - p, j - 1 - q
+                    bonus = bonuses[_MATCH, ((a * m + b) * longest_a + p) * longest_b + q]
+                    _offer(cell, best[b, a], match[b, q, a, p], units, bonus)
 
 
 @inlined
 def _offer(
-    column: np.ndarray, down: int, before: np.ndarray, part: np.ndarray, start: int, wins_ties: bool
+    cell: np.ndarray, before: np.ndarray, part: np.ndarray, units: np.ndarray, bonus: float
 ) -> None:
-    """Let each cell come, by one more part, from the cell of `before` that is `down` above it.
+    """Let the cell come from `before` by this part, for the queries where that is better.
 
-    The last row of axis 0 chooses. If there is another, it is summed along those choices.
+    `max` or a conditional store would compile to masked stores, which take twice as long.
     """
-    for row in range(down, column.shape[1], _TILE_SIZE):
-        best, source = column[-1, row:], before[-1, row - down :]
-        scores = part[-1, start + row - down :]
-        if len(column) > 1:
-            total, summed, terms = (
-                column[0, row:],
-                before[0, row - down :],
-                part[0, start + row - down :],
-            )
-            for k in range(_TILE_SIZE):
-                value = source[k] + scores[k]
-                wins = (value > best[k]) | (wins_ties & (value == best[k]))
-                total[k] = summed[k] + terms[k] if wins else total[k]
+    if len(cell) == 1:
         for k in range(_TILE_SIZE):
-            best[k] = max(best[k], source[k] + scores[k])
+            cell[0, k] = np.fmax(cell[0, k], before[0, k] + part[0, k])
+        return
+    for k in range(_TILE_SIZE):
+        value = before[1, k] + (part[1, k] + units[k] * bonus)
+        change = before[0, k] + part[0, k] - cell[0, k]
+        cell[0, k] += change if value > cell[1, k] else 0.0
+        cell[1, k] = np.fmax(cell[1, k], value)
