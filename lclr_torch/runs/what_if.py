@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,19 @@ import torch
 
 from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.learning.examples import Batch
+from lclr_torch.nn.k_best import next_best
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.runs.attribution import table_of
 from lclr_torch.runs.explanation import Explanation
 from lclr_torch.runs.inference import Predictor
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.narrowing import fixing, without
+from lclr_torch.spaces.narrowing import fixing
 from lclr_torch.spaces.space import Space
 from lclr_torch.support.discovery import stable_name
 
 Part = Sequence[Any]  # as a user names it
+_Answer = tuple[Batch, Solution]
 
 
 @dataclass(frozen=True)
@@ -36,26 +39,29 @@ class Explainer:
         """
         task, model = self.predictor.task, self.predictor.model
         batch = model.anchored(task.encode([x]))  # so that a what-if leaves the anchor's best alone
-        space, best = batch.spaces[0], model(batch)
-        unconstrained, free = best.value.max().item(), None
+        best, free = model(batch), None
+        unconstrained = best.value.max().item()
         if force or forbid:
-            self._check_has_structure()
-            for part in force:
-                space = self._fixed(x, space, part, chosen=True)
-            for part in forbid:
-                space = self._fixed(x, space, part, chosen=False)
-            if (narrowed := self._solved(batch, space)) is None:
-                raise InfeasibleError(
-                    "no allowed structure has what is forced without what is forbidden"
-                )
-            (batch, best), free = narrowed, unconstrained
-        while True:
-            yield self._explanation(x, batch, best, free)
-            self._check_has_structure()
-            space, free = without(space, as_float64(best.flat) > 0), unconstrained
-            if (narrowed := self._solved(batch, space)) is None:
-                return
-            batch, best = narrowed
+            (batch, best), free = self._what_if(x, batch, force, forbid), unconstrained
+        yield self._explanation(x, batch, best, free)
+        self._check_has_structure()
+        for answer in next_best(batch.spaces, best.parts.numpy(), partial(self._solved, batch)):
+            yield self._explanation(x, *answer, unconstrained)
+
+    def _what_if(
+        self, x: Any, batch: Batch, force: Sequence[Part], forbid: Sequence[Part]
+    ) -> _Answer:
+        self._check_has_structure()
+        space = batch.spaces[0]
+        for part in force:
+            space = self._fixed(x, space, part, chosen=True)
+        for part in forbid:
+            space = self._fixed(x, space, part, chosen=False)
+        if (found := self._solved(batch, SpaceBatch.of([space]))) is None:
+            raise InfeasibleError(
+                "no allowed structure has what is forced without what is forbidden"
+            )
+        return found[0]
 
     def _explanation(self, x: Any, batch: Batch, best: Solution, free: float | None) -> Explanation:
         kind, score = self.predictor.task.label_kind, as_float64(best.value)[0]
@@ -74,13 +80,13 @@ class Explainer:
         place = space.slices[block].start + within_block
         return fixing(space, [place], []) if chosen else fixing(space, [], [place])
 
-    def _solved(self, batch: Batch, space: Space) -> tuple[Batch, Solution] | None:
-        batch = replace(batch, spaces=SpaceBatch.of([space]))
+    def _solved(self, batch: Batch, spaces: SpaceBatch) -> tuple[_Answer, np.ndarray] | None:
+        batch = replace(batch, spaces=spaces)
         try:
             best = self.predictor.model(batch)
         except InfeasibleError:
             return None
-        return None if best.value.isneginf().all() else (batch, best)
+        return None if best.value.isneginf().all() else ((batch, best), best.parts.numpy())
 
     def _check_has_structure(self) -> None:
         if not (spec := self.predictor.spec).has_structure:

@@ -18,31 +18,34 @@ from typing import NamedTuple
 ROOT = Path(__file__).parents[2]
 FEW_ROWS = ["data.train_size=40", "data.dev_size=12", "data.test_size=12"]
 NUMBER = r"[-+]?\d+(?:\.\d*)?(?:e[-+]?\d+)?"
-POINTS = 10  # by which a percentage may differ, as it can on another machine
+TRAINED = "<!-- trained -->\n"  # before output whose numbers can differ on another machine
+POINTS, SHARE = 5, 0.25  # by which a percentage, and any other such number, may differ
 
 
 class Block(NamedTuple):
     language: str
     title: str
     code: str
+    is_trained: bool
 
 
 def blocks_of(page):
     text = page.read_text("utf-8")
-    found = re.findall(r'(?ms)^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', text)
+    found = re.findall(rf'(?ms)^({TRAINED})?```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', text)
     assert 2 * len(found) == text.count("```"), f"{page} has a block that would not be run"
-    return [Block(*own) for own in found]
+    return [Block(*block, is_trained=bool(mark)) for mark, *block in found]
 
 
 def run_page(page, *, small):
     namespace, printed = {"__name__": "page"}, ""
     sys.path[0] = ""  # as in a notebook, modules are looked for in the working folder
-    for language, title, code in blocks_of(page):
+    for language, title, code, is_trained in blocks_of(page):
         if title:
             Path(title).parent.mkdir(parents=True, exist_ok=True)
             Path(title).write_text(code, "utf-8")
         elif language == "text":
-            assert is_shown_by(code, printed), f"the page shows\n{code}but this came:\n{printed}"
+            fits = is_shown_by(code, printed, is_trained=is_trained)
+            assert fits, f"the page shows\n{code}but this came:\n{printed}"
         else:
             with redirect_stdout(io.StringIO()) as output:
                 run_code(language, code, namespace, small=small)
@@ -74,8 +77,8 @@ def make(target):
 def small_lclr(arguments):
     from lclr_torch.app.cli import main
 
-    if arguments[0] == "train" and not any(own.startswith("resume=") for own in arguments):
-        has_own_rows = any(own.endswith("=files") for own in arguments)
+    if arguments[0] == "train" and not any(each.startswith("resume=") for each in arguments):
+        has_own_rows = any(each.endswith("=files") for each in arguments)
         arguments = [*arguments, "trainer.epochs=1", *([] if has_own_rows else FEW_ROWS)]
     assert main(arguments) == 0, arguments
 
@@ -84,19 +87,30 @@ def shell(line):
     print(subprocess.check_output(["bash", "-c", line], encoding="utf-8"), end="")
 
 
-def is_shown_by(shown, printed):
-    """Whether the shown lines were printed in that order, apart from spaces and numbers."""
+def is_shown_by(shown, printed, *, is_trained=False):
+    """Whether the shown lines were printed in that order, apart from spaces."""
     lines = (" ".join(line.split()) for line in printed.splitlines())
-    wanted = (" ".join(line.split()) for line in shown.splitlines())
-    return all(any(_fits(own, line) for line in lines) for own in wanted if own != "...")
+    wanted = (" ".join(line.split()) for line in shown.splitlines() if line != "...")
+    return all(any(_fits(each, line, is_trained) for line in lines) for each in wanted)
 
 
-def _fits(shown, line):
-    texts = (re.split(NUMBER, piece) for piece in shown.split("..."))
-    pattern = ".*".join(NUMBER.join(map(re.escape, own)) for own in texts)
-    shares = (map(float, re.findall(f"({NUMBER})%", own)) for own in (shown, line))
-    is_close = all(abs(ours - theirs) <= POINTS for ours, theirs in zip(*shares, strict=False))
-    return is_close and re.fullmatch(pattern, line)
+def _fits(shown, line, is_trained):
+    pieces = shown.split("...")
+    texts = (map(re.escape, re.split(NUMBER, piece)) for piece in pieces)
+    found = re.fullmatch(".*?".join(f"({NUMBER})".join(text) for text in texts), line)
+    numbers = [number for piece in pieces for number in re.findall(f"({NUMBER})(%?)", piece)]
+    return found is not None and all(
+        abs(float(printed) - float(number)) <= _tolerance(number, unit, is_trained)
+        for (number, unit), printed in zip(numbers, found.groups(), strict=True)
+    )
+
+
+def _tolerance(number, unit, is_trained):
+    """A number that is not trained may only have been rounded the other way."""
+    if is_trained:
+        return POINTS if unit == "%" else SHARE * max(abs(float(number)), 1)
+    decimals = len(number.partition(".")[2])
+    return 1.5 * 10**-decimals if decimals else 0
 
 
 if __name__ == "__main__":

@@ -45,18 +45,24 @@ def test_the_readme_runs_and_make_run_shows_that_lclr_needs_no_romanisation(clon
 
 
 @pytest.mark.parametrize(
-    ("shown", "fits"),
+    ("shown", "fits", "fits_if_trained"),
     [
-        ("loss 0.25\n91% right", True),
-        ("loss ...\n...\n85% right", True),
-        ("91% right\nloss 0.25", False),
-        ("cost 0.25", False),
-        ("loss", False),
-        ("60% right", False),
+        ("loss -0.25\n92% right", True, True),
+        ("loss ...\n...\n92% right", True, True),
+        ("loss -0.28", False, True),
+        ("91% right", False, True),
+        ("543 nodes", False, True),
+        ("loss 0.25", False, False),
+        ("85% right", False, False),
+        ("92% right\nloss -0.25", False, False),
+        ("cost -0.25", False, False),
+        ("loss", False, False),
     ],
 )
-def test_shown_output_is_compared_with_what_was_printed(shown, fits):
-    assert is_shown_by(shown, "start\n  loss   -1.5e-3\n92% right\n") == fits
+def test_shown_output_is_compared_with_what_was_printed(shown, fits, fits_if_trained):
+    printed = "start\n  loss   -2.513e-1\n92% right\n544 nodes\n"
+    assert is_shown_by(shown, printed) == fits
+    assert is_shown_by(shown, printed, is_trained=True) == fits_if_trained
 
 
 @pytest.mark.parametrize(
