@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from lclr_torch.data.cells import is_missing
 from lclr_torch.data.formats import IN_MEMORY, keeps_types, read_table
-from lclr_torch.data.layout import Label, Layout, header_key
+from lclr_torch.data.roles import Label, Roles, header_key
 from lclr_torch.data.rows import Corpus, Row, naming
 from lclr_torch.data.sources import is_frame, is_path, items_of
 from lclr_torch.data.tables import Line
@@ -43,8 +43,8 @@ class Reader:
         source = self.opened(source)
         if not (isinstance(source, File) or is_frame(source)):
             return _listed(source, task.label_kind if labelled else None)
-        if layout := _with_field_x(source):
-            return self._rows_with_x(layout, task.label_kind)
+        if roles := _with_field_x(source):
+            return self._rows_with_x(roles, task.label_kind)
         return self.rows_without_x(task, source)
 
     def rows_without_x(self, task: Task, source: File | Any) -> Iterable[Row]:
@@ -67,7 +67,7 @@ class Reader:
 
     def labels(
         self,
-        layout: Layout,
+        roles: Roles,
         kind: LabelKind,
         *,
         trust_numbers: bool = True,
@@ -80,31 +80,31 @@ class Reader:
             where: what goes before the message about a line's unknown label; by default its place.
         """
         first_lines: dict[str, Line] = {}
-        for line in layout.body:
-            first_lines.setdefault(layout.cell(line, "label"), line)
-        cells = LabelCells(layout.table.name, list(first_lines), self.positive_label, trust_numbers)
+        for line in roles.body:
+            first_lines.setdefault(roles.cell(line, "label"), line)
+        cells = LabelCells(roles.table.name, list(first_lines), self.positive_label, trust_numbers)
         try:
             meanings = dict(zip(first_lines, map(_label, kind.read(cells)), strict=True))
         except UnknownLabel as error:
             line = first_lines[cells.texts[error.position]]
-            raise LCLRError(f"{(where or layout.table.where)(line)}: {error}") from None
-        return lambda line: meanings[layout.cell(line, "label")]
+            raise LCLRError(f"{(where or roles.table.where)(line)}: {error}") from None
+        return lambda line: meanings[roles.cell(line, "label")]
 
-    def _rows_with_x(self, layout: Layout, kind: LabelKind) -> list[Row]:
+    def _rows_with_x(self, roles: Roles, kind: LabelKind) -> list[Row]:
         def x_of(line: Line) -> Any:
-            if (x := layout.value(line, "x")) is None:
-                raise LCLRError(f"{layout.table.where(line)}: expected a value for the field x")
+            if (x := roles.value(line, "x")) is None:
+                raise LCLRError(f"{roles.table.where(line)}: expected a value for the field x")
             return x
 
         def answer_of(line: Line) -> Label:
             """An answer keeps its type."""
-            answer = layout.value(line, "label") if "label" in layout.columns else None
+            answer = roles.value(line, "label") if "label" in roles.columns else None
             return _label(BLANK if is_missing(answer) else answer)
 
-        return list(layout.rows(x_of, answer_of if kind.is_answer else self.labels(layout, kind)))
+        return list(roles.rows(x_of, answer_of if kind.is_answer else self.labels(roles, kind)))
 
 
-def _with_field_x(source: File | Any) -> Layout | None:
+def _with_field_x(source: File | Any) -> Roles | None:
     """The values stay as they are. As in any header, `Group` is `group`, unless there are both."""
     if not keeps_types(source) or "x" not in (table := read_table(source, typed=True)).keys:
         return None
@@ -113,7 +113,7 @@ def _with_field_x(source: File | Any) -> Layout | None:
     columns = {role: named[role] for role in ("x", "label", "id", "group") if role in named}
     if not (body := [Line(*record) for record in table.records]):
         raise LCLRError(f"{table.name} has a header but no rows")
-    return Layout(table, columns, body, table.keys)
+    return Roles(table, columns, body, table.keys)
 
 
 def _label(meaning: Any) -> Label:

@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -11,6 +12,7 @@ from lclr_torch.pairs.text.cache import Cache
 from lclr_torch.pairs.text.encoder import Encoder
 from lclr_torch.pairs.text.parser import Parser
 from lclr_torch.pairs.text.parses import Tokenised
+from lclr_torch.pairs.text.resource import Resource
 
 pytestmark = pytest.mark.slow
 
@@ -56,6 +58,26 @@ def test_a_damaged_cache_is_named(cache_folder):
         computed_by(Cache("test", "1"), ["a"])
 
 
+def test_a_resource_gives_every_value_of_a_request_that_its_memory_cannot_hold(cache_folder):
+    class Capitals(Resource):
+        setting, library, _kept_in_memory = "capitals", "json", 2
+
+        def _locate(self):
+            return "1", ""
+
+        def _compute(self, keys):
+            return [key.upper().encode() for key in keys]
+
+        def _decode(self, value):
+            return value.decode()
+
+        def of(self, letters):
+            return "".join(self._fetch(letters))
+
+    capitals = Capitals("capitals")
+    assert [capitals.of("ab"), capitals.of("cadbea")] == ["AB", "CADBEA"]
+
+
 def test_a_failed_parser_download_gives_the_command(monkeypatch):
     commands = []
     monkeypatch.setattr(subprocess, "run", lambda command, **_: commands.append(command[2:]))
@@ -64,23 +86,29 @@ def test_a_failed_parser_download_gives_the_command(monkeypatch):
     assert commands == [["spacy", "download", "xx_missing"]]
 
 
-def test_a_failed_wordnet_download_gives_the_command(monkeypatch):
+@pytest.fixture
+def no_wordnet(monkeypatch):
+    def find(name):
+        raise LookupError(name)
+
+    monkeypatch.setattr("nltk.data.find", find)
+
+
+def test_a_failed_wordnet_download_gives_the_command(monkeypatch, no_wordnet):
     asked = []
-    monkeypatch.setattr(wordnet, "_installed", lambda: None)
     monkeypatch.setattr("nltk.download", lambda name, **_: asked.append(name))
     with pytest.raises(LCLRError, match=r"python -m nltk\.downloader wordnet"):
         wordnet.WordNet(wordnet.NLTK).senses(["dog"], ["NOUN"])
     assert asked == ["wordnet"]
 
 
-def test_a_failed_download_gives_the_librarys_reason(monkeypatch):
+def test_a_failed_download_gives_the_librarys_reason(monkeypatch, no_wordnet):
     def unreachable(*_, **__):
         raise OSError("the proxy refused")
 
     def exits(command, **_):
         raise subprocess.CalledProcessError(1, command, "", "Traceback\nthe proxy refused\n")
 
-    monkeypatch.setattr(wordnet, "_installed", lambda: None)
     monkeypatch.setattr("nltk.downloader.Downloader._update_index", unreachable)
     monkeypatch.setattr(subprocess, "run", exits)
     with pytest.raises(LCLRError, match="the proxy refused"):
@@ -106,11 +134,15 @@ def test_a_hub_name_keeps_its_slash_on_windows(monkeypatch):
 
 @pytest.mark.parametrize("change", [{"pad_token": None}, {"padding_side": "left"}])
 def test_vectors_do_not_depend_on_how_a_tokenizer_pads(encoder, cache_folder, change):
-    texts, changed = [["anna"], ["boris", "met", "carla"]], Encoder(str(encoder))
-    for name, value in change.items():
-        setattr(changed._model[0], name, value)
-    for text, vectors in zip(texts, changed.vectors(texts), strict=True):
-        [alone] = Encoder(str(encoder))._encoded([text])
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(encoder, **change)
+    tokenizer.save_pretrained(changed := shutil.copytree(encoder, cache_folder / "changed"))
+    [(name, value)] = change.items()
+    assert getattr(AutoTokenizer.from_pretrained(changed), name) == value
+    texts = [["anna"], ["boris", "met", "carla"]]
+    for text, vectors in zip(texts, Encoder(str(changed)).vectors(texts), strict=True):
+        [alone] = Encoder(str(encoder)).vectors([text], keep=False)
         assert vectors == pytest.approx(alone, abs=1e-2)
 
 
@@ -124,13 +156,13 @@ def test_a_folder_that_holds_no_resource_is_named(tmp_path):
 
 
 @pytest.mark.resources
-def test_a_cached_text_needs_no_pipeline_and_given_words_are_kept(cache_folder):
+def test_a_cached_text_needs_no_pipeline_and_given_words_are_kept(cache_folder, monkeypatch):
     texts = ["Anna can't swim.", Tokenised(["Anna", "can't", "swim", "."])]
     first = Parser("en_core_web_sm").parses(texts)
     assert [len(parse) for parse in first] == [5, 4]
+    monkeypatch.delattr("spacy.load")
     again = Parser("en_core_web_sm")
     assert [p.to_json() for p in again.parses(texts)] == [p.to_json() for p in first]
-    assert "_pipeline" not in vars(again)
 
 
 @pytest.mark.resources

@@ -12,7 +12,7 @@ from lclr_torch.data.tables import Line, Table
 from lclr_torch.data.text_files import File, path_of
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.yes_no import YES_NO
-from lclr_torch.pairs.files.formats import BARS, layout_of, table_of, text_of
+from lclr_torch.pairs.files.formats import BARS, roles_of, table_of, text_of
 from lclr_torch.pairs.files.headers import ID, PairHeader
 from lclr_torch.pairs.files.parallel import read_parallel
 from lclr_torch.pairs.text.parses import BETWEEN_WORDS, spaced_words
@@ -91,23 +91,23 @@ def _with_links_from(links: File, file: File, read: Read) -> list[Row]:
 
 def _with_their_links(file: File, read: Read) -> list[Row]:
     table = _table(file)
-    if (layout := layout_of(table, _HEADER.columns, [["a", "b", "links"]])) is None:
+    if (roles := roles_of(table, _HEADER.columns, [["a", "b", "links"]])) is None:
         raise LCLRError(
             f"{table.name}: expected a JSON list of objects, or a table, with a, b and links; "
             f"got {list(table.keys)}"
         )
 
     def pair_of(line: Line) -> Pair:
-        if not all(texts := [spaced_words(text_of(layout, line, side)) for side in "ab"]):
+        if not all(texts := [spaced_words(text_of(roles, line, side)) for side in "ab"]):
             raise LCLRError(
                 f"{table.where(line)}: expected two texts and their links, with tabs or ||| between"
             )
         return Pair(*texts)
 
     def gold_of(line: Line) -> GoldLinks:
-        return read(layout.cell(line, "links"), layout.cell(line, "possible"), table.where(line))
+        return read(roles.cell(line, "links"), roles.cell(line, "possible"), table.where(line))
 
-    return list(layout.rows(pair_of, gold_of=gold_of))
+    return list(roles.rows(pair_of, gold_of=gold_of))
 
 
 def _table(file: File) -> Table:

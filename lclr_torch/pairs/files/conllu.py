@@ -19,9 +19,9 @@ from lclr_torch.pairs.text.parses import Parse, Tokenised, tidied_words
 CONLLU_SUFFIXES = (".conllu", ".conll")
 _COMMENTS = {"pair_id": "id", "label": "label", "group": "group"}  # with the column of each
 _ENTITY = re.compile(r"(?:^|\|)(?:ner|ne)=(?:[BIESLU]-)?([^|]+)", re.IGNORECASE)
+_parse_id = lru_cache(parse_id_value)
 # The other fields stay as they are written, so that no column which we ignore is refused.
 _PARSERS = {"id": lambda cells, column: _parse_id(cells[column].strip())}
-_parse_id = lru_cache(parse_id_value)
 
 
 @dataclass

@@ -8,8 +8,8 @@ from typing import Any
 from lclr_torch.data.cells import NotText, Words
 from lclr_torch.data.formats import IN_MEMORY, SUFFIXES, read_table
 from lclr_torch.data.json_files import looks_like_json
-from lclr_torch.data.layout import Header, Layout, by_header, by_width
 from lclr_torch.data.parquet import is_parquet
+from lclr_torch.data.roles import Header, Roles, by_header, by_width
 from lclr_torch.data.rows import Stream
 from lclr_torch.data.sources import is_frame, items_of
 from lclr_torch.data.tables import Line, Table, table_of_items
@@ -42,7 +42,7 @@ def table_of(source: File | Any, *, commas: bool = True) -> Table:
     return table
 
 
-def layout_of(table: Table, header: Header, orders: Sequence[Sequence[str]]) -> Layout | None:
+def roles_of(table: Table, header: Header, orders: Sequence[Sequence[str]]) -> Roles | None:
     """Place each role by the header if there is one, and else by the number of columns.
 
     Args:
@@ -51,8 +51,8 @@ def layout_of(table: Table, header: Header, orders: Sequence[Sequence[str]]) -> 
     Returns:
         None if the table has keys, but none that we know.
     """
-    if layout := by_header(table, header, advice=_IF_TOO_WIDE):
-        return layout
+    if roles := by_header(table, header, advice=_IF_TOO_WIDE):
+        return roles
     if table.keys:
         return None
     opening = table.opening(_SNIFFED_LINES)
@@ -65,11 +65,11 @@ def layout_of(table: Table, header: Header, orders: Sequence[Sequence[str]]) -> 
     return by_width(table, orders, advice=_IF_TOO_WIDE)
 
 
-def text_of(layout: Layout, line: Line, role: str) -> str:
-    cell = layout.value(line, role)
+def text_of(roles: Roles, line: Line, role: str) -> str:
+    cell = roles.value(line, role)
     if isinstance(cell, NotText):
         raise LCLRError(
-            f"{layout.table.where(line)}: {'the text' if role == 'text' else f'text {role}'} is "
+            f"{roles.table.where(line)}: {'the text' if role == 'text' else f'text {role}'} is "
             f"{cell.kind}; expected a string, or a list of words"
         )
     return text_in(cell)

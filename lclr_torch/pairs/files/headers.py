@@ -12,7 +12,7 @@ from itertools import combinations, product
 
 from babel import Locale
 
-from lclr_torch.data.layout import Columns, header_key
+from lclr_torch.data.roles import Columns, header_key
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.yes_no_words import is_label
 
@@ -60,6 +60,7 @@ _ALSO_CUSTOMARY = (
 # Where only two columns are left, these say which is which.
 _FIRST = {*(a for a, _ in (*_NUMBERED, *_CUSTOMARY)), "a", "string"} - {"sentence"}
 _SECOND = {*(b for _, b in (*_NUMBERED, *_CUSTOMARY)), "b"} - {"sentence"}
+_SIDE = dict.fromkeys(_FIRST - _SECOND, -1) | dict.fromkeys(_SECOND - _FIRST, 1)
 _HALVES = {noun + number for noun in (*_NOUNS, "sent") for number in "12"}
 _ROW_NUMBERS = re.compile(r"|unnamed0\d?|indexlevel0")  # as pandas and R write them
 _POSITION = re.compile(r"(|v|x|c|f|col|column|field|var)(\d\d?)")
@@ -216,7 +217,7 @@ def _left_over(cells: Sequence[str], rest: Names, others: Columns) -> tuple[int,
     """The only two columns that have no other role, if something shows that this is a header."""
     if len(rest) != 2 or any(name.isdigit() for name in rest.values()):
         return None
-    sides = {k: (name in _SECOND) - (name in _FIRST) for k, name in rest.items()}
+    sides = {k: _SIDE.get(name, 0) for k, name in rest.items()}
     known = all(sides[k] or rest[k] == "sentence" or _is_language(cells[k]) for k in rest)
     anchored = any(header_key(cells[k]) in ("id", "label") for k in others.values())
     if abs(sum(sides.values())) == 2 or not (anchored or (known and any(sides.values()))):

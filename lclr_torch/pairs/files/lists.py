@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from lclr_torch.data.cells import NotText, cell_of
-from lclr_torch.data.layout import Layout
 from lclr_torch.data.parquet import is_parquet
+from lclr_torch.data.roles import Roles
 from lclr_torch.data.rows import Row
 from lclr_torch.data.sources import is_frame, is_path, items_of
 from lclr_torch.data.text_files import suffix_of
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.files.formats import KNOWN_SUFFIXES, layout_of, table_of, text_in, text_of
+from lclr_torch.pairs.files.formats import KNOWN_SUFFIXES, roles_of, table_of, text_in, text_of
 from lclr_torch.pairs.files.headers import list_columns
 from lclr_torch.pairs.files.unknown_headers import looks_like_header
 from lclr_torch.runs.reading import Reader
@@ -31,23 +31,23 @@ def read_texts(source: Any, reader: Reader) -> Iterable[Row]:
         items = items_of(source, "a list of texts, a DataFrame or a path")
         return [_listed_text(item, f"text {k}") for k, item in enumerate(items, start=1)]
     table = table_of(reader.opened(source), commas=False)
-    layout = layout_of(table, list_columns, [["text"], ["id", "text"]])
-    if layout is None:
+    roles = roles_of(table, list_columns, [["text"], ["id", "text"]])
+    if roles is None:
         if len(table.keys) > 1:
             raise _unknown_header(table.name, table.keys)
-        layout = Layout(table, {"text": 0}, table.lines, table.keys)
-    if "id" in layout.columns and not layout.header:
-        for line in layout.body:
+        roles = Roles(table, {"text": 0}, table.lines, table.keys)
+    if "id" in roles.columns and not roles.header:
+        for line in roles.body:
             if not re.search(r"\d", line.cells[0]):
                 raise LCLRError(
                     f"{table.where(line)}: is {line.cells[0]!r} an id or a text? Head the columns "
                     "id and text, or give one text on each line of a .txt file"
                 )
-    text = partial(text_of, layout, role="text")
-    if layout.may_start_with_header and looks_like_header([text(line)] for line in layout.body):
+    text = partial(text_of, roles, role="text")
+    if roles.may_start_with_header and looks_like_header([text(line)] for line in roles.body):
         [first] = table.opening(1)
         raise _unknown_header(table.where(first), first.cells)
-    return layout.rows(text, numbered=False)
+    return roles.rows(text, numbered=False)
 
 
 def text_or_source(given: Any) -> Any:

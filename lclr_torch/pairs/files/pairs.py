@@ -1,15 +1,16 @@
 """Pairs of texts, with their labels."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from lclr_torch.data.layout import LINES_BEFORE_HEADER, Label, Layout, header_key
+from lclr_torch.data.roles import LINES_BEFORE_HEADER, Label, Roles, header_key
 from lclr_torch.data.rows import Pair, Row
 from lclr_torch.data.tables import Line, Table
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.kind import LabelKind
 from lclr_torch.learning.labels.yes_no_words import are_labels
-from lclr_torch.pairs.files.formats import layout_of, table_of, text_of
+from lclr_torch.pairs.files.formats import roles_of, table_of, text_of
 from lclr_torch.pairs.files.headers import HOW_TO_NAME, ID, LABEL, PairHeader
 from lclr_torch.pairs.files.unknown_headers import looks_like_header, unknown_header
 from lclr_torch.runs.reading import Reader
@@ -31,40 +32,40 @@ def read_pairs(
         trust_numbers: whether 1 means yes when the reader's `positive_label` does not say.
         needs_b: False lets a row have no second text.
     """
-    layout = pair_layout(source, reader, kind)
-    return pair_rows(layout, _labels(layout, reader, kind, trust_numbers), needs_b=needs_b)
+    roles = pair_roles(source, reader, kind)
+    return pair_rows(roles, _labels(roles, reader, kind, trust_numbers), needs_b=needs_b)
 
 
-def pair_layout(source: Any, reader: Reader, kind: LabelKind) -> Layout:
+def pair_roles(source: Any, reader: Reader, kind: LabelKind) -> Roles:
     table = table_of(reader.opened(source))
     if table.unit == "item" and not table.keys:
         opening = [line.cells for line in table.opening(4)]
         if sum(map(len, opening)) == len(opening) < 4:  # JSON Lines, of one line
             table = Table(table.name, [(1, [cell for [cell] in opening])])
-    if layout := layout_of(table, pair_header(table, reader, kind).columns, _ORDERS):
-        return layout
+    if roles := roles_of(table, pair_header(table, reader, kind).columns, _ORDERS):
+        return roles
     raise LCLRError(unknown_header(table.name, table.keys))
 
 
 def pair_rows(
-    layout: Layout,
+    roles: Roles,
     label_of: Callable[[Line], Label] = lambda _: (None, ""),
     *,
     needs_b: bool = True,
 ) -> Iterable[Row]:
     def pair_of(line: Line) -> Pair:
-        a, b = text_of(layout, line, "a"), text_of(layout, line, "b")
+        a, b = text_of(roles, line, "a"), text_of(roles, line, "b")
         if not a or (needs_b and not b):
             raise LCLRError(
-                f"{layout.table.where(line)}: text {'b' if a else 'a'} is empty or missing; "
+                f"{roles.table.where(line)}: text {'b' if a else 'a'} is empty or missing; "
                 "expected two texts separated by a tab, comma or semicolon"
             )
         return Pair(a, b)
 
-    if layout.may_start_with_header and looks_like_header(map(pair_of, layout.body)):
-        [first] = layout.table.opening(1)
-        raise LCLRError(unknown_header(layout.table.where(first), first.cells))
-    return layout.rows(pair_of, label_of)
+    if roles.may_start_with_header and looks_like_header(map(pair_of, roles.body)):
+        [first] = roles.table.opening(1)
+        raise LCLRError(unknown_header(roles.table.where(first), first.cells))
+    return roles.rows(pair_of, label_of)
 
 
 def pair_header(table: Table, reader: Reader, kind: LabelKind) -> PairHeader:
@@ -84,39 +85,38 @@ def pair_header(table: Table, reader: Reader, kind: LabelKind) -> PairHeader:
 
 
 def _labels(
-    layout: Layout, reader: Reader, kind: LabelKind, trust_numbers: bool
+    roles: Roles, reader: Reader, kind: LabelKind, trust_numbers: bool
 ) -> Callable[[Line], Label]:
-    if "label" not in layout.columns:
-        why = "" if reader.columns or reader.usual_columns else _unnamed_labels(layout)
+    if "label" not in roles.columns:
+        why = "" if reader.columns or reader.usual_columns else _unnamed_labels(roles)
         return lambda _: (None, why)
-    [first] = layout.table.opening(1)
+    [first] = roles.table.opening(1)
 
     def where(line: Line) -> str:
-        if layout.may_start_with_header and line.number == first.number:
-            return f"{unknown_header(layout.table.where(line), line.cells)}. If it is a row"
-        return layout.table.where(line)
+        if roles.may_start_with_header and line.number == first.number:
+            return f"{unknown_header(roles.table.where(line), line.cells)}. If it is a row"
+        return roles.table.where(line)
 
-    if layout.may_start_with_header and kind.takes_any_text and _first_label_is_a_name(layout):
-        label = layout.cell(first, "label")
+    if roles.may_start_with_header and kind.takes_any_text and _first_label_is_a_name(roles):
+        label = roles.cell(first, "label")
         raise LCLRError(f"{where(first)}: no other row has the class {label!r}, so add a header")
-    return reader.labels(layout, kind, trust_numbers=trust_numbers, where=where)
+    return reader.labels(roles, kind, trust_numbers=trust_numbers, where=where)
 
 
-def _first_label_is_a_name(layout: Layout) -> bool:
+def _first_label_is_a_name(roles: Roles) -> bool:
     """Where classes recur, a word that stands only in the first row is the name of a column."""
-    labels = (layout.cell(line, "label") for line in layout.body)
-    first, others = next(labels), []
-    for label in labels:
-        if label == first or not first[:1].isalpha():
-            return False
-        others.append(label)
-    return len(others) + 1 > 2 * len({first, *others})
+    labels = (roles.cell(line, "label") for line in roles.body)
+    first = next(labels)
+    if not first[:1].isalpha() or first in labels:
+        return False
+    counts = Counter(roles.cell(line, "label") for line in roles.body)
+    return counts.total() > 2 * len(counts)
 
 
-def _unnamed_labels(layout: Layout) -> str:
+def _unnamed_labels(roles: Roles) -> str:
     """Unlabelled pairs may be taken for true ones, so a column of yes and no is not ignored."""
-    for column, name in enumerate(layout.header):
-        cells = (line.cells[column] for line in layout.body if column < len(line.cells))
-        if name and column not in layout.columns.values() and are_labels(cells):
+    for column, name in enumerate(roles.header):
+        cells = (line.cells[column] for line in roles.body if column < len(line.cells))
+        if name and column not in roles.columns.values() and are_labels(cells):
             return f"is {name!r} the label? Name the columns, with it or without: {HOW_TO_NAME}"
     return ""

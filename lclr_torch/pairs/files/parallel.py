@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from lclr_torch.data.cells import NotText
+from lclr_torch.data.roles import columns_in
 from lclr_torch.data.rows import Pair, Row, Stream
 from lclr_torch.data.tables import Table
 from lclr_torch.data.text_files import MAX_LINE, File
@@ -13,7 +14,7 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.kind import LabelCells, LabelKind, UnknownLabel
 from lclr_torch.learning.labels.yes_no_words import is_label
 from lclr_torch.pairs.files.formats import BARS, has_bars, is_plain_text, table_of_bars
-from lclr_torch.pairs.files.pairs import pair_header, pair_layout, pair_rows
+from lclr_torch.pairs.files.pairs import pair_header, pair_roles, pair_rows
 from lclr_torch.pairs.text.parses import spaced_words
 from lclr_torch.runs.reading import Reader
 
@@ -30,10 +31,10 @@ def read_parallel(source: Any, reader: Reader, kind: LabelKind) -> Iterable[Row]
     source = reader.opened(source)
     if isinstance(source, File) and is_plain_text(source) and has_bars(source.counted_lines()):
         return _from_bars(source, reader, kind)
-    layout = pair_layout(source, reader, kind)
-    if not layout.header:
-        _check_spare_cells(layout.table, 2, reader, kind)
-    rows = pair_rows(layout)
+    roles = pair_roles(source, reader, kind)
+    if not roles.header:
+        _check_spare_cells(roles.table, 2, reader, kind)
+    rows = pair_rows(roles)
     return Stream(lambda: (replace(row, x=Pair(*map(spaced_words, row.x))) for row in rows))
 
 
@@ -42,10 +43,8 @@ def _from_bars(file: File, reader: Reader, kind: LabelKind) -> Parallel:
     first, *below = table.opening(2)
     named = None
     if below:
-        try:
-            named = pair_header(table, reader, kind).columns(first.cells, below[0].cells)
-        except LCLRError as error:
-            raise LCLRError(f"{table.where(first)}: {error}") from None
+        header = pair_header(table, reader, kind).columns
+        named = columns_in(header, first.cells, below[0].cells, table.where(first))
     _check_spare_cells(table, len(first.cells) if named else 2, reader, kind)
     columns = [named[side] for side in "ab"] if named else [0, 1]
     return Parallel(lambda: _rows(file, columns, first.number if named else None))

@@ -22,7 +22,7 @@ Label = tuple[Any, str]  # a row's label, and if that is None, why
 
 
 @dataclass(frozen=True)
-class Layout:
+class Roles:
     """A table whose columns have roles. Those of "id" and "group" are the same for every task.
 
     Attributes:
@@ -86,48 +86,48 @@ def header_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def by_header(table: Table, header: Header, *, advice: str) -> Layout | None:
+def by_header(table: Table, header: Header, *, advice: str) -> Roles | None:
     """None unless the table's keys, or a line under at most a title, are a known header.
 
     Args:
         advice: what to do about a line that has too many columns.
     """
-    layout = _by_keys(table, header) if table.keys else _by_first_lines(table, header)
-    if layout and not _width(table, layout.body, len(layout.header), "the header has", advice):
+    roles = _by_keys(table, header) if table.keys else _by_first_lines(table, header)
+    if roles and not _width(table, roles.body, len(roles.header), "the header has", advice):
         raise LCLRError(f"{table.name} has a header but no rows")
-    return layout
+    return roles
 
 
-def by_width(table: Table, orders: Sequence[Sequence[str]], *, advice: str) -> Layout:
+def by_width(table: Table, orders: Sequence[Sequence[str]], *, advice: str) -> Roles:
     """For a table with no header: the first of these orders of roles that is wide enough."""
     most = max(map(len, orders))
     width = _width(table, table.lines, most, "a file with no known header has", advice)
     order = next(order for order in orders if len(order) >= width)
-    return Layout(table, {role: column for column, role in enumerate(order)}, table.lines)
+    return Roles(table, {role: column for column, role in enumerate(order)}, table.lines)
 
 
-def _by_keys(table: Table, header: Header) -> Layout | None:
+def _by_keys(table: Table, header: Header) -> Roles | None:
     keys = [key.strip() for key in table.keys]
     # Keys are certain to be a header, so what stands below them is no evidence.
-    if (columns := _columns(header, keys, ["?"] * len(keys), table.name)) is None:
+    if (columns := columns_in(header, keys, ["?"] * len(keys), table.name)) is None:
         return None
     if len(columns) < len(keys):
-        log.info("%s: read with %s", table.name, _roles(columns, keys))
-    return Layout(table, columns, table.lines, keys)
+        log.info("%s: read with %s", table.name, _described(columns, keys))
+    return Roles(table, columns, table.lines, keys)
 
 
-def _by_first_lines(table: Table, header: Header) -> Layout | None:
+def _by_first_lines(table: Table, header: Header) -> Roles | None:
     opening = [] if table.in_memory else table.opening(LINES_BEFORE_HEADER + 1)
     for position, line in enumerate(opening[:LINES_BEFORE_HEADER]):
         below = opening[position + 1].cells if position + 1 < len(opening) else []
-        if (columns := _columns(header, line.cells, below, table.where(line))) is not None:
+        if (columns := columns_in(header, line.cells, below, table.where(line))) is not None:
             return _under(table, opening[:position], line, columns)
         if sum(map(bool, line.cells)) > 1:  # no title, so the header cannot come later
             break
     return None
 
 
-def _under(table: Table, titles: Sequence[Line], header: Line, columns: Columns) -> Layout:
+def _under(table: Table, titles: Sequence[Line], header: Line, columns: Columns) -> Roles:
     is_single = len(header.cells) == 1
     if titles and is_single and header.number == titles[-1].number + 1:
         raise LCLRError(
@@ -136,26 +136,27 @@ def _under(table: Table, titles: Sequence[Line], header: Line, columns: Columns)
         )
     for title in titles:
         log.info("%s: read as a title above the header", table.where(title))
-    log.info("%s: read as the header (%s)", table.where(header), _roles(columns, header.cells))
+    log.info("%s: read as the header (%s)", table.where(header), _described(columns, header.cells))
 
     def body() -> Iterator[Line]:
         """Files that were joined end to end have their header again."""
         lines = islice(table.lines, len(titles) + 1, None)
         return lines if is_single else (line for line in lines if line.cells != header.cells)
 
-    return Layout(table, columns, Stream(body), header.cells)
+    return Roles(table, columns, Stream(body), header.cells)
 
 
-def _columns(
+def columns_in(
     header: Header, names: Sequence[str], below: Sequence[str], where: str
 ) -> Columns | None:
+    """Ask `header`, and put `where` before any error."""
     try:
         return header(names, below)
     except LCLRError as error:
         raise LCLRError(f"{where}: {error}") from None
 
 
-def _roles(columns: Columns, names: Sequence[str]) -> str:
+def _described(columns: Columns, names: Sequence[str]) -> str:
     return ", ".join(f"{role} = {names[column]!r}" for role, column in columns.items())
 
 
