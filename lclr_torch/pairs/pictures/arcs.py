@@ -22,7 +22,7 @@ def draw_arcs(canvas: Canvas, alignment: Alignment, colours: Colorizer) -> None:
         a.draw_row(canvas, of_a, 0, -1)
         b.draw_row(canvas, of_b, _BETWEEN_ROWS, 1)
     else:
-        of_a, of_b = (_LINE * (np.arange(len(own)) - len(own) / 2) for own in widths)
+        of_a, of_b = (_LINE * (np.arange(len(w)) - len(w) / 2) for w in widths)
         a.draw_column(canvas, 0, of_a, -1)
         b.draw_column(canvas, _BETWEEN_COLUMNS, of_b, 1)
     curves = []

@@ -46,7 +46,7 @@ class Canvas(Artist):
     ) -> None:
         """The middle of the line is at `at`. A turned text runs upwards."""
         shown, font = drawable(text, points)
-        placing: Any = {"ha": ha, "va": "center_baseline", "rotation": 90 * turned}
+        placing: Any = {"ha": ha, "va": "center_baseline", "rotation": 90 if turned else 0}
         style: Any = {"font": font, "color": color, "parse_math": False, "in_layout": False}
         artist = self.ax.text(at[0], at[1], shown, rotation_mode="anchor", **placing, **style)
         self._fonts.append((artist, font.get_size()))

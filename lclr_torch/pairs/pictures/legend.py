@@ -63,8 +63,9 @@ def _draw_key(canvas: Canvas, alignment: Alignment, colours: Colorizer, x: float
     canvas.text((x, y), f"{-limit:+.2g}", _POINTS)
     canvas.text((x + _BAR / 2, y), "0", _POINTS, ha="center")
     canvas.text((x + _BAR, y), f"{limit:+.2g}", _POINTS, ha="right")
-    kinds = {"matched tree edge": MATCHED_EDGE, "deleted tree edge": DELETED_EDGE}
-    for name, color in kinds.items() if any(map(len, alignment.edges)) else ():
+    if not any(map(len, alignment.edges)):
+        return
+    for name, color in [("matched tree edge", MATCHED_EDGE), ("deleted tree edge", DELETED_EDGE)]:
         y += _LINE
         canvas.add(LineCollection([[(x, y), (x + 14, y)]], colors=color, linewidths=0.8))
         canvas.text((x + 14 + GAP, y), name, _POINTS)

@@ -47,14 +47,14 @@ class Side:
         depth = self.widths.max() if turned else 1.2 * self.points
         middle = y + outwards * (GAP + (0 if turned else depth / 2))
         self._draw_tokens(
-            canvas, [(own, middle) for own in x], "left" if turned else "center", turned
+            canvas, [(at, middle) for at in x], "left" if turned else "center", turned
         )
         self._draw_tree(canvas, x, y + outwards * (depth + 2 * GAP), outwards, axis=0)
 
     def draw_column(self, canvas: Canvas, x: float, y: np.ndarray, outwards: int) -> None:
         """`outwards` is −1 to draw left of x, and 1 to draw right of it."""
         ha = "right" if outwards < 0 else "left"
-        self._draw_tokens(canvas, [(x + outwards * GAP, own) for own in y], ha, False)
+        self._draw_tokens(canvas, [(x + outwards * GAP, at) for at in y], ha, False)
         self._draw_tree(canvas, y, x + outwards * (self.widths.max() + 2 * GAP), outwards, axis=1)
 
     def _draw_tokens(self, canvas: Canvas, places: Sequence[tuple], ha: str, turned: bool) -> None:
@@ -84,7 +84,7 @@ def sides_of(alignment: Alignment) -> tuple[Side, Side]:
     tokens = alignment.tokens_a, alignment.tokens_b
     points = _WORD_POINTS if max(map(len, [*tokens[0], *tokens[1]])) > 1 else _LETTER_POINTS
     links = set(alignment.links)
-    trees = [[(int(head), int(child)) for head, child in own] for own in alignment.edges]
+    trees = [[(int(head), int(child)) for head, child in edges] for edges in alignment.edges]
     matched = [pair for pair in product(*trees) if links.issuperset(zip(*pair, strict=True))]
     a, b = (
         Side(
