@@ -32,7 +32,7 @@ class ProcessGroup:
         return self.rank == 0
 
     def all_sum(self, value: float) -> float:
-        return sum(self._all_gather(float(value)))
+        return sum(self.all_gather(float(value)))
 
     def gather(self, value: Value) -> list[Value]:
         """Each rank's value, on rank 0. The others get none."""
@@ -81,8 +81,8 @@ class ProcessGroup:
         torch.cuda.set_device(device)
         return device
 
-    def _all_gather(self, value: Value) -> list[Value]:
-        """As objects, which every backend carries: the caller may have set up NCCL alone."""
+    def all_gather(self, value: Value) -> list[Value]:
+        """Each rank's value. They go as objects, which even a caller's NCCL group carries."""
         values = [value] * self.size
         if self.size > 1:
             distributed.all_gather_object(values, value)
@@ -92,7 +92,7 @@ class ProcessGroup:
         """NCCL if it is installed and each rank has a GPU to itself, as it demands."""
         if device.type != "cuda" or not distributed.is_nccl_available():
             return None
-        gpus = self._all_gather(str(torch.cuda.get_device_properties(device).uuid))
+        gpus = self.all_gather(str(torch.cuda.get_device_properties(device).uuid))
         if len(set(gpus)) < self.size:
             return None
         return distributed.new_group(backend="nccl", timeout=_LONGEST_WAIT)

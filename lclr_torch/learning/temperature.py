@@ -1,7 +1,7 @@
 """Training through the sum: the temperature of each epoch, and the bias that the argmax needs."""
 
 import logging
-from itertools import islice
+from itertools import chain, islice
 from math import ceil
 
 import numpy as np
@@ -43,15 +43,14 @@ def fit_argmax_bias(problem: TrainingProblem) -> None:
     model, data = problem.model, problem.data
     if (bias := model.argmax_bias) is None:
         return
-    best, scored = bias.zero_(), []
+    bias.zero_()
+    scored = []
     for number, batch in enumerate(islice(data, ceil(_EXAMPLES_FOR_THE_BIAS / data.size_of(0)))):
         assert isinstance(batch.label, Tensor)
         count = len(data.share(number))
         scored.append((model(batch).value[:count].cpu().double(), batch.label[:count]))
-    if shares := [pair for share in data.group.gather(scored) for pair in share]:
-        values, labels = map(torch.cat, zip(*shares, strict=True))
-        best = best_bias(problem.loss, values, labels)
-    bias.copy_(data.group.broadcast(best))
+    values, labels = map(torch.cat, zip(*chain(*data.group.all_gather(scored)), strict=True))
+    bias.copy_(data.group.broadcast(best_bias(problem.loss, values, labels)))
 
 
 @torch.enable_grad()
@@ -72,11 +71,11 @@ def best_bias(loss: Loss, values: Tensor, labels: Tensor) -> Tensor:
 
 def _why_no_sum(problem: TrainingProblem) -> str:
     """Empty if every training space has a distribution. All ranks get the same answer."""
-    group, reason = problem.data.group, ""
+    reason = ""
     try:
         for batch in problem.data:
             for spaces in problem.loss.summed_spaces(batch):
                 Sums(spaces, batch.ids or range(len(batch))).check()
     except UnsupportedError as error:
         reason = str(error).partition(". max_nodes=")[0]
-    return group.broadcast(max(group.gather(reason), default=""))
+    return max(problem.data.group.all_gather(reason))

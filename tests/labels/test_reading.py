@@ -36,6 +36,14 @@ def test_cells_are_read_as_meant(kind, cells, labels, tmp_path):
     assert labels_of(table(*cells), kind, tmp_path) == labels
 
 
+@pytest.mark.parametrize("kind", [lclr.Grades, lclr.extend.YesNo])
+def test_a_kind_that_takes_no_arguments_refuses_them(kind):
+    with pytest.raises(TypeError, match="argument"):
+        kind([1, 2, 3])
+    with pytest.raises(TypeError, match="highest"):
+        kind(highest=5)
+
+
 @pytest.mark.parametrize(
     ("kind", "cell", "message"),
     [

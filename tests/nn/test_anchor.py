@@ -145,6 +145,16 @@ def test_eval_gives_the_function_that_was_trained(anchor, classes):
     assert model.state_dict().keys() == lclr.LCLR(Table(0), anchor=anchor).state_dict().keys()
 
 
+def test_the_argmax_bias_counts_only_at_no_temperature_and_is_saved():
+    model, loaded = (lclr.LCLR(Table(0), temperature=1) for _ in range(2))
+    summed, best = model(BATCH).value, model.eval()(BATCH).value
+    assert "argmax_bias" not in model.state_dict()
+    model.argmax_bias = torch.tensor(2.0)
+    loaded.load_state_dict(model.state_dict())
+    torch.testing.assert_close(loaded(BATCH).value, summed)
+    torch.testing.assert_close(loaded.eval()(BATCH).value, best + 2)
+
+
 def test_eval_follows_training_under_torch_func_too():
     model = lclr.LCLR(Table(0), temperature=1)
 

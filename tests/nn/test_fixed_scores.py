@@ -54,6 +54,14 @@ def test_they_are_part_of_any_anchor(name):
     torch.testing.assert_close(best.value[0], top(3 * (SCORES + FIXED)) - top(2 * (SCORES + FIXED)))
 
 
+@pytest.mark.parametrize("name", SCORERS)
+def test_a_batchs_scores_hold_the_scorers_the_fixed_and_the_anchors(name):
+    scores = lclr.LCLR(SCORERS[name], anchor=linear(), anchor_weight=2).part_scores(BATCH)
+    expected = torch.cat([SCORES + FIXED, SCORES])
+    torch.testing.assert_close(scores.flat(anchor=False), expected)
+    torch.testing.assert_close(scores.flat(), 3 * expected)
+
+
 def test_each_class_gets_them():
     both = torch.stack([MATCHES, -MATCHES]).view(2, 2, 2).expand(2, -1, -1, -1)
     value = lclr.LCLR(lambda batch: {"match": both})(BATCH).value

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import cvxpy as cp
@@ -11,8 +12,10 @@ from lclr_torch.learning.labels.yes_no import YES_NO
 from lclr_torch.learning.learners.subgradient import Subgradient
 from lclr_torch.learning.learners.two_stage import TwoStageLearner
 from lclr_torch.learning.minibatches import Minibatches
+from lclr_torch.learning.models.linear import LinearSpec
 from lclr_torch.learning.models.two_stage import TwoStage
 from lclr_torch.learning.models.weights import zero_scorer
+from lclr_torch.learning.problem import TrainingProblem
 from tests.samples import TwoPeaks, two_peaks_rows
 from tests.training.problems import CVXPY_LOSSES, LOSSES, rounds
 
@@ -56,6 +59,35 @@ def test_subgradient_steps_reach_cvxpys_optimum(loss):
     )
     reached, _ = rounds(learner, lclr.LCLR(positive_scorer()), batches(), loss)[-1]
     assert reached == pytest.approx(optimum(loss), rel=5e-3)
+
+
+def gradient_under(loss):
+    model = lclr.LCLR(positive_scorer())
+    TrainingProblem(model, LinearSpec(), batches(), loss, C, np.random.default_rng(0)).backward(0)
+    return model.scorer.u.grad
+
+
+def test_a_loss_may_be_of_the_value_or_of_the_model_and_the_batch():
+    class OfValue(lclr.extend.Loss):
+        def __call__(self, value, label):
+            return lclr.losses.logistic(value, label)
+
+    class OfBatch(lclr.extend.Loss):
+        def of_batch(self, model, batch):
+            return lclr.losses.logistic(model(batch).value, batch.label)
+
+    assert gradient_under(OfValue()).equal(gradient_under(OfBatch()))
+    with pytest.raises(lclr.LCLRError, match="Loss must write __call__"):
+        gradient_under(lclr.extend.Loss())
+
+
+def test_a_line_search_gets_fresh_gradients():
+    learner = Subgradient(
+        C=C, epochs=3, optimizer=partial(torch.optim.LBFGS, line_search_fn="strong_wolfe")
+    )
+    data = replace(batches(), batch_size=len(ROWS))
+    reached, _ = rounds(learner, lclr.LCLR(positive_scorer()), data, "logistic")[-1]
+    assert reached == pytest.approx(optimum("logistic"), rel=1e-3)
 
 
 def test_batches_past_the_cache_are_encoded_again():

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ class Answers(LabelKind):
     is_answer = True
     allows_two_stage = False
     task_methods = "agreeing", "answer"
+    keeps_type = True
     takes_any_text = True
 
     def label_of(self, value: Any) -> Any:
@@ -48,8 +50,7 @@ class Answers(LabelKind):
         found, has_warned = [], False
         for some in chunks(rows):
             xs, ids = [row.x for row in some], [f"({row.origin})" for row in some]
-            pairs = zip(some, task.encode(xs).spaces, strict=True)
-            agreeing = SpaceBatch(_agreeing(task, row, space) for row, space in pairs)
+            agreeing = SpaceBatch(map(partial(_agreeing, task), some, task.encode(xs).spaces))
             solved = layer.solver.solve(agreeing, np.zeros(agreeing.n_parts), ids, strict=False)
             if not solved.found.all():
                 row = some[solved.found.argmin()]

@@ -61,6 +61,7 @@ class LabelKind(KeepsArguments, ABC):
         is_yes_no: whether a row can be a negative, as sampling, mining and ranking metrics need.
         allows_two_stage: whether anything is left to learn once h is fixed.
         task_methods: the methods of `Task` that a task with these labels must write.
+        keeps_type: whether a label of a typed file stays as it is, and is not read as a cell.
         takes_any_text: whether any word could be a label, so that a header can pass for a row.
         score_names: if an example has several scores, what each stands for.
     """
@@ -72,6 +73,7 @@ class LabelKind(KeepsArguments, ABC):
     is_answer: ClassVar[bool] = False
     allows_two_stage: ClassVar[bool] = True
     task_methods: ClassVar[Sequence[str]] = ()
+    keeps_type: ClassVar[bool] = False
     takes_any_text: bool = False
     score_names: Sequence[Any] = ()
     _variety: ClassVar[str] = "others too"

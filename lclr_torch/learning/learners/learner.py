@@ -12,7 +12,7 @@ from lclr_torch.learning.losses.loss import Loss
 from lclr_torch.learning.models.spec import ModelSpec
 from lclr_torch.learning.problem import EpochLoss, TrainingProblem
 
-State = dict[str, Any]  # numbers, texts, arrays and tensors, in lists and dicts
+State = dict[str, Any]  # numbers, strings, arrays and tensors, in lists and dicts
 
 
 @dataclass(kw_only=True, eq=False)

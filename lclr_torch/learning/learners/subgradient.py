@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, repeat
 from typing import Any, ClassVar
 
 import torch
@@ -55,9 +56,9 @@ class Subgradient(Learner):
     def step(self, number: int) -> Tensor:
         # The first gradient is found before the optimiser changes its state. Only a line search
         # asks for more.
-        ready = [estimate := self.problem.backward(number)]
-        closure: Any = lambda: ready.pop() if ready else self.problem.backward(number)  # noqa: E731
-        self._optimizer.step(closure)
+        estimate = self.problem.backward(number)
+        estimates = chain([estimate], map(self.problem.backward, repeat(number)))
+        self._optimizer.step(partial(next, estimates))
         if self._schedules_steps:
             self._schedule.step()
         return estimate
@@ -88,11 +89,8 @@ def _optimizer_for(groups: list[ParameterGroup], make: Callable[..., Optimizer])
     first, *others = groups
     optimizer = make(first.parameters)
     large = sum(w.numel() for group in groups for w in group.parameters) >= _WEIGHTS_WORTH_FUSING
-    if (
-        large
-        and optimizer.defaults.get("fused", False) is None
-        and not optimizer.defaults["foreach"]
-    ):
+    can_fuse = optimizer.defaults.get("fused", False) is None and not optimizer.defaults["foreach"]
+    if large and can_fuse:
         optimizer = make(first.parameters, fused=True)  # on a CPU, a tenth of the time
     for group in others:
         optimizer.add_param_group({"params": group.parameters})

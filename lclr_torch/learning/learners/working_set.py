@@ -96,8 +96,8 @@ class WorkingSet:
             setattr(self, name, state[name])
 
     def holds_the_same_as(self, other: "WorkingSet") -> bool:
-        pairs = (self.features, other.features), (self.targets.features, other.targets.features)
-        return all((mine != theirs).nnz == 0 for mine, theirs in pairs)
+        rivals = self.features != other.features
+        return rivals.nnz == 0 and (self.targets.features != other.targets.features).nnz == 0
 
     @torch.no_grad()
     def _best_rivals(self) -> Planes:

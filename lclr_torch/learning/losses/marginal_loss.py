@@ -42,7 +42,7 @@ def _costs(spaces: SpaceBatch, agreeing: SpaceBatch, target: np.ndarray) -> np.n
     A wrong part is one that the label forbids. Where the label adds rows, no part is wrong on its
     own, so it is any part in which the rival differs from the best structure that agrees.
     """
-    pairs = zip(spaces, agreeing, strict=True)
-    has_rows = [(a.key, a.separators) != (b.key, b.separators) for a, b in pairs]
+    both = zip(spaces, agreeing, strict=True)
+    has_rows = [(a.key, a.separators) != (b.key, b.separators) for a, b in both]
     forbidden = np.isneginf(agreeing.masked(np.zeros(len(target))))
     return np.where(np.repeat(has_rows, np.diff(spaces.offsets)), 1.0 - 2 * target, forbidden)

@@ -1,9 +1,9 @@
 """The CRF-like alternative to LCLR, which sums over structures where LCLR takes the best."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from lclr_torch.errors import UnsupportedError
@@ -13,14 +13,12 @@ from lclr_torch.learning.model import LCLR
 from lclr_torch.learning.models.features import FeatureSpec
 from lclr_torch.learning.models.spec import TEMPERATURE_KEYS, Column, Terms
 from lclr_torch.learning.models.weights import zero_scorer
+from lclr_torch.learning.scorers.batch_scores import BatchScores, call_scorer
 from lclr_torch.learning.scorers.linear import LinearScorer
 from lclr_torch.learning.task import Task
-from lclr_torch.nn.func_transforms import uncompiled
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.nn.layout import Layout
 from lclr_torch.nn.solution import Solution
-from lclr_torch.nn.sums import LogSum, log_sum
-from lclr_torch.nn.transfers import as_float64, like
+from lclr_torch.nn.transfers import as_float64
 
 
 class SumModel(LCLR[LinearScorer]):
@@ -38,15 +36,20 @@ class SumModel(LCLR[LinearScorer]):
 
     def forward(self, batch: Batch) -> Solution:
         """The likeliest structures given yes, with f(x) as their value."""
-        (yes, yes_offset), (no, no_offset) = self.scorer(batch), self.against(batch)
-        odds = _sums(yes, batch).minus(_sums(no, batch))
-        best = self.layer(yes.detach(), batch.spaces, ids=batch.ids)
-        return replace(best, value=like(odds, yes) + yes_offset - no_offset)
+        yes, no = self.part_scores(batch), self.scores_against(batch)
+        odds = yes.layout.cast(yes.log_sum().minus(no.log_sum()))
+        best = self.layer(yes.flat().detach(), batch.spaces, ids=batch.ids)
+        optimal = best.optimal.to(odds.device)
+        return Solution(odds + yes.offsets - no.offsets, optimal, best.parts, yes.layout)
 
+    def scores_against(self, batch: Batch) -> BatchScores:
+        return BatchScores(batch, *call_scorer(self.against, batch))
+
+    @torch.no_grad()
     def marginals(self, batch: Batch, label: bool = True) -> Tensor:
         """P(part is in h | x, label) of each part, in flat order."""
-        scores = (self.scorer if label else self.against)(batch)[0]
-        return like(_sums(scores.detach(), batch).marginals, scores)
+        scores = self.part_scores(batch) if label else self.scores_against(batch)
+        return scores.layout.cast(scores.log_sum().marginals)
 
 
 class SumSpec(FeatureSpec):
@@ -74,17 +77,11 @@ class SumSpec(FeatureSpec):
     ) -> list[Terms]:
         """The log odds hold more than the likeliest structure of yes."""
         *parts, whole = super().terms(task, model, batch, chosen, column)
-        yes, (no, offset) = model.scorer(batch)[0], model.against(batch)
-        likeliest = as_float64(yes)[list(chosen)].sum()
-        whole["all other structures"] = _sums(yes, batch).value.item() - likeliest
-        whole["the label no"] = -_sums(no, batch).value.item() - offset.item()
+        yes, no = model.part_scores(batch), model.scores_against(batch)
+        likeliest = as_float64(yes.flat())[list(chosen)].sum()
+        whole["all other structures"] = yes.log_sum().value.item() - likeliest
+        whole["the label no"] = -no.log_sum().value.item() - no.offsets.item()
         return [*parts, whole]
 
     def named_weights(self, model: Any) -> dict[str, Tensor]:
         return super().named_weights(model) | {"against": model.against.u}
-
-
-@uncompiled
-def _sums(scores: Tensor, batch: Batch) -> LogSum:
-    """In float64, since the log odds are a difference of large sums."""
-    return log_sum(Layout(scores, batch.spaces).flatten(scores), batch.spaces, batch.ids)

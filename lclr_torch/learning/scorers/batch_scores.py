@@ -14,6 +14,7 @@ from lclr_torch.nn.by_example import example_numbers
 from lclr_torch.nn.func_transforms import uncompiled
 from lclr_torch.nn.layout import Layout, Scores
 from lclr_torch.nn.solution import Solution
+from lclr_torch.nn.sums import LogSum, log_sum
 from lclr_torch.nn.transfers import map_tensors
 
 
@@ -51,6 +52,10 @@ class BatchScores:
         if anchor and self.anchor is not None:
             flat = flat + self.for_each_class(self.anchor.scores)
         return flat
+
+    def log_sum(self, temperature: float = 1.0) -> LogSum:
+        """Of exp(score / temperature), over each example's structures."""
+        return log_sum(self.flat(), self.layout.spaces, self.layout.ids, temperature)
 
     def for_each_class(self, shared: Tensor) -> Tensor:
         """A vector over the batch's parts or examples, repeated as its spaces are."""

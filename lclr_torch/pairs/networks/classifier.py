@@ -57,7 +57,7 @@ class PooledScorer(nn.Module):
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         encoded = self.encoder(batch)
         sequences = encoded.pieces.split(encoded.lengths)
-        pooled = [own[0] if self.pooling == "first" else own.mean(dim=0) for own in sequences]
+        pooled = [each[0] if self.pooling == "first" else each.mean(dim=0) for each in sequences]
         scores, bias = self.rest(batch)
         return scores, self.head(torch.stack(pooled)).squeeze(1) + bias
 

@@ -38,8 +38,6 @@ class PairEncoder(nn.Module):
         precision: what the encoder computes in. Its weights stay in float32.
     """
 
-    depth: int | None = None
-
     def __init__(
         self,
         tokenizer: Any,
@@ -84,15 +82,16 @@ class PairEncoder(nn.Module):
         sides = ([texts[k] for k in side] for side in zip(*sequences, strict=True))
         inputs = self.tokenizer(*sides, is_split_into_words=True, verbose=False)
         starts, words = offsets_of(np.array(list(map(len, texts)))).tolist(), []
-        for number, own in enumerate(sequences):
+        for number, members in enumerate(sequences):
             if (length := len(inputs["input_ids"][number])) > self._longest:
-                name = batch.ids[own[0] // 2] if batch.ids else batch.inputs[own[0] // 2]
+                name = (batch.ids or batch.inputs)[members[0] // 2]
+                advice = "; model.joint=false reads each side alone" if self.joint else ""
                 raise LCLRError(
                     f"example {name} has {length} word pieces, and the encoder reads at most "
-                    f"{self._longest}{'; model.joint=false reads each side alone' * self.joint}"
+                    f"{self._longest}{advice}"
                 )
             places = zip(inputs.sequence_ids(number), inputs.word_ids(number), strict=True)
-            words += [-1 if word is None else starts[own[side]] + word for side, word in places]
+            words += [-1 if word is None else starts[members[side]] + word for side, word in places]
         return inputs, words
 
     def _states(self, tensors: dict[str, Tensor]) -> Tensor:

@@ -103,8 +103,10 @@ class PretrainedSpec(NetworkSpec):
 
     def histograms(self, model: LCLR) -> dict[str, np.ndarray]:
         """The matrices of the heads."""
-        heads = (w for w in model.scorer.named_parameters() if not w[0].startswith("encoder."))
-        return {name: own.numpy(force=True) for name, own in heads if own.ndim == 2}
+        matrices = ((name, w) for name, w in model.scorer.named_parameters() if w.ndim == 2)
+        return {
+            name: w.numpy(force=True) for name, w in matrices if not name.startswith("encoder.")
+        }
 
     def save(self, model: LCLR, folder: Path) -> None:
         model.scorer.encoder.transformer.config.save_pretrained(folder / _FOLDER)

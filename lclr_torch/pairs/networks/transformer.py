@@ -1,6 +1,6 @@
 """A pretrained encoder as the scorer of an alignment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from math import ceil, prod
@@ -57,7 +57,7 @@ class Similarities(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         words = word_vectors(self.encoder(batch), batch.inputs)
-        units = [nn.functional.normalize(own, dim=1) for own in words]
+        units = [nn.functional.normalize(vectors, dim=1) for vectors in words]
         return batch.flatten({"match": _cosines(units) - 0.5})
 
 
@@ -83,15 +83,17 @@ class TransformerScorer(nn.Module):
         words = word_vectors(self.encoder(batch), batch.inputs)
         scores = self.nodes(words, self.covered)
         if self.words is not None:
-            own = (_WORD_GAIN * self.words(torch.cat(words))).squeeze(1).split([*map(len, words)])
-            sums = [
-                (a[:, None] + b).flatten(0, 1) for a, b in zip(own[::2], own[1::2], strict=True)
-            ]
+            by_word = (_WORD_GAIN * self.words(torch.cat(words))).squeeze(1)
+            sides = _sides(by_word.split([*map(len, words)]))
+            sums = [(a[:, None] + b).flatten(0, 1) for a, b in sides]
             scores["match"] = scores["match"] + torch.cat(sums)
         if self.edges is not None:
             texts = (text for pair in batch.inputs for text in pair)
-            ends = [own[text.edges].flatten(1) for own, text in zip(words, texts, strict=True)]
-            scores |= {f"edge_{k}": own for k, own in self.edges(ends, self.covered).items()}
+            ends = [
+                vectors[text.edges].flatten(1) for vectors, text in zip(words, texts, strict=True)
+            ]
+            for block, of_edges in self.edges(ends, self.covered).items():
+                scores[f"edge_{block}"] = of_edges
         others, bias = self.rest(batch)
         return batch.flatten(scores) + others, bias
 
@@ -127,7 +129,12 @@ class _Heads(nn.Module):
 
 def _cosines(units: Sequence[Tensor]) -> Tensor:
     """Of each item of a with each of b, pair by pair, in flat order."""
-    return torch.cat([(a @ b.T).ravel() for a, b in zip(units[::2], units[1::2], strict=True)])
+    return torch.cat([(a @ b.T).ravel() for a, b in _sides(units)])
+
+
+def _sides(texts: Sequence[Tensor]) -> Iterator[tuple[Tensor, Tensor]]:
+    """The tensors of a and of b, pair by pair."""
+    return zip(texts[::2], texts[1::2], strict=True)
 
 
 def _zeroed(head: nn.Linear) -> nn.Linear:
