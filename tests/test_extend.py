@@ -98,8 +98,8 @@ def test_they_resume_to_the_weights_of_an_unbroken_run():
 def test_two_stage_minimises_a_loss_that_scikit_learn_lacks():
     """With γ = 0 the focal loss is the logistic one, which liblinear fits."""
     job = "task=top_sum", "trainer=two_stage", "trainer.C=2"
-    own, twin = train(*job, "loss=focal", "loss.gamma=0"), train(*job, "loss=logistic")
-    torch.testing.assert_close(own.model.scorer.u, twin.model.scorer.u, atol=2e-3, rtol=0)
+    focal, twin = train(*job, "loss=focal", "loss.gamma=0"), train(*job, "loss=logistic")
+    torch.testing.assert_close(focal.model.scorer.u, twin.model.scorer.u, atol=2e-3, rtol=0)
 
 
 def test_a_target_that_is_added_to_a_built_in_option_replaces_it():

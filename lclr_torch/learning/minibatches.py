@@ -1,6 +1,6 @@
 """The training set as fixed minibatches, encoded once if memory allows."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from math import ceil
 from typing import Any
@@ -63,11 +63,6 @@ class Minibatches:
         """Set `finish`, and apply it to the batches that are cached already."""
         self.finish, self._cache = finish, {k: finish(batch) for k, batch in self._cache.items()}
 
-    def with_rows(self, more: Sequence[Row], rng: np.random.Generator) -> "Minibatches":
-        """These rows and more, dealt anew. That caches its own batches, so ours are dropped."""
-        self.use(self.rows)
-        return replace(self, rows=[*self.rows, *more], rng=rng)
-
     def __len__(self) -> int:
         return len(self._members)
 
@@ -80,10 +75,11 @@ class Minibatches:
             return self._cache[number]
         members = self._members[number][self.share(number).tolist() or [0]]
         rows = [self.rows[k] for k in members.tolist()]
-        batch, labelled = batch_of(rows, self.encode), all(row.label is not None for row in rows)
+        batch, labels = batch_of(rows, self.encode), [row.label for row in rows]
         carried = zip(rows, batch.gold or [None] * len(rows), strict=True)
         gold = [of_task if row.gold is None else row.gold for row, of_task in carried]
-        label = _as_label(self._targets_of(rows)) if labelled else None
+        is_labelled = all(label is not None for label in labels)
+        label = _as_label(self.label_kind.targets(labels)) if is_labelled else None
         sets = None if self._sets is None else torch.from_numpy(_from_zero(self._sets[members]))
         batch = self.finish(replace(batch, label=label, gold=gold, group=sets))
         if self._cached_bytes < self.cache_bytes:
@@ -108,16 +104,6 @@ class Minibatches:
             self._shares[number] = by_cost[np.minimum(turn, 2 * size - 1 - turn) == self.group.rank]
         return self._shares[number]
 
-    @property
-    def targets(self) -> np.ndarray:
-        """The labels of all minibatches in order, as a loss takes them."""
-        return self._targets_of(self.dealt())
-
-    @property
-    def sets(self) -> np.ndarray | None:
-        """Each row's, in the order of `targets`."""
-        return None if self._sets is None else self._sets[self._order]
-
     def by_label(self) -> tuple["Minibatches", "Minibatches"]:
         """The positives and the negatives. They cache their own batches, so ours are dropped."""
         self.use(self.rows)
@@ -130,10 +116,8 @@ class Minibatches:
         labelled = zip(self.dealt(), golds, strict=True)
         return self._of([*(row for row, gold in labelled if gold is not None), *self.gold_only])
 
-    def _targets_of(self, rows: Iterable[Row]) -> np.ndarray:
-        return self.label_kind.targets([row.label for row in rows])
-
     def dealt(self) -> Iterator[Row]:
+        """The rows of all minibatches, in order."""
         return map(self.rows.__getitem__, self._order.tolist())
 
     def _of(self, rows: Sequence[Row]) -> "Minibatches":
@@ -157,11 +141,13 @@ def _as_label(targets: np.ndarray) -> Tensor | list:
 
 
 def _bytes(batch: Batch) -> int:
-    features = sum(
-        matrix.nbytes if isinstance(matrix, Tensor) else matrix.data.nbytes + matrix.indices.nbytes
-        for matrix in batch.features.values()
-    )
-    inputs: list[int] = []
-    map_tensors(batch.inputs, lambda tensor: inputs.append(tensor.nbytes) or tensor)  # type: ignore[func-returns-value]
     per_part = 12 if batch.anchor is None else 20  # its slot, its row's start, its anchor's score
-    return features + sum(inputs) + per_part * batch.spaces.n_parts
+    sizes = [per_part * batch.spaces.n_parts]
+
+    def count(tensor: Tensor) -> Tensor:
+        sizes.append(tensor.nbytes)
+        return tensor
+
+    map_tensors([batch.features, batch.inputs], count)
+    sparse = [matrix for matrix in batch.features.values() if not isinstance(matrix, Tensor)]
+    return sum(sizes) + sum(matrix.data.nbytes + matrix.indices.nbytes for matrix in sparse)

@@ -22,7 +22,6 @@ from lclr_torch.nn.sums import log_sum
 from lclr_torch.nn.transfers import like
 
 Scorer = TypeVar("Scorer", bound=nn.Module)
-ARGMAX_BIAS = "argmax_bias"
 _TRAINED_TEMPERATURE = "trained_temperature"  # in a `state_dict`, unless it is 0
 
 
@@ -74,7 +73,7 @@ class LCLR(nn.Module, Generic[Scorer]):
             self.anchor = Anchor(anchor, float(anchor_weight))
         # Added to f(x) at a temperature of 0. `lclr.train` fits it after training through the sum.
         self.argmax_bias: Tensor | None
-        self.register_buffer(ARGMAX_BIAS, None)
+        self.register_buffer("argmax_bias", None)
 
     def forward(self, batch: Batch) -> Solution:
         """The best structures, with f(x) as their value. With classes they are the winner's."""
@@ -156,8 +155,8 @@ class LCLR(nn.Module, Generic[Scorer]):
 
     def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *args: Any) -> None:
         self.trained_temperature = float(state.pop(prefix + _TRAINED_TEMPERATURE, 0.0))
-        if prefix + ARGMAX_BIAS in state and self.argmax_bias is None:
-            self.argmax_bias = state[prefix + ARGMAX_BIAS].clone()
+        if self.argmax_bias is None and (bias := state.get(prefix + "argmax_bias")) is not None:
+            self.argmax_bias = bias.clone()
         super()._load_from_state_dict(state, prefix, *args)
 
 

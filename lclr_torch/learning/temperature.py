@@ -50,7 +50,7 @@ def fit_argmax_bias(problem: TrainingProblem) -> None:
         count = len(data.share(number))
         scored.append((model(batch).value[:count].cpu().double(), batch.label[:count]))
     values, labels = map(torch.cat, zip(*chain(*data.group.all_gather(scored)), strict=True))
-    bias.copy_(data.group.broadcast(best_bias(problem.loss, values, labels)))
+    bias.copy_(best_bias(problem.loss, values, labels))
 
 
 @torch.enable_grad()

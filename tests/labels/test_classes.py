@@ -21,17 +21,17 @@ SIZES, CLASSES = [(1, 1), (2, 3), (3, 2)], 3
 def test_each_class_has_its_own_best_structure_and_the_winners_is_kept(form, rng):
     features = [rng.normal(size=(n * m, 2)) for n, m in SIZES]
     examples = [
-        lclr.Example(lclr.spaces.matching(n, m), {"match": form(own)}, size=n)
-        for (n, m), own in zip(SIZES, features, strict=True)
+        lclr.Example(lclr.spaces.matching(n, m), {"match": form(matrix)}, size=n)
+        for (n, m), matrix in zip(SIZES, features, strict=True)
     ]
     model = lclr.LCLR(lclr.LinearScorer({"match": 2}, classes=CLASSES).double())
     model.scorer.load_state_dict({"u": torch.from_numpy(u := rng.normal(size=(3, CLASSES)))})
     best = model(lclr.collate(examples))
     best.value.sum().backward()
     gradient = np.zeros_like(u)
-    for k, ((n, m), own) in enumerate(zip(SIZES, features, strict=True)):
+    for k, ((n, m), matrix) in enumerate(zip(SIZES, features, strict=True)):
         h = all_matchings(n, m)[:, : n * m]
-        phi = np.column_stack([h @ own / n, np.ones(len(h))])
+        phi = np.column_stack([h @ matrix / n, np.ones(len(h))])
         f = phi @ u
         assert best.value[k].tolist() == pytest.approx(f.max(axis=0))
         assert best.h["match"][k, :n, :m].ravel().tolist() == h[f.max(axis=1).argmax()].tolist()
@@ -44,7 +44,7 @@ def test_blocks_with_a_class_axis_equal_one_model_for_each_class():
     scores, bias = torch.randn(3, CLASSES, 4, 4), torch.randn(3, CLASSES)
     batch = lclr.collate([lclr.Example(lclr.spaces.matching(n, m)) for n, m in SIZES])
     best = lclr.LCLR(lambda _: ({"match": scores}, bias))(batch)
-    alone = [lclr.ILPLayer()({"match": own}, batch.spaces) for own in scores.unbind(1)]
+    alone = [lclr.ILPLayer()({"match": of_class}, batch.spaces) for of_class in scores.unbind(1)]
     torch.testing.assert_close(best.value, torch.stack([a.value for a in alone], dim=1) + bias)
     for k, winner in enumerate(best.value.argmax(dim=1)):
         assert torch.equal(best.h["match"][k], alone[winner].h["match"][k])

@@ -5,12 +5,12 @@ import pytest
 
 import lclr_torch as lclr
 from lclr_torch.pairs.corpora.sentences import sick
-from lclr_torch.pairs.files.readers import ReadOptions, read_pairs
+from tests.data.reading import read_pairs
 
 
 def labels_of(text, kind, tmp_path, name="rows.csv"):
     (path := tmp_path / name).write_text(text, "utf-8")
-    return [row.label for row in read_pairs(path, ReadOptions(label_kind=kind))]
+    return [row.label for row in read_pairs(path, kind)]
 
 
 def table(*labels, header="a,b,label\n"):
@@ -75,7 +75,7 @@ def test_an_unknown_header_is_never_a_row(kind, tmp_path):
 def test_a_frame_gives_the_labels_of_a_list():
     rows = [("a b", "c d", 2), ("e f", "g h", 10)]
     for source in (rows, pd.DataFrame(rows, columns=["a", "b", "label"]).astype({"label": float})):
-        read = read_pairs(source, ReadOptions(label_kind=lclr.Classes()))
+        read = read_pairs(source, lclr.Classes())
         assert [row.label for row in read] == [2, 10]
 
 
@@ -103,7 +103,7 @@ def test_classes_that_cannot_be_are_refused(classes):
 
 @pytest.mark.corpora
 def test_sick_has_both_kinds():
-    classes, grades = (sick(ReadOptions(label_kind=k)) for k in (lclr.Classes(), lclr.Grades()))
+    classes, grades = sick(lclr.Classes()), sick(lclr.Grades())
     assert list(map(len, vars(classes).values())) == [4500, 500, 4927]
     assert {row.label for row in classes.test} == {"ENTAILMENT", "NEUTRAL", "CONTRADICTION"}
     assert {1, 5} <= {row.label for row in grades.test}

@@ -16,7 +16,10 @@ from tests.samples import GPU
 SHAPES = [(1, 1), (2, 3), (3, 2)]
 SIZES = [1.0, 2.5, 4.0]
 BATCH = lclr.collate(
-    [lclr.Example(lclr.spaces.matching(*own), size=n) for own, n in zip(SHAPES, SIZES, strict=True)]
+    [
+        lclr.Example(lclr.spaces.matching(*shape), size=n)
+        for shape, n in zip(SHAPES, SIZES, strict=True)
+    ]
 )
 
 
@@ -57,8 +60,8 @@ def test_values_and_gradients_are_those_of_the_formula(seed, weight, temperature
     columns = scorer.scores.unbind(1) if classes else [scorer.scores]
     for training in (False, True):
         best = model.train(training)(BATCH)
-        own = [enumerated(s, anchor.scores, weight, temperature * training) for s in columns]
-        expected = torch.stack(own, dim=1).squeeze(1)
+        values = [enumerated(s, anchor.scores, weight, temperature * training) for s in columns]
+        expected = torch.stack(values, dim=1).squeeze(1)
         torch.testing.assert_close(best.value, expected)
         gradients = (
             torch.autograd.grad(value.square().sum(), scorer.scores, retain_graph=True)

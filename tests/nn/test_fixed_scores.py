@@ -71,8 +71,8 @@ def test_each_class_gets_them():
 def test_whole_numbers_are_not_rounded():
     fixed = np.array([2**24, 2**24 + 1])
     examples = [
-        lclr.Example(lclr.spaces.tagging(1, 2), fixed_scores=own)
-        for own in (fixed, fixed[::-1], np.float32([0, 1]), None)
+        lclr.Example(lclr.spaces.tagging(1, 2), fixed_scores=scores)
+        for scores in (fixed, fixed[::-1], np.float32([0, 1]), None)
     ]
     best = lclr.LCLR(lambda batch: torch.zeros(8))(lclr.collate(examples))
     assert best.h["tag"][:3, 0].argmax(dim=1).tolist() == [1, 0, 1]
@@ -88,7 +88,7 @@ class Penalised(Windows):
 def test_a_run_of_a_network_predicts_and_explains_with_them(scratch):
     rows = window_rows(20)
     run = lclr.train(["trainer.epochs=1"], task=Penalised(), data=rows)
-    assert all(own["parts"] == {"start": [[4]]} for own in run.predict([x for x, _ in rows]))
+    assert all(record["parts"] == {"start": [[4]]} for record in run.predict([x for x, _ in rows]))
     table = run.explain(rows[0][0]).table
     assert table.sum()["fixed penalty"] == 100
     assert list(table) == ["network", "fixed penalty", "bias"]

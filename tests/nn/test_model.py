@@ -151,11 +151,11 @@ def test_sparse_blocks_score_and_train_as_dense_ones(rng):
     scorer = lclr.LinearScorer(blocks, tied={"delete_b": "delete_a"}, classes=classes).double()
     scorer.load_state_dict({"u": torch.tensor(rng.normal(size=scorer.u.shape))})
     shapes = [{"match": (n * m, 2), "delete_a": (n, 3), "delete_b": (m, 3)} for n, m in sizes]
-    rows = [{name: rng.integers(-1, 2, shape) for name, shape in own.items()} for own in shapes]
+    rows = [{name: rng.integers(-1, 2, shape) for name, shape in each.items()} for each in shapes]
 
     def results(sparse_blocks):
         forms = dict.fromkeys(sparse_blocks, sparse.csr_array)
-        features = [{name: forms.get(name, np.array)(own[name]) for name in own} for own in rows]
+        features = [{name: forms.get(name, np.array)(each[name]) for name in each} for each in rows]
         spaces = [lclr.spaces.matching(*size) for size in sizes]
         scores, _ = scorer(lclr.collate(list(map(lclr.Example, spaces, features))))
         [gradient] = torch.autograd.grad((scores.relu() ** 2).sum(), scorer.u, create_graph=True)

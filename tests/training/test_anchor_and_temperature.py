@@ -85,17 +85,17 @@ def test_explanations_show_the_anchor_and_sum_to_the_score(overrides, encoder):
     assert free.score == pytest.approx(scores(run, PAIRS)[0], abs=1e-4)
     forced = run.explain(*PAIRS[0], force=[(0, 1), (1, 0)])
     assert forced.table.loc["(anchor)", "anchor"] < free.table.loc["(anchor)", "anchor"] <= 1e-6
-    for own in (free, forced):
-        assert own.table.to_numpy().sum() == pytest.approx(own.score, abs=1e-4)
-        assert "other terms" not in own.table
-        assert "(anchor)" in repr(own)
+    for shown in (free, forced):
+        assert shown.table.to_numpy().sum() == pytest.approx(shown.score, abs=1e-4)
+        assert "other terms" not in shown.table
+        assert "(anchor)" in repr(shown)
 
 
 def test_the_anchor_is_solved_once_for_each_training_example(monkeypatch):
     seen, forward = [], Anchor.forward
 
     def counted(self, batch, layer):
-        seen.extend(own for own in batch.ids if batch.label is not None)
+        seen.extend(name for name in batch.ids if batch.label is not None)
         return forward(self, batch, layer)
 
     monkeypatch.setattr(Anchor, "forward", counted)
@@ -109,7 +109,7 @@ def test_the_anchor_is_solved_once_for_each_training_example(monkeypatch):
 @pytest.mark.parametrize("overrides", ["model.anchor=2", "trainer.temperature=1"])
 def test_rank_agrees_with_predict(overrides):
     run = lclr.train([overrides, "trainer.epochs=2"], data=NAMES)
-    [[match]] = [own["matches"] for own in run.rank(["Kalo"], ["Кало"])]
+    [[match]] = [record["matches"] for record in run.rank(["Kalo"], ["Кало"])]
     assert match["score"] == pytest.approx(scores(run, [("Kalo", "Кало")])[0], abs=1e-4)
 
 
@@ -144,7 +144,8 @@ def test_the_temperatures_that_training_uses(task, overrides, expected, monkeypa
     seen, forward = [], lclr.LCLR.forward
 
     def recorded(self, batch):
-        seen.extend([self.current_temperature()] * torch.is_grad_enabled())
+        if torch.is_grad_enabled():
+            seen.append(self.current_temperature())
         return forward(self, batch)
 
     monkeypatch.setattr(lclr.LCLR, "forward", recorded)

@@ -7,8 +7,7 @@ import pytest
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.data.inputs import read_inputs
-from lclr_torch.learning.labels.yes_no import YES_NO
+from lclr_torch.data.rows import Row
 from lclr_torch.learning.learners.subgradient import Subgradient
 from lclr_torch.learning.learners.two_stage import TwoStageLearner
 from lclr_torch.learning.minibatches import Minibatches
@@ -23,7 +22,7 @@ TASK, ROWS, C = TwoPeaks(), two_peaks_rows(40), 0.5
 
 
 def batches(**options):
-    rows, rng = read_inputs(ROWS, YES_NO), np.random.default_rng(0)
+    rows, rng = [Row(x, bool(label)) for x, label in ROWS], np.random.default_rng(0)
     return Minibatches(rows, TASK.encode, batch_size=15, rng=rng, **options)
 
 

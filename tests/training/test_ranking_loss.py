@@ -20,6 +20,7 @@ def test_it_is_the_cross_entropy_of_each_yes_among_its_groups_noes(rng):
     value, label, loss = torch.tensor(f, requires_grad=True), torch.tensor(yes), Ranking()
     found = loss(value, label, torch.tensor(group))
     assert found.tolist() == pytest.approx(expected, abs=1e-8)
+    assert loss(value, label).equal(loss(value, label, torch.zeros(12, dtype=torch.int64)))
     found.sum().backward()
     assert np.bincount(group, value.grad.numpy()) == pytest.approx(0, abs=1e-8)
 

@@ -66,6 +66,3 @@ class YesNo(LabelKind):
 
 
 YES_NO = YesNo()
-
-
-with_threshold = YesNo.with_threshold

@@ -18,16 +18,13 @@ class Ranking(Loss):
 
     def __call__(self, value: Tensor, label: Tensor, group: Tensor | None = None) -> Tensor:
         """`group` has the number of each row's group. Without it, all rows are one group."""
-        if group is None:
-            return nn.functional.softplus(-value).where(label, 0)
-        return self(self._compared(value, label, group), label)
-
-    def _compared(self, value: Tensor, label: Tensor, group: Tensor) -> Tensor:
+        group = torch.zeros_like(label, dtype=torch.int64) if group is None else group
         noes, empty = value[~label], value.new_full((int(group.max()) + 1,), -torch.inf)
         top = empty.scatter_reduce(0, group[~label], noes.detach(), "amax")
         shifted = (noes - top[group[~label]]).exp()
         sums = top.isneginf().to(value.dtype).index_add(0, group[~label], shifted)
-        return value - (top + sums.log())[group]
+        rivals = top + sums.log()  # each group's log-sum-exp of its noes; −inf if it has none
+        return nn.functional.softplus(rivals[group] - value).where(label, 0)
 
     def of_batch(self, model: LCLR, batch: Batch) -> Tensor:
         value = model(batch).value
