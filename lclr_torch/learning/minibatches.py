@@ -28,6 +28,7 @@ class Minibatches:
         cost: how much work an input is, so that the ranks get equal shares.
         sets_of: numbers the sets of rows that a loss compares. Each set is dealt whole.
         finish: each batch passes through it before it is cached.
+        cache_bytes: the cache takes no more batches once it holds this much.
     """
 
     rows: Sequence[Row]

@@ -1,6 +1,6 @@
 """The LCLR model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Generic, TypeVar
@@ -20,6 +20,7 @@ from lclr_torch.nn.layout import Scores
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.sums import log_sum
 from lclr_torch.nn.transfers import like
+from lclr_torch.spaces.batch import SpaceBatch
 
 Scorer = TypeVar("Scorer", bound=nn.Module)
 _TRAINED_TEMPERATURE = "trained_temperature"  # in a `state_dict`, unless it is 0
@@ -116,17 +117,15 @@ class LCLR(nn.Module, Generic[Scorer]):
 
     @uncompiled
     def _solve_flat(self, batch: Batch, scores: BatchScores, temperature: float) -> Solution:
+        def soft_max(flat: Tensor, spaces: SpaceBatch, ids: Sequence | None) -> Tensor:
+            return temperature * log_sum(flat, spaces, ids, temperature).value
+
         flat, layout = scores.flat(), scores.layout
         best = self.layer(flat, layout.spaces, ids=layout.ids)
-        totals, optimal = best.value, best.optimal
-        if temperature:
-            totals = temperature * log_sum(flat, layout.spaces, layout.ids, temperature).value
+        totals = soft_max(flat, layout.spaces, layout.ids) if temperature else best.value
+        optimal = best.optimal
         if (anchor := scores.anchor) is not None:
-            top = anchor.best
-            if temperature:
-                top = (
-                    temperature * log_sum(anchor.scores, batch.spaces, batch.ids, temperature).value
-                )
+            top = soft_max(anchor.scores, batch.spaces, batch.ids) if temperature else anchor.best
             totals = totals - scores.for_each_class(top.nan_to_num(neginf=0.0))  # an empty space
             optimal = optimal & scores.for_each_class(anchor.optimal)
         return Solution(layout.cast(totals), optimal.to(layout.device), best.parts, layout)

@@ -53,9 +53,9 @@ class BatchScores:
             flat = flat + self.for_each_class(self.anchor.scores)
         return flat
 
-    def log_sum(self, temperature: float = 1.0) -> LogSum:
-        """Of exp(score / temperature), over each example's structures."""
-        return log_sum(self.flat(), self.layout.spaces, self.layout.ids, temperature)
+    def log_sum(self) -> LogSum:
+        """log Σ_h exp(scores · h) of each example."""
+        return log_sum(self.flat(), self.layout.spaces, self.layout.ids)
 
     def for_each_class(self, shared: Tensor) -> Tensor:
         """A vector over the batch's parts or examples, repeated as its spaces are."""
