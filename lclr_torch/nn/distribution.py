@@ -10,7 +10,7 @@ from torch import Tensor
 from lclr_torch.nn.checks import converted
 from lclr_torch.nn.func_transforms import lazy_property, uncompiled, with_values
 from lclr_torch.nn.known_parts import Parts, known_parts
-from lclr_torch.nn.layout import Layout, Scores, as_tensors, padded_shapes
+from lclr_torch.nn.layout import Layout, Scores, as_tensors, padded_shapes, tensors_of
 from lclr_torch.nn.sums import LogSum
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.spaces.batch import SpaceBatch
@@ -51,8 +51,7 @@ class Distribution:
                 block that is left out is unknown, and all its values are summed over.
         """
         h, spaces = as_tensors(h, "parts", torch.float32), self._layout.spaces
-        if count := _count_draws(h, spaces):
-            draws = ({name: h[name][k] for name in h} for k in range(count))
+        if draws := _draws(h, spaces):
             return torch.stack(list(map(self.log_prob, draws)))
         known = known_parts(h, spaces, "parts")
         return self._layout.cast(self._log_sum.log_mass(known.zeros, known.ones))
@@ -84,10 +83,13 @@ def _blocks(flat: Tensor, layout: Layout) -> dict[str, Tensor]:
     return {name: layout.cast(layout.block(flat, name)) for name in layout.spaces.layouts}
 
 
-def _count_draws(h: Scores, spaces: SpaceBatch) -> int:
-    """The size of an axis that every block of h has before the batch's, or 0."""
+def _draws(h: Scores, spaces: SpaceBatch) -> list[dict[str, Tensor]]:
+    """h split along an axis that all its blocks have before the batch's; empty if there is none."""
+    shapes = padded_shapes(h)
     counts = {
         shape[0] if name in spaces.layouts and len(shape) > len(spaces.padded_shape(name)) else 0
-        for name, shape in padded_shapes(h).items()
+        for name, shape in shapes.items()
     }
-    return counts.pop() if len(counts) == 1 else 0
+    if len(counts) != 1 or 0 in counts:
+        return []
+    return [dict(zip(shapes, draw, strict=True)) for draw in zip(*tensors_of(h), strict=True)]

@@ -1,6 +1,7 @@
 """SparseMAP: a differentiable mixture of a few structures, for any space."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -48,20 +49,22 @@ class SparseMAP(nn.Module):
         def solve(some: SpaceBatch, residuals: np.ndarray, examples: list[int]) -> Argmax:
             return self.layer.solve(some, residuals, [layout.ids[k] for k in examples])
 
-        def project(direction: Tensor) -> Tensor:
-            return _joined(map(Face.project, faces, batch.split(as_float64(direction))))
-
-        def onto_faces(direction: Tensor) -> Tensor:
-            """The Jacobian of h. It is symmetric, and so its own transpose."""
-            return linear(project, [onto_faces], direction)
-
         faces, optimal, found = nearest(batch, with_values(as_float64, flat), solve, self.max_steps)
         fixed = _joined(face.h for face in faces)
         used = flat.where(fixed > 0, 0)
-        h = fixed + onto_faces(used - used.detach())
+        h = fixed + _projected(faces, batch, used - used.detach())
         totals = sum_by_example((used.detach() - fixed / 2) * fixed, batch)
         value = with_gradient(totals.where(torch.from_numpy(found), -torch.inf), h, scores, layout)
         return Solution(value, torch.from_numpy(optimal).to(layout.device), h, layout)
+
+
+def _projected(faces: list[Face], spaces: SpaceBatch, direction: Tensor) -> Tensor:
+    """Onto each example's face. That is the Jacobian of h, which is symmetric."""
+
+    def project(direction: Tensor) -> Tensor:
+        return _joined(map(Face.project, faces, spaces.split(as_float64(direction))))
+
+    return linear(project, [partial(_projected, faces, spaces)], direction)
 
 
 def _joined(examples: Iterable[np.ndarray]) -> Tensor:
