@@ -45,7 +45,7 @@ def test_collating_examples_agrees_with_encode(kind):
     collated, encoded = lclr.collate(list(map(task.example, xs))), task.encode(xs)
     torch.testing.assert_close(model.scorer(collated), model.scorer(encoded))
     torch.testing.assert_close(model(collated).value, model(encoded).value)
-    assert list(map(repr, collated.parses)) == list(map(repr, encoded.parses))
+    assert list(map(repr, collated.inputs)) == list(map(repr, encoded.inputs))
 
 
 class Module(lightning.LightningModule):
