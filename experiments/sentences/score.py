@@ -29,7 +29,7 @@ def overlap_scores(splits: Splits, kind: LabelKind) -> np.ndarray:
     def shares(rows: list[Row]) -> np.ndarray:
         a, b = (words.transform(texts) for texts in zip(*(row.x for row in rows), strict=True))
         sides = [(a, b), (b, a), (a.sign(), b), (b.sign(), a)]
-        return np.hstack([own.multiply(other.sign()).sum(1) / own.sum(1) for own, other in sides]).A
+        return np.hstack([one.multiply(other.sign()).sum(1) / one.sum(1) for one, other in sides]).A
 
     scaler = StandardScaler().fit(train := shares(splits.train))
     train, test = scaler.transform(train), scaler.transform(shares(splits.test))
@@ -45,9 +45,9 @@ def against_two_stage(run: Run, rows: list[Row]) -> tuple[np.ndarray, float]:
     scores, changed = [], []
     for some in chunks(rows):
         batch = run.task.encode([row.x for row in some])
-        own, start = run.model(batch), run.two_stage(batch)
-        scores.append(np.stack([own.value, start.value]))
-        changed += (own.h["match"] != start.h["match"]).flatten(1).any(dim=1).tolist()
+        joint, start = run.model(batch), run.two_stage(batch)
+        scores.append(np.stack([joint.value, start.value]))
+        changed += (joint.h["match"] != start.h["match"]).flatten(1).any(dim=1).tolist()
     return np.concatenate(scores, axis=1), np.mean(changed)
 
 
@@ -59,12 +59,12 @@ def by_item(run: Run, rows: list[Row], scores: np.ndarray) -> np.ndarray:
     questions = np.array([row.x.a for row in rows])
     answered = dict.fromkeys(row.x.a for row in rows if row.label)
     lists = (np.flatnonzero(questions == question) for question in answered)
-    return np.array([run.task.metrics([rows[k] for k in own], scores[own])["map"] for own in lists])
+    return np.array([run.task.metrics([rows[k] for k in at], scores[at])["map"] for at in lists])
 
 
 def lead(runs: list[Run], rows: list[Row], scores: list[np.ndarray]) -> str:
     """LCLR less two-stage, with a 95% interval from a paired bootstrap over test items."""
-    items = np.array([[by_item(runs[0], rows, own) for own in both] for both in scores])
+    items = np.array([[by_item(runs[0], rows, each) for each in both] for both in scores])
     leads = 100 * (items[:, 0] - items[:, 1]).mean(axis=0)
     means = np.random.default_rng(0).choice(leads, (RESAMPLES, len(leads))).mean(axis=1)
     return "{:+.2f} ({:+.1f} to {:+.1f})".format(leads.mean(), *np.percentile(means, [2.5, 97.5]))

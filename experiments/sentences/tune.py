@@ -13,7 +13,6 @@ from experiments.jobs import run_of, splits_of
 from lclr_torch.data.rows import Row
 from lclr_torch.data.splits import Splits
 from lclr_torch.pairs.corpora.sentences import msrp, rte, sick, wikiqa
-from lclr_torch.pairs.files.readers import ReadOptions
 from lclr_torch.pairs.sentences.paraphrase import Paraphrase
 
 
@@ -36,13 +35,13 @@ JOBS = {
     ),
     "classes": (
         "task=rte labels=classes",
-        partial(sick, ReadOptions(label_kind=lclr.Classes())),
+        partial(sick, lclr.Classes()),
         3,
         {"logistic": [1, 3, 10]},
     ),
     "graded": (
         "task=paraphrase labels=graded",
-        partial(sick, ReadOptions(label_kind=lclr.Grades())),
+        partial(sick, lclr.Grades()),
         3,
         {"squared_error": [0.3, 1, 3]},
     ),
@@ -79,8 +78,8 @@ def main(key: str, name: str, *overrides: str) -> None:
         ],
     }
     for setting in settings[key]:
-        own = [*job.split(), *setting.split(), *overrides]
-        two_stage, joint = np.mean([held_out_figures(own, *fold) for fold in folds], axis=0)
+        words = [*job.split(), *setting.split(), *overrides]
+        two_stage, joint = np.mean([held_out_figures(words, *fold) for fold in folds], axis=0)
         print(f"{setting}: two-stage {two_stage:.1f}, LCLR {joint:.1f}", flush=True)
 
 

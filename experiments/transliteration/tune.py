@@ -6,7 +6,7 @@ python -m experiments.transliteration.tune
 import numpy as np
 
 from experiments.jobs import run_of
-from lclr_torch.data.splits import split
+from lclr_torch.data.splits import Sizes, split
 from lclr_torch.pairs.corpora.wikidata import wikidata
 
 SAMPLES = range(100, 106)
@@ -33,7 +33,7 @@ def dev_figures(overrides, samples):
 
 def main():
     corpus = wikidata("he")
-    samples = [split(corpus, seed=seed, train_size=250, dev_size=300) for seed in SAMPLES]
+    samples = [split(corpus, seed, Sizes(train=250, dev=300)) for seed in SAMPLES]
     for trainer, losses in GRID.items():
         for loss, values in losses.items():
             for C in values:

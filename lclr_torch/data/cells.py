@@ -13,7 +13,7 @@ from uuid import UUID
 _SHOWN = 40  # characters
 
 
-class Words(str):
+class WordList(str):
     """A list of strings. It reads as them with spaces between."""
 
     words: tuple[str, ...]
@@ -46,7 +46,7 @@ class NotText(str):
 
 def cell_of(value: Any) -> str:
     """A missing value is empty, a whole number is its digits, and a list of strings is words."""
-    if type(value) is str or isinstance(value, Words | NotText):
+    if type(value) is str or isinstance(value, WordList | NotText):
         return value
     if hasattr(value, "tolist"):  # NumPy's and PyTorch's arrays and scalars
         value = value.tolist()
@@ -74,4 +74,4 @@ def _words(items: list | tuple) -> str:
         return NotText(items, "a list of something other than words")
     if not all(items):
         return NotText(items, "a list with an empty word")
-    return Words(items) if "".join(items).strip() else ""
+    return WordList(items) if "".join(items).strip() else ""

@@ -103,7 +103,3 @@ def _members(numbers: np.ndarray) -> list[list[int]]:
     for row, number in enumerate(numbers.tolist()):
         members.setdefault(number, []).append(row)
     return list(members.values())
-
-
-# Until the callers have switched.
-Identity = object

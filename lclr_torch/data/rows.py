@@ -66,7 +66,7 @@ def naming(row: Row) -> Iterator[None]:
     try:
         yield
     except LCLRError as error:
-        raise type(error)(f"{row.origin}: {error}") from error
+        raise error.at(row.origin) from error
 
 
 def chunks(rows: Iterable[Item], size: int = _ROWS_PER_BATCH) -> Iterator[list[Item]]:

@@ -22,10 +22,3 @@ def items_of(source: Any, expected: str) -> Iterator[Any]:
         with suppress(TypeError):  # only `iter` can tell that an array of no dimensions has none
             return iter(source)
     raise LCLRError(f"expected {expected}, got {source!r:.60}")
-
-
-# Until the callers have switched.
-def text_or_source(given: Any) -> Any:
-    from lclr_torch.pairs.files import lists
-
-    return lists.text_or_source(given)

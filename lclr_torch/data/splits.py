@@ -108,22 +108,3 @@ def _sample(
     if size > len(rows):
         raise LCLRError(f"{name}_size is {size}, but there are only {len(rows)} such rows")
     return [rows[k] for k in np.sort(rng.permutation(len(rows))[:size])]
-
-
-# Until the callers have switched.
-_split = split
-
-
-def split(corpus, seed, *arguments, **old):  # type: ignore
-    if arguments or not old or "clustering" in old:
-        return _split(corpus, seed, *arguments, **old)
-    from functools import partial
-
-    from lclr_torch.pairs.corpora import splits
-
-    clustering = partial(splits._by_group_and_texts, old.get("identity", splits.tidy))
-    if not old.get("grouped", True):
-        clustering = splits.clustering_of(None, grouped=False)
-    sizes = Sizes(*(old.get(f"{name}_size") for name in ("train", "dev", "test")))
-    found = _split(corpus, seed, sizes, clustering, section=old.get("section", "data"))
-    return splits.with_noise(found, old.get("noise", 0), seed)

@@ -13,7 +13,7 @@ from lclr_torch.data.splits import USUAL_SIZES, Clustering, Sizes, Splits, split
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.task import Task
 from lclr_torch.pairs.corpora.noise import with_noise
-from lclr_torch.pairs.gold import checked_links
+from lclr_torch.pairs.gold import GoldAlignments, checked_links
 from lclr_torch.pairs.task import PairTask
 from lclr_torch.pairs.text.letters import tidy
 from lclr_torch.runs.reading import Reader
@@ -35,7 +35,7 @@ def job_splits(
     alignment_sizes: Sizes = USUAL_SIZES,
     grouped: bool = True,
     noise: float = 0.0,
-) -> tuple[Splits, Splits]:
+) -> tuple[Splits, GoldAlignments]:
     """The splits of the data, and those of the gold alignments, any of which may be empty.
 
     Args:
@@ -46,11 +46,11 @@ def job_splits(
         noise: how many clauses of other rows go into a text, on average.
     """
     clustering = clustering_of(task, grouped=grouped)
-    aligned = Splits([], [], [])
+    aligned = GoldAlignments([], [], [])
     if alignments is not None:
         links = split(alignments, seed, alignment_sizes, clustering, section="alignments")
-        aligned = Splits(*(checked_links(task, rows) for rows in vars(links).values()))
-    from_text_alone = any(getattr(task, f"{p}learns_from_text_alone", False) for p in ("", "_"))
+        aligned = GoldAlignments(*(checked_links(task, rows) for rows in vars(links).values()))
+    from_text_alone = isinstance(task, PairTask) and task.learns_from_text_alone
     if not isinstance(data, Corpus):
         if data.get("train") is None:
             if not (from_text_alone and (rows := aligned.train or aligned.test)):

@@ -140,12 +140,3 @@ def _gold(links: str, more: str, where: str, *, possible: bool, first_index: int
             if may_be_sure and found[2] == "-":
                 sure.add(link)
     return GoldLinks(sorted(allowed if possible else sure), sorted(sure), sorted(allowed))
-
-
-# Until the callers have switched.
-def __getattr__(name: str) -> Any:
-    from importlib import import_module
-
-    if not (module := {"alignment_corpus": "alignments", "unseen": "splits"}.get(name)):
-        raise AttributeError(name)
-    return getattr(import_module(f"lclr_torch.pairs.corpora.{module}"), name)

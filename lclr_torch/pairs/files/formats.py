@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from lclr_torch.data.cells import NotText, Words
+from lclr_torch.data.cells import NotText, WordList
 from lclr_torch.data.formats import IN_MEMORY, SUFFIXES, read_table
 from lclr_torch.data.json_files import looks_like_json
 from lclr_torch.data.parquet import is_parquet
@@ -77,7 +77,7 @@ def text_of(roles: Roles, line: Line, role: str) -> str:
 
 def text_in(cell: str) -> str:
     """A list of strings holds words that are already split."""
-    return tidied_words(cell.words) if type(cell) is Words else cell
+    return tidied_words(cell.words) if type(cell) is WordList else cell
 
 
 def is_plain_text(file: File) -> bool:

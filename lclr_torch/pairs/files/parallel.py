@@ -84,8 +84,3 @@ def _check_spare_cells(table: Table, width: int, reader: Reader, kind: LabelKind
             f"{where}: {cell!r:.60} follows the two texts, and is neither links nor a label. If "
             "the first column is an id, remove it, or head the columns id, a and b"
         ) from None
-
-
-# Until the callers have switched.
-def stream_parallel(source: Any, options: Any) -> Iterable[Row]:
-    return read_parallel(source, options, options.label_kind)

@@ -48,5 +48,5 @@ class PairReader(Reader):
         return read_parallel(source, self, task.label_kind)
 
     def _pairs(self, task: Task, source: Any, *, needs_b: bool) -> Iterable[Row]:
-        trusted = getattr(task, "numbered_labels", True)
+        trusted = not isinstance(task, PairTask) or task.numbered_labels
         return read_pairs(source, self, task.label_kind, trust_numbers=trusted, needs_b=needs_b)

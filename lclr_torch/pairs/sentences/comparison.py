@@ -63,14 +63,14 @@ class Comparison:
             return (self._shared(lists[of_a], lists[of_b], self.words.kind) > 0) & ~self.same
 
         return {
-            "synonym": meet("own", "own"),
-            "derived": meet("derived", "own") | meet("own", "derived"),
-            "antonym": meet("antonyms", "own") | meet("own", "antonyms"),
+            "synonym": meet("synsets", "synsets"),
+            "derived": meet("derived", "synsets") | meet("synsets", "derived"),
+            "antonym": meet("antonyms", "synsets") | meet("synsets", "antonyms"),
             "sibling": meet("parents", "parents"),
-            "hypernym": meet("ancestors", "own"),
-            "hyponym": meet("own", "ancestors"),
-            "whole": meet("wholes", "own"),
-            "part": meet("own", "wholes"),
+            "hypernym": meet("ancestors", "synsets"),
+            "hyponym": meet("synsets", "ancestors"),
+            "whole": meet("wholes", "synsets"),
+            "part": meet("synsets", "wholes"),
         }
 
     @cached_property

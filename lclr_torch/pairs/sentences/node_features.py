@@ -44,11 +44,8 @@ class Nodes:
         yield Feature("number and none", ~grid.same(words.number))
         for name, flags in {"negation": words.negation, "modality": words.modal}.items():
             governed = words.governs(flags) | flags
-            only_a, only_b = (
-                governed[grid.i] > governed[grid.j],
-                governed[grid.i] < governed[grid.j],
-            )
-            yield from pairs.sided((f"{name} lost", "gained"), only_a, only_b)
+            in_a, in_b = governed[grid.i], governed[grid.j]
+            yield from pairs.sided((f"{name} lost", "gained"), in_a & ~in_b, in_b & ~in_a)
 
     def delete(self) -> Iterator[Feature]:
         """For the words of both sides."""

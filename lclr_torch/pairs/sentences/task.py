@@ -13,14 +13,13 @@ from lclr_torch.learning.examples import Batch
 from lclr_torch.pairs.sentences import limits, pair_features
 from lclr_torch.pairs.sentences.columns import Feature, matrix_of, names_of
 from lclr_torch.pairs.sentences.comparison import Comparison
-from lclr_torch.pairs.sentences.constraints import Constraints
 from lclr_torch.pairs.sentences.edge_features import Edges
 from lclr_torch.pairs.sentences.heuristic import heuristic_for
 from lclr_torch.pairs.sentences.node_features import Nodes
 from lclr_torch.pairs.sentences.vocabulary import Vocabulary
 from lclr_torch.pairs.sentences.with_rules import TaskWithRules
 from lclr_torch.pairs.text.annotator import AUTO, Annotator
-from lclr_torch.pairs.text.parses import ParsedPair, chain
+from lclr_torch.pairs.text.parses import Parse, ParsedPair, chain
 from lclr_torch.pairs.trust import check_resource
 from lclr_torch.spaces import graph_matching, matching
 from lclr_torch.spaces.space import Space
@@ -51,13 +50,8 @@ class SentenceTask(TaskWithRules):
         interactions: bool | None = None,
     ) -> None:
         self._annotator = Annotator(graph=graph, parser=parser, wordnet=wordnet, encoder=encoder)
-        self._options = {
-            "edges": edges,
-            **self._rule_options(constraints, on_infeasible),
-            "features": True,
-            "interactions": interactions,
-        }
-        self._constraints = Constraints(constraints, imported)
+        options = {"edges": edges, "constraints": constraints, "on_infeasible": on_infeasible}
+        self._set_options(options | {"features": True, "interactions": interactions}, imported)
 
     @property
     def has_edges(self) -> bool:
@@ -97,7 +91,7 @@ class SentenceTask(TaskWithRules):
 
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
         texts = list(dict.fromkeys(text for row in rows for text in row.x))
-        self._use(Vocabulary.of(self._annotator.parses(texts)))
+        self._name_features(Vocabulary.of(self._annotator.parses(texts)))
         return rows
 
     def encode(self, xs: Sequence[Pair]) -> Batch:
@@ -126,18 +120,18 @@ class SentenceTask(TaskWithRules):
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self._annotator, self._options = Annotator(**state["annotator"]), state["options"]
+        self._annotator = Annotator(**state["annotator"])
         for resource in self._annotator.resources:
             check_resource(f"task.{resource.setting}", resource.name)
             resource.version = state["versions"][resource.setting]
-        self._constraints = Constraints(self._options["constraints"], granted)
-        self._use(Vocabulary(**state["vocabulary"]))
+        self._set_options(state["options"], granted)
+        self._name_features(Vocabulary(**state["vocabulary"]))
 
     def edges(self, x: Pair) -> Sequence[Sequence[Sequence[int]]]:
         return [text.edges.tolist() if self.has_edges else () for text in self._parsed([x])[0]]
 
-    def _use(self, vocabulary: Vocabulary) -> None:
-        """Learn the features' names from a pair of one word each."""
+    def _name_features(self, vocabulary: Vocabulary) -> None:
+        """Learn their names from a pair of one word each."""
         self._vocabulary, self.features = vocabulary, self._constraints.features
         if not self._options["features"]:
             return
@@ -173,11 +167,8 @@ class SentenceTask(TaskWithRules):
     def _kinds(self, pairs: Comparison) -> list[Nodes | Edges]:
         return [Nodes(pairs), Edges(pairs)] if self.has_edges else [Nodes(pairs)]
 
-    def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
-        for x in xs:
-            self.check(x)
-        parses = self._annotator.parses([text for x in xs for text in x])
-        return list(map(ParsedPair, parses[::2], parses[1::2]))
+    def _parses(self, texts: Sequence[str]) -> list[Parse]:
+        return self._annotator.parses(texts)
 
     def _compared(self, parsed: Sequence[ParsedPair]) -> Comparison:
         parses = [pair.a for pair in parsed] + [pair.b for pair in parsed]

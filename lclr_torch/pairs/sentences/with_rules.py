@@ -1,7 +1,7 @@
 """What the tasks that take `task.constraints` share."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from lclr_torch.learning.examples import Batch, Example, only_example
 from lclr_torch.learning.task import Tags
 from lclr_torch.pairs.sentences.constraints import Constraints
 from lclr_torch.pairs.task import PairTask
-from lclr_torch.pairs.text.parses import ParsedPair
+from lclr_torch.pairs.text.parses import Parse, ParsedPair
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.soft import WAIVE, is_empty
 from lclr_torch.spaces.space import Space
@@ -25,14 +25,14 @@ _NO_STRUCTURE = (
 
 
 class TaskWithRules(PairTask):
-    """A subclass sets `_constraints`, and keeps `_rule_options` among its `_options`."""
+    """A subclass calls `_set_options` when it is made, and when it is restored."""
 
     _constraints: Constraints
     _options: dict[str, Any]
 
     @abstractmethod
-    def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
-        """The pairs as a rule sees them."""
+    def _parses(self, texts: Sequence[str]) -> list[Parse]:
+        """Checked texts, as a rule sees them."""
 
     @abstractmethod
     def _bases(self, parsed: Sequence[ParsedPair]) -> list[Space]:
@@ -70,11 +70,17 @@ class TaskWithRules(PairTask):
             return f"waive {self._constraints.soft[index[0]].name}"
         return super().part_name(x, block, index)
 
-    @staticmethod
-    def _rule_options(constraints: Sequence[Any], on_infeasible: str) -> dict[str, Any]:
-        if on_infeasible not in ("error", "negative"):
-            raise LCLRError(f"task.on_infeasible must be error or negative, got {on_infeasible!r}")
-        return {"constraints": constraints, "on_infeasible": on_infeasible}
+    def _set_options(self, options: dict[str, Any], find: Callable[[str], Callable]) -> None:
+        """`options` has `constraints` and `on_infeasible`. `find` gives a rule by its path."""
+        if (choice := options["on_infeasible"]) not in ("error", "negative"):
+            raise LCLRError(f"task.on_infeasible must be error or negative, got {choice!r}")
+        self._options, self._constraints = options, Constraints(options["constraints"], find)
+
+    def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
+        for x in xs:
+            self.check(x)
+        parses = self._parses([text for x in xs for text in x])
+        return list(map(ParsedPair, parses[::2], parses[1::2]))
 
     def _spaces(self, parsed: Sequence[ParsedPair]) -> Sequence[Space]:
         return self._constraints.spaces(self._bases(parsed), parsed)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lclr_torch.data.cells import Words
+from lclr_torch.data.cells import WordList
 from lclr_torch.pairs.text.letters import tidy_word
 
 BETWEEN_WORDS = " \t\r\n"
@@ -84,7 +84,7 @@ def chain(words: Sequence[str]) -> Parse:
     )
 
 
-class Tokenised(Words):
+class Tokenised(WordList):
     """A text whose words are kept as they are given. It reads as the words with spaces between."""
 
     parse: Parse | None

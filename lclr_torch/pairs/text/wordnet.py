@@ -26,9 +26,9 @@ _LEXICOGRAPHER_FILES = 45
 
 
 class Senses(NamedTuple):
-    """Names of synsets. Two words are related if one's list here meets the other's `own`."""
+    """Names of synsets. Two words are related if one's list here meets the other's first."""
 
-    own: list[str]
+    synsets: list[str]
     parents: list[str]
     ancestors: list[str]
     antonyms: list[str]

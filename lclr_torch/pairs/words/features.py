@@ -64,13 +64,10 @@ class WordPairs:
     def match(self, frequent: Sequence[str]) -> Features:
         """The `frequent` spellings have weights of their own."""
         columns = self._link_columns() | self._word_columns(frequent)
-        values = [
-            np.broadcast_to(own, self.cosine.shape)[self.is_candidate] for own in columns.values()
-        ]
-        place = np.flatnonzero(self.is_candidate)
-        return list(columns), _sparse(
-            values, place, np.zeros_like(place), (self.cosine.size, len(columns))
-        )
+        wanted = self.is_candidate
+        values = [np.broadcast_to(column, wanted.shape)[wanted] for column in columns.values()]
+        place, shape = np.flatnonzero(wanted), (wanted.size, len(columns))
+        return list(columns), _sparse(values, place, np.zeros_like(place), shape)
 
     def _link_columns(self) -> dict[str, np.ndarray]:
         a, b, strength = self.a, self.b, self.strength
@@ -150,10 +147,8 @@ class WordPairs:
             """The first two directions add one word, and the others two."""
             return (of_a[i] | (step == 0)) & (of_b[j] | (step == 1))
 
-        free, short = (
-            of_added_words(*self.is_free),
-            of_added_words(self.a.is_short, self.b.is_short),
-        )
+        free = of_added_words(*self.is_free)
+        short = of_added_words(self.a.is_short, self.b.is_short)
         columns = {
             "neighbours": np.ones(len(place)),
             "the stronger's strength": strength[stronger],

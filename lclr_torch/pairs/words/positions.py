@@ -7,7 +7,8 @@ def nearness(strength: np.ndarray) -> np.ndarray:
     """How near a link is to the links of the words around a's word, from 0 to 1."""
 
     def closeness(length: int, reach: float) -> np.ndarray:
-        return np.exp(-np.abs(np.subtract.outer(*[np.arange(length)] * 2)) / reach)
+        places = np.arange(length)
+        return np.exp(-np.abs(places[:, None] - places) / reach)
 
     n, m = strength.shape
     around = (closeness(n, 1.0) - np.eye(n)) @ strength

@@ -1,7 +1,7 @@
 """The word alignment task: many-to-many links, scored by a multilingual encoder's word vectors."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -17,11 +17,10 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch
 from lclr_torch.learning.task import Evaluation, Score
 from lclr_torch.pairs.sentences import limits
-from lclr_torch.pairs.sentences.constraints import Constraints
 from lclr_torch.pairs.sentences.with_rules import TaskWithRules
 from lclr_torch.pairs.text.encoder import Encoder
-from lclr_torch.pairs.text.letters import tidy, visible
-from lclr_torch.pairs.text.parses import ParsedPair, chain, spaced_words
+from lclr_torch.pairs.text.letters import visible
+from lclr_torch.pairs.text.parses import Parse, ParsedPair, chain, spaced_words, tidied_words
 from lclr_torch.pairs.trust import check_resource
 from lclr_torch.pairs.words.features import Sentence, WordPairs, romanised
 from lclr_torch.pairs.words.heuristic import HEURISTIC
@@ -33,7 +32,9 @@ from lclr_torch.support.trust import granted
 
 DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
 _MOST_CELLS, _FREQUENT_WORDS = 100_000, 40
-_COST_OF_OTHER_LINKS = 50.0  # than the candidates; so high that only a rule or a what-if makes one
+_USUAL_DEPTH = 2 / 3  # of the encoder, at which its vectors are taken
+# A link that is no candidate costs so much that only a rule or a what-if makes one.
+_COST_OF_OTHER_LINKS = 50.0
 
 
 class WordAlignment(TaskWithRules):
@@ -67,11 +68,12 @@ class WordAlignment(TaskWithRules):
         if negatives < 0:
             raise LCLRError(f"task.negatives must be at least 0, got {negatives}")
         options = {"encoder": encoder, "layer": layer, "most": list(most), "negatives": negatives}
-        self._use(self._rule_options(constraints, on_infeasible) | options, imported)
+        rules = {"constraints": constraints, "on_infeasible": on_infeasible}
+        self._set_options(rules | options, imported)
 
     def tokens(self, text: str) -> list[str]:
         words = limits.checked_tokens(text, lambda whole: spaced_words(whole).words)
-        return [tidy(word) or word for word in words]
+        return list(tidied_words(words).words)
 
     def check(self, x: Pair) -> None:
         n, m = (len(self.tokens(text)) for text in x)
@@ -107,9 +109,9 @@ class WordAlignment(TaskWithRules):
         batch = self._batch(parsed, features, size, whole)
         others = torch.from_numpy(np.concatenate([~p.is_candidate for p in pairs], axis=None))
         costs = batch.flatten({"match": -_COST_OF_OTHER_LINKS * others})
-        return replace(
-            batch, fixed_scores=costs + (0 if batch.fixed_scores is None else batch.fixed_scores)
-        )
+        if batch.fixed_scores is not None:
+            costs = costs + batch.fixed_scores
+        return replace(batch, fixed_scores=costs)
 
     def gains(self, space: Space, scores: np.ndarray) -> np.ndarray:
         """A picture leaves the links that are no candidates blank."""
@@ -131,29 +133,27 @@ class WordAlignment(TaskWithRules):
 
     def restore(self, state: Mapping[str, Any]) -> None:
         check_resource("task.encoder", state["options"]["encoder"])
-        self._use(state["options"], granted)
+        self._set_options(state["options"], granted)
         self._encoder.version = state["version"]
         self._name_features(state["frequent"])
 
-    def _use(self, options: dict[str, Any], find: Any) -> None:
-        self._options, self._constraints = options, Constraints(options["constraints"], find)
-        self._encoder = Encoder(
-            options["encoder"], 2 / 3 if options["layer"] is None else options["layer"]
-        )
+    def _set_options(self, options: dict[str, Any], find: Callable[[str], Callable]) -> None:
+        super()._set_options(options, find)
+        layer = _USUAL_DEPTH if options["layer"] is None else options["layer"]
+        self._encoder = Encoder(options["encoder"], layer)
         self._name_features([])
 
     def _name_features(self, frequent: list[str]) -> None:
         """Learn their names from a pair of one word each."""
         self._frequent = frequent
-        pair = WordPairs(*[Sentence(["a"], np.ones((1, 1)))] * 2)
+        sentence = Sentence(["a"], np.ones((1, 1)))
+        pair = WordPairs(sentence, sentence)
         names = {"match": pair.match(frequent)[0], "neighbour": pair.neighbour()[0]}
         self.features = names | self._constraints.features
         self.global_features = list(pair.whole())
 
-    def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
-        for x in xs:
-            self.check(x)
-        return [ParsedPair(*(chain(self.tokens(text)) for text in x)) for x in xs]
+    def _parses(self, texts: Sequence[str]) -> list[Parse]:
+        return [chain(self.tokens(text)) for text in texts]
 
     def _word_pairs(self, parsed: Sequence[ParsedPair]) -> list[WordPairs]:
         texts = [text.words.tolist() for pair in parsed for text in pair]
