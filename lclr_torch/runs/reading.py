@@ -101,7 +101,7 @@ class Reader:
             answer = roles.value(line, "label") if "label" in roles.columns else None
             return _label(BLANK if is_missing(answer) else answer)
 
-        return list(roles.rows(x_of, answer_of if kind.is_answer else self.labels(roles, kind)))
+        return list(roles.rows(x_of, answer_of if kind.keeps_type else self.labels(roles, kind)))
 
 
 def _with_field_x(source: File | Any) -> Roles | None:

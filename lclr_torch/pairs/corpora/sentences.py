@@ -60,7 +60,7 @@ def wikiqa(kind: LabelKind = YES_NO) -> Corpus:
 
 
 def _rows(path: Path, kind: LabelKind) -> list[Row]:
-    return list(read_pairs(path, Reader(), getattr(kind, "label_kind", kind)))
+    return list(read_pairs(path, Reader(), kind))
 
 
 def _msrp_rows(name: str, kind: LabelKind) -> list[Row]:
