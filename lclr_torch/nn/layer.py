@@ -1,7 +1,6 @@
 """The ILP layer: an exact argmax in the forward pass."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from time import perf_counter
@@ -145,10 +144,6 @@ class ILPLayer(nn.Module):
         for route, count in zip(_ROUTES, counts, strict=False):
             self.solves[route] += count
         return argmax
-
-    def _use_diagrams(self, use: bool) -> None:
-        if not use and self.solver.name == "auto":
-            self.solver = replace(self.solver, name="kernels")
 
     @uncompiled
     def _forward(self, scores: Scores, spaces: Spaces, ids: Sequence | None) -> Solution:

@@ -13,13 +13,6 @@ from lclr_torch.support.html_grids import CHOSEN
 _SHOWN = 4  # examples
 
 
-@dataclass
-class Choice:  # until the framework has switched
-    chosen: Tensor
-    spaces: object
-    padded_shapes: dict
-
-
 @dataclass(eq=False, repr=False)  # not frozen, so that Lightning can move it
 class Solution:
     """The best structure of each example in a batch, and its score.
@@ -38,10 +31,6 @@ class Solution:
     optimal: Tensor
     parts: Tensor
     layout: Layout
-
-    @property
-    def choice(self):
-        return Choice(self.parts, self.layout.spaces, self.layout.shapes)
 
     @lazy_property
     def h(self) -> dict[str, Tensor]:
