@@ -14,10 +14,9 @@ from lclr_torch.nn.by_example import scaled_by_example, sum_by_example
 from lclr_torch.nn.checks import check_positive
 from lclr_torch.nn.func_transforms import Function, uncompiled
 from lclr_torch.nn.layer import ILPLayer, layer_or_default
-from lclr_torch.nn.layout import Layout, Scores
+from lclr_torch.nn.layout import Layout, Scores, Spaces
 from lclr_torch.nn.solution import Solution
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.space import Space
 from lclr_torch.support.checks import whole_number
 
 
@@ -43,9 +42,7 @@ class PerturbedILP(nn.Module):
         self.samples = whole_number("samples", samples, 2)
 
     @uncompiled
-    def forward(
-        self, scores: Scores, spaces: Sequence[Space] | Space, *, ids: Sequence | None = None
-    ) -> Solution:
+    def forward(self, scores: Scores, spaces: Spaces, *, ids: Sequence | None = None) -> Solution:
         """The arguments are those of `ILPLayer`. A block that is left out gets no noise."""
         layout = Layout.of(scores, spaces, ids)
         flat, copies = layout.flatten(scores), layout.repeated(self.samples)
@@ -86,9 +83,7 @@ class InterpolatedILP(nn.Module):
         self.layer, self.strength = layer_or_default(layer), strength
 
     @uncompiled
-    def forward(
-        self, scores: Scores, spaces: Sequence[Space] | Space, *, ids: Sequence | None = None
-    ) -> Solution:
+    def forward(self, scores: Scores, spaces: Spaces, *, ids: Sequence | None = None) -> Solution:
         """The arguments are those of `ILPLayer`."""
         layout = Layout.of(scores, spaces, ids)
         flat = layout.flatten(scores)  # in float64, so that large scores do not round a step away

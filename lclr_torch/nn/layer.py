@@ -69,9 +69,7 @@ class ILPLayer(nn.Module):
         self.solves = dict.fromkeys(_ROUTES, 0)
         self.seconds = 0.0
 
-    def forward(
-        self, scores: Scores, spaces: Sequence[Space] | Space, *, ids: Sequence | None = None
-    ) -> Solution:
+    def forward(self, scores: Scores, spaces: Spaces, *, ids: Sequence | None = None) -> Solution:
         """Solve a batch.
 
         Args:
@@ -91,7 +89,7 @@ class ILPLayer(nn.Module):
         return self._forward(scores, spaces, ids)
 
     @uncompiled
-    def k_best(self, scores: Scores, spaces: Sequence[Space] | Space, k: int) -> list[Solution]:
+    def k_best(self, scores: Scores, spaces: Spaces, k: int) -> list[Solution]:
         """The k best structures of each example, best first, for k batches of solves.
 
         Where an example has no more, the value is −inf and h is zero. An answer is `optimal` only
@@ -107,7 +105,7 @@ class ILPLayer(nn.Module):
     def distribution(
         self,
         scores: Scores,
-        spaces: Sequence[Space] | Space,
+        spaces: Spaces,
         temperature: float = 1.0,
         *,
         max_nodes: int = MAX_NODES,

@@ -11,13 +11,12 @@ from lclr_torch.nn.by_example import sum_by_example
 from lclr_torch.nn.func_transforms import linear, uncompiled, with_values
 from lclr_torch.nn.known_gradient import with_gradient
 from lclr_torch.nn.layer import ILPLayer, layer_or_default
-from lclr_torch.nn.layout import Layout, Scores
+from lclr_torch.nn.layout import Layout, Scores, Spaces
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.solvers.active_set import Face, nearest
 from lclr_torch.solvers.outcome import Argmax
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.space import Space
 from lclr_torch.support.checks import whole_number
 
 
@@ -39,9 +38,7 @@ class SparseMAP(nn.Module):
         self.max_steps: int = whole_number("max_steps", max_steps, 1)
 
     @uncompiled
-    def forward(
-        self, scores: Scores, spaces: Sequence[Space] | Space, *, ids: Sequence | None = None
-    ) -> Solution:
+    def forward(self, scores: Scores, spaces: Spaces, *, ids: Sequence | None = None) -> Solution:
         """The arguments are those of `ILPLayer`. ‖h‖² also covers the blocks that are left out."""
         layout = Layout.of(scores, spaces, ids)
         batch, flat = layout.spaces, layout.flatten(scores)
