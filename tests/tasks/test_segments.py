@@ -1,6 +1,6 @@
 """Names whose one letter stands for several of the other script."""
 
-from itertools import product
+from itertools import product, starmap
 
 import numpy as np
 import pytest
@@ -8,10 +8,10 @@ from hypothesis import given, settings
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Pair, Row
-from lclr_torch.learning.models.two_stage import TwoStage
-from lclr_torch.learning.models.weights import heuristic_scorer
-from lclr_torch.learning.score import Score
+from lclr_torch.learning.models.linear import LinearSpec
+from lclr_torch.learning.models.two_stage import TwoStageSpec
 from lclr_torch.pairs.names.task import Transliteration
+from lclr_torch.runs.run import predictor_for
 from tests.oracles import rngs
 from tests.samples import CHINESE, NAMES, random_model
 
@@ -36,7 +36,7 @@ def chinese(tmp_path_factory):
 def test_the_lengths_and_the_mining_follow_the_data(pairs, longest, mined):
     task = prepared(pairs)
     assert (task.state()["longest"], task.mined) == (longest, mined)
-    assert not prepared(pairs, mined=0).mines
+    assert not prepared(pairs, mined=0).tags.mines
 
 
 @pytest.mark.parametrize("longest", [4, [4], [0, 1], [9, 1], [2.0, 1], "41"])
@@ -46,24 +46,40 @@ def test_bad_lengths_are_refused(longest):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("longest", [(4, 1), (1, 3), (2, 2)])
-@pytest.mark.parametrize("two_stage", [False, True])
-@settings(max_examples=3)
+@pytest.mark.parametrize("longest", [(1, 1), (4, 1), (1, 3), (2, 2)])
+@pytest.mark.parametrize("sounds", [True, False])
+@pytest.mark.parametrize("ties", [None, "rule", "solver"])
+@settings(max_examples=2)
 @given(rng=rngs)
-def test_the_ranking_kernel_equals_the_layer(longest, two_stage, rng):
-    task = prepared(CHINESE, longest=longest)
-    model = random_model(task, int(rng.integers(99)))
-    scorers = (model.scorer,)
-    if two_stage:
-        model = TwoStage(model.scorer, heuristic_scorer(task), model.layer)
-        scorers += (model.heuristic,)
+def test_the_ranking_kernel_equals_the_layer(longest, sounds, ties, rng):
+    task = prepared(CHINESE, longest=longest, sounds=sounds)
+    model, spec = random_model(task, int(rng.integers(99))), LinearSpec()
+    if ties:
+        spec = TwoStageSpec()
+        model = spec.around(model.scorer, task, model.layer)
+        model.ties = ties
     queries, candidates = (
         ["".join(rng.choice(list(letters), rng.integers(1, 8))) for _ in range(count)]
         for letters, count in (("kalominsh", 35), ("卡洛米山东", 7))
     )
-    score = Score(task, model, scorers)
-    expected = score(list(product(queries, candidates))).reshape(35, 7)
-    assert np.allclose(list(task.score_rows(queries, candidates, score)), expected, atol=1e-4)
+    score = predictor_for(task, model, spec)
+    expected = score(list(starmap(Pair, product(queries, candidates)))).reshape(35, 7)
+    assert np.allclose(list(score.score_rows(queries, candidates)), expected, atol=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("longest", [(1, 1), (2, 2)])
+def test_the_ranking_kernel_scales_the_bonuses_as_two_stage_does(longest):
+    """This heuristic's leads are about as small as the bonuses, so their unit decides."""
+    task, spec = prepared(NAMES, longest=longest), TwoStageSpec()
+    model = spec.around(random_model(task).scorer, task, lclr.ILPLayer())
+    names = task.features["match"]
+    model.heuristic.u.zero_()
+    model.heuristic.u[names.index("same sound")] = 1
+    model.heuristic.u[names.index("any ↔ any")] = 2**-18
+    (queries, candidates), score = zip(*NAMES[::2], strict=True), predictor_for(task, model, spec)
+    expected = score(list(starmap(Pair, product(queries, candidates)))).reshape(len(queries), -1)
+    assert np.allclose(list(score.score_rows(queries, candidates)), expected, atol=1e-4)
 
 
 @pytest.mark.slow
@@ -79,8 +95,8 @@ def test_a_character_is_linked_to_all_of_its_letters(chinese):
 def test_a_link_can_be_forced_into_a_segment_or_out_of_it(chinese):
     forced = chinese.explain("Shanka", "山卡", force=[("n", "卡")])
     forbidden = chinese.explain("Shanka", "山卡", forbid=[("n", "山")])
-    assert (3, 1) in forced._structure.links
-    assert (3, 0) not in forbidden._structure.links
+    assert (3, 1) in forced.structure.links
+    assert (3, 0) not in forbidden.structure.links
     assert forced.score <= forbidden.score < forced.free_score
 
 

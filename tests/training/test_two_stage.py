@@ -50,7 +50,7 @@ def aligned(space, all_scores, ties="rule", **options):
 
 def assert_same_under_every_solver(task, pairs):
     model, batch = TwoStageSpec().build(task, lclr.ILPLayer()), task.encode(pairs)
-    model.ties, found = "rule", []
+    found = []
     for solver in SOLVERS:
         model.layer = lclr.ILPLayer(solver)
         found.append(model.align(batch))
@@ -89,7 +89,6 @@ def test_the_rule_ignores_the_rest_of_the_batch_and_the_workers():
     task = prepared(Transliteration(), [(a, b, None) for a, b in NAMES])
     pairs = [Pair(a, b) for a, b in product(["kkaa", "lolo", "x", "mimimi"], ["ка", "лоло", "мм"])]
     model = TwoStageSpec().build(task, lclr.ILPLayer())
-    model.ties = "rule"
     alone = torch.cat([model.align(task.encode([pair])).flat for pair in pairs])
     model.layer = lclr.ILPLayer("highs", workers=2, warm_start=True)
     assert model.align(task.encode(pairs)).flat.equal(alone)
@@ -120,6 +119,14 @@ def test_without_the_rule_the_solver_chooses(solver):
 
 def test_the_bonuses_are_those_that_saved_runs_were_trained_with():
     assert tie_bonuses("match", 3) == pytest.approx([9.983399e-6, 7.016597e-6, 9.539162e-7], 1e-6)
+
+
+@pytest.mark.slow
+def test_training_gives_the_same_weights_under_either_solver(scratch):
+    names = [(a + a[-1], b) for a, b in NAMES[::3]]
+    job = ["trainer=two_stage", "task.negatives=3", "task.mined=1"]
+    auto, highs = (lclr.train([*job, f"solver={name}"], data=names) for name in ("auto", "highs"))
+    assert auto.model.scorer.u.equal(highs.model.scorer.u)
 
 
 @pytest.mark.parametrize("loss", problems.LOSSES)

@@ -43,7 +43,7 @@ class TwoStage(LCLR[LinearScorer]):
             the layer's "solver".
     """
 
-    ties: Literal["rule", "solver"] = "solver"
+    ties: Literal["rule", "solver"] = "rule"
 
     def __init__(self, scorer: LinearScorer, heuristic: LinearScorer, layer: ILPLayer) -> None:
         super().__init__(scorer, layer)

@@ -11,10 +11,11 @@ alignment; only two-stage has two.
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from lclr_torch.learning.model import LCLR
 from lclr_torch.learning.models.two_stage import tie_bonuses
 from lclr_torch.learning.scorers.linear import LinearScorer
 from lclr_torch.pairs.names.lengths import TrainedLengths
@@ -47,15 +48,14 @@ class Ranker:
     def __init__(
         self,
         scorers: Sequence[LinearScorer],
-        model: Any,
+        model: LCLR,
         a: Alphabet,
         b: Alphabet,
         tables: Mapping[str, FeatureTable],
         lengths: TrainedLengths,
     ) -> None:
-        self._layer, self._a, self._b = getattr(model, "layer", model), a, b
-        self._lengths = lengths
-        self._has_bonuses = len(scorers) > 1 and getattr(model, "ties", None) == "rule"
+        self._layer, self._a, self._b, self._lengths = model.layer, a, b, lengths
+        self._has_bonuses = len(scorers) > 1 and model.ties == "rule"
         self._u, self._whole = scorers[0].u.numpy(force=True), scorers[0].global_slice
         weights = np.stack([scorer.u.float().numpy(force=True) for scorer in scorers], axis=1)
         self._tables = {

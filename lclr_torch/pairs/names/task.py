@@ -205,7 +205,7 @@ class Transliteration(PairTask):
         return mined
 
     def ranker(self, scorers: Sequence[LinearScorer], model: LCLR) -> Ranker:
-        return Ranker(scorers, model.layer, self._a, self._b, self._tables, self._lengths)
+        return Ranker(scorers, model, self._a, self._b, self._tables, self._lengths)
 
     def evaluate(self, rows: Sequence[Row], score: PairScore) -> Evaluation:  # type: ignore[override]
         """Each name with a true pair ranks all distinct candidates; any right spelling counts."""
