@@ -30,7 +30,6 @@ class Answers(LabelKind):
     name = "answers"
     default_loss = "marginal"
     columns = ("answer", "label")
-    is_answer = True
     allows_two_stage = False
     task_methods = "agreeing", "answer"
     keeps_type = True

@@ -70,7 +70,6 @@ class LabelKind(KeepsArguments, ABC):
     dev_metric: ClassVar[str] = "accuracy"
     columns: ClassVar[Sequence[str]] = ()
     is_yes_no: ClassVar[bool] = False
-    is_answer: ClassVar[bool] = False
     allows_two_stage: ClassVar[bool] = True
     task_methods: ClassVar[Sequence[str]] = ()
     keeps_type: ClassVar[bool] = False

@@ -34,7 +34,8 @@ class Loss:
         is_log_likelihood: whether the sigmoid or the softmax of the scores is a probability, which
             `predict` then gives.
         dual: None if the learners that solve a dual problem cannot use this loss.
-        within_groups: whether it compares the rows of a group, which then share a batch.
+        within_groups: whether it compares the rows of a group, which then share a batch. Its
+            `__call__` then also takes the number of each row's group.
     """
 
     label_kinds: ClassVar[tuple[type[LabelKind], ...]] = (YesNo,)

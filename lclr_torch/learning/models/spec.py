@@ -116,7 +116,9 @@ class ModelSpec(KeepsArguments, ABC):
         """What each part of a batch of one would add to f(x), in flat order, but for the anchor."""
         scores = model.part_scores(batch)
         flat = as_float64(scores.flat(anchor=False))
-        return (flat.reshape(scores.classes, -1)[column] if column else flat) / self.size(batch)
+        if scores.classes:
+            flat = flat.reshape(scores.classes, batch.spaces.n_parts)[column]
+        return flat / self.size(batch)
 
     def task_for(self, task: Task) -> Task:
         """The task as this model needs it. Raises `UnsupportedError` if it cannot take the task."""
