@@ -113,7 +113,7 @@ class ILPLayer(nn.Module):
     ) -> Distribution:
         """P(h) ∝ exp(scores · h / temperature): log Z, marginals, entropy, `log_prob` and samples.
 
-        It is exact under either solver. A space with neither a formula nor a decision diagram of
+        It is exact under every solver. A space with neither a formula nor a decision diagram of
         `max_nodes` nodes is refused. The other arguments are those of `forward`.
         """
         layout = Layout.of(scores, spaces, ids)
