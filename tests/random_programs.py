@@ -17,8 +17,8 @@ def draw_program(rng, most_parts=12):
     inside = rng.integers(len(vectors))  # most rules let this one through
     constraints, allowed = [], np.ones(len(vectors), bool)
     for rule in rng.choice(RULES, rng.integers(1, 4)):
-        own, holds = rule(rng, x, vectors, inside)
-        constraints, allowed = constraints + own, allowed & holds
+        more, holds = rule(rng, x, vectors, inside)
+        constraints, allowed = constraints + more, allowed & holds
     return lclr.Space.from_cvxpy([x], constraints), vectors[allowed]
 
 

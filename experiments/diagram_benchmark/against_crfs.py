@@ -22,10 +22,10 @@ def _with_gradient(log_z: Callable[[], torch.Tensor], *scores: torch.Tensor) -> 
 
 
 def _row(title: str, ours: Callable, *peers: Callable | None, rounds: int = 7) -> list[str]:
-    seconds, results = race(ours, *filter(None, peers), rounds=rounds)
+    seconds, results = race(ours, *[peer for peer in peers if peer is not None], rounds=rounds)
     for theirs in results[1:]:
-        for own, other in zip(results[0], theirs, strict=True):
-            agree(own, other, 1e-2)  # the peers sum in float32, and one adds 1e-5 to every weight
+        for result, other in zip(results[0], theirs, strict=True):
+            agree(result, other, 1e-2)  # the peers sum in float32, and one adds 1e-5 to each weight
     cells = [f"{duration(peer)} ({ratio(peer / seconds[0])})" for peer in seconds[1:]]
     return [title, duration(seconds[0]), *cells, *[""] * (len(peers) - len(cells))]
 

@@ -11,7 +11,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 import lclr_torch as lclr
 from experiments.diagram_benchmark.timing import agree, duration, race, ratio, table
 from lclr_torch.diagrams import cache
-from lclr_torch.diagrams.argmax import best_structures
+from lclr_torch.diagrams.argmax import argmax
 
 _BATCH, _FOR_HIGHS = 1024, 32
 _SHARED = [
@@ -35,7 +35,7 @@ def _scores(name: str, size: int) -> torch.Tensor:
 
 
 def _cold(work: Callable) -> Callable:
-    return lambda: (cache.clear(), work())[1]
+    return lambda: (cache.memory.clear(), work())[1]
 
 
 def shared(declared: SimpleNamespace) -> None:
@@ -46,13 +46,13 @@ def shared(declared: SimpleNamespace) -> None:
         scores = _scores(name, _BATCH * space.n_parts)
         [compiling], [diagram] = race(_cold(lambda: cache.diagram_of(space)))
         arrays = scores.numpy(), np.arange(_BATCH + 1) * space.n_parts, np.arange(_BATCH)
-        answers = np.zeros(len(scores), bool), np.zeros(_BATCH, np.int8)
+        h = np.zeros(len(scores), bool)
         [highs], [theirs] = race(
             lambda: HIGHS(scores[: _FOR_HIGHS * space.n_parts], space), rounds=1
         )
         (layer, bare), (ours, _) = race(
             lambda: AUTO(scores, space),
-            lambda: best_structures(diagram, *arrays, *answers),
+            lambda: argmax(diagram, *arrays, h),
             rounds=31,
         )
         agree(ours.value[:_FOR_HIGHS], theirs.value)
@@ -102,11 +102,11 @@ def family() -> None:
 
     def together() -> lclr.Solution:
         knapsack = lclr.Family([item], [cp.Parameter(32, name="weight") @ item <= 128])
-        return AUTO(scores, [knapsack(weight=own) for own in weights])
+        return AUTO(scores, [knapsack(weight=weight) for weight in weights])
 
     def apart() -> lclr.Solution:
         return HIGHS(
-            scores, [lclr.Space.from_cvxpy([item], [own @ item <= 128]) for own in weights]
+            scores, [lclr.Space.from_cvxpy([item], [weight @ item <= 128]) for weight in weights]
         )
 
     seconds, (theirs, ours) = race(apart, _cold(together), rounds=1)

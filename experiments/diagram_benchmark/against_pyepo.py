@@ -61,7 +61,8 @@ def _peer(name: str, pipe: Connection) -> None:
     model, x, true, description = _problem(name)
     known = optDataset(model, x[:_TRAIN], true[:_TRAIN])
     targets = [
-        torch.as_tensor(own, dtype=torch.float32) for own in (known.costs, known.sols, known.objs)
+        torch.as_tensor(values, dtype=torch.float32)
+        for values in (known.costs, known.sols, known.objs)
     ]
     forward, spo_plus, began = blackboxOpt(model), SPOPlus(model), perf_counter()
     optima = (forward(targets[0]) * targets[0]).sum(dim=1).numpy()
@@ -69,7 +70,10 @@ def _peer(name: str, pipe: Connection) -> None:
     pipe.send((x, true, description, seconds, optima))
     pipe.send(
         _trained(
-            x, true.shape[1], lambda s, rows: spo_plus(s, *(own[rows] for own in targets)), pipe
+            x,
+            true.shape[1],
+            lambda s, rows: spo_plus(s, *(values[rows] for values in targets)),
+            pipe,
         )
     )
     pipe.recv()
@@ -98,8 +102,8 @@ def _rows(name: str) -> list[list[str]]:
 
     def regret(guess: np.ndarray) -> str:
         best, got = (
-            (decide(own) * scores[_TRAIN:]).sum()
-            for own in (scores[_TRAIN:], sign * torch.tensor(guess))
+            (decide(values) * scores[_TRAIN:]).sum()
+            for values in (scores[_TRAIN:], sign * torch.tensor(guess))
         )
         return f"{(best - got) / abs(best):.2%}"
 

@@ -13,11 +13,11 @@ from scipy import optimize
 
 import lclr_torch as lclr
 from experiments.solver_benchmark.workloads import Pair
-from lclr_torch.solvers.kernels.interface import KERNELS, Problems
-from lclr_torch.solvers.presolve import postsolve, presolve
+from lclr_torch.solvers.highs.presolve import postsolve, presolve
+from lclr_torch.solvers.kernels.interface import FlatBatch
+from lclr_torch.solvers.plan import plan
 from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.spaces.program import Program
-from lclr_torch.spaces.structures.alignments import MonotoneAlignment
 
 Call = Callable[[], np.ndarray]  # gives each pair's optimum, or NaN where time ran out
 Method = Callable[[list[Pair]], Call]
@@ -84,7 +84,7 @@ class Peer:
         return lambda: np.array([constant + solve() for constant, solve in loaded])
 
     def _load(self, pair: Pair) -> tuple[float, Callable[[], float]]:
-        allowed = True if pair.space.allowed is None else pair.space.allowed
+        allowed = pair.space.mask
         scores = np.where(allowed, pair.scores, -np.inf)
         program = pair.space.program(scores)
         reduced = presolve(program, scores)
@@ -149,12 +149,13 @@ def bare_dp(pairs: list[Pair]) -> Call:
     offsets = offsets_of(np.array([pair.space.n_parts for pair in pairs]))
     specs = np.concatenate([pair.space.structure.spec for pair in pairs])
     h, status, stop = np.zeros(len(scores), bool), np.zeros(len(pairs), np.int8), np.zeros(1, bool)
-    problems = Problems(scores, offsets, specs, 2 * examples, h, status, np.inf, stop)
-    KERNELS[MonotoneAlignment].solve(problems, examples)
+    kernel = plan(pairs[0].space, "auto")[0]
+    batch = FlatBatch(scores, offsets, specs, 2 * examples, h, status, np.inf, stop)
+    kernel.solve(batch, examples)
     values = np.add.reduceat(scores * h, offsets[:-1])
 
     def call() -> np.ndarray:
-        KERNELS[MonotoneAlignment].solve(problems, examples)
+        kernel.solve(batch, examples)
         return values
 
     return call

@@ -33,8 +33,11 @@ def draw(workloads: list[Timing], growth: dict[str, dict[int, list[Timing]]], fi
 
 def _draw_workloads(axes: Axes, timings: list[Timing]) -> None:
     for method, (colour, marker) in _STYLES.items():
-        own = [timing for timing in timings if timing.method == method]
-        means, names = [1e3 * timing.mean for timing in own], [timing.workload for timing in own]
+        series = [timing for timing in timings if timing.method == method]
+        means, names = (
+            [1e3 * timing.mean for timing in series],
+            [timing.workload for timing in series],
+        )
         axes.plot(means, names, marker, color=colour, label=method)
     axes.set(xscale="log", xlabel="mean ms per pair", title="Workloads")
     axes.invert_yaxis()

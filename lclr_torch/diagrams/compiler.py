@@ -2,22 +2,29 @@
 
 import numpy as np
 
-from lclr_torch.diagrams.bounds import tightened
 from lclr_torch.diagrams.order import DECLARED, GREEDY, PARTS_FIRST, forecast, ordered
 from lclr_torch.diagrams.reduction import FULL, reduced
 from lclr_torch.diagrams.states import expanded
-from lclr_torch.spaces.columns import Columns, columns_of
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, Diagram, trimmed
-from lclr_torch.spaces.program import Program
-from lclr_torch.support.jit import internal, kernel, signed
+from lclr_torch.spaces.program import FEASIBILITY, Program
+from lclr_torch.spaces.rows import (
+    Columns,
+    activity,
+    columns_of,
+    compressed,
+    propagate,
+    with_copied_bounds,
+)
+from lclr_torch.support.jit import announced, internal, signed
 
 BUILT, CONTINUOUS, UNBOUNDED, HOPELESS, TOO_LARGE = range(5)
 FEW_PARTS = 12  # then the reduced diagram is small, however many states lead to it
+_ROUNDS = 16  # of tightening bounds
 _BRIEF = 50  # a first try gets one in this many states
 _CLOSE = 1.5  # an order that keeps this many times more rows open is not worth a try
 
 
-@kernel("the compiler of decision diagrams", takes="about ten seconds")
+@announced("the compiler of decision diagrams", takes="about ten seconds")
 def compiled_diagram(
     program: Program, parts: np.ndarray, max_nodes: int, max_estimate: float
 ) -> tuple[Diagram, int]:
@@ -29,7 +36,7 @@ def compiled_diagram(
     """
     n_parts = len(parts)
     nothing = Diagram(np.empty((0, 3), np.uint32), FIRST_PART + n_parts, signed(FALSE))
-    program, feasible = tightened(program, n_parts)
+    program, feasible = _tightened(program, n_parts)
     if not feasible:
         return nothing, BUILT
     columns = columns_of(program)
@@ -59,6 +66,33 @@ def compiled_diagram(
         if diagram.root != FULL:
             return trimmed(diagram), BUILT
     return nothing, TOO_LARGE
+
+
+@internal
+def _tightened(program: Program, n_parts: int) -> tuple[Program, bool]:
+    """The same points, with no entry of a fixed column; and False if there are plainly none.
+
+    A diagram needs finite bounds on its integer columns. Clues, such as those of a puzzle, also fix
+    many other columns, and so narrow it.
+    """
+    program = with_copied_bounds(program)
+    lower, upper = program.lower, program.upper
+    for part in range(n_parts):
+        lower[part], upper[part] = max(lower[part], 0.0), min(upper[part], 1.0)
+    for _ in range(_ROUNDS):
+        changed = propagate(program, lower, upper)
+        if (lower > upper).any():
+            return program, False
+        if not changed:
+            break
+    may_break = np.empty(len(program.row_lower), np.bool_)
+    for row in range(len(may_break)):
+        least, most = activity(program, row)
+        floor, ceiling = program.row_lower[row] - FEASIBILITY, program.row_upper[row] + FEASIBILITY
+        if not (least <= ceiling and most >= floor):
+            return program, False
+        may_break[row] = least < floor or most > ceiling
+    return compressed(program, may_break, lower >= upper), True
 
 
 @internal

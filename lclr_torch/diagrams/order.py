@@ -7,8 +7,8 @@ column left. In the second case its least feasible value suits all later rows be
 
 import numpy as np
 
-from lclr_torch.spaces.columns import Columns
 from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.rows import Columns
 from lclr_torch.support.jit import inlined, internal, lean
 
 DECLARED, GREEDY, PARTS_FIRST = range(3)
@@ -104,11 +104,11 @@ def _opens_fewest(
     row: int,
 ) -> int:
     """Of a row's next integer columns, the one that opens the fewest rows, net."""
-    own = program.column[program.start[row] : program.start[row + 1]]
-    while placed[own[passed[row]]] or not program.integral[own[passed[row]]]:
+    of_row = program.column[program.start[row] : program.start[row + 1]]
+    while placed[of_row[passed[row]]] or not program.integral[of_row[passed[row]]]:
         passed[row] += 1
     best, fewest = -1, len(left) + 1
-    for column in own[passed[row] : passed[row] + _LOOKAHEAD]:
+    for column in of_row[passed[row] : passed[row] + _LOOKAHEAD]:
         if program.integral[column] and not placed[column]:
             opened = 0
             for other in columns.row[columns.start[column] : columns.start[column + 1]]:

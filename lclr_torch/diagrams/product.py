@@ -7,6 +7,7 @@ A row that excludes one structure therefore adds only about one path of nodes.
 
 import numpy as np
 
+from lclr_torch.diagrams.argmax import max_plus
 from lclr_torch.diagrams.hashing import bucket, mixed, table_size
 from lclr_torch.diagrams.partial_sums import limits_of, scale_of, windows
 from lclr_torch.diagrams.reduction import FULL
@@ -22,21 +23,21 @@ from lclr_torch.spaces.diagram import (
     trimmed,
 )
 from lclr_torch.spaces.program import Program
-from lclr_torch.support.jit import internal, kernel, lean, signed, unsigned
+from lclr_torch.support.jit import announced, internal, lean, signed, unsigned
 
 _STEPS_PER_NODE = 20  # of the budget; every row takes a pass over the whole diagram
 _FIRST_ROOM = 4096  # enough for most rows, and quick to allocate
 
 
-@kernel("the product of a decision diagram and rows")
+@announced("the product of a decision diagram and rows")
 def restricted(diagram: Diagram, rows: Program, max_nodes: int) -> Diagram:
     """The root is `FULL` if that takes too much, or if the diagram is not made of paths.
 
     The rows have no auxiliary columns.
     """
     refused = Diagram(diagram.children[:0], diagram.first, signed(FULL))
-    for row in range(len(diagram.children)):
-        if diagram.children[row, LEFT] >= diagram.first:
+    for k in range(len(diagram.children)):
+        if diagram.children[k, LEFT] >= diagram.first:
             return refused
     steps = 0
     for row in range(-1, len(rows.row_lower)):
@@ -81,23 +82,20 @@ def _times_row(
     if window[diagram.root, 2] <= 0 <= window[diagram.root, 3]:
         return diagram
     children = np.empty((old + room + 1, 3), np.uint32)
-    for row in range(old):
+    for k in range(old):
         for side in range(3):
-            children[row, side] = diagram.children[row, side]
-    arcs = (
-        np.empty(2 * room + 4),
-        np.empty(2 * room + 4, np.int32),
-        np.full(first + old, -1, np.int32),
-    )
+            children[k, side] = diagram.children[k, side]
+    n_arcs = 2 * room + 4
+    arcs = np.empty(n_arcs), np.empty(n_arcs, np.int32), np.full(first + old, -1, np.int32)
     table = np.empty((table_size(2 * room + 2), 2), np.uint32)
     made = _split(diagram, weights, window, children, arcs, table)
     if made > room:
         return Diagram(children, first, signed(FULL))
     gap = room + 1 - made
-    for row in range(old, old + made):
+    for k in range(old, old + made):
         for side in range(3):
-            child = children[row + gap, side]
-            children[row, side] = child - gap if child >= first + old else child
+            child = children[k + gap, side]
+            children[k, side] = child - gap if child >= first + old else child
     root = signed(children[old + made - 1, LOW])
     return trimmed(Diagram(children[: old + made - 1], first, root))
 
@@ -105,17 +103,14 @@ def _times_row(
 @internal
 def _windows(diagram: Diagram, weights: np.ndarray, lower: float, upper: float) -> np.ndarray:
     """(nodes, 4): the `windows` of the partial sums that reach each node."""
-    children, first = diagram.children, diagram.first
-    table = np.zeros((first + len(children), 4))
-    table[FALSE, 0], table[FALSE, 1] = np.inf, -np.inf
-    for row in range(len(children)):
-        low, weight, right = children[row, LOW], weights[children[row, LEFT]], children[row, RIGHT]
-        table[first + row, 0] = min(table[low, 0], weight + table[right, 0])
-        table[first + row, 1] = max(table[low, 1], weight + table[right, 1])
-    for node in range(TRUE, len(table)):
-        for k, bound in enumerate(windows(lower, upper, table[node, 0], table[node, 1])):
+    n_nodes = diagram.first + len(diagram.children)
+    most, negated_least, table = np.empty(n_nodes), np.empty(n_nodes), np.empty((n_nodes, 4))
+    max_plus(diagram, weights[FIRST_PART:], most, None)
+    max_plus(diagram, -weights[FIRST_PART:], negated_least, None)
+    for node in range(TRUE, n_nodes):
+        for k, bound in enumerate(windows(lower, upper, -negated_least[node], most[node])):
             table[node, k] = bound
-    table[FALSE, 2] = np.inf
+    table[FALSE] = np.inf  # no partial sum fits
     return table
 
 
@@ -149,11 +144,11 @@ def _split(
             if not table[place, 0]:
                 if made == len(children) - len(diagram.children) - 1:
                     return len(children)
-                own = diagram.children[node - first]
-                low = _target(window, arcs, 2 * made, signed(own[LOW]), total)
-                more = total + weights[own[LEFT]]
-                right = _target(window, arcs, 2 * made + 1, signed(own[RIGHT]), more)
-                put(children, last - made, low, own[LEFT], right)
+                sides = diagram.children[node - first]
+                low = _target(window, arcs, 2 * made, signed(sides[LOW]), total)
+                more = total + weights[sides[LEFT]]
+                right = _target(window, arcs, 2 * made + 1, signed(sides[RIGHT]), more)
+                put(children, last - made, low, sides[LEFT], right)
                 table[place, 0], table[place, 1], made = first + last - made, arc, made + 1
             children[last - arc // 2, RIGHT if arc % 2 else LOW] = table[place, 0]
             arc = signed(following[arc])

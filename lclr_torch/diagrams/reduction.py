@@ -35,7 +35,7 @@ def reduced(layers: Layers, order: np.ndarray, n_parts: int, room: int) -> Diagr
         np.empty((room, 3), np.uint32),
         first,
         np.zeros(table_size(room), np.uint32),
-        np.zeros((table_size(room * has_auxiliaries), 3), np.uint32),
+        np.zeros((table_size(room if has_auxiliaries else 0), 3), np.uint32),
         np.zeros(2, np.int64),
         np.full(first, len(order), np.int64),
         np.empty((len(order) + 1, 2), np.int64),
@@ -81,12 +81,8 @@ def _node(store: _Store, low: int, part: int, right: int) -> int:
     children, table = store.children, store.table
     place = bucket(mixed(_code(low, right), np.uint64(part)), len(table))
     while table[place]:
-        row = unsigned(table[place] - store.first)
-        if (
-            children[row, LOW] == low
-            and children[row, RIGHT] == right
-            and children[row, LEFT] == part
-        ):
+        k = unsigned(table[place] - store.first)
+        if children[k, LOW] == low and children[k, RIGHT] == right and children[k, LEFT] == part:
             return signed(table[place])
         place = unsigned((place + 1) & (len(table) - 1))
     count = store.counts[_NODES]
@@ -134,8 +130,8 @@ def _halves(store: _Store, node: int, part: int) -> tuple[int, int]:
     """The node's structures without the part, and what follows the part in the others."""
     if _top_part(store, node) != part:
         return node, signed(FALSE)
-    row = node - store.first
-    return signed(store.children[row, LOW]), signed(store.children[row, RIGHT])
+    k = node - store.first
+    return signed(store.children[k, LOW]), signed(store.children[k, RIGHT])
 
 
 @lean

@@ -10,8 +10,8 @@ import numpy as np
 
 from lclr_torch.diagrams.hashing import bucket, mixed, table_size
 from lclr_torch.diagrams.partial_sums import SETTLED, limits_of, scale_of, windows
-from lclr_torch.spaces.columns import Columns
 from lclr_torch.spaces.program import FEASIBILITY, Program
+from lclr_torch.spaces.rows import Columns
 from lclr_torch.support.jit import inlined, internal, lean, signed, unsigned
 
 _SUMS_PER_STATE = 24  # on average; wider states count as more than one against the budget
@@ -26,7 +26,7 @@ class Layers(NamedTuple):
     arcs: np.ndarray  # uint32 (arcs, 3): the state, the next state, and whether the value is 1
 
 
-class _Plan(NamedTuple):
+class _Steps(NamedTuple):
     """For each entry of `Columns`, what it does to a state."""
 
     start: np.ndarray  # (columns + 1,)
@@ -39,15 +39,15 @@ class _Plan(NamedTuple):
 
 @internal
 def expanded(program: Program, columns: Columns, order: np.ndarray, max_nodes: int) -> Layers:
-    plan = _planned(program, columns, order)
-    width, starts = plan.n_slots, np.zeros(len(order) + 2, np.int64)
+    steps = _steps_of(program, columns, order)
+    width, starts = steps.n_slots, np.zeros(len(order) + 2, np.int64)
     here, below = np.full(max(width, 1), SETTLED), np.empty(0)
     arcs, n_arcs, table = np.empty((1024, 3), np.uint32), 0, np.empty(0, np.uint32)
     budget = max_nodes * _SUMS_PER_STATE // max(width, _SUMS_PER_STATE)
     starts[1] = 1
     for layer, column in enumerate(order):
         count = starts[layer + 1] - starts[layer]
-        most = _count_arcs(program, plan, column, here, count)
+        most = _count_arcs(program, steps, column, here, count)
         if starts[layer + 1] > budget or n_arcs + most > 3 * budget or most * width > _MOST_SUMS:
             return Layers(starts[:0], arcs)
         room = signed(most)
@@ -57,8 +57,8 @@ def expanded(program: Program, columns: Columns, order: np.ndarray, max_nodes: i
             below = np.empty(2 * room * width)
         if len(table) < table_size(room):
             table = np.empty(table_size(room), np.uint32)
-        own = table[: table_size(room)]
-        n_arcs = _fill(program, plan, column, here, below, own, starts[layer:], arcs, n_arcs)
+        in_use = table[: table_size(room)]
+        n_arcs = _fill(program, steps, column, here, below, in_use, starts[layer:], arcs, n_arcs)
         here, below = below, here
     return Layers(starts, arcs[:n_arcs])
 
@@ -72,16 +72,13 @@ def _grown(arcs: np.ndarray, used: int, size: int) -> np.ndarray:
 
 
 @internal
-def _planned(program: Program, columns: Columns, order: np.ndarray) -> _Plan:
+def _steps_of(program: Program, columns: Columns, order: np.ndarray) -> _Steps:
     """Go from the last layer to the first, and add up what the rest of each row can give."""
     n_rows, n_entries = len(program.row_lower), len(columns.row)
     slot, opens = np.empty(n_entries, np.uint32), np.empty(n_entries, np.bool_)
     numbers, rows = np.empty((n_entries, 6)), np.zeros((n_rows, 3))  # scale, least and most
-    seen, slots, idle = (
-        np.zeros(n_rows, np.int64),
-        np.empty(n_rows, np.int64),
-        np.empty(n_rows, np.int64),
-    )
+    seen = np.zeros(n_rows, np.int64)
+    slots, idle = np.empty_like(seen), np.empty_like(seen)
     ends, n_slots, n_idle = np.ones(len(order), np.bool_), 0, 0
     for column in order[::-1]:
         entries = range(columns.start[column], columns.start[column + 1])
@@ -107,51 +104,52 @@ def _planned(program: Program, columns: Columns, order: np.ndarray) -> _Plan:
         for entry in entries:
             if opens[entry]:
                 idle[n_idle], n_idle = slot[entry], n_idle + 1
-    return _Plan(columns.start, slot, opens, ends, numbers, n_slots)
+    return _Steps(columns.start, slot, opens, ends, numbers, n_slots)
 
 
 @inlined
 def _values(
-    program: Program, plan: _Plan, column: int, states: np.ndarray, at: int
+    program: Program, steps: _Steps, column: int, states: np.ndarray, at: int
 ) -> tuple[float, float]:
     """The first value worth trying from a state, and how many there are."""
     least, most = program.lower[column], program.upper[column]
     if program.integral[column] and most - least <= 1:
         return least, most - least + 1
-    for entry in range(plan.start[column], plan.start[column + 1]):
-        total = 0.0 if plan.opens[entry] else states[at + plan.slot[entry]]
+    for entry in range(steps.start[column], steps.start[column + 1]):
+        total = 0.0 if steps.opens[entry] else states[at + steps.slot[entry]]
         if total != SETTLED:
-            weight = plan.numbers[entry, _WEIGHT]
-            by_floor = (plan.numbers[entry, _FLOOR] - total) / weight
-            by_ceiling = (plan.numbers[entry, _CEILING] - total) / weight
+            weight = steps.numbers[entry, _WEIGHT]
+            by_floor = (steps.numbers[entry, _FLOOR] - total) / weight
+            by_ceiling = (steps.numbers[entry, _CEILING] - total) / weight
             # A continuous value uses the tolerance only if it must, or errors would add up.
-            slack = (-0.5 if program.integral[column] else plan.numbers[entry, _SLACK]) / abs(
-                weight
-            )
+            slack = -0.5 if program.integral[column] else steps.numbers[entry, _SLACK]
+            slack /= abs(weight)
             share = 1.0 if program.integral[column] else 0.75
             least = max(least, (by_floor if weight > 0 else by_ceiling) + slack)
             most = min(most, (by_ceiling if weight > 0 else by_floor) - share * slack)
     if program.integral[column]:
         count = max(np.floor(most) - np.ceil(least) + 1, 0.0)
         # If no row stays open, all values lead to one state. The first may fail by rounding.
-        return np.ceil(least), min(count, 2.0) if plan.ends[column] else count
+        return np.ceil(least), min(count, 2.0) if steps.ends[column] else count
     if least == -np.inf:  # nothing bounds the column any more
         least = 0.0
     return min(least, most), 1.0  # if that is too little, a row says so
 
 
 @lean
-def _count_arcs(program: Program, plan: _Plan, column: int, here: np.ndarray, count: int) -> float:
+def _count_arcs(
+    program: Program, steps: _Steps, column: int, here: np.ndarray, count: int
+) -> float:
     total = 0.0
     for state in range(count):
-        total += _values(program, plan, column, here, state * plan.n_slots)[1]
+        total += _values(program, steps, column, here, state * steps.n_slots)[1]
     return total
 
 
 @lean
 def _fill(
     program: Program,
-    plan: _Plan,
+    steps: _Steps,
     column: int,
     here: np.ndarray,
     below: np.ndarray,
@@ -161,14 +159,14 @@ def _fill(
     n_arcs: int,
 ) -> int:
     """Write the next layer's states, its end `starts[2]` and the arcs into it."""
-    width, count = plan.n_slots, 0
+    width, count = steps.n_slots, 0
     table[:] = 0
     for state in range(starts[1] - starts[0]):
-        first, n_values = _values(program, plan, column, here, state * width)
+        first, n_values = _values(program, steps, column, here, state * width)
         for step in range(signed(n_values)):
             for slot in range(width):
                 below[unsigned(count * width + slot)] = here[unsigned(state * width + slot)]
-            if _advance(plan, column, first + step, below, count * width):
+            if _advance(steps, column, first + step, below, count * width):
                 child = _number(below, width, count, table)
                 count += child == count
                 arcs[n_arcs, 0], arcs[n_arcs, 1] = starts[0] + state, starts[1] + child
@@ -178,12 +176,12 @@ def _fill(
 
 
 @inlined
-def _advance(plan: _Plan, column: int, value: float, states: np.ndarray, at: int) -> bool:
+def _advance(steps: _Steps, column: int, value: float, states: np.ndarray, at: int) -> bool:
     """Add a column's value to the state at `at`. False if some row can then no longer hold."""
-    numbers = plan.numbers
-    for entry in range(unsigned(plan.start[column]), unsigned(plan.start[column + 1])):
-        place = unsigned(at + plan.slot[entry])
-        total = 0.0 if plan.opens[entry] else states[place]
+    numbers = steps.numbers
+    for entry in range(unsigned(steps.start[column]), unsigned(steps.start[column + 1])):
+        place = unsigned(at + steps.slot[entry])
+        total = 0.0 if steps.opens[entry] else states[place]
         if total != SETTLED:
             total += np.rint(numbers[entry, _WEIGHT] * value)
             if not numbers[entry, _FLOOR] <= total <= numbers[entry, _CEILING]:

@@ -22,22 +22,22 @@ Oracle = Callable[[SpaceBatch, np.ndarray, list[int]], Argmax]  # with the examp
 
 
 class Face:
-    """One example's active structures. They are affinely independent."""
+    """One example's active structures, which are affinely independent vertices of the hull."""
 
     def __init__(self, scores: np.ndarray, first: np.ndarray) -> None:
         self._target = np.where(scores > -np.inf, scores, 0.0)
-        self._structures, self._weights = first[None].astype(np.float64), np.ones(1)
-        self._gram = self._structures @ self._structures.T
-        self.h = self._structures[0]
+        self._vertices, self._weights = first[None].astype(np.float64), np.ones(1)
+        self._gram = self._vertices @ self._vertices.T
+        self.h = self._vertices[0]
 
-    def admit(self, structure: np.ndarray) -> bool:
+    def admit(self, vertex: np.ndarray) -> bool:
         """Move h towards a structure. False if that gains nothing."""
-        terms = (structure - self.h) * (self._target - self.h)
-        overlaps, size = self._structures @ structure, np.count_nonzero(structure)
+        terms = (vertex - self.h) * (self._target - self.h)
+        overlaps, size = self._vertices @ vertex, np.count_nonzero(vertex)
         is_known = ((overlaps == size) & (self._gram.diagonal() == size)).any()
         if is_known or terms.sum() <= _GAP * (1 + np.abs(terms).sum()):
             return False
-        self._structures = np.concatenate([self._structures, structure[None]])
+        self._vertices = np.concatenate([self._vertices, vertex[None]])
         self._gram = np.block([[self._gram, overlaps[:, None]], [overlaps[None], size]])
         weights = np.append(self._weights, 0.0)
         while (nearest := self._nearest_in_plane()).min() <= 0:
@@ -45,9 +45,9 @@ class Face:
             steps = weights[falling] / np.maximum(weights - nearest, 1e-300)[falling]
             kept = np.arange(len(weights)) != falling[steps.argmin()]
             weights = np.maximum(weights + steps.min() * (nearest - weights), 0)[kept]
-            self._structures, self._gram = self._structures[kept], self._gram[np.ix_(kept, kept)]
+            self._vertices, self._gram = self._vertices[kept], self._gram[np.ix_(kept, kept)]
         self._weights = nearest
-        self.h = np.clip(self._structures[0] + nearest[1:] @ self._edges(), 0, 1)
+        self.h = np.clip(self._vertices[0] + nearest[1:] @ self._edges(), 0, 1)
         return True
 
     def project(self, direction: np.ndarray) -> np.ndarray:
@@ -56,10 +56,10 @@ class Face:
 
     def _edges(self) -> np.ndarray:
         """Parts that all structures share are zero here, so that their scores may be huge."""
-        return self._structures[1:] - self._structures[0]
+        return self._vertices[1:] - self._vertices[0]
 
     def _nearest_in_plane(self) -> np.ndarray:
-        others = self._in_edges(self._target - self._structures[0])
+        others = self._in_edges(self._target - self._vertices[0])
         return np.append(1 - others.sum(), others)
 
     def _in_edges(self, vector: np.ndarray) -> np.ndarray:
@@ -81,14 +81,14 @@ def nearest(spaces: SpaceBatch, scores: np.ndarray, solve: Oracle, max_steps: in
     scores = spaces.masked(scores)
     if not are_ordinary(scores):  # a huge score would absorb h
         scores = shrunk(scores, spaces.offsets)
-    own, optimal = spaces.split(scores), np.ones(len(spaces), bool)
-    faces = list(map(Face, own, spaces.split(first.h)))
+    targets, optimal = spaces.split(scores), np.ones(len(spaces), bool)
+    faces = list(map(Face, targets, spaces.split(first.h)))
     open_ = np.flatnonzero(first.found).tolist()
     for _ in range(max_steps):
         if not open_:
             break
         batch = SpaceBatch.of([spaces[k] for k in open_])
-        best = solve(batch, np.concatenate([own[k] - faces[k].h for k in open_]), open_)
+        best = solve(batch, np.concatenate([targets[k] - faces[k].h for k in open_]), open_)
         optimal[open_] = best.routes != Route.UNPROVEN
         open_ = [k for k, h in zip(open_, batch.split(best.h), strict=True) if faces[k].admit(h)]
     optimal[open_] = False

@@ -1,32 +1,61 @@
-"""Soft spaces: solve each alternative as an example of its own, and keep the best."""
-
-from collections.abc import Callable
+"""The engine for a union of spaces, as under soft rules: each alternative is solved apart."""
 
 import numpy as np
 
-from lclr_torch.solvers.outcome import Argmax
+from lclr_torch.diagrams.cache import diagram_with_mask
+from lclr_torch.diagrams.unions import united
+from lclr_torch.solvers.by_diagram import sums_over
+from lclr_torch.solvers.engine import SOLVERS, Attempt, Engine, Formula, Outline, Refusal
+from lclr_torch.solvers.outcome import FOUND, PROVEN, Route
+from lclr_torch.solvers.plan import register, route, solve
+from lclr_torch.solvers.routing import Routing
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.soft import alternatives_of
+from lclr_torch.spaces.space import Space
+
+_SLOWEST_LAST = "kernel", "diagram", "highs"
 
 
-def best_alternatives(
-    spaces: SpaceBatch, scores: np.ndarray, solve: Callable[[SpaceBatch, np.ndarray], Argmax]
-) -> Argmax:
-    """A tie goes to the earlier alternative. The route is the slowest that any took."""
-    options = [
-        (k, alternative) for k, space in enumerate(spaces) for alternative in alternatives_of(space)
-    ]
-    starts = spaces.offsets
-    own = [scores[starts[k] : starts[k] + alternative.space.n_parts] for k, alternative in options]
-    plain = SpaceBatch.of(alternative.space for _, alternative in options)
-    solved = solve(plain, np.concatenate([*own, scores[:0]]))
+class Alternatives(Engine):
+    rank, solvers, route = 0, SOLVERS, Route.KERNEL
+    has_sums = sums_by_example = True
 
-    argmax, values = Argmax.blank(spaces), np.full(len(spaces), -np.inf)
-    for number, (k, alternative) in enumerate(options):
-        chosen = solved.h[plain.offsets[number] : plain.offsets[number + 1]]
-        h, span = np.concatenate([chosen, alternative.waived]), slice(starts[k], starts[k + 1])
-        argmax.routes[k] = max(argmax.routes[k], solved.routes[number])
-        if solved.found[number] and (value := scores[span][h].sum()) > values[k]:
-            argmax.h[span], values[k] = h, value
-    argmax.found[:] = values > -np.inf
-    return argmax
+    def applies(self, outline: Outline) -> bool:
+        return outline.is_union
+
+    def argmax(self, attempt: Attempt, examples: np.ndarray) -> None:
+        """A tie goes to the earlier alternative. The route is the slowest that any took."""
+        spaces, scores, routes = attempt.spaces, attempt.scores, attempt.routes
+        options = [(k, each) for k in examples.tolist() for each in alternatives_of(spaces[k])]
+        plain = SpaceBatch.of(each.space for _, each in options)
+        copies = [scores[spaces.span(k)][: each.space.n_parts] for k, each in options]
+        solved = solve(plain, plain.masked(np.concatenate([*copies, scores[:0]])), attempt.settings)
+
+        values = np.full(len(spaces), -np.inf)
+        for number, (k, each) in enumerate(options):
+            h, span = np.concatenate([solved.h[plain.span(number)], each.waived]), spaces.span(k)
+            routes[k] = max(routes[k], solved.routes[number])
+            if solved.found[number] and (value := scores[span][h].sum()) > values[k]:
+                attempt.h[span], values[k] = h, value
+        found = values > -np.inf
+        attempt.status[found] = np.where(routes[found] == Route.UNPROVEN.value, FOUND, PROVEN)
+
+    def routing(self, space: Space, solver: str) -> Routing:
+        routings = [route(each.space, solver) for each in alternatives_of(space)]
+        if not routings:
+            return Routing("kernel", "it has no structure, and so there is nothing to solve")
+        name, reason = max(routings, key=lambda routing: _SLOWEST_LAST.index(routing.name))
+        return Routing(
+            name, f"each choice of soft rules is solved apart; for the slowest, {reason}"
+        )
+
+    def sums(self, space: Space, max_nodes: int) -> Formula | Refusal:
+        members = []
+        for each in alternatives_of(space):
+            if isinstance(diagram := diagram_with_mask(each.space, max_nodes), Refusal):
+                return diagram
+            members.append((diagram, each.waived))
+        return sums_over(united(members, space.n_parts))
+
+
+register(None, Alternatives())

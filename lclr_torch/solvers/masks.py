@@ -13,6 +13,7 @@ from math import frexp, ldexp
 
 import numpy as np
 
+from lclr_torch.solvers.tolerance import largest_size
 from lclr_torch.support.jit import compiled, internal, lean, summing
 
 _LARGE = 1e4  # the smallest mask in common use; that of float16 is 65,504
@@ -40,10 +41,11 @@ def rewrite(scores: np.ndarray, offsets: np.ndarray, may_forbid: bool, margin: f
     """
     forbidden = np.zeros(len(offsets) - 1, np.bool_)
     for example in range(len(forbidden)):
-        own = scores[offsets[example] : offsets[example + 1]]
-        forbidden[example] = may_forbid and _forbid_masks(own)
-        if not forbidden[example]:
-            _shrink(own, margin)
+        example_scores = scores[offsets[example] : offsets[example + 1]]
+        if may_forbid and _forbid_masks(example_scores):
+            forbidden[example] = True
+        else:
+            _shrink(example_scores, margin)
     return forbidden
 
 
@@ -52,11 +54,11 @@ def totals(scores: np.ndarray, h: np.ndarray, offsets: np.ndarray) -> np.ndarray
     """scores · h of each example."""
     sums = np.zeros(len(offsets) - 1)
     for example in range(len(sums)):
-        own = slice(offsets[example], offsets[example + 1])
-        own_scores, own_h, total = scores[own], h[own], 0.0
-        for part in range(len(own_h)):
-            score = own_scores[part]
-            total += score if own_h[part] else 0.0
+        span = slice(offsets[example], offsets[example + 1])
+        example_scores, example_h, total = scores[span], h[span], 0.0
+        for part in range(len(example_h)):
+            score = example_scores[part]
+            total += score if example_h[part] else 0.0
         sums[example] = total
     return sums
 
@@ -124,9 +126,7 @@ def _shrink(scores: np.ndarray, margin: float) -> None:
 @lean
 def _unit(scores: np.ndarray) -> float:
     """What the largest scores are near multiples of, if it outweighs all that is left; else 0."""
-    largest, unit, rests = 0.0, np.inf, 0.0
-    for score in scores:
-        largest = max(largest, abs(score) if score > -np.inf else 0.0)
+    largest, unit, rests = largest_size(scores), np.inf, 0.0
     if largest < _LARGE:
         return 0.0
     for score in scores:

@@ -1,41 +1,29 @@
 """A batch of scores in, exact sums over all structures out, under P(h) ∝ exp(scores · h)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from time import monotonic
 from typing import Any
 
 import numpy as np
 
-from lclr_torch.diagrams.cache import (
-    Budget,
-    Found,
-    NoDiagram,
-    diagram_of,
-    groups_of,
-    with_mask,
-)
-from lclr_torch.diagrams.sums import OVER_A_DIAGRAM
-from lclr_torch.diagrams.unions import united
+from lclr_torch.diagrams.cache import key_of
 from lclr_torch.errors import UnsupportedError
 from lclr_torch.solvers import masks
 from lclr_torch.solvers.checks import check_scores, infeasible
-from lclr_torch.solvers.kernels import dispatch  # noqa: F401  (formulas register on import)
-from lclr_torch.solvers.kernels.interface import FORMULAS, SHORTCUTS, Formula, Summands
-from lclr_torch.solvers.notices import SlowSums
-from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.soft import SoftSpace, is_empty
-from lclr_torch.spaces.space import Space
+from lclr_torch.solvers.engine import Engine, Formula, chunks
+from lclr_torch.solvers.notices import SlowNotices
+from lclr_torch.solvers.plan import load_engines, plan
+from lclr_torch.spaces.batch import SpaceBatch, Summands
+from lclr_torch.spaces.soft import is_empty
 
 MAX_NODES = 2_000_000
-_EXAMPLES_PER_CALL = 64  # between two chances to answer Ctrl-C
 _NOTHING = np.zeros(0, bool)
-_slow = SlowSums()
+_notices = SlowNotices()
+load_engines()
 
-# The examples that share a diagram, with one of their spaces.
-Groups = list[tuple[Space, np.ndarray]]
-Job = tuple[Formula, Any, np.ndarray]  # with what it takes first, and the examples
+Use = Callable[[Formula, np.ndarray], np.ndarray]  # takes examples, and returns those that are left
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,15 +56,9 @@ class Sums:
         scores = self.spaces.masked(scores)
         batch = self._summands(scores)
         log_z, marginals = np.zeros(len(self.spaces)), np.zeros(len(scores))
-        left = []
-        for space, group in self._groups:
-            if shortcut := SHORTCUTS.get(type(structure := _plain_structure(space))):
-                group = shortcut(structure.spec, batch, group, log_z, marginals)
-            left.append((space, group))
-        for formula, form, examples in self._jobs(left):
-            formula.partition(form, batch, examples, log_z, marginals)
-        for example in (log_z == -np.inf).nonzero()[0].tolist() if self.strict else ():
-            if not is_empty(self.spaces[example]):
+        self._add_up("partition", batch, log_z, marginals)
+        for example in (log_z == -np.inf).nonzero()[0].tolist():
+            if self.strict and not is_empty(self.spaces[example]):
                 raise infeasible(self.ids[example])
         large = np.zeros(len(log_z))
         if batch.scores is not scores and marginals[batch.scores != scores].any():
@@ -90,28 +72,27 @@ class Sums:
         """Cov(h, h) · direction: how the marginals change along it, by default along the scores."""
         batch, product = self._summands(self.spaces.masked(scores)), np.zeros(len(scores))
         direction = batch.scores if direction is None else direction
-        for formula, form, examples in self._jobs(self._groups):
-            formula.covariance(form, batch, examples, direction, product)
+        self._add_up("covariance", batch, direction, product)
         return product
 
     def entropy(self, scores: np.ndarray) -> np.ndarray:
         batch, entropy = self._summands(self.spaces.masked(scores)), np.zeros(len(self.spaces))
-        for formula, form, examples in self._jobs(self._groups):
-            formula.entropy(form, batch, examples, entropy)
+        self._add_up("entropy", batch, entropy)
         return entropy
 
     def sample(self, scores: np.ndarray, count: int, *, seed: int) -> np.ndarray:
         """bool (count, parts)"""
         batch, rng = self._summands(self.spaces.masked(scores)), np.random.default_rng(seed)
         h = np.zeros((count, len(scores)), bool)
-        for formula, form, examples in self._jobs(self._groups):
-            formula.sample(form, batch, examples, rng, h)
+        self._add_up("sample", batch, rng, h)
         return h
 
+    def refusal(self) -> str:
+        """Which example has no exact distribution, and why. Empty if all have one."""
+        return self._follow_plans(lambda formula, examples: examples[:0])
+
     def check(self) -> None:
-        """Raise `UnsupportedError` if a space has neither a formula nor a diagram."""
-        for _ in self._jobs(self._groups):
-            pass
+        self._raise(self.refusal())
 
     def _summands(self, scores: np.ndarray) -> Summands:
         offsets = self.spaces.offsets
@@ -120,48 +101,51 @@ class Sums:
             scores = masks.shrunk(scores, offsets)
         return Summands(scores, offsets, _NOTHING if self.required is None else self.required)
 
-    @cached_property
-    def _groups(self) -> Groups:
-        return groups_of(self.spaces, np.arange(len(self.spaces)))
-
-    def _jobs(self, groups: Groups) -> Iterator[Job]:
-        """One at a time, so that the diagrams need not all be in memory at once."""
+    def _add_up(self, query: str, batch: Summands, *arguments: Any) -> None:
+        """Call the function of `Formula` that is named, for every example."""
         began = monotonic()
-        for space, group in groups:
-            for formula, form, examples in self._formulas(space, group) if len(group) else ():
-                for start in range(0, len(examples), _EXAMPLES_PER_CALL):
-                    _slow.check(began, partial("adding up the structures of {}".format, space))
-                    yield formula, form, examples[start : start + _EXAMPLES_PER_CALL]
 
-    def _formulas(self, space: Space, group: np.ndarray) -> Iterator[Job]:
-        budget = Budget.of(self.max_nodes)
-        if type(structure := _plain_structure(space)) in FORMULAS:
-            yield FORMULAS[type(structure)], structure.spec, group
-        elif not isinstance(shared := diagram_of(space, budget), NoDiagram):
-            yield OVER_A_DIAGRAM, shared, group
-        else:
-            for example in group:
-                if isinstance(own := _own_diagram(self.spaces[example], budget), NoDiagram):
-                    raise UnsupportedError(
-                        f"example {self.ids[example]} has no exact distribution: {own.reason}. "
-                        f"max_nodes={self.max_nodes:_} limits a diagram; lclr.SparseMAP and "
-                        "lclr.PerturbedILP need only the argmax"
-                    )
-                yield OVER_A_DIAGRAM, own, np.array([example])
+        def use(formula: Formula, examples: np.ndarray) -> np.ndarray:
+            if (function := getattr(formula, query)) is None:
+                return examples
+            space, left = self.spaces[examples[0]], examples[:0]
+            for some in chunks(examples, formula.examples_per_call):
+                _notices.check(began, lambda: f"adding up the structures of {space}")
+                if (passed_on := function(formula.form, batch, some, *arguments)) is not None:
+                    left = np.concatenate([left, passed_on])
+            return left
 
+        self._raise(self._follow_plans(use))
 
-def _plain_structure(space: Space) -> Any:
-    """None unless nothing but a mask narrows it."""
-    return space.structure if space.added is None and not space.separators else None
+    def _raise(self, refusal: str) -> None:
+        if refusal:
+            raise UnsupportedError(
+                f"{refusal}. max_nodes={self.max_nodes:_} limits a diagram; lclr.SparseMAP and "
+                "lclr.PerturbedILP need only the argmax"
+            )
 
+    @cached_property
+    def _groups(self) -> list[np.ndarray]:
+        return self.spaces.groups(key_of)
 
-def _own_diagram(space: Space, budget: Budget) -> Found:
-    """A diagram for one example alone. Its mask may make it fit where the shared one does not."""
-    if not isinstance(space, SoftSpace):
-        return diagram_of(with_mask(space), budget)
-    members = []
-    for alternative in space.alternatives:
-        if isinstance(found := _own_diagram(alternative.space, budget), NoDiagram):
-            return found
-        members.append((found, alternative.waived))
-    return united(members, space.n_parts)
+    def _follow_plans(self, use: Use) -> str:
+        """Returns the first refusal. The diagrams need not all be in memory at once."""
+        for examples in self._groups:
+            if refusal := self._ask_in_turn(plan(self.spaces[examples[0]]), use, examples, ""):
+                return refusal
+        return ""
+
+    def _ask_in_turn(
+        self, engines: Sequence[Engine], use: Use, examples: np.ndarray, reason: str
+    ) -> str:
+        if not engines:
+            return f"example {self.ids[examples[0]]} has no exact distribution: {reason}"
+        for group in chunks(examples, 1) if engines[0].sums_by_example else [examples]:
+            answer = engines[0].sums(self.spaces[group[0]], self.max_nodes)
+            if isinstance(answer, Formula):
+                group = use(answer, group)
+            else:
+                reason = answer
+            if len(group) and (refusal := self._ask_in_turn(engines[1:], use, group, reason)):
+                return refusal
+        return ""

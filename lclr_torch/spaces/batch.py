@@ -1,10 +1,11 @@
 """The spaces of a batch as flat arrays, so that Python works only for each distinct space."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,14 @@ class BlockLayout:
     @cached_property
     def sizes(self) -> np.ndarray:
         return self.shapes.prod(axis=1)
+
+
+class Summands(NamedTuple):
+    """A batch as flat arrays, for the sums over its structures."""
+
+    scores: np.ndarray
+    offsets: np.ndarray
+    required: np.ndarray  # bool (parts,): only structures with these parts count; or empty
 
 
 class SpaceBatch(Sequence[Space]):
@@ -84,11 +93,19 @@ class SpaceBatch(Sequence[Space]):
         """The masks in flat order, or None if no space has one."""
         if not [space for space in self.distinct if space.allowed is not None]:
             return None
-        masks = [
-            np.ones(space.n_parts, bool) if space.allowed is None else space.allowed
-            for space in self.distinct
-        ]
+        masks = [space.mask for space in self.distinct]
         return np.concatenate([masks[number] for number in self.index.tolist()] or [masks[0][:0]])
+
+    @cached_property
+    def has_rows(self) -> np.ndarray:
+        """(batch,) bool: whether rows were declared, beside those of a structure."""
+        return np.array([space.added is not None for space in self.distinct], bool)[self.index]
+
+    @cached_property
+    def specs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The `spec` of every distinct space, end to end, and where each example's starts."""
+        specs = [space.spec for space in self.distinct]
+        return np.concatenate(specs), starts_of(specs)[self.index]
 
     @cached_property
     def layouts(self) -> dict[str, BlockLayout]:
@@ -99,6 +116,25 @@ class SpaceBatch(Sequence[Space]):
     def masked(self, scores: np.ndarray) -> np.ndarray:
         """Flat scores with −inf for each part that its space forbids."""
         return scores if self.allowed is None else np.where(self.allowed, scores, -np.inf)
+
+    def groups(
+        self, key: Callable[[Space], Hashable], examples: np.ndarray | None = None
+    ) -> list[np.ndarray]:
+        """The examples, by default all, in groups whose spaces have the same key."""
+        examples = np.arange(len(self)) if examples is None else examples
+        if len(self.distinct) > 1:
+            numbers = self.index[examples]
+            keys = {n: key(self.distinct[n]) for n in np.bincount(numbers).nonzero()[0].tolist()}
+            if len(set(keys.values())) > 1:
+                groups = defaultdict(list)
+                for example, number in zip(examples.tolist(), numbers.tolist(), strict=True):
+                    groups[keys[number]].append(example)
+                return list(map(np.array, groups.values()))
+        return [examples] if len(examples) else []
+
+    def span(self, example: int) -> slice:
+        """Where an example lies in a flat vector."""
+        return slice(self.offsets[example], self.offsets[example + 1])
 
     def split(self, flat: np.ndarray) -> list[np.ndarray]:
         """Views of a flat vector, example by example."""
@@ -115,14 +151,14 @@ class SpaceBatch(Sequence[Space]):
         return len(self), *self.layouts[block].largest
 
     def _layout(self, name: str, places: list[dict[str, bytes]]) -> BlockLayout:
-        rows = [place.get(name, b"") for place in places]
-        widths = set(map(len, rows)) - {0}
+        records = [place.get(name, b"") for place in places]
+        widths = set(map(len, records)) - {0}
         if len(widths) > 1:
             ranks = sorted(len(s.blocks[name]) for s in self.distinct if name in s.blocks)
             raise LCLRError(f"the block {name!r} has {ranks[0]} axes, but {ranks[-1]} elsewhere")
         absent = bytes(widths.pop())
-        table = np.frombuffer(b"".join([row or absent for row in rows]), np.int64)
-        table = table.reshape(len(rows), -1)  # the start, the size, and then the shape
+        table = np.frombuffer(b"".join([record or absent for record in records]), np.int64)
+        table = table.reshape(len(records), -1)  # the start, the size, and then the shape
         largest = tuple(table.max(axis=0).tolist()[2:])
         shapes = table[:, 2:] if largest else table[:, 1:]
         starts = self.offsets[:-1] + table[:, 0].take(self.index)
@@ -142,6 +178,6 @@ def offsets_of(sizes: np.ndarray) -> np.ndarray:
     return offsets
 
 
-def starts_of(groups: Sequence[Sequence]) -> np.ndarray:
+def starts_of(groups: Sequence[Sized]) -> np.ndarray:
     """Where each group starts, when they are laid end to end."""
     return offsets_of(np.fromiter(map(len, groups), np.int64, len(groups)))[:-1]

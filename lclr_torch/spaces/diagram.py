@@ -28,8 +28,8 @@ class Diagram(NamedTuple):
 
 
 @inlined
-def put(children: np.ndarray, row: int, low: int, left: int, right: int) -> None:
-    children[row, LOW], children[row, LEFT], children[row, RIGHT] = low, left, right
+def put(children: np.ndarray, k: int, low: int, left: int, right: int) -> None:
+    children[k, LOW], children[k, LEFT], children[k, RIGHT] = low, left, right
 
 
 @compiled
@@ -37,23 +37,23 @@ def trimmed(diagram: Diagram) -> Diagram:
     """Without the nodes that no structure uses."""
     children, first = diagram.children, diagram.first
     same = np.arange(first + len(children)).astype(np.uint32)  # a node with the same structures
-    for row in range(len(children)):
-        if same[children[row, LEFT]] == FALSE or same[children[row, RIGHT]] == FALSE:
-            same[first + row] = same[children[row, LOW]]
+    for k in range(len(children)):
+        if same[children[k, LEFT]] == FALSE or same[children[k, RIGHT]] == FALSE:
+            same[first + k] = same[children[k, LOW]]
     used, n_used = np.zeros(len(same), np.bool_), 0
     used[same[diagram.root]] = True
-    for row in range(len(children) - 1, -1, -1):
-        if used[first + row]:
+    for k in range(len(children) - 1, -1, -1):
+        if used[first + k]:
             n_used += 1
             for side in range(3):
-                used[same[children[row, side]]] = True
+                used[same[children[k, side]]] = True
     kept, n_kept = np.empty((n_used, 3), np.uint32), 0
-    for row in range(len(children)):  # `same` now takes the new numbers
-        if used[first + row]:
+    for k in range(len(children)):  # `same` now takes the new numbers
+        if used[first + k]:
             for side in range(3):
-                kept[n_kept, side] = same[children[row, side]]
-            same[first + row] = first + n_kept
+                kept[n_kept, side] = same[children[k, side]]
+            same[first + k] = first + n_kept
             n_kept += 1
         else:
-            same[first + row] = same[children[row, LOW]]
+            same[first + k] = same[children[k, LOW]]
     return Diagram(kept, first, signed(same[diagram.root]))

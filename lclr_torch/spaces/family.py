@@ -52,23 +52,23 @@ class Family:
     def __init__(
         self, variables: Sequence[cp.Variable], constraints: Iterable[cp.Constraint] = ()
     ) -> None:
-        listed: list = list(variables) if isinstance(variables, list | tuple) else [variables]
+        listed = compiler.listed_variables(variables)
         blocks, constraints = compiler.blocks_of(listed), compiler.checked_constraints(constraints)
         self._base = Space(blocks).replace(auxiliaries=auxiliaries_of(listed, constraints))
         with using_cvxpy():
             problem = compiler.numbered_problem(listed, constraints, keep_parameters=True)
             parameters = _checked_parameters(problem)
             self._compile(problem, parameters)
-        self._shapes = {own.name(): own.shape for own in parameters}
-        self._ranges = {own.name(): [*filter(own.attributes.get, _RANGES)] for own in parameters}
-        self._defaults = {own.name(): deepcopy(own.value) for own in parameters}
+        self._shapes = {p.name(): p.shape for p in parameters}
+        self._ranges = {p.name(): [key for key in _RANGES if p.attributes[key]] for p in parameters}
+        self._defaults = {p.name(): deepcopy(p.value) for p in parameters}
 
     def __call__(self, /, **values: Any) -> Space:
         """The space for these values of the parameters: numbers, arrays or tensors, by name."""
         if unknown := values.keys() - self._shapes.keys():
             raise LCLRError(f"there is no parameter {min(unknown)!r}, only {list(self._shapes)}")
-        own = [self._checked(name, values.get(name, self._defaults[name])) for name in self._shapes]
-        entries = self._map @ np.concatenate([*own, (1.0,)])
+        inputs = [self._checked(name, value) for name, value in (self._defaults | values).items()]
+        entries = self._map @ np.concatenate([*inputs, (1.0,)])
         coefficient, upper = entries[: len(self._rows.column)], entries[len(self._rows.column) :]
         lower = np.where(self._is_equality, upper, -np.inf)
         rows = self._rows._replace(coefficient=coefficient, row_lower=lower, row_upper=upper)
@@ -110,7 +110,7 @@ class Family:
         target[~is_bound] = entry
         values = np.where(is_bound, tensor.data, -tensor.data)
         shape = len(cells) + n_rows, tensor.shape[1]
-        inputs = [compiled.param_id_to_col[own.id] + np.arange(own.size) for own in parameters]
+        inputs = [compiled.param_id_to_col[p.id] + np.arange(p.size) for p in parameters]
         self._map = sparse.csr_array((values, (target, tensor.col)), shape)[
             :, np.concatenate([*inputs, [shape[1] - 1]])
         ]
@@ -122,13 +122,13 @@ class Family:
 
 def _checked_parameters(problem: cp.Problem) -> list[cp.Parameter]:
     parameters = problem.parameters()
-    names = [own.name() for own in parameters]
-    for own in parameters:
-        if names.count(own.name()) > 1:
-            raise LCLRError(f"two parameters are named {own.name()!r}")
-        for attribute, setting in own.attributes.items():
+    names = [parameter.name() for parameter in parameters]
+    for name, parameter in zip(names, parameters, strict=True):
+        if names.count(name) > 1:
+            raise LCLRError(f"two parameters are named {name!r}")
+        for attribute, setting in parameter.attributes.items():
             if setting is not False and setting is not None and attribute not in _RANGES:
-                raise LCLRError(f"a Family takes no parameter with {attribute}, as {own.name()!r}")
+                raise LCLRError(f"a Family takes no parameter with {attribute}, as {name!r}")
     for constraint in problem.constraints:
         if constraint.is_dcp() and not constraint.is_dcp(dpp=True):
             raise LCLRError(

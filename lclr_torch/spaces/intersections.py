@@ -8,7 +8,6 @@ import numpy as np
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.declaring.matrices import array_of
 from lclr_torch.spaces.program import Program, program_from, unconstrained
-from lclr_torch.spaces.soft import SoftSpace
 from lclr_torch.spaces.space import Space
 
 
@@ -26,7 +25,7 @@ def masked(space: Space, masks: Mapping[str, Any]) -> Space:
 
 def intersection(space: Space, other: Space) -> Space:
     """`other` may have only some of the blocks, in any order."""
-    if isinstance(other, SoftSpace):
+    if other.alternatives is not None:
         raise LCLRError("a space with soft rules cannot narrow another")
     for name, shape in other.blocks.items():
         _check_block(space, name, shape)
@@ -43,21 +42,20 @@ def intersection(space: Space, other: Space) -> Space:
     def narrow(plain: Space) -> Space:
         known = {rule.digest for rule in plain.rules}
         for program in programs:
-            own = program if is_same else _moved(program, places, plain.n_parts)
-            plain = plain if own.digest in known else plain.within(own)
+            moved = program if is_same else _moved(program, places, plain.n_parts)
+            plain = plain if moved.digest in known else plain.within(moved)
         for separate in separators:
             plain = plain if separate in plain.separators else plain.lazily(separate)
         return plain
 
     allowed = np.ones(space.n_parts, bool)
-    allowed[places] = True if other.allowed is None else other.allowed
+    allowed[places] = other.mask
     return _allowing(space.narrowed(narrow), allowed)
 
 
 def _allowing(space: Space, allowed: np.ndarray) -> Space:
     def narrow(plain: Space) -> Space:
-        own = allowed[: plain.n_parts]
-        return plain.replace(allowed=own if plain.allowed is None else own & plain.allowed)
+        return plain.replace(allowed=allowed[: plain.n_parts] & plain.mask)
 
     return space if allowed.all() else space.narrowed(narrow)
 

@@ -24,10 +24,10 @@ def without(space: Space, h: np.ndarray) -> Space:
     """Every structure but the flat, boolean h. One that only waives other rules counts as h."""
 
     def narrow(plain: Space) -> Space:
-        own, structure = h[: plain.n_parts], plain.structure
-        if structure is not None and (group := structure.part_groups()) is not None:
-            return _by_first_difference(plain, own, group)
-        row = np.where(own, 1, -1) if structure is None else structure.exclusion_row(own)
+        chosen, structure = h[: plain.n_parts], plain.structure
+        if (group := plain.part_groups()) is not None:
+            return _by_first_difference(plain, chosen, group)
+        row = np.where(chosen, 1, -1) if structure is None else structure.exclusion_row(chosen)
         return plain.within(program_from(row[None], -np.inf, np.sum(row > 0) - 1))
 
     return space.narrowed(narrow)
@@ -35,7 +35,7 @@ def without(space: Space, h: np.ndarray) -> Space:
 
 def _by_first_difference(space: Space, h: np.ndarray, group: np.ndarray) -> Space:
     """Lawler's partition: a mask for each group in which a structure may first differ from h."""
-    allowed = np.ones(space.n_parts, bool) if space.allowed is None else space.allowed
+    allowed = space.mask
     if not h.any() or not allowed[h].all():
         return space
     masks = (

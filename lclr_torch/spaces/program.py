@@ -1,5 +1,6 @@
 """The compiled form of a constraint system: sparse rows and column bounds."""
 
+from collections.abc import Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -75,26 +76,26 @@ def program_from(
     )
 
 
-def unconstrained(n_parts: int) -> Program:
-    """The program that allows every 0/1 vector."""
-    return program_from(np.empty((0, n_parts)), 0, 0)
+def unconstrained(n_parts: int, *, lower: ArrayLike = 0.0, upper: ArrayLike = 1.0) -> Program:
+    """The program with no rows, which allows every 0/1 vector within these bounds."""
+    return program_from(np.empty((0, n_parts)), 0, 0, lower=lower, upper=upper)
 
 
-def intersect(first: Program, second: Program, n_parts: int) -> Program:
-    """Both systems at once: they share the parts, and each keeps its auxiliary variables."""
-    shift = np.int32(len(first.lower) - n_parts)
-    lower = np.concatenate([first.lower, second.lower[n_parts:]])
-    upper = np.concatenate([first.upper, second.upper[n_parts:]])
-    integral = np.concatenate([first.integral, second.integral[n_parts:]])
-    np.maximum(lower[:n_parts], second.lower[:n_parts], out=lower[:n_parts])
-    np.minimum(upper[:n_parts], second.upper[:n_parts], out=upper[:n_parts])
-    return Program(
-        np.concatenate([first.start, second.start[1:] + first.start[-1]]),
-        np.concatenate([first.column, second.column + shift * (second.column >= n_parts)]),
-        np.concatenate([first.coefficient, second.coefficient]),
-        np.concatenate([first.row_lower, second.row_lower]),
-        np.concatenate([first.row_upper, second.row_upper]),
-        lower,
-        upper,
-        integral,
-    )
+def intersect(programs: Sequence[Program], n_parts: int) -> Program:
+    """All systems at once: they share the parts, and each keeps its auxiliary variables."""
+    first, *others = programs
+    if not others:
+        return first
+    pieces, n_entries, n_auxiliaries = [first], len(first.column), len(first.lower) - n_parts
+    for other in others:
+        column = other.column + np.int32(n_auxiliaries) * (other.column >= n_parts)
+        rows = other.coefficient, other.row_lower, other.row_upper
+        columns = other.lower[n_parts:], other.upper[n_parts:], other.integral[n_parts:]
+        pieces.append(Program(other.start[1:] + n_entries, column, *rows, *columns))
+        n_entries += len(column)
+        n_auxiliaries += len(other.lower) - n_parts
+    joined = Program(*map(np.concatenate, zip(*pieces, strict=True)))
+    for other in others:
+        np.maximum(joined.lower[:n_parts], other.lower[:n_parts], out=joined.lower[:n_parts])
+        np.minimum(joined.upper[:n_parts], other.upper[:n_parts], out=joined.upper[:n_parts])
+    return joined

@@ -1,21 +1,15 @@
 """Spaces with rules that a structure may break, at a price."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.program import Program
-from lclr_torch.spaces.space import Separator, Space
+from lclr_torch.spaces.space import Alternative, Separator, Space
 
 WAIVE = "waive"
 NO_RULES = np.zeros(0, bool)
-
-
-class Alternative(NamedTuple):
-    space: Space  # without the block `waive`
-    waived: np.ndarray  # bool (rules,)
 
 
 class SoftSpace(Space):
@@ -30,9 +24,8 @@ class SoftSpace(Space):
 
     @classmethod
     def of(cls, base: Space, n_rules: int, alternatives: Sequence[Alternative]) -> "SoftSpace":
-        return cls(base.blocks | ({WAIVE: (n_rules,)} if n_rules else {})).replace(
-            alternatives=alternatives
-        )
+        blocks = base.blocks | {WAIVE: (n_rules,)} if n_rules else base.blocks
+        return cls(blocks).replace(alternatives=alternatives)
 
     def narrowed(self, narrow: Callable[[Space], Space]) -> Space:
         members = [
@@ -43,8 +36,9 @@ class SoftSpace(Space):
         return self.replace(alternatives=members)
 
     def length_axes(self, block: str) -> str:
-        is_known = self.alternatives and block != WAIVE
-        return self.alternatives[0].space.length_axes(block) if is_known else ""
+        if block == WAIVE or not self.alternatives:
+            return ""
+        return self.alternatives[0].space.length_axes(block)
 
     def within(self, program: Program) -> Space:
         raise LCLRError("a space with soft rules takes no further constraint; add it as a rule")
@@ -54,8 +48,8 @@ class SoftSpace(Space):
 
 
 def alternatives_of(space: Space) -> Sequence[Alternative]:
-    return space.alternatives if isinstance(space, SoftSpace) else [Alternative(space, NO_RULES)]
+    return [Alternative(space, NO_RULES)] if space.alternatives is None else space.alternatives
 
 
 def is_empty(space: Space) -> bool:
-    return isinstance(space, SoftSpace) and not space.alternatives
+    return not alternatives_of(space)

@@ -3,26 +3,30 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from weakref import ref
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lclr_torch.spaces.declaring.matrices import checked_blocks, checked_rows
-from lclr_torch.spaces.functions import check_function
+from lclr_torch.spaces.formulation import Blocks, Cut, Formulation
 from lclr_torch.spaces.locks import using_cvxpy
-from lclr_torch.spaces.program import Program, intersect, unconstrained
+from lclr_torch.spaces.program import FEASIBILITY, Program, intersect, unconstrained
+from lclr_torch.spaces.rows import satisfies
+from lclr_torch.support.checks import check_function
 from lclr_torch.support.html_grids import OPEN, captioned, grids_html
 
 if TYPE_CHECKING:
     import cvxpy as cp
 
-    from lclr_torch.spaces.structure import Structure
-
-Blocks = dict[str, tuple[int, ...]]
-Cut = tuple[Mapping[str, ArrayLike], float]  # coefficients by block, and an upper bound
 Separator = Callable[[dict[str, np.ndarray]], Iterable[Cut]]
+_NO_SPEC = np.empty(0, np.int64)
+
+
+class Alternative(NamedTuple):
+    space: "Space"  # without the block `waive`
+    waived: np.ndarray  # bool (rules,)
 
 
 # Not a dataclass: Lightning would take one apart, field by field, wherever a batch holds it.
@@ -38,15 +42,16 @@ class Space:
     """
 
     blocks: Blocks
-    structure: "Structure | None" = None
+    structure: Formulation | None = None
     added: Program | None = None  # what was declared in cvxpy, unless it is only a mask
     rules: tuple[Program, ...] = ()  # the same, declaration by declaration
     allowed: np.ndarray | None = None
     separators: tuple[Separator, ...] = ()  # of the rules that `lazily` added
     key: bytes = b""  # a digest of `rules`
     auxiliaries: tuple[ref, ...] = ()  # the cvxpy variables of `rules` that are no blocks
+    alternatives: Sequence[Alternative] | None = None  # of a union, such as a `SoftSpace`
 
-    def __init__(self, blocks: Blocks, structure: "Structure | None" = None) -> None:
+    def __init__(self, blocks: Blocks, structure: Formulation | None = None) -> None:
         vars(self).update(blocks=blocks, structure=structure)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -54,11 +59,6 @@ class Space:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "auxiliaries"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if self.added is not None and not self.rules:  # pickled before spaces kept their rules
-            vars(self).update(rules=(self.added,), key=self.added.digest)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with the same blocks, and these attributes changed."""
@@ -78,10 +78,11 @@ class Space:
             constraints: anything that cvxpy reduces to linear rows.
         """
         with using_cvxpy():
-            from lclr_torch.spaces.declaring.compiler import blocks_of, checked_constraints
+            from lclr_torch.spaces.declaring import compiler
 
-            listed: list = list(variables) if isinstance(variables, list | tuple) else [variables]
-            return cls(blocks_of(listed))._obeying(listed, checked_constraints(constraints))
+            listed = compiler.listed_variables(variables)
+            space = cls(compiler.blocks_of(listed))
+            return space.obeying(listed, compiler.checked_constraints(constraints))
 
     @classmethod
     def from_matrices(
@@ -119,9 +120,10 @@ class Space:
         variables, constraints = list(h.values()), checked_constraints(rule(h))
         check_rule(variables, constraints, self.auxiliaries)
         with using_cvxpy():
-            return self._obeying(variables, constraints)
+            return self.obeying(variables, constraints)
 
-    def _obeying(self, variables: list["cp.Variable"], constraints: list) -> "Space":
+    def obeying(self, variables: list["cp.Variable"], constraints: list) -> "Space":
+        """A new space that also obeys checked constraints. Call it within `using_cvxpy`."""
         from lclr_torch.spaces.declaring.auxiliaries import auxiliaries_of
         from lclr_torch.spaces.declaring.compiler import compile_program
 
@@ -133,10 +135,7 @@ class Space:
         allowed, required = program.upper[: self.n_parts] >= 1, program.lower[: self.n_parts] > 0
         if self.allowed is not None:
             allowed &= self.allowed
-        group = None
-        if self.structure is not None and required.any():
-            group = self.structure.part_groups()
-        if group is not None:
+        if required.any() and (group := self.part_groups()) is not None:
             # A part is out if another of its group is required.
             allowed &= np.bincount(group, required)[group] == required
             required[:] = False
@@ -148,7 +147,7 @@ class Space:
         )
         if only_a_mask:
             return masked
-        added = program if self.added is None else intersect(self.added, program, self.n_parts)
+        added = program if self.added is None else intersect([self.added, program], self.n_parts)
         return masked.replace(
             added=added, rules=(*self.rules, program), key=self.key + program.digest
         )
@@ -174,8 +173,29 @@ class Space:
         """The rows to solve under `scores`, which already hold the mask as −inf."""
         if self.structure is None:
             return unconstrained(self.n_parts) if self.added is None else self.added
-        own = self.structure.program(scores, self.added)
-        return own if self.added is None else intersect(own, self.added, self.n_parts)
+        rows = self.structure.program(scores, self.added)
+        return rows if self.added is None else intersect([rows, self.added], self.n_parts)
+
+    def obeys_added(self, h: np.ndarray) -> bool:
+        """Whether a flat, boolean h satisfies the added rows, which have no auxiliary variables."""
+        return self.added is None or satisfies(self.added, h.astype(np.float64), FEASIBILITY)
+
+    def part_groups(self) -> np.ndarray | None:
+        return None if self.structure is None else self.structure.part_groups()
+
+    @cached_property
+    def spec(self) -> np.ndarray:
+        return _NO_SPEC if self.structure is None else self.structure.spec
+
+    @property
+    def has_auxiliaries(self) -> bool:
+        """Whether the added rows have variables beside the parts."""
+        return self.added is not None and len(self.added.lower) > self.n_parts
+
+    @property
+    def mask(self) -> np.ndarray:
+        """`allowed`, even if that is every part."""
+        return np.ones(self.n_parts, bool) if self.allowed is None else self.allowed
 
     @property
     def is_lazy(self) -> bool:
@@ -204,7 +224,7 @@ class Space:
         return sum(map(prod, self.blocks.values()))
 
     def length_axes(self, block: str) -> str:
-        """As `Structure.length_axes`. A declared block may be padded on any axis."""
+        """As `Formulation.length_axes`. A declared block may be padded on any axis."""
         return "" if self.structure is None else self.structure.length_axes(block)
 
     def part(self, position: int) -> tuple[str, tuple[int, ...]]:
@@ -217,8 +237,7 @@ class Space:
         return {name: flat[self.slices[name]].reshape(shape) for name, shape in self.blocks.items()}
 
     def _repr_html_(self) -> str:
-        allowed = np.ones(self.n_parts, bool) if self.allowed is None else self.allowed
-        return self.draw(repr(self), allowed, OPEN)
+        return self.draw(repr(self), self.mask, OPEN)
 
     def draw(self, caption: str, marked: np.ndarray, colour: str) -> str:
         """HTML in which the parts of a flat, boolean vector are coloured."""

@@ -11,10 +11,8 @@ import numpy as np
 from lclr_torch.support.jit import fused
 
 _LOWEST = -708.0  # below this the result would be subnormal, which is slow
-_LOG_2_HIGH, _LOG_2_LOW = (
-    6.93147180369123816490e-01,
-    1.90821492927058770002e-10,
-)  # k · high is exact
+_LOG_2_HIGH = 6.93147180369123816490e-01  # k times this is exact
+_LOG_2_LOW = 1.90821492927058770002e-10
 _TAYLOR = tuple(1 / factorial(power) for power in range(12, -1, -1))
 _PER_DOUBLING = 1 / log(2)
 

@@ -33,7 +33,7 @@ def graph_html(
     tails, heads = points[links[:, 0]], points[links[:, 1]]
     rise = bend * np.linalg.norm(heads - tails, axis=1)
     middles = (tails + heads) / 2 - np.outer(rise, (0, 1))
-    corners = np.concatenate([points, (tails + heads) / 4 + middles / 2, points[:1] * 0])
+    corners = np.concatenate([points, (tails + heads) / 4 + middles / 2, np.zeros_like(points[:1])])
     origin, size = corners.min(axis=0) - _MARGIN, np.ptp(corners, axis=0) + 2 * _MARGIN
     curves = np.stack([tails, middles, heads], axis=1)
     shapes = [

@@ -24,11 +24,12 @@ def grids_html(blocks: Mapping[str, np.ndarray], colour: str) -> str:
     grids = {name: grid.reshape(-1, grid.shape[-1]) for name, grid in grids.items()}
     longest = max((max(grid.shape) for grid in grids.values()), default=1)
     cell = int(np.clip(_SIDE // longest, _SMALLEST_CELL, _LARGEST_CELL))
-    return "".join(
-        f"<div><div>{escape(name)}{' (its corner)' * (max(grid.shape) > _MOST_CELLS)}</div>"
-        f"{_svg(grid[:_MOST_CELLS, :_MOST_CELLS], cell, colour)}</div>"
-        for name, grid in grids.items()
-    )
+    figures = []
+    for name, grid in grids.items():
+        title = f"{name} (its corner)" if max(grid.shape) > _MOST_CELLS else name
+        picture = _svg(grid[:_MOST_CELLS, :_MOST_CELLS], cell, colour)
+        figures.append(f"<div><div>{escape(title)}</div>{picture}</div>")
+    return "".join(figures)
 
 
 def _svg(grid: np.ndarray, cell: int, colour: str) -> str:

@@ -50,18 +50,20 @@ inlined = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 fused = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True, fastmath={"contract"})
 
 
-def kernel(what: str, *, takes: str = "a few seconds") -> Callable[[Function], Function]:
+def announced(what: str, *, takes: str = "a few seconds") -> Callable[[Function], Function]:
     """As `compiled`, for a function that is slow enough to compile that the user is told."""
 
     def decorate(function: Function) -> Function:
-        dispatcher: Any = compiled(function)
         kept = "once per install"
-        if dispatcher._cache.cache_path is None:
+        if cache_for(function).cache_path is None:
             kept = "in every process, until NUMBA_CACHE_DIR names a folder that can be written"
         _compiles.notices[function] = f"compiling {what}, which takes {takes}, {kept}"
-        return dispatcher
+        return compiled(function)
 
     return decorate
+
+
+kernel = announced
 
 
 def seconds_since_compiling() -> float:

@@ -65,7 +65,7 @@ def squared_norm(_: Any, matrix: Any, row: Any, length: Any) -> Any:
 
 
 @intrinsic
-def max_plus(_: Any, matrix: Any, target: Any, other: Any, left: Any, right: Any) -> Any:
+def max_plus_in_lanes(_: Any, matrix: Any, target: Any, other: Any, left: Any, right: Any) -> Any:
     """matrix[target] = maximum(matrix[other], matrix[left] + matrix[right]), a vector wide"""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:

@@ -11,6 +11,7 @@ from scipy.special import comb
 
 import lclr_torch as lclr
 from lclr_torch.diagrams import cache
+from lclr_torch.support.memory import Memory
 from tests.oracles import (
     all_matchings,
     all_vectors,
@@ -78,7 +79,9 @@ def test_ties_depend_on_neither_batch_mates_nor_workers(workers):
     spaces = [matching(4), declared(16, lambda x: [np.arange(16) @ x <= 30])] * 11
     scores = torch.randint(0, 2, (22, 16), generator=torch.Generator().manual_seed(0)).double()
     together = lclr.ILPLayer(workers=workers)(scores.ravel(), spaces).flat
-    alone = [lclr.ILPLayer()(own, [space]).flat for own, space in zip(scores, spaces, strict=True)]
+    alone = [
+        lclr.ILPLayer()(some, [space]).flat for some, space in zip(scores, spaces, strict=True)
+    ]
     assert torch.equal(together, torch.cat(alone))
 
 
@@ -95,7 +98,7 @@ def test_an_order_is_found_where_the_declared_one_is_hopeless():
     assert log_z.item() == pytest.approx(np.log(1e30))
     digits = layer(torch.randn(space.n_parts), space).h
     a, b, total = (
-        int("".join(map(str, own[0].argmax(1).tolist()))[::-1]) for own in digits.values()
+        int("".join(map(str, some[0].argmax(1).tolist()))[::-1]) for some in digits.values()
     )
     assert (a + b) % 10**15 == total
     assert layer.solves["diagram"] == 1
@@ -141,7 +144,7 @@ def test_equal_spaces_share_a_diagram_also_after_pickling():
 
 
 def test_the_cache_forgets_before_it_outgrows_its_memory(monkeypatch):
-    monkeypatch.setattr(cache, "_MOST_BYTES", 5000)
+    monkeypatch.setattr(cache, "memory", Memory(5000))
     first = cache.diagram_of(small := matching(3))
     cache.diagram_of(declared(200, lambda x: [cp.sum(x) <= 7]))
     assert (again := cache.diagram_of(small)) is not first

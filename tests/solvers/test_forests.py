@@ -10,6 +10,9 @@ import torch
 
 import lclr_torch as lclr
 from experiments.solver_benchmark import workloads
+from lclr_torch.solvers.highs import engine
+from lclr_torch.solvers.kernels import interface
+from lclr_torch.solvers.kernels.interface import FlatBatch
 from tests.oracles import draw_forest
 
 pytestmark = pytest.mark.slow
@@ -68,22 +71,18 @@ def test_other_graphs_go_to_highs(edges):
 
 
 def test_a_search_that_runs_out_of_work_hands_over(monkeypatch):
-    from lclr_torch.solvers import solver
-    from lclr_torch.solvers.highs import engine
-    from lclr_torch.solvers.kernels.dispatch import run_kernels
-
     pairs, incumbents = workloads.trees("mixed", None, 20), []
     expected, _ = solve(pairs)
 
-    def hurried(*arguments, **options):
-        return run_kernels(*arguments, **options | {"seconds": 1e-3})
+    def hurried(*fields):
+        return FlatBatch(*fields)._replace(seconds=1e-3)
 
     class Watched(engine.Instance):
         def __init__(self, space, scores, incumbent):
             super().__init__(space, scores, incumbent)
             incumbents.append(incumbent is not None)
 
-    monkeypatch.setattr(solver, "run_kernels", hurried)
+    monkeypatch.setattr(interface, "FlatBatch", hurried)
     monkeypatch.setattr(engine, "Instance", Watched)
     best, routes = solve(pairs)
     assert routes["kernel"] == len(pairs) - len(incumbents)

@@ -90,7 +90,9 @@ def rounded(value, dtype):
 def test_two_masks_in_one_sum_do_not_overflow(solver, dtype):
     mask = torch.finfo(dtype).min
     scores = {"match": [[[1, 2]]], "delete_a": [[mask]], "delete_b": [[mask, 0]]}
-    scores = {name: torch.tensor(own, dtype=dtype).requires_grad_() for name, own in scores.items()}
+    scores = {
+        name: torch.tensor(values, dtype=dtype).requires_grad_() for name, values in scores.items()
+    }
     best = lclr.ILPLayer(solver)(scores, matching(1, 2))
     best.value.backward()
     assert (best.value.item(), best.optimal.item()) == (1, True)
@@ -131,7 +133,7 @@ def test_huge_rewards_that_cancel_leave_the_rest(solver):
     huge = torch.finfo(torch.float64).max
     forced = matching(2, 4).where(lambda h: [h["delete_b"][2:] == 1])
     scores = {"match": [[[huge, 0, 0, 0], [0, huge, 0, 0]]], "delete_b": [[0, 0, -huge, -huge]]}
-    scores = {name: torch.tensor(own, dtype=torch.float64) for name, own in scores.items()}
+    scores = {name: torch.tensor(values, dtype=torch.float64) for name, values in scores.items()}
     assert lclr.ILPLayer(solver)(scores, forced).value.tolist() == [0]
 
 
@@ -166,8 +168,8 @@ def test_a_mask_that_every_structure_needs_leaves_the_distribution_alone(space, 
     needed[slice(3) if "tag" in space.blocks else slice(0, 9, 3)] = True  # all of word 0's choices
     plain[needed] = 0
     p, q = (
-        lclr.ILPLayer().distribution(own, space, temperature)
-        for own in (plain, plain.masked_fill(needed, mask))
+        lclr.ILPLayer().distribution(values, space, temperature)
+        for values in (plain, plain.masked_fill(needed, mask))
     )
     torch.testing.assert_close(q.marginals, p.marginals)
     torch.testing.assert_close(q.entropy, p.entropy)

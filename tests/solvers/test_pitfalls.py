@@ -15,8 +15,8 @@ import pytest
 import torch
 
 import lclr_torch as lclr
+from lclr_torch.solvers import solver as solving
 from lclr_torch.solvers import workers
-from lclr_torch.solvers.highs import bases
 from tests.oracles import SOLVERS, draw_forest
 
 pytestmark = pytest.mark.slow
@@ -169,15 +169,16 @@ def test_warm_start_keeps_the_optima_as_scores_drift(count):
     for drift in (0, 0, 0.001, 0.1, 2):
         scores = torch.as_tensor(scores) + drift * torch.tensor(rng.normal(size=len(scores)))
         assert torch.equal(warm(scores, spaces).flat, cold(scores, spaces).flat)
-    assert len(warm.solver._bases) > len(cold.solver._bases) == 0
+    assert len(warm.solver.settings.warm_starts) > 0
+    assert cold.solver.settings.warm_starts is None
 
 
 def test_saved_bases_are_bounded(monkeypatch):
-    monkeypatch.setattr(bases, "_MAX_BYTES", 2000)
+    monkeypatch.setattr(solving, "_WARM_START_BYTES", 2000)
     rng, layer = np.random.default_rng(0), lclr.ILPLayer("highs", warm_start=True)
     for size in range(5, 25):
         layer(torch.tensor(rng.random(size)), knapsack(size, rng))
-    assert 0 < len(layer.solver._bases) < 5
+    assert 0 < len(layer.solver.settings.warm_starts) < 5
 
 
 def through_torch_save(thing):
@@ -195,7 +196,7 @@ def through_torch_save(thing):
 def test_used_layers_and_spaces_can_be_copied(solver, clone):
     (scores, spaces), layer = tied_batch(), lclr.ILPLayer(solver, warm_start=True, workers=2)
     expected = layer(torch.cat(scores), spaces)
-    assert len(layer.solver._bases)
+    assert len(layer.solver.settings.warm_starts)
     layer, spaces = clone((layer, spaces))
     assert torch.equal(layer(torch.cat(scores), spaces).value, expected.value)
 

@@ -35,7 +35,7 @@ CALLS = {
     "Family": (lclr.Family, [X], []),
     "a parameter": (family_member, [1, 1]),
     "kernel_for": (lclr.extend.kernel_for, lclr.extend.Structure),
-    "options": (lambda *own: lclr.ILPLayer(workers=own[0], time_limit=own[1]), 1, 1),
+    "options": (lambda *given: lclr.ILPLayer(workers=given[0], time_limit=given[1]), 1, 1),
     "matching": (lclr.spaces.matching, 2, 2, MASK),
     "monotone_alignment": (lclr.spaces.monotone_alignment, 2, 2, MASK),
     "graph_matching": (lclr.spaces.graph_matching, 2, 2, EDGES, EDGES, MASK),

@@ -14,9 +14,9 @@ from tests.samples import unprivileged
 pytestmark = pytest.mark.slow
 KERNEL = """
 from lclr_torch.helper import step
-from lclr_torch.support.jit import kernel
+from lclr_torch.support.jit import announced
 
-@kernel("the test's kernel")
+@announced("the test's kernel")
 def answer():
     return step()
 """

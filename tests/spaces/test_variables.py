@@ -30,7 +30,7 @@ ATTRIBUTES = {
 }
 
 
-@pytest.mark.parametrize("declare", [lclr.Space.from_cvxpy, lambda *own: lclr.Family(*own)()])
+@pytest.mark.parametrize("declare", [lclr.Space.from_cvxpy, lambda *given: lclr.Family(*given)()])
 @pytest.mark.parametrize("name", ATTRIBUTES)
 def test_a_block_obeys_its_attributes(name, declare):
     (attributes, holds), rng = ATTRIBUTES[name], np.random.default_rng(0)

@@ -5,14 +5,11 @@ the violation, which HiGHS's tolerances then no longer hide. If there is no such
 add the rows up to one in which the continuous columns cancel: a Benders cut.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from lclr_torch.solvers.highs.model import LPUnfinished, Model, unreliable
-from lclr_torch.solvers.outcome import Budget
+from lclr_torch.solvers.highs.model import Deadline, LPUnfinished, Model, unreliable
 from lclr_torch.spaces.declaring.normal_form import rescaled
 from lclr_torch.spaces.program import FEASIBILITY, Program, program_from
 
@@ -22,7 +19,7 @@ _FAR = 1e9  # violations; a row with more room than this has no say
 _FAILED = "its answer could be neither confirmed nor ruled out"
 
 
-def cut_for(program: Program, x: np.ndarray, budget: Budget) -> Program | None:
+def cut_for(program: Program, x: np.ndarray, deadline: Deadline) -> Program | None:
     """A row over the integer columns that x breaks and no point does; None if x can be mended."""
     is_free, x = ~program.integral, x.copy()
     rows, limits = _inequalities(program)
@@ -32,7 +29,7 @@ def cut_for(program: Program, x: np.ndarray, budget: Budget) -> Program | None:
     for _ in range(_STEPS):
         room = limits - rows @ x
         violation = -room.min()
-        step, left, prices = _least_violation(steps, np.minimum(room / violation, _FAR), budget)
+        step, left, prices = _least_violation(steps, np.minimum(room / violation, _FAR), deadline)
         if left > _MENDED:
             weights = np.where(is_free, 0, prices @ rows)[None]
             cut = rescaled(program.with_rows(weights, -np.inf, prices @ limits))
@@ -65,14 +62,14 @@ def _balanced(matrix: sparse.csr_array) -> list[np.ndarray]:
 
 
 def _least_violation(
-    steps: sparse.csr_array, room: np.ndarray, budget: Budget
+    steps: sparse.csr_array, room: np.ndarray, deadline: Deadline
 ) -> tuple[np.ndarray, float, np.ndarray]:
     """Minimise v ≥ 0 with steps · d ≤ room + v. Returns d, v and the rows' prices."""
     rows = sparse.hstack([steps, -np.ones((len(room), 1))])
     is_violation = np.arange(rows.shape[1]) == steps.shape[1]
     lower = np.where(is_violation, 0, -np.inf)
     program = program_from(rows, -np.inf, room, lower=lower, upper=np.inf, integral=False)
-    model = Model(program, -1.0 * is_violation, replace(budget, deadline=np.inf))
+    model = Model(program, -1.0 * is_violation, deadline._replace(time=np.inf))
     try:
         answer = model.solve_lp()
     except LPUnfinished:

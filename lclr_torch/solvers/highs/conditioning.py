@@ -8,11 +8,11 @@ shows HiGHS its mistake, and it solves again.
 import numpy as np
 
 from lclr_torch.solvers.highs.benders import cut_for
-from lclr_torch.solvers.highs.model import unreliable
-from lclr_torch.solvers.outcome import Budget
+from lclr_torch.solvers.highs.model import Deadline, unreliable
 from lclr_torch.solvers.tolerance import largest_size
 from lclr_torch.spaces.declaring.normal_form import without_zeros
 from lclr_torch.spaces.program import Program, intersect
+from lclr_torch.spaces.rows import activity
 from lclr_torch.support.jit import compiled, lean
 
 _BASE = 2.0**10  # HiGHS is given whole coefficients up to this as they are
@@ -55,10 +55,8 @@ def _shrink_big_m(program: Program, row: int) -> None:
         if program.row_upper[row] < np.inf:
             return
         sign, bounds = -1.0, program.row_lower
-    excess = -sign * bounds[row]
-    for entry in range(program.start[row], program.start[row + 1]):
-        column, weight = program.column[entry], sign * program.coefficient[entry]
-        excess += max(weight * program.lower[column], weight * program.upper[column])
+    least, most = activity(program, row)
+    excess = most - bounds[row] if sign > 0 else bounds[row] - least
     for entry in range(program.start[row], program.start[row + 1]):
         column, weight = program.column[entry], program.coefficient[entry]
         if program.lower[column] == 0 and program.upper[column] == 1 and abs(weight) > excess > 0:
@@ -86,7 +84,7 @@ def _round_off(program: Program, row: int, scale: float, is_whole: bool) -> None
     program.row_lower[row], program.row_upper[row] = floor, ceiling
 
 
-def sharpened(program: Program, x: np.ndarray, budget: Budget) -> Program | None:
+def sharpened(program: Program, x: np.ndarray, deadline: Deadline) -> Program | None:
     """The same points, given an x that misses some row; None if only its continuous values do."""
     if ((x < program.lower) | (x > program.upper)).any():
         raise unreliable(_BROKEN)
@@ -99,8 +97,8 @@ def sharpened(program: Program, x: np.ndarray, budget: Budget) -> Program | None
         kept = len(row_lower)
         program.row_lower[:kept], program.row_upper[:kept] = row_lower, row_upper
         return program
-    cut = cut_for(program, x, budget)
-    return None if cut is None else intersect(program, cut, len(x))
+    cut = cut_for(program, x, deadline)
+    return None if cut is None else intersect([program, cut], len(x))
 
 
 def _with_digits(program: Program, row: int) -> Program:
@@ -130,8 +128,8 @@ def _with_carries(
         return _with_row(program, columns, weights, bound - width, bound)
     high, (top, rest) = np.rint(weights / _BASE), divmod(bound, _BASE)
     low, is_narrow = weights - _BASE * high, width < np.inf
-    own = columns[low != 0]
-    ends = low[low != 0] * np.array([program.lower[own], program.upper[own]])
+    used = columns[low != 0]
+    ends = low[low != 0] * np.array([program.lower[used], program.upper[used]])
     least, most = ends.min(axis=0).sum(), ends.max(axis=0).sum() + (width if is_narrow else 0)
     columns = np.append(columns, len(program.lower))
     program = program._replace(
@@ -147,4 +145,4 @@ def _with_row(
     program: Program, columns: np.ndarray, weights: np.ndarray, lower: float, upper: float
 ) -> Program:
     row = np.bincount(columns, weights, len(program.lower))[None]
-    return intersect(program, program.with_rows(row, lower, upper), len(program.lower))
+    return intersect([program, program.with_rows(row, lower, upper)], len(program.lower))

@@ -1,102 +1,60 @@
-"""The engine for any space: examples in, their argmax out."""
+"""The last engine of every plan, which takes any space."""
+
+from functools import partial
+from threading import Event
 
 import numpy as np
 
-from lclr_torch.solvers.highs.bases import Bases
-from lclr_torch.solvers.highs.conditioning import coarsened, sharpened
-from lclr_torch.solvers.highs.search import maximise
-from lclr_torch.solvers.outcome import Budget, Outcome, Route
-from lclr_torch.solvers.presolve import postsolve, presolve, satisfies
-from lclr_torch.solvers.tolerance import dwarfs, largest_size, shortfall
-from lclr_torch.spaces.program import FEASIBILITY, Program, unconstrained
+from lclr_torch.solvers.engine import SOLVERS, Attempt, Engine, chunks
+from lclr_torch.solvers.highs import lazy
+from lclr_torch.solvers.highs.fallback import any_allowed
+from lclr_torch.solvers.highs.instance import Instance
+from lclr_torch.solvers.highs.model import Deadline
+from lclr_torch.solvers.highs.stacking import solve_stacked
+from lclr_torch.solvers.outcome import FOUND, INFEASIBLE, PROVEN, UNSOLVED, Route
+from lclr_torch.solvers.plan import register
+from lclr_torch.solvers.routing import Routing
 from lclr_torch.spaces.space import Space
 
-
-class Instance:
-    """One example, presolved.
-
-    Args:
-        incumbent: an allowed structure, if one is known.
-        program: the space's rows, if they are to be written in another way.
-    """
-
-    def __init__(
-        self,
-        space: Space,
-        scores: np.ndarray,
-        incumbent: np.ndarray | None = None,
-        program: Program | None = None,
-    ) -> None:
-        if space.allowed is not None:  # a space that was narrowed on the way may have a new mask
-            scores = np.where(space.allowed, scores, -np.inf)
-        self.space, self.scores, self.incumbent = space, scores, incumbent
-        self.program = program or space.program(scores)
-        self.coarse = coarsened(self.program)
-        self.reduced = presolve(self.coarse, scores)
+_MOST_STACKED = 16  # under `warm_start`, how many examples may share one LP
 
 
-def solve(
-    instance: Instance,
-    budget: Budget,
-    *,
-    bases: Bases | None = None,
-    shortcut: np.ndarray | None = None,
-) -> Outcome:
-    """The best structure, as a boolean vector over the parts.
+class Highs(Engine):
+    rank, solvers, route, title = 90, SOLVERS, Route.LP, "HiGHS"
 
-    Args:
-        bases: where to look for a starting basis, and to leave the final one.
-        shortcut: the optimum of the reduced program, if it is already proven.
-    """
-    outcome = _best_point(instance, budget, bases, shortcut)
-    h = None if outcome.x is None else outcome.x[: len(instance.scores)] > 0.5
-    if h is not None and instance.space.structure is not None:
-        instance.space.structure.complete(h)
-    if outcome.route is Route.UNPROVEN:
-        known = (found for found in (h, instance.incumbent) if found is not None)
-        best = max(known, key=lambda found: instance.scores[found].sum(), default=None)
-        return Outcome(best, Route.UNPROVEN)
-    if h is None:
-        return outcome
-    gap = shortfall(instance.scores, h)
-    if dwarfs(largest_size(instance.scores), gap):
-        return _refine(instance, h, gap, budget)
-    return Outcome(h, outcome.route)
+    def argmax(self, attempt: Attempt, examples: np.ndarray) -> None:
+        size = 1
+        if attempt.settings.warm_starts is not None:
+            size = min(_MOST_STACKED, -(-len(examples) // attempt.settings.workers))
+        self.run_jobs(attempt, partial(_solve, attempt), chunks(examples, size), are_brief=False)
+
+    def routing(self, space: Space, solver: str) -> Routing:
+        return Routing("highs", "")
 
 
-def _best_point(
-    instance: Instance, budget: Budget, bases: Bases | None, shortcut: np.ndarray | None
-) -> Outcome:
-    """Of the true rows, in the rounds that `conditioning` describes."""
-    route = Route.LP
-    while instance.reduced.feasible:
-        outcome = _search(instance, budget, bases) if shortcut is None else Outcome(shortcut, route)
-        route, program = max(route, outcome.route), instance.program
-        if outcome.x is None:
-            break
-        x = postsolve(instance.coarse, instance.reduced, outcome.x)
-        if satisfies(program, x, FEASIBILITY) or not (sharper := sharpened(program, x, budget)):
-            return Outcome(x, route)
-        instance, shortcut = Instance(instance.space, instance.scores, program=sharper), None
-    return Outcome(None, route)
+def _solve(attempt: Attempt, job: np.ndarray, cancelled: Event) -> None:
+    examples, settings = job.tolist(), attempt.settings
+    instances = [_instance(attempt, example) for example in examples]
+    reduced = [instance.reduced for instance in instances]
+    shortcuts = solve_stacked(reduced, Deadline.after(settings.time_limit, cancelled))
+    for example, instance, shortcut in zip(examples, instances, shortcuts, strict=True):
+        deadline = Deadline.after(settings.time_limit, cancelled)
+        h, route = lazy.solve(instance, deadline, settings.warm_starts, shortcut)
+        if route is not Route.UNPROVEN:
+            attempt.status[example] = INFEASIBLE if h is None else PROVEN
+        else:
+            if h is None and not cancelled.is_set():
+                h = any_allowed(instance.space, instance.scores, settings, cancelled)
+            attempt.status[example] = UNSOLVED if h is None else FOUND
+        attempt.routes[example] = route.value
+        if h is not None:
+            attempt.h[attempt.spaces.span(example)] = h
 
 
-def _search(instance: Instance, budget: Budget, bases: Bases | None) -> Outcome:
-    reduced, start = instance.reduced, None
-    if instance.incumbent is not None:
-        start = instance.incumbent[reduced.kept].astype(np.float64)
-        # Presolve keeps an optimum, but not every structure.
-        start = start if satisfies(reduced.program, start, FEASIBILITY) else None
-    return maximise(reduced.program, reduced.gains, budget, start, bases)
+def _instance(attempt: Attempt, example: int) -> Instance:
+    span = attempt.spaces.span(example)
+    incumbent = attempt.h[span].copy() if attempt.status[example] == FOUND else None
+    return Instance(attempt.spaces[example], attempt.scores[span], incumbent)
 
 
-def _refine(instance: Instance, h: np.ndarray, gap: float, budget: Budget) -> Outcome:
-    """Settle the parts that no better structure can change, and solve again for the others.
-
-    Tolerances follow the largest score, so one such as −1e30 has drowned the rest.
-    """
-    settled = np.abs(instance.scores) > gap
-    required = unconstrained(len(h))._replace(lower=(settled & h).astype(np.float64))
-    rest = np.where(settled, np.where(h, 0.0, -np.inf), instance.scores)
-    refined = solve(Instance(instance.space.within(required), rest), budget)
-    return Outcome(h, Route.UNPROVEN) if refined.x is None else refined
+register(None, Highs())

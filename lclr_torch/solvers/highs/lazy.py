@@ -9,36 +9,39 @@ from typing import Any
 import numpy as np
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.solvers.highs import engine
-from lclr_torch.solvers.highs.bases import Bases
-from lclr_torch.solvers.outcome import Budget, Outcome, Route
-from lclr_torch.solvers.presolve import satisfies
+from lclr_torch.solvers.highs.instance import Instance, solve_rows
+from lclr_torch.solvers.highs.model import Deadline, Outcome
+from lclr_torch.solvers.outcome import Route
 from lclr_torch.spaces.declaring.matrices import checked_rows, numbers
 from lclr_torch.spaces.program import FEASIBILITY, Program
+from lclr_torch.spaces.rows import satisfies
 from lclr_torch.spaces.space import Space
+from lclr_torch.support.memory import Memory
 
 _FORM = "a lazy rule must return a list of cuts, each (coefficients by block, upper bound)"
 
 
 def solve(
-    instance: engine.Instance, budget: Budget, *, bases: Bases | None, shortcut: np.ndarray | None
+    instance: Instance,
+    deadline: Deadline,
+    bases: Memory | None = None,
+    shortcut: np.ndarray | None = None,
 ) -> Outcome:
-    """As `engine.solve`, with the lazy rules of the space and of its structure."""
-    outcome = engine.solve(instance, budget, bases=bases, shortcut=shortcut)
-    route = outcome.route
-    while outcome.x is not None and (cuts := cuts_of(instance.space, outcome.x)) is not None:
-        if budget.seconds == 0:
+    """As `solve_rows`, with the lazy rules of the space and of its structure."""
+    h, route = solve_rows(instance, deadline, bases, shortcut)
+    while h is not None and (cuts := cuts_of(instance.space, h)) is not None:
+        if deadline.seconds == 0:
             return Outcome(None, Route.UNPROVEN)
-        instance = engine.Instance(instance.space.within(cuts), instance.scores)
-        outcome = engine.solve(instance, budget)
-        route = max(route, outcome.route)
-    return Outcome(outcome.x, route)
+        instance = Instance(instance.space.within(cuts), instance.scores)
+        h, last_route = solve_rows(instance, deadline)
+        route = max(route, last_route)
+    return Outcome(h, route)
 
 
 def cuts_of(space: Space, h: np.ndarray) -> Program | None:
     """None if h is allowed. Users' rules see only what is a structure of the space's own kind."""
-    own = () if space.structure is None else (space.structure.lazy_cuts,)
-    for separate in (*own, *space.separators):
+    built_in = () if space.structure is None else (space.structure.lazy_cuts,)
+    for separate in (*built_in, *space.separators):
         cuts = separate(space.split(h.astype(np.float64)))
         if not hasattr(cuts, "__iter__"):
             raise LCLRError(f"{_FORM}, got {type(cuts).__name__}")

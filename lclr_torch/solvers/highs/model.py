@@ -1,16 +1,18 @@
 """One program loaded into HiGHS, with every status checked."""
 
 import threading
+from time import monotonic
+from typing import NamedTuple
 
 import numpy as np
 from highspy import Highs, HighsModelStatus, HighsStatus, MatrixFormat, ObjSense
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.solvers.highs.bases import Bases, key_of
-from lclr_torch.solvers.outcome import Budget, Outcome, Route
+from lclr_torch.solvers.outcome import Route
 from lclr_torch.solvers.tolerance import largest_size
 from lclr_torch.spaces.program import Program
 from lclr_torch.support.jit import compiled
+from lclr_torch.support.memory import Memory
 
 _OPTIONS: dict[str, float | str] = {
     "output_flag": False,
@@ -30,11 +32,34 @@ INTEGRAL = 1e-9  # how near to a whole number a column must be to count as one
 _LARGEST_GAIN = 1e4
 _SMALL = 0.01  # a coefficient
 _MARGIN = 2.0**-18
+_BYTES_PER_BASIS = 400  # besides a byte for each row and column
 # Every column with a score is bounded, so "unbounded or infeasible" means infeasible.
 _INFEASIBLE = HighsModelStatus.kInfeasible, HighsModelStatus.kUnboundedOrInfeasible
 _STOPPED = HighsModelStatus.kTimeLimit, HighsModelStatus.kInterrupt
 
 _local = threading.local()
+
+
+class Deadline(NamedTuple):
+    """One example's time limit, and the caller's way to call a solve off."""
+
+    time: float  # on the clock of time.monotonic
+    cancelled: threading.Event
+
+    @classmethod
+    def after(cls, seconds: float, cancelled: threading.Event) -> "Deadline":
+        return cls(monotonic() + seconds, cancelled)
+
+    @property
+    def seconds(self) -> float:
+        return 0.0 if self.cancelled.is_set() else max(self.time - monotonic(), 0.0)
+
+
+class Outcome(NamedTuple):
+    """The best point found. None is a proof of infeasibility, unless the route is UNPROVEN."""
+
+    x: np.ndarray | None
+    route: Route
 
 
 class LPUnfinished(Exception):
@@ -44,8 +69,8 @@ class LPUnfinished(Exception):
 class Model:
     """Maximise gains · x on this thread's HiGHS object, which holds one model at a time."""
 
-    def __init__(self, program: Program, gains: np.ndarray, budget: Budget) -> None:
-        self.program, self.gains, self.budget = program, gains, budget
+    def __init__(self, program: Program, gains: np.ndarray, deadline: Deadline) -> None:
+        self.program, self.gains, self.deadline = program, gains, deadline
         self._highs = _thread_highs()
         self._lower, self._upper = program.lower, program.upper
         self._load(np.zeros(len(gains), np.int32))
@@ -61,16 +86,18 @@ class Model:
         self._solution = self._highs.getSolution()
         return np.array(self._solution.col_value)
 
-    def solve_root(self, bases: Bases | None) -> np.ndarray | None:
+    def solve_root(self, bases: Memory | None) -> np.ndarray | None:
         """The first `solve_lp`. With `bases`, it starts from a saved one and saves its own."""
         if bases is None:
             return self.solve_lp()
-        key = key_of(self.program)
+        # Two matrices that share a key by chance only get a poor start, since the sizes are exact.
+        sizes = len(self.program.row_lower), len(self.program.lower)
+        key = sizes, hash((self.program.start.tobytes(), self.program.column.tobytes()))
         if (basis := bases.get(key)) is not None:
             _check(self._highs.setBasis(basis))
         x = self.solve_lp()
         if x is not None and (basis := self._highs.getBasis()).valid:
-            bases.put(key, basis)
+            bases.put(key, basis, _BYTES_PER_BASIS + sum(sizes))
         return x
 
     def reduced_costs(self) -> np.ndarray:
@@ -106,7 +133,7 @@ class Model:
         if incumbent is not None:
             columns = np.arange(len(incumbent), dtype=np.int32)
             _check(highs.setSolution(len(incumbent), columns, incumbent))
-        cancelled = self.budget.cancelled
+        cancelled = self.deadline.cancelled
         highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(cancelled.is_set()))
         status = self._run()
         if status in _INFEASIBLE:
@@ -127,7 +154,7 @@ class Model:
 
     def _run(self) -> HighsModelStatus:
         # The limit is on a clock that adds up over everything this object has solved.
-        self._set("time_limit", self._highs.getRunTime() + self.budget.seconds)
+        self._set("time_limit", self._highs.getRunTime() + self.deadline.seconds)
         failed = self._highs.run() == HighsStatus.kError
         return HighsModelStatus.kSolveError if failed else self._highs.getModelStatus()
 

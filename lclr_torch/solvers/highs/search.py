@@ -9,11 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.solvers.highs.bases import Bases
-from lclr_torch.solvers.highs.model import INTEGRAL, LPUnfinished, Model, rounded, scaled
-from lclr_torch.solvers.outcome import Budget, Outcome, Route
-from lclr_torch.solvers.presolve import satisfies
+from lclr_torch.solvers.highs.model import (
+    INTEGRAL,
+    Deadline,
+    LPUnfinished,
+    Model,
+    Outcome,
+    rounded,
+    scaled,
+)
+from lclr_torch.solvers.outcome import Route
 from lclr_torch.spaces.program import FEASIBILITY, Program
+from lclr_torch.spaces.rows import satisfies
+from lclr_torch.support.memory import Memory
 
 _GAP = 1e-6  # on the scale of `scaled`, a node that cannot win by more than this is closed
 _NODE_LIMIT = 200
@@ -28,14 +36,14 @@ class _Node(NamedTuple):
 def maximise(
     program: Program,
     gains: np.ndarray,
-    budget: Budget,
+    deadline: Deadline,
     incumbent: np.ndarray | None,
-    bases: Bases | None,
+    bases: Memory | None,
 ) -> Outcome:
     """The point of `program` with the largest gains · x, given a feasible one if any is known."""
     if len(gains) == 0:
         return Outcome(gains, Route.LP)
-    search = _Search(Model(program, scaled(gains), budget), incumbent)
+    search = _Search(Model(program, scaled(gains), deadline), incumbent)
     try:
         if search.close_all_nodes(bases):
             return Outcome(search.incumbent, Route.LP if search.nodes == 1 else Route.BRANCH)
@@ -58,7 +66,7 @@ class _Search:
         self.value = -np.inf if incumbent is None else model.gains @ incumbent
         self.nodes = 0
 
-    def close_all_nodes(self, bases: Bases | None) -> bool:
+    def close_all_nodes(self, bases: Memory | None) -> bool:
         program = self.model.program
         open_nodes = self._visit(self.model.solve_root(bases), program.lower, program.upper)
         while open_nodes and self.nodes < _NODE_LIMIT:

@@ -7,53 +7,40 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lclr_torch.solvers.highs.model import INTEGRAL, LPUnfinished, Model, rounded, scaled
-from lclr_torch.solvers.outcome import Budget
-from lclr_torch.solvers.presolve import Reduced, satisfies
-from lclr_torch.spaces.batch import offsets_of
-from lclr_torch.spaces.program import FEASIBILITY, Program
+from lclr_torch.solvers.highs.model import INTEGRAL, Deadline, LPUnfinished, Model, rounded, scaled
+from lclr_torch.solvers.highs.presolve import Reduced
+from lclr_torch.spaces.batch import starts_of
+from lclr_torch.spaces.program import FEASIBILITY, intersect
+from lclr_torch.spaces.rows import satisfies
 
 # A pivot costs more in a larger LP, and soon outweighs what stacking saves.
 _MAX_ENTRIES = 1000
 
 
-def solve_stacked(problems: Sequence[Reduced], budget: Budget) -> list[np.ndarray | None]:
-    """Each problem's optimum, or None if it must be solved alone."""
-    answers: list[np.ndarray | None] = [None] * len(problems)
-    small = [k for k, problem in enumerate(problems) if _is_worth_stacking(problem)]
+def solve_stacked(examples: Sequence[Reduced], deadline: Deadline) -> list[np.ndarray | None]:
+    """Each example's optimum, or None if it must be solved alone."""
+    answers: list[np.ndarray | None] = [None] * len(examples)
+    small = {
+        k: reduced
+        for k, reduced in enumerate(examples)
+        if reduced.feasible and 0 < len(reduced.program.column) <= _MAX_ENTRIES
+    }
     if len(small) < 2:
         return answers
-    program, columns = _stack([problems[k].program for k in small])
-    gains = np.concatenate([scaled(problems[k].gains) for k in small])
+    program = intersect([reduced.program for reduced in small.values()], n_parts=0)
+    gains = [scaled(reduced.gains) for reduced in small.values()]
     try:
-        x = Model(program, gains, budget).solve_lp()
+        x = Model(program, np.concatenate(gains), deadline).solve_lp()
     except LPUnfinished:
         return answers
     if x is None:
         return answers
-    point, _ = rounded(program.integral, x)
-    fractions = np.maximum.reduceat(np.abs(x - point), columns[:-1])
-    for k, start, stop, fraction in zip(small, columns, columns[1:], fractions, strict=False):
-        own = point[start:stop]
+    (point, _), starts = rounded(program.integral, x), starts_of(gains)
+    fractions = np.maximum.reduceat(np.abs(x - point), starts)
+    for (k, reduced), start, fraction in zip(small.items(), starts, fractions, strict=True):
+        answer = point[start : start + len(reduced.gains)]
         if fraction == 0 or (
-            fraction <= INTEGRAL and satisfies(problems[k].program, own, FEASIBILITY)
+            fraction <= INTEGRAL and satisfies(reduced.program, answer, FEASIBILITY)
         ):
-            answers[k] = own
+            answers[k] = answer
     return answers
-
-
-def _is_worth_stacking(problem: Reduced) -> bool:
-    return problem.feasible and 0 < len(problem.program.column) <= _MAX_ENTRIES
-
-
-def _stack(programs: list[Program]) -> tuple[Program, np.ndarray]:
-    """The block-diagonal program, and the offsets of its blocks' columns."""
-    n_columns, n_rows, n_entries = np.array(
-        [(len(p.lower), len(p.row_lower), len(p.column)) for p in programs]
-    ).T
-    columns, entries = offsets_of(n_columns), offsets_of(n_entries)
-    stacked = Program(*map(np.concatenate, zip(*programs, strict=True)))
-    ends = np.concatenate([p.start[1:] for p in programs]) + entries[:-1].repeat(n_rows)
-    start = np.concatenate([[0], ends]).astype(np.int32)
-    column = (stacked.column + columns[:-1].repeat(n_entries)).astype(np.int32)
-    return stacked._replace(start=start, column=column), columns

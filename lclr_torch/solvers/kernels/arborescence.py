@@ -8,22 +8,17 @@ For a single root, any other arc is preferred to one from the root, as if that h
 cost. The result is the best of the trees with the fewest words under the root.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.diagrams.argmax import best_structures
-from lclr_torch.diagrams.cache import Budget, diagram_of, groups_of
-from lclr_torch.solvers.kernels.interface import INFEASIBLE, PROVEN, Kernel, Problems, register
-from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.diagram import MOST_NODES, Diagram
-from lclr_torch.spaces.space import Space
-from lclr_torch.spaces.structures.dependency_trees import DependencyTree, ProjectiveTree
-from lclr_torch.support.jit import inlined, internal, kernel
+from lclr_torch.solvers.kernels.interface import FlatBatch, Kernel, example_of
+from lclr_torch.solvers.outcome import INFEASIBLE, PROVEN
+from lclr_torch.solvers.plan import register
+from lclr_torch.spaces.structures.dependency_trees import DependencyTree
+from lclr_torch.support.jit import announced, inlined, internal
 
 _OUTERMOST = -1
-_ALL_THAT_FITS = Budget.of(MOST_NODES)
 
 
 class _Nodes(NamedTuple):
@@ -36,19 +31,15 @@ class _Nodes(NamedTuple):
     top: np.ndarray  # (n,) the outermost node of each word
 
 
-@kernel("the kernel for dependency trees")
-def _solve(problems: Problems, examples: np.ndarray) -> None:
+@announced("the kernel for dependency trees")
+def _solve(batch: FlatBatch, examples: np.ndarray) -> None:
     for example in examples:
-        own, spec = (
-            slice(problems.offsets[example], problems.offsets[example + 1]),
-            problems.spec_starts[example],
-        )
-        n, single_root = problems.specs[spec], problems.specs[spec + 1]
-        nodes = _words(problems.scores[own].reshape(n, n))
-        count = _contract_cycles(nodes, single_root)
-        roots = _expand(nodes, count, problems.h[own].reshape(n, n))
+        scores, h, spec = example_of(batch, example)
+        n, single_root = spec[0], spec[1]
+        nodes = _words(scores.reshape(n, n))
+        roots = _expand(nodes, _contract_cycles(nodes, single_root), h.reshape(n, n))
         is_tree = roots == 1 or (roots > 1 and not single_root)
-        problems.status[example] = PROVEN if is_tree else INFEASIBLE
+        batch.status[example] = PROVEN if is_tree else INFEASIBLE
 
 
 @internal
@@ -116,19 +107,4 @@ def _expand(nodes: _Nodes, count: int, h: np.ndarray) -> int:
     return roots
 
 
-@dataclass(frozen=True)
-class _Projective(Kernel):
-    """The structure's own diagram is Eisner's algorithm."""
-
-    def run(self, problems: Problems, spaces: SpaceBatch, examples: np.ndarray) -> None:
-        for space, group in groups_of(spaces, examples):
-            if isinstance(
-                diagram := diagram_of(Space(space.blocks, space.structure), _ALL_THAT_FITS), Diagram
-            ):
-                self.solve(
-                    diagram, problems.scores, problems.offsets, group, problems.h, problems.status
-                )
-
-
 register(DependencyTree, Kernel(_solve, parts_per_job=200_000))
-register(ProjectiveTree, _Projective(best_structures, parts_per_job=200_000))

@@ -10,17 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.solvers.kernels.interface import (
-    FOUND,
-    PROVEN,
-    Kernel,
-    Problems,
-    pair_blocks,
-    register,
-)
+from lclr_torch.solvers.kernels.interface import FlatBatch, Kernel, example_of, pair_blocks
+from lclr_torch.solvers.outcome import FOUND, PROVEN
+from lclr_torch.solvers.plan import register
 from lclr_torch.solvers.tolerance import dwarfs, largest_size, shortfall
 from lclr_torch.spaces.structures.matchings import Matching
-from lclr_torch.support.jit import inlined, internal, kernel, lean
+from lclr_torch.support.jit import announced, inlined, internal, lean
 
 
 class Assignment(NamedTuple):
@@ -36,13 +31,11 @@ class Assignment(NamedTuple):
     reached: np.ndarray
 
 
-@kernel("the kernel for matching")
-def _solve(problems: Problems, examples: np.ndarray) -> None:
+@announced("the kernel for matching")
+def _solve(batch: FlatBatch, examples: np.ndarray) -> None:
     for example in examples:
-        start, stop = problems.offsets[example], problems.offsets[example + 1]
-        spec = problems.spec_starts[example]
-        n, m = problems.specs[spec], problems.specs[spec + 1]
-        scores, h = problems.scores[start:stop], problems.h[start:stop]
+        scores, h, spec = example_of(batch, example)
+        n, m = spec[0], spec[1]
         room = new_assignment(n, m)
         _write_net_gains(room.gains, pair_blocks(scores, 0, n, m), _forbidden_penalty(scores))
         assign(room, n, m)
@@ -51,7 +44,7 @@ def _solve(problems: Problems, examples: np.ndarray) -> None:
         gap = shortfall(scores, h)
         if gap < np.inf:
             drowned = dwarfs(largest_size(scores[n * m :]), gap)
-            problems.status[example] = FOUND if drowned else PROVEN
+            batch.status[example] = FOUND if drowned else PROVEN
 
 
 @lean

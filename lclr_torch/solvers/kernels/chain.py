@@ -10,37 +10,40 @@ the diagram's pass. An example in which anything might underflow is left to the 
 
 import numpy as np
 
-from lclr_torch.solvers.kernels.interface import SHORTCUTS, Summands
+from lclr_torch.solvers.engine import Formula
+from lclr_torch.solvers.kernels.interface import SumsKernel
+from lclr_torch.solvers.plan import register
+from lclr_torch.spaces.batch import Summands
 from lclr_torch.spaces.structures.taggings import Tagging
 from lclr_torch.support.exponential import exp_below_zero
-from lclr_torch.support.jit import kernel, lean, summing, unsigned
+from lclr_torch.support.jit import announced, lean, summing, unsigned
 
 # Two weights and a forward value, each at its least, still have a product above 1e-300.
 _WIDEST_SPREAD, _LEAST_FORWARD = 200.0, 1e-100
 
 
-@kernel("the sum over taggings")
+@announced("the sum over taggings")
 def _partition(
     spec: np.ndarray, batch: Summands, examples: np.ndarray, log_z: np.ndarray, out: np.ndarray
 ) -> np.ndarray:
     n, k = spec[0], spec[1]
     forward, arriving, is_left = np.empty((n, k)), np.ones((n, k)), np.ones(len(examples), np.bool_)
     for number, example in enumerate(examples if n else examples[:0]):
-        own = slice(batch.offsets[example], batch.offsets[example + 1])
-        scores, weights = batch.scores[own], out[own]
+        span = slice(batch.offsets[example], batch.offsets[example + 1])
+        scores, weights = batch.scores[span], out[span]
         tag, transition = weights[: n * k].reshape(n, k), weights[n * k :].reshape(n - 1, k, k)
         total = n * _exponentiate(scores[: n * k], weights[: n * k])
         total += (n - 1) * _exponentiate(scores[n * k :], weights[n * k :]) if n > 1 else 0.0
         log_z[example] = total + _forward(tag, transition, forward, arriving)
         if np.isfinite(log_z[example]):
             _backward(tag, transition, forward, arriving)
-            is_left[number] = len(batch.required) and _lacks(batch.required[own], weights)
+            is_left[number] = _lacks(batch.required[span], weights)
         if is_left[number]:
             weights[:] = 0.0
     return examples[is_left]
 
 
-SHORTCUTS[Tagging] = _partition
+register(Tagging, SumsKernel(Formula(_partition, examples_per_call=1024)))
 
 
 @lean
@@ -69,9 +72,9 @@ def _forward(
             here = arriving[t]
             here[:] = 0.0
             for i in range(k):
-                before, row = forward[t - 1, i], transition[t - 1, i]
+                before, onward = forward[t - 1, i], transition[t - 1, i]
                 for j in range(unsigned(k)):
-                    here[j] += before * row[j]
+                    here[j] += before * onward[j]
         scale = 0.0
         for j in range(unsigned(k)):
             forward[t, j] = arriving[t, j] * tag[t, j]
@@ -97,10 +100,10 @@ def _backward(
         for j in range(unsigned(k)):
             ratio[j] = tag[t, j] / ratio[j] if ratio[j] > 0 else 0.0
         for i in range(k):
-            before, row, total = forward[t - 1, i], transition[t - 1, i], 0.0
+            before, onward, total = forward[t - 1, i], transition[t - 1, i], 0.0
             for j in range(unsigned(k)):
-                row[j] *= before * ratio[j]
-                total += row[j]
+                onward[j] *= before * ratio[j]
+                total += onward[j]
             tag[t - 1, i] = min(total, 1.0)
 
 

@@ -30,18 +30,18 @@ def by_weights(weights: np.ndarray, marginals: np.ndarray) -> float:
             return -np.inf
         log_z, through = log_z + np.log(pivots[k].real), table[k + 1]
         for i in range(k + 1):
-            row, share = table[i], table[i, k] / pivots[k]
+            from_i, share = table[i], table[i, k] / pivots[k]
             for j in range(unsigned(k)):
-                row[j] += share * through[j]
-            row[k] = share
+                from_i[j] += share * through[j]
+            from_i[k] = share
     slopes = np.zeros_like(weights)  # of log Z in each weight
     for k in range(n):
         through, onward, rest = table[k + 1], slopes[k + 1], 1 + 0 * pivots[k]
         for i in range(k + 1):
-            row, share, gain = slopes[i], table[i, k], 0 * rest
+            from_i, share, gain = slopes[i], table[i, k], 0 * rest
             for j in range(unsigned(k)):
-                gain += row[j] * through[j]
-                onward[j] += share * row[j]
+                gain += from_i[j] * through[j]
+                onward[j] += share * from_i[j]
             gains[i], rest = gain, rest - share * gain
         for i in range(k + 1):
             slopes[i, k] = (gains[i] + rest) / pivots[k]

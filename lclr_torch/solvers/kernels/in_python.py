@@ -1,18 +1,19 @@
 """Kernels that users write: a function that solves one example at a time."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.solvers.kernels.interface import PROVEN, Kernel, Problems, register
+from lclr_torch.solvers.kernels.interface import FlatBatch, Kernel
+from lclr_torch.solvers.outcome import PROVEN
+from lclr_torch.solvers.plan import register
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.functions import check_function
 from lclr_torch.spaces.space import Space
 from lclr_torch.spaces.structure import Structure
+from lclr_torch.support.checks import check_function
 
 Solve = TypeVar("Solve", bound=Callable[[Any, dict[str, np.ndarray]], Any])
 _PARTS_PER_JOB = 5_000
@@ -36,17 +37,16 @@ def kernel_for(structure: type[Structure]) -> Callable[[Solve], Solve]:
     return decorate
 
 
-@dataclass(frozen=True)
 class _ByExample(Kernel):
-    def run(self, problems: Problems, spaces: SpaceBatch, examples: np.ndarray) -> None:
+    def run(self, batch: FlatBatch, spaces: SpaceBatch, examples: np.ndarray) -> None:
         for example in examples.tolist():
-            space, own = spaces[example], slice(*problems.offsets[example : example + 2])
-            scores = problems.scores[own]
+            space, span = spaces[example], spaces.span(example)
+            scores = batch.scores[span]
             scores.flags.writeable = False
             if (found := self.solve(space.structure, space.split(scores))) is not None:
                 h = _flat(space, found)
                 if np.isfinite(scores[h]).all():
-                    problems.h[own], problems.status[example] = h, PROVEN
+                    batch.h[span], batch.status[example] = h, PROVEN
 
 
 def _flat(space: Space, h: Mapping[str, ArrayLike]) -> np.ndarray:

@@ -1,21 +1,22 @@
-"""What every kernel is given, and how it registers for its structure."""
+"""The engines that call a kernel, and what every kernel is given."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
+from lclr_torch.solvers.engine import Attempt, Engine, Formula, Outline, Refusal, chunks
+from lclr_torch.solvers.outcome import FOUND, PROVEN, UNSOLVED, Route
+from lclr_torch.solvers.plan import register  # noqa: F401
+from lclr_torch.solvers.routing import Routing
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.program import unconstrained
-
-# What is known of an example: nothing, an allowed structure, an optimal one, or that it has none.
-UNSOLVED, FOUND, PROVEN, INFEASIBLE = range(4)
-_NO_ROWS = unconstrained(0)
+from lclr_torch.spaces.space import Space
 
 
-class Problems(NamedTuple):
+class FlatBatch(NamedTuple):
     """A batch as flat arrays, with room for the answers."""
 
     scores: np.ndarray  # float64 (parts,); −inf forbids
@@ -28,55 +29,77 @@ class Problems(NamedTuple):
     stop: np.ndarray  # bool (1,): set when the caller no longer waits
 
 
-@dataclass(frozen=True)
-class Kernel:
-    """`solve(problems, examples)` fills in `h` and `status` for the examples numbered.
+Problems = FlatBatch
 
-    A kernel that `searches` has no useful bound on its time. It takes the added rows as a third
-    argument, and so gets an example that has any alone. The others ignore added rows.
-    """
+
+@dataclass(frozen=True, eq=False)
+class Kernel(Engine):
+    """`solve(batch, examples)` fills in `h` and `status` for the examples numbered."""
 
     solve: Callable
     parts_per_job: int  # enough work to be worth a thread, and little enough to interrupt
-    searches: bool = False
 
-    def run(self, problems: Problems, spaces: SpaceBatch, examples: np.ndarray) -> None:
-        if self.searches:
-            self.solve(problems, examples, spaces[examples[0]].added or _NO_ROWS)
-        else:
-            self.solve(problems, examples)
+    rank, solvers, route, title = 10, ("auto", "kernels"), Route.KERNEL, "a kernel"
+    ignores_rows = True
+
+    def applies(self, outline: Outline) -> bool:
+        """No kernel knows what auxiliary variables or lazy rules allow."""
+        return not (outline.has_auxiliaries or outline.has_lazy_rules)
+
+    def argmax(self, attempt: Attempt, examples: np.ndarray) -> None:
+        spaces, h, status = attempt.spaces, attempt.h, attempt.status
+        seconds, stop = attempt.settings.time_limit / 2, np.zeros(1, bool)
+        batch = FlatBatch(attempt.scores, spaces.offsets, *spaces.specs, h, status, seconds, stop)
+
+        def work(job: np.ndarray, _: Event) -> None:
+            self.run(batch, spaces, job)
+
+        try:
+            jobs = self.jobs(spaces, examples)
+            self.run_jobs(attempt, work, jobs, are_brief=self.is_brief(spaces))
+        finally:
+            stop[0] = True
+        # An optimum that happens to satisfy the added rows is theirs too.
+        for example in examples[spaces.has_rows[examples]].tolist():
+            is_found = status[example] in (FOUND, PROVEN)
+            if is_found and not spaces[example].obeys_added(h[spaces.span(example)]):
+                status[example] = UNSOLVED
+
+    def run(self, batch: FlatBatch, spaces: SpaceBatch, examples: np.ndarray) -> None:
+        self.solve(batch, examples)
+
+    def jobs(self, spaces: SpaceBatch, examples: np.ndarray) -> list[np.ndarray]:
+        return chunks(examples, max(self.parts_per_job * len(spaces) // max(spaces.n_parts, 1), 1))
+
+    def is_brief(self, spaces: SpaceBatch) -> bool:
+        """Whether each job is."""
+        most = self.parts_per_job
+        return spaces.n_parts <= most or max(space.n_parts for space in spaces.distinct) <= most
+
+    def routing(self, space: Space, solver: str) -> Routing | Refusal:
+        return Routing("kernel", f"{type(space.structure).__name__} has a kernel")
 
 
-class Summands(NamedTuple):
-    """A batch as flat arrays, for the sums over its structures."""
+@dataclass(frozen=True, eq=False)
+class SumsKernel(Engine):
+    """The sums over a structure that nothing but a mask narrows. The form is its `spec`."""
 
-    scores: np.ndarray
-    offsets: np.ndarray
-    required: np.ndarray  # bool (parts,): only structures with these parts count; or empty
+    formula: Formula
 
+    rank, has_sums = 10, True
 
-class Formula(NamedTuple):
-    """The sums for one kind of space. `Sums` says what each is.
+    def applies(self, outline: Outline) -> bool:
+        return not (outline.has_rows or outline.has_lazy_rules)
 
-    Each function takes the structure's `spec` or its diagram, the `Summands` and the numbers of its
-    examples. The arrays that it fills in come last, and are zero on entry.
-    """
-
-    partition: Callable  # (..., log_z, marginals)
-    covariance: Callable  # (..., direction, product)
-    entropy: Callable  # (..., entropy)
-    sample: Callable  # (..., rng, h)
+    def sums(self, space: Space, max_nodes: int) -> Formula:
+        return self.formula._replace(form=space.spec)
 
 
-KERNELS: dict[type, Kernel] = {}
-FORMULAS: dict[type, Formula] = {}  # for the structures that have no diagram
-# A faster `Formula.partition`, which returns the examples that it has left to the diagram.
-SHORTCUTS: dict[type, Callable] = {}
-
-
-def register(structure: type, kernel: Kernel) -> None:
-    """A subclass of the structure has other rules, and so does not inherit the kernel."""
-    KERNELS[structure] = kernel
+@njit(inline="always")
+def example_of(batch: FlatBatch, example: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Views of its scores, of its h, and of the specs from its own on."""
+    span = slice(batch.offsets[example], batch.offsets[example + 1])
+    return batch.scores[span], batch.h[span], batch.specs[batch.spec_starts[example] :]
 
 
 @njit(inline="always")

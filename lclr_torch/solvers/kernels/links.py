@@ -17,14 +17,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.solvers.kernels.interface import PROVEN, Kernel, Problems, register
+from lclr_torch.diagrams.hashing import bucket, mixed
+from lclr_torch.solvers.kernels.interface import FlatBatch, Kernel, example_of
+from lclr_torch.solvers.outcome import PROVEN
+from lclr_torch.solvers.plan import register
 from lclr_torch.spaces.structures.word_links import STEPS, Links, neighbour_part, worth_keeping
-from lclr_torch.support.jit import inlined, internal, kernel
+from lclr_torch.support.jit import announced, inlined, internal, signed
 
 _TABLE_BITS = 16
 _MOST_AT_ONCE = 2 ** (_TABLE_BITS - 2)  # states before one link; after it they half fill the table
 _MOST_STATES = 2**20
-_SCATTER = np.uint64(0x9E3779B97F4A7C15)  # for Fibonacci hashing
 
 
 class _States(NamedTuple):
@@ -36,21 +38,21 @@ class _States(NamedTuple):
     table: np.ndarray  # a hash table of the states after the present link
 
 
-@kernel("the kernel for links")
-def _solve(problems: Problems, examples: np.ndarray) -> None:
+@announced("the kernel for links")
+def _solve(batch: FlatBatch, examples: np.ndarray) -> None:
     key, origin = np.empty(_MOST_STATES, np.int64), np.empty(_MOST_STATES, np.int32)
     states = _States(key, np.empty(_MOST_STATES), origin, np.empty(2**_TABLE_BITS, np.int32))
     for example in examples:
-        start, spec = problems.offsets[example], problems.specs[problems.spec_starts[example] :]
-        n, m, scores = spec[0], spec[1], problems.scores[start : problems.offsets[example + 1]]
+        scores, h, spec = example_of(batch, example)
+        n, m = spec[0], spec[1]
         links = np.flatnonzero(worth_keeping(scores, n, m))
         state = _best_last_state(scores, spec, links, states)
         if state >= 0:
             for link in links[::-1]:
-                state, problems.h[start + link] = divmod(states.origin[state], 2)
-            _complete(problems.h[start:], n, m)
-            if not (problems.h[start : start + len(scores)] & (scores == -np.inf)).any():
-                problems.status[example] = PROVEN
+                state, h[link] = divmod(states.origin[state], 2)
+            _complete(h, n, m)
+            if not (h & (scores == -np.inf)).any():
+                batch.status[example] = PROVEN
 
 
 @internal
@@ -165,7 +167,7 @@ def _offer(states: _States, first: int, count: int, key: int, value: float, orig
     """Keep a way to a state, if it is the best so far. The present states are first to count."""
     if value == -np.inf:
         return count
-    slot = np.int64(np.uint64(key) * _SCATTER >> np.uint64(64 - _TABLE_BITS))
+    slot = signed(bucket(mixed(np.uint64(0), np.uint64(key)), 2**_TABLE_BITS))
     while states.table[slot] >= first and states.key[states.table[slot]] != key:
         slot = (slot + 1) % 2**_TABLE_BITS
     state = states.table[slot]

@@ -10,11 +10,14 @@ is exact to rounding, since nothing is subtracted to get it.
 
 import numpy as np
 
+from lclr_torch.solvers.engine import Formula
 from lclr_torch.solvers.kernels.elimination import by_logs, by_weights
-from lclr_torch.solvers.kernels.interface import FORMULAS, Formula, Summands
+from lclr_torch.solvers.kernels.interface import SumsKernel
+from lclr_torch.solvers.plan import register
+from lclr_torch.spaces.batch import Summands
 from lclr_torch.spaces.structures.dependency_trees import DependencyTree
 from lclr_torch.support.exponential import exp_below_zero
-from lclr_torch.support.jit import internal, kernel
+from lclr_torch.support.jit import announced, internal
 
 _TOLL = 100.0  # enough on plain weights, as is checked, unless the scores span about as much
 _LOWEST_LOG_Z = -450.0  # beside all choices of heads; what underflows is then below the rounding
@@ -22,7 +25,7 @@ _STEP = 1e-30
 _NEGLIGIBLE = 1e-30
 
 
-@kernel("the sum over dependency trees")
+@announced("the sum over dependency trees")
 def _partition(
     spec: np.ndarray, batch: Summands, examples: np.ndarray, log_z: np.ndarray, out: np.ndarray
 ) -> None:
@@ -33,7 +36,7 @@ def _partition(
             _write(marginals, out[batch.offsets[example] :])
 
 
-@kernel("the gradient of the marginals of dependency trees")
+@announced("the gradient of the marginals of dependency trees")
 def _covariance(
     spec: np.ndarray, batch: Summands, examples: np.ndarray, direction: np.ndarray, out: np.ndarray
 ) -> None:
@@ -60,7 +63,7 @@ def _covariance(
         _write(steps, out[start:])
 
 
-@kernel("the entropy of dependency trees")
+@announced("the entropy of dependency trees")
 def _entropy(spec: np.ndarray, batch: Summands, examples: np.ndarray, out: np.ndarray) -> None:
     """log Z − scores · marginals. Without the arcs that do not matter, both terms are small."""
     marginals = np.empty((spec[0] + 1, spec[0]))
@@ -76,7 +79,7 @@ def _entropy(spec: np.ndarray, batch: Summands, examples: np.ndarray, out: np.nd
         out[example] = max(entropy, 0.0)
 
 
-@kernel("sampling dependency trees")
+@announced("sampling dependency trees")
 def _sample(
     spec: np.ndarray, batch: Summands, examples: np.ndarray, rng: np.random.Generator, h: np.ndarray
 ) -> None:
@@ -89,14 +92,14 @@ def _sample(
                 if _marginals(scores, spec[1], marginals)[0] == -np.inf:
                     break
                 left, chosen = rng.random(), 0
-                for row in range(n + 1):
-                    if left >= 0 and marginals[row, word] > 0:
-                        left, chosen = left - marginals[row, word], row
+                for head in range(n + 1):
+                    if left >= 0 and marginals[head, word] > 0:
+                        left, chosen = left - marginals[head, word], head
                 scores[:, word], scores[chosen, word] = -np.inf, 0.0
                 h[draw, batch.offsets[example] + (chosen - 1 if chosen else word) * n + word] = True
 
 
-FORMULAS[DependencyTree] = Formula(_partition, _covariance, _entropy, _sample)
+register(DependencyTree, SumsKernel(Formula(_partition, _covariance, _entropy, _sample)))
 
 
 @internal
@@ -127,8 +130,8 @@ def _scores(spec: np.ndarray, batch: Summands, example: int) -> np.ndarray:
     for part in range(n * n if len(batch.required) else 0):
         if batch.required[start + part]:
             head, word = divmod(part, n)
-            row = 0 if head == word else head + 1
-            scores[:row, word] = scores[row + 1 :, word] = -np.inf
+            place = 0 if head == word else head + 1
+            scores[:place, word] = scores[place + 1 :, word] = -np.inf
     return scores
 
 
@@ -136,12 +139,12 @@ def _scores(spec: np.ndarray, batch: Summands, example: int) -> np.ndarray:
 def _level(scores: np.ndarray) -> float:
     """Lower each word's scores until its best is 0. Returns what every tree has lost."""
     tops = scores[0].copy()
-    for row in scores:
+    for from_head in scores:
         for word in range(len(tops)):
-            tops[word] = row[word] if row[word] > tops[word] else tops[word]
-    for row in scores:
+            tops[word] = from_head[word] if from_head[word] > tops[word] else tops[word]
+    for from_head in scores:
         for word in range(len(tops)):
-            row[word] -= tops[word] if tops[word] > -np.inf else 0.0
+            from_head[word] -= tops[word] if tops[word] > -np.inf else 0.0
     return tops.sum()
 
 

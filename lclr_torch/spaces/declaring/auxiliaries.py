@@ -11,8 +11,8 @@ from lclr_torch.spaces.declaring.leaves import stands_for_a_block
 
 def auxiliaries_of(blocks: Sequence[cp.Variable], constraints: list) -> tuple[ref, ...]:
     """Weakly, since no later rule can name a variable that is gone."""
-    found = {own.id: own for constraint in constraints for own in constraint.variables()}
-    return tuple(ref(own) for own in found.values() if not stands_for_a_block(own, blocks))
+    found = {v.id: v for constraint in constraints for v in constraint.variables()}
+    return tuple(ref(v) for v in found.values() if not stands_for_a_block(v, blocks))
 
 
 def check_rule(blocks: Sequence[cp.Variable], constraints: list, earlier: Sequence[ref]) -> None:
@@ -22,14 +22,14 @@ def check_rule(blocks: Sequence[cp.Variable], constraints: list, earlier: Sequen
         blocks: the variables that the rule was given. Those that it makes have higher ids.
         earlier: the auxiliary variables of the space that it narrows.
     """
-    used = {own.id for reference in earlier if (own := reference()) is not None}
+    used = {v.id for reference in earlier if (v := reference()) is not None}
     loose = [constraint.variables() for constraint in constraints]
-    tied = {own.id for group in loose for own in group if stands_for_a_block(own, blocks)}
+    tied = {v.id for group in loose for v in group if stands_for_a_block(v, blocks)}
     given = min((block.id for block in blocks), default=0)
-    outside = [own for group in loose for own in group if own.id < given and own.id not in tied]
+    outside = [v for group in loose for v in group if v.id < given and v.id not in tied]
     while outside and (near := [group for group in loose if any(v.id in tied for v in group)]):
-        loose = [group for group in loose if not any(own.id in tied for own in group)]
-        tied.update(own.id for group in near for own in group)
+        loose = [group for group in loose if not any(v.id in tied for v in group)]
+        tied.update(v.id for group in near for v in group)
     for variable in outside:
         if variable.id in used:
             raise LCLRError(

@@ -13,6 +13,10 @@ from lclr_torch.spaces.declaring.normal_form import normalised
 from lclr_torch.spaces.program import Program, program_from
 
 
+def listed_variables(variables: Any) -> list:
+    return list(variables) if isinstance(variables, list | tuple) else [variables]
+
+
 def blocks_of(variables: Sequence[cp.Variable]) -> dict[str, tuple[int, ...]]:
     """Each variable's name and shape, once it is clear that it can be a block of parts."""
     blocks: dict[str, tuple[int, ...]] = {}
@@ -31,26 +35,20 @@ def variables_for(blocks: Iterable[tuple[str, tuple[int, ...]]]) -> dict[str, cp
     return {name: cp.Variable(shape, boolean=True, name=name) for name, shape in blocks}
 
 
-def compile_program(
-    variables: Sequence[cp.Variable], constraints: Iterable[cp.Constraint] | cp.Constraint
-) -> Program:
-    """The rows of `constraints`, with the entries of `variables` as the leading columns."""
+def compile_program(variables: Sequence[cp.Variable], constraints: list[cp.Constraint]) -> Program:
+    """The rows of checked constraints, with the entries of `variables` as the leading columns."""
     problem = numbered_problem(variables, constraints, keep_parameters=False)
     return normalised(program_of(problem_data(problem, cp.HIGHS, ignore_dpp=True)))
 
 
 def numbered_problem(
-    variables: Sequence[cp.Variable],
-    constraints: Iterable[cp.Constraint] | cp.Constraint,
-    *,
-    keep_parameters: bool,
+    variables: Sequence[cp.Variable], constraints: list[cp.Constraint], *, keep_parameters: bool
 ) -> cp.Problem:
     """Part k gets the cost k + 1, which shows where cvxpy puts it.
 
     One more variable keeps cvxpy compiling when there are no parts.
     """
-    listed = checked_constraints(constraints)
-    variables, listed = rewritten(variables, listed, keep_parameters=keep_parameters)
+    variables, listed = rewritten(variables, constraints, keep_parameters=keep_parameters)
     entries = [cp.vec(variable, order="C") for variable in variables if variable.size]
     numbered = cp.hstack([*entries, cp.Variable(1)])
     objective = cp.Minimize(np.arange(1, numbered.size + 1) @ numbered)

@@ -36,7 +36,7 @@ def rewritten(
             if not isinstance(leaf, cp.Variable):
                 substitutes[id(leaf)] = _number(leaf, keep_parameters)
             elif not stands_for_a_block(leaf, blocks):
-                substitute(own for own in leaf.bounds or () if isinstance(own, cp.Expression))
+                substitute(bound for bound in leaf.bounds or () if isinstance(bound, cp.Expression))
                 substitutes[id(leaf)] = _auxiliary(leaf, substitutes)
             else:
                 substitutes[id(leaf)] = plain[leaf.name()]
@@ -45,7 +45,7 @@ def rewritten(
 
     substitute([*blocks, *constraints])
     if any(key != id(leaf) for key, leaf in substitutes.items()):
-        constraints = [own.tree_copy(substitutes) for own in (*constraints, *implied)]
+        constraints = [each.tree_copy(substitutes) for each in (*constraints, *implied)]
     return list(plain.values()), constraints
 
 
@@ -84,8 +84,8 @@ def _auxiliary(variable: cp.Variable, substitutes: dict[int, Any]) -> cp.Variabl
     if variable.bounds is None:
         return variable
     bounds = [
-        own.tree_copy(substitutes) if isinstance(own, cp.Expression) else _read(own)
-        for own in variable.bounds
+        bound.tree_copy(substitutes) if isinstance(bound, cp.Expression) else _read(bound)
+        for bound in variable.bounds
     ]
     if all(new is old for new, old in zip(bounds, variable.bounds, strict=True)):
         return variable

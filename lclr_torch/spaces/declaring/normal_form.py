@@ -4,7 +4,9 @@ import numpy as np
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.declaring.units import rescale
-from lclr_torch.spaces.program import FEASIBILITY, Program
+from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.rows import activity, compressed, propagate
+from lclr_torch.support.jit import announced
 
 _LARGEST_COEFFICIENT = 1e12
 _ROUNDING = 1e-9
@@ -23,7 +25,10 @@ def normalised(program: Program) -> Program:
         )
     lower = np.where(program.integral, np.ceil(program.lower - _ROUNDING), program.lower)
     upper = np.where(program.integral, np.floor(program.upper + _ROUNDING), program.upper)
-    return _rows_to_bounds(rescaled(program._replace(lower=lower, upper=upper)))
+    program = rescaled(program._replace(lower=lower, upper=upper))
+    if (may_break := _fix_columns(program)).all():
+        return program
+    return compressed(program, may_break, np.zeros_like(program.integral))
 
 
 def rescaled(program: Program) -> Program:
@@ -40,49 +45,24 @@ def rescaled(program: Program) -> Program:
 def without_zeros(program: Program) -> Program:
     if program.coefficient.all():
         return program
-    every = np.ones(len(program.row_lower), bool)
-    return _subset(program, _row_of_entries(program), every, program.coefficient != 0)
+    every_row, no_column = np.ones(len(program.row_lower), bool), np.zeros_like(program.integral)
+    return compressed(program, every_row, no_column)
 
 
-def _row_of_entries(program: Program) -> np.ndarray:
-    return np.repeat(np.arange(len(program.row_lower)), program.start[1:] - program.start[:-1])
-
-
-def _activity(program: Program, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the most that each row can sum to."""
-    at_lower = program.coefficient * program.lower[program.column]
-    at_upper = program.coefficient * program.upper[program.column]
-    n_rows = len(program.row_lower)
-    least, most = np.minimum(at_lower, at_upper), np.maximum(at_lower, at_upper)
-    return np.bincount(row, least, n_rows), np.bincount(row, most, n_rows)
-
-
-def _rows_to_bounds(program: Program) -> Program:
-    """Fix the 0/1 columns that a row leaves no choice, and drop the rows that then always hold.
+@announced("the simplifying of constraints")
+def _fix_columns(program: Program) -> np.ndarray:
+    """Fix the 0/1 columns that a row leaves no choice. Returns which rows may then still break.
 
     So a constraint that only forbids parts leaves no row behind, however it was written.
     """
-    row, lower, upper = _row_of_entries(program), program.lower, program.upper
-    least, most = _activity(program, row)
-    weight = program.coefficient
-    binary = (program.integral & (lower == 0) & (upper == 1))[program.column]
-    step = np.abs(weight) - FEASIBILITY
-    cannot_rise = binary & (least[row] + step > program.row_upper[row])
-    cannot_fall = binary & (most[row] - step < program.row_lower[row])
-    if (cannot_rise | cannot_fall).any():
-        upper[program.column[np.where(weight > 0, cannot_rise, cannot_fall)]] = 0
-        lower[program.column[np.where(weight > 0, cannot_fall, cannot_rise)]] = 1
-        least, most = _activity(program, row)
-    binding = (least < program.row_lower) | (most > program.row_upper)
-    return program if binding.all() else _subset(program, row, binding, binding[row])
-
-
-def _subset(program: Program, row: np.ndarray, rows: np.ndarray, entries: np.ndarray) -> Program:
-    counts = np.bincount(row[entries], minlength=len(rows))[rows]
-    return program._replace(
-        start=np.concatenate([[0], np.cumsum(counts)]).astype(np.int32),
-        column=program.column[entries],
-        coefficient=program.coefficient[entries],
-        row_lower=program.row_lower[rows],
-        row_upper=program.row_upper[rows],
-    )
+    lower, upper = program.lower.copy(), program.upper.copy()
+    propagate(program, lower, upper)
+    for column, is_integral in enumerate(program.integral):
+        if is_integral and program.lower[column] == 0 and program.upper[column] == 1:
+            program.lower[column] = min(lower[column], 1.0)
+            program.upper[column] = 0.0 if upper[column] < 1 else 1.0
+    may_break = np.empty(len(program.row_lower), np.bool_)
+    for row in range(len(may_break)):
+        least, most = activity(program, row)
+        may_break[row] = least < program.row_lower[row] or most > program.row_upper[row]
+    return may_break

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.spaces.columns import Columns, columns_of
 from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.rows import Columns, columns_of
 from lclr_torch.support.jit import internal, lean
 
 # Along a recurrence, ranges grow though values do not. So an equality's range is held to this many
@@ -57,8 +57,8 @@ def _fill_in(program: Program, rows: _Rows, sizes: np.ndarray) -> None:
     least = 1.0
     for row in range(len(program.row_lower)):
         for entry in range(program.start[row], program.start[row + 1]):
-            own, rest = program.column[entry], _rest(program, rows, row)
-            if sizes[own] <= 0 and not program.integral[own] and rest > 0:
+            column, rest = program.column[entry], _rest(program, rows, row)
+            if sizes[column] <= 0 and not program.integral[column] and rest > 0:
                 least = min(least, rest / abs(program.coefficient[entry]))
     for column, size in enumerate(sizes):
         if size <= 0:

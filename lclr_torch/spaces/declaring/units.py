@@ -17,7 +17,7 @@ import numpy as np
 
 from lclr_torch.spaces.declaring.sizes import column_sizes
 from lclr_torch.spaces.program import Program
-from lclr_torch.support.jit import inlined, kernel, lean
+from lclr_torch.support.jit import announced, inlined, lean
 
 _DIGITS = 14
 _ROUNDING = 2.0**-51  # relative; what a product or two can add to a decimal
@@ -29,7 +29,7 @@ _TOTAL = 5e6  # of the terms of a row with a continuous column
 _LARGEST_TOTAL = 2.0**29  # beyond this, rounding would exceed `FEASIBILITY`
 
 
-@kernel("the scaling of constraints")
+@announced("the scaling of constraints")
 def rescale(program: Program) -> None:
     """In place. A coefficient that is lost in the rounding of the others becomes zero."""
     sizes = column_sizes(program)

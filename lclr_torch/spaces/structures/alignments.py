@@ -11,7 +11,8 @@ from lclr_torch.spaces.diagram import FIRST_PART, TRUE, Diagram, put, trimmed
 from lclr_torch.spaces.program import Program, intersect, program_from
 from lclr_torch.spaces.space import Space
 from lclr_torch.spaces.structure import shared_space
-from lclr_torch.spaces.structures.matchings import Matching, masked, partner_rows
+from lclr_torch.spaces.structures.matchings import Matching, partner_rows, with_matches
+from lclr_torch.support.checks import whole_number
 from lclr_torch.support.jit import compiled, signed
 
 
@@ -33,7 +34,7 @@ class MonotoneAlignment(Matching):
         return flow._replace(integral=np.ones_like(flow.integral))
 
     def diagram(self, max_nodes: int) -> Diagram:
-        return trimmed(edit_grid(int(self.n), int(self.m), 1, 1))
+        return trimmed(edit_grid(self.n, self.m, 1, 1))
 
 
 def monotone_alignment(n: int, m: int, allowed: ArrayLike | None = None) -> Space:
@@ -44,7 +45,8 @@ def monotone_alignment(n: int, m: int, allowed: ArrayLike | None = None) -> Spac
     Args:
         allowed: (n, m) boolean; False forbids that match.
     """
-    return masked(shared_space(MonotoneAlignment(n, m)), allowed)
+    n, m = whole_number("n", n, 0), whole_number("m", m, 0)
+    return with_matches(shared_space(MonotoneAlignment(n, m)), allowed)
 
 
 @compiled
@@ -61,7 +63,7 @@ def edit_grid(n: int, m: int, longest_a: int, longest_b: int) -> Diagram:
     """
     delete_a = FIRST_PART + n * m * longest_a * longest_b
     delete_b, first = delete_a + n, delete_a + n + m
-    children, row = np.empty((first + 2 * n * m, 3), np.uint32), 0
+    children, k = np.empty((first + 2 * n * m, 3), np.uint32), 0
     ready, total = np.zeros((n + 1, m + 1), np.uint32), np.zeros((n + 1, m + 1), np.uint32)
     ready[0, 0] = TRUE
     for i in range(n + 1):
@@ -69,16 +71,16 @@ def edit_grid(n: int, m: int, longest_a: int, longest_b: int) -> Diagram:
             for p in range(1, min(i, longest_a) + 1):
                 for q in range(1, min(j, longest_b) + 1):
                     match = (((i - p) * m + j - q) * longest_a + p - 1) * longest_b + q - 1
-                    put(children, row, ready[i, j], FIRST_PART + match, total[i - p, j - q])
-                    ready[i, j], row = first + row, row + 1
+                    put(children, k, ready[i, j], FIRST_PART + match, total[i - p, j - q])
+                    ready[i, j], k = first + k, k + 1
             if i:
-                put(children, row, ready[i, j], delete_a + i - 1, ready[i - 1, j])
-                ready[i, j], row = first + row, row + 1
+                put(children, k, ready[i, j], delete_a + i - 1, ready[i - 1, j])
+                ready[i, j], k = first + k, k + 1
             total[i, j] = ready[i, j]
             if j:
-                put(children, row, ready[i, j], delete_b + j - 1, total[i, j - 1])
-                total[i, j], row = first + row, row + 1
-    return Diagram(children[:row], first, signed(total[n, m]))
+                put(children, k, ready[i, j], delete_b + j - 1, total[i, j - 1])
+                total[i, j], k = first + k, k + 1
+    return Diagram(children[:k], first, signed(total[n, m]))
 
 
 @lru_cache(maxsize=512)
@@ -106,7 +108,7 @@ def _flow_rows(n: int, m: int) -> Program:
     supply = node.ravel() == 0
     is_part = np.arange(n_parts + len(steps)) < n_parts
     flow = program_from(leaving - entering, -np.inf, supply, integral=is_part)
-    rows = intersect(partners, flow, n_parts)
+    rows = intersect([partners, flow], n_parts)
     # The flow implies this bound. Without it, presolve can drop the partner rows.
     rows.lower[n * m : n_parts] = -np.inf
     return rows

@@ -10,10 +10,12 @@ from scipy import sparse
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram, put, trimmed
+from lclr_torch.spaces.formulation import Blocks, Cut
 from lclr_torch.spaces.program import Program, intersect, program_from
-from lclr_torch.spaces.space import Blocks, Cut, Space
-from lclr_torch.spaces.structure import Structure, check_sizes, shared_space
+from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.structure import Structure, shared_space
 from lclr_torch.spaces.structures.cycles import cycles_of, no_cycle_through
+from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_graphs import MOST_LINKS, graph_html
 from lclr_torch.support.jit import compiled, inlined
 
@@ -55,8 +57,8 @@ class DependencyTree(Structure):
         if not (rows := self._all_rows()):
             return self._heads
         matrix, upper = map(np.array, zip(*rows, strict=True))
-        own = program_from(matrix.reshape(len(rows), -1), -np.inf, upper)
-        return intersect(self._heads, own, self.n**2)
+        cuts = program_from(matrix.reshape(len(rows), -1), -np.inf, upper)
+        return intersect([self._heads, cuts], self.n**2)
 
     def part_groups(self) -> np.ndarray:
         return np.tile(np.arange(self.n), self.n)
@@ -74,8 +76,8 @@ class DependencyTree(Structure):
         return graph_html(points, labels, links, np.ones(len(links), bool), colour, bend=0.6)
 
     def _all_rows(self) -> list[tuple[np.ndarray, int]]:
-        sets = (own for size in range(2, self.n + 1) for own in combinations(range(self.n), size))
-        return [no_cycle_through(words, self.n) for words in sets]
+        n, sizes = self.n, range(2, self.n + 1)
+        return [no_cycle_through(words, n) for k in sizes for words in combinations(range(n), k)]
 
     @cached_property
     def _heads(self) -> Program:
@@ -134,13 +136,12 @@ def dependency_tree(n: int, single_root: bool = True, projective: bool = False) 
         single_root: whether exactly one word is under the root.
         projective: whether arcs may not cross, with the root before the first word.
     """
-    check_sizes(1, n=n)
+    n = whole_number("n", n, 1)
     for name, flag in (("single_root", single_root), ("projective", projective)):
         if not isinstance(flag, Integral | np.bool_):
             raise LCLRError(f"{name} must be True or False, got {flag!r}")
-    return shared_space(
-        (ProjectiveTree if projective else DependencyTree)(int(n), bool(single_root))
-    )
+    kind = ProjectiveTree if projective else DependencyTree
+    return shared_space(kind(n, bool(single_root)))
 
 
 @compiled

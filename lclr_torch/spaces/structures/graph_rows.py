@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.spaces.program import Program
-from lclr_torch.support.jit import compiled, inlined, internal, kernel, lean
+from lclr_torch.support.jit import announced, compiled, inlined, internal, lean
 
 HEAD, DEPENDENT = 0, 1
 
@@ -67,7 +67,7 @@ def mark_edges(spec: np.ndarray, h: np.ndarray) -> None:
                 h[graphs.edge_delete_a + e] = h[graphs.edge_delete_b + f] = False
 
 
-@kernel("the rows for matching graphs", takes="about ten seconds")
+@announced("the rows for matching graphs", takes="about ten seconds")
 def graph_rows(spec: np.ndarray, scores: np.ndarray, edges_constrained: bool) -> Program:
     """Rows with the optimum of the graph matching under `scores`."""
     graphs = graphs_of(spec)

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.spaces.formulation import Blocks
 from lclr_torch.spaces.program import Program
-from lclr_torch.spaces.space import Blocks, Space
+from lclr_torch.spaces.space import Space
 from lclr_torch.spaces.structures.edges import Edges, checked_edges
 from lclr_torch.spaces.structures.graph_rows import graph_rows, mark_edges
-from lclr_torch.spaces.structures.matchings import Matching, masked
+from lclr_torch.spaces.structures.matchings import Matching, with_matches
+from lclr_torch.support.checks import whole_number
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,9 @@ def graph_matching(
         edges_b: the same for the second graph.
         allowed: (n, m) boolean; False forbids that match.
     """
-    nodes = Matching(n, m)
-    structure = GraphMatching(
-        n, m, _checked("edges_a", edges_a, nodes.n), _checked("edges_b", edges_b, nodes.m)
-    )
-    return masked(structure.space(), allowed)
+    n, m = whole_number("n", n, 0), whole_number("m", m, 0)
+    edges = _checked("edges_a", edges_a, n), _checked("edges_b", edges_b, m)
+    return with_matches(GraphMatching(n, m, *edges).space(), allowed)
 
 
 def _checked(name: str, edges: ArrayLike, n_nodes: int) -> Edges:

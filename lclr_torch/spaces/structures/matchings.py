@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +9,11 @@ from scipy import sparse
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.declaring.matrices import array_of
+from lclr_torch.spaces.formulation import Blocks
 from lclr_torch.spaces.program import Program, program_from
-from lclr_torch.spaces.space import Blocks, Space
+from lclr_torch.spaces.space import Space
 from lclr_torch.spaces.structure import Structure, shared_space
+from lclr_torch.support.checks import whole_number
 
 
 @dataclass(frozen=True)
@@ -22,14 +23,9 @@ class Matching(Structure):
     n: int
     m: int
 
-    def __post_init__(self) -> None:
-        if not all(isinstance(length, Integral) and length >= 0 for length in (self.n, self.m)):
-            raise LCLRError(f"lengths must be whole numbers from 0, got {self.n!r} and {self.m!r}")
-
     @property
     def blocks(self) -> Blocks:
-        n, m = int(self.n), int(self.m)
-        return {"match": (n, m), "delete_a": (n,), "delete_b": (m,)}
+        return {"match": (self.n, self.m), "delete_a": (self.n,), "delete_b": (self.m,)}
 
     @cached_property
     def spec(self) -> np.ndarray:
@@ -51,10 +47,11 @@ def matching(n: int, m: int, allowed: ArrayLike | None = None) -> Space:
     Args:
         allowed: (n, m) boolean; False forbids that match.
     """
-    return masked(shared_space(Matching(n, m)), allowed)
+    n, m = whole_number("n", n, 0), whole_number("m", m, 0)
+    return with_matches(shared_space(Matching(n, m)), allowed)
 
 
-def masked(space: Space, allowed: ArrayLike | None) -> Space:
+def with_matches(space: Space, allowed: ArrayLike | None) -> Space:
     """The space of a built-in structure, with an optional mask over `match`."""
     if allowed is None:
         return space

@@ -11,10 +11,12 @@ from scipy import sparse
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram, put, trimmed
+from lclr_torch.spaces.formulation import Blocks
 from lclr_torch.spaces.program import Program, program_from
-from lclr_torch.spaces.space import Blocks, Space
-from lclr_torch.spaces.structure import Structure, check_sizes, shared_space
+from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.structure import Structure, shared_space
 from lclr_torch.spaces.structures.edges import Edges, checked_edges
+from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_graphs import MOST_LINKS, graph_html
 from lclr_torch.support.jit import compiled
 
@@ -90,7 +92,7 @@ class Path(Paths):
             points[heights == height, 1] = (np.arange(count) - (count - 1) / 2) * 36
         labels, links = list(map(str, range(self.n_nodes))), self.spec[4:].reshape(-1, 2)
         skips = (heights[links[:, 0]] - heights[links[:, 1]] > 1).any()
-        return graph_html(points, labels, links, marked, colour, bend=0.3 * skips)
+        return graph_html(points, labels, links, marked, colour, bend=0.3 if skips else 0.0)
 
 
 def path(n_nodes: int, edges: ArrayLike, source: int, target: int) -> Space:
@@ -102,14 +104,15 @@ def path(n_nodes: int, edges: ArrayLike, source: int, target: int) -> Space:
     Args:
         edges: (from, to) pairs of node numbers.
     """
-    check_sizes(1, n_nodes=n_nodes)
-    check_sizes(0, source=source, target=target)
+    n_nodes = whole_number("n_nodes", n_nodes, 1)
+    source = whole_number("source", source, 0)
+    target = whole_number("target", target, 0)
     if max(source, target) >= n_nodes:
         raise LCLRError(
             f"the path is from {source} to {target}, but the nodes end at {n_nodes - 1}"
         )
     pairs = checked_edges("edges", edges, n_nodes, "from, to")
-    structure = Path(int(n_nodes), pairs, int(source), int(target))
+    structure = Path(n_nodes, pairs, source, target)
     if (heights := _heights(structure.graph())).min() < 0:
         raise LCLRError(
             f"path needs a graph with no cycle, and node {heights.argmin()} leads to one"
@@ -142,7 +145,7 @@ def _chained(graph: Graph, order: np.ndarray) -> Diagram:
     first, children = FIRST_PART + len(order), np.empty((len(order), 3), np.uint32)
     onward = np.full(graph.n_nodes, FALSE, np.int64)  # the paths from each node to the target
     onward[graph.target] = TRUE
-    for row, edge in enumerate(order):
-        put(children, row, onward[graph.tails[edge]], FIRST_PART + edge, onward[graph.heads[edge]])
-        onward[graph.tails[edge]] = first + row
+    for k, edge in enumerate(order):
+        put(children, k, onward[graph.tails[edge]], FIRST_PART + edge, onward[graph.heads[edge]])
+        onward[graph.tails[edge]] = first + k
     return Diagram(children, first, onward[graph.source])

@@ -7,10 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from lclr_torch.spaces.diagram import Diagram, trimmed
+from lclr_torch.spaces.formulation import Blocks
 from lclr_torch.spaces.program import Program, program_from
-from lclr_torch.spaces.space import Blocks, Space
-from lclr_torch.spaces.structure import Structure, check_sizes, shared_space
+from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.structure import Structure, shared_space
 from lclr_torch.spaces.structures.alignments import edit_grid
+from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_grids import grids_html
 
 
@@ -59,9 +61,10 @@ def segment_alignment(n: int, m: int, longest_a: int, longest_b: int) -> Space:
     1, and `delete_a` (n,) and `delete_b` (m,). A segment that passes the end is never chosen. The
     best alignment and the distribution cost O(n · m · longest_a · longest_b).
     """
-    check_sizes(0, n=n, m=m)
-    check_sizes(1, longest_a=longest_a, longest_b=longest_b)
-    return shared_space(SegmentAlignment(int(n), int(m), int(longest_a), int(longest_b)))
+    n, m = whole_number("n", n, 0), whole_number("m", m, 0)
+    longest_a = whole_number("longest_a", longest_a, 1)
+    longest_b = whole_number("longest_b", longest_b, 1)
+    return shared_space(SegmentAlignment(n, m, longest_a, longest_b))
 
 
 def token_pairs(match: np.ndarray) -> np.ndarray:

@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from lclr_torch.spaces.space import Blocks, Space
-from lclr_torch.spaces.structure import check_sizes, shared_space
+from lclr_torch.spaces.formulation import Blocks
+from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.structure import shared_space
 from lclr_torch.spaces.structures.paths import Graph, Paths
+from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_graphs import MOST_LINKS, graph_html
 
 
@@ -49,6 +51,4 @@ def segmentation(n: int, longest: int) -> Space:
     The block is `segment` (n, longest), by start and length − 1. Those that pass the end are never
     chosen. The best segmentation and the distribution cost O(n · longest).
     """
-    check_sizes(0, n=n)
-    check_sizes(1, longest=longest)
-    return shared_space(Segmentation(int(n), int(longest)))
+    return shared_space(Segmentation(whole_number("n", n, 0), whole_number("longest", longest, 1)))

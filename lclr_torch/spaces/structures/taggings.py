@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from lclr_torch.spaces.space import Blocks, Space
-from lclr_torch.spaces.structure import check_sizes, shared_space
+from lclr_torch.spaces.formulation import Blocks
+from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.structure import shared_space
 from lclr_torch.spaces.structures.paths import Graph, Paths
+from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_graphs import MOST_LINKS, graph_html
 
 
@@ -55,6 +57,4 @@ def tagging(n: int, k: int) -> Space:
     The blocks are `tag` (n, k) and `transition` (n − 1, k, k), by position, from and to. The best
     sequence and the distribution cost O(nk²).
     """
-    check_sizes(0, n=n)
-    check_sizes(1, k=k)
-    return shared_space(Tagging(int(n), int(k)))
+    return shared_space(Tagging(whole_number("n", n, 0), whole_number("k", k, 1)))

@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from lclr_torch.spaces.formulation import Blocks, Cut
 from lclr_torch.spaces.program import Program, program_from
-from lclr_torch.spaces.space import Blocks, Cut, Space
-from lclr_torch.spaces.structure import Structure, check_sizes, shared_space
+from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.structure import Structure, shared_space
 from lclr_torch.spaces.structures.cycles import cycles_of, no_cycle_through
+from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_graphs import MOST_LINKS, graph_html
 
 
@@ -35,7 +37,7 @@ class Tour(Structure):
         return self._degrees
 
     def lazy_cuts(self, h: dict[str, np.ndarray]) -> list[Cut]:
-        subtours = [own for own in cycles_of(h["edge"].argmax(axis=1)) if len(own) < self.n]
+        subtours = [cycle for cycle in cycles_of(h["edge"].argmax(axis=1)) if len(cycle) < self.n]
         rows = (no_cycle_through(subtour, self.n) for subtour in subtours)
         return [({"edge": among}, bound) for among, bound in rows]
 
@@ -83,5 +85,4 @@ def tour(n: int) -> Space:
     NP-hard: HiGHS solves it, with rows against subtours as they turn up. It has no distribution.
     For a shortest tour, negate the distances.
     """
-    check_sizes(2, n=n)
-    return shared_space(Tour(int(n)))
+    return shared_space(Tour(whole_number("n", n, 2)))

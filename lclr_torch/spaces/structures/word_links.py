@@ -6,9 +6,11 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import sparse
 
+from lclr_torch.spaces.formulation import Blocks
 from lclr_torch.spaces.program import Program, program_from
-from lclr_torch.spaces.space import Blocks, Space
-from lclr_torch.spaces.structure import Structure, check_sizes, shared_space
+from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.structure import Structure, shared_space
+from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_grids import grids_html
 from lclr_torch.support.jit import compiled, inlined
 
@@ -71,9 +73,10 @@ def links(n: int, m: int, most_a: int, most_b: int) -> Space:
     and `neighbour` (n, m, 4). A part of `neighbour` is chosen exactly when the link (i, j) is made
     together with (i, j + 1), (i + 1, j), (i + 1, j + 1) or (i + 1, j − 1), in that order.
     """
-    check_sizes(0, n=n, m=m)
-    check_sizes(1, most_a=most_a, most_b=most_b)
-    return shared_space(Links(int(n), int(m), int(most_a), int(most_b)))
+    n, m = whole_number("n", n, 0), whole_number("m", m, 0)
+    most_a = whole_number("most_a", most_a, 1)
+    most_b = whole_number("most_b", most_b, 1)
+    return shared_space(Links(n, m, most_a, most_b))
 
 
 @inlined

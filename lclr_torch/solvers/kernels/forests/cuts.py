@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from lclr_torch.solvers.kernels.forests.gains import Forests
 from lclr_torch.solvers.kernels.forests.master import Master, admit_row, has_room
-from lclr_torch.solvers.kernels.forests.problem import Problem
 from lclr_torch.solvers.kernels.forests.rows import Rows, begin, excess, put
 from lclr_torch.solvers.kernels.forests.tableau import ROWS
 from lclr_torch.support.jit import inlined, lean, unsigned
@@ -26,14 +26,14 @@ def add_broken_rules(master: Master, rules: Rows, point: np.ndarray) -> None:
 
 
 @lean
-def add_broken_ifs(master: Master, problem: Problem, point: np.ndarray) -> None:
+def add_broken_ifs(master: Master, forests: Forests, point: np.ndarray) -> None:
     """Two edges match if their ends do: no fragment starts right under a match of its heads.
 
     With x for node matches and z for edge matches, x[i, j] − z[i, j] says that a fragment starts
     at (i, j). For a match (p, q), one child i of p, and j over the children of q, the row is
     x[p, q] + Σ (x[i, j] − z[i, j]) ≤ 1; and likewise for one child of q.
     """
-    a, b = problem.a, problem.b
+    a, b = forests.a, forests.b
     for p in a.parents:
         for q in b.parents:
             if point[p, q] > _BROKEN:

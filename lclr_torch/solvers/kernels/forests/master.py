@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.solvers.kernels.forests import tableau
+from lclr_torch.solvers.kernels.forests.gains import Forests
 from lclr_torch.solvers.kernels.forests.pricing import Pricing, price, trace
-from lclr_torch.solvers.kernels.forests.problem import Problem
 from lclr_torch.solvers.kernels.forests.rows import Rows, begin, coefficient, new_rows, put
 from lclr_torch.solvers.kernels.forests.tableau import ATTRACTIVE, COLUMNS, ROWS, WORK, Tableau
 from lclr_torch.support.jit import inlined, internal, lean
@@ -20,17 +20,17 @@ class Master(NamedTuple):
     """One branch of the search. A column's label is its fragment, as `trace` writes it."""
 
     lp: Tableau
-    gains: np.ndarray  # the problem's, with −inf where the branch forbids a cell
+    gains: np.ndarray  # those of the forests, with −inf where the branch forbids a cell
     rows: Rows  # numbered as in `lp`. Shared: a branch keeps its ancestors' and overwrites the rest
 
 
 @internal
-def new_root(problem: Problem, rules: Rows) -> Master:
-    n, m = problem.graphs.n, problem.graphs.m
+def new_root(forests: Forests, rules: Rows) -> Master:
+    n, m = forests.graphs.n, forests.graphs.m
     lp = tableau.new_tableau(3 * (n + m) + 64, 4 * (n + m), 2 * n)
     tableau.start(lp, n + m)
     rows = new_rows(len(lp.limit), len(rules.weight) + 2 * (n + m) * len(lp.limit))
-    return Master(lp, problem.gains.copy(), rows)
+    return Master(lp, forests.gains.copy(), rows)
 
 
 @internal
@@ -93,22 +93,22 @@ def read_prices(lp: Tableau, ray: int, prices: np.ndarray) -> None:
 
 
 @lean
-def upper_bound(master: Master, problem: Problem, pricing: Pricing, prices: np.ndarray) -> float:
+def upper_bound(master: Master, forests: Forests, pricing: Pricing, prices: np.ndarray) -> float:
     """Price the fragments, and raise the `prices` of a's nodes until they bound the branch."""
     lp, gains, rows = master
-    n, m, table = problem.graphs.n, problem.graphs.m, pricing.table
+    n, m, table = forests.graphs.n, forests.graphs.m, pricing.table
     prices_b = prices[n:]
     for i in range(n):
-        node, edge, own = table[i], table[n + i], prices[i]
+        node, edge, price_a = table[i], table[n + i], prices[i]
         for j in range(m):
-            node[j] = gains[i, j] - own - prices_b[j]
+            node[j] = gains[i, j] - price_a - prices_b[j]
         for j in range(m):
             edge[j] = gains[n + i, j]
     for row in range(n + m, lp.tally[ROWS]):
         if prices[row] > 0:
             for entry in range(rows.start[row], rows.start[row + 1]):
                 table[rows.i[entry], rows.j[entry]] -= prices[row] * rows.weight[entry]
-    price(pricing, problem.a, problem.b)
+    price(pricing, forests.a, forests.b)
     lp.tally[WORK] += 80 * n * m + 4 * rows.start[lp.tally[ROWS]]
 
     bound = 0.0
@@ -119,28 +119,28 @@ def upper_bound(master: Master, problem: Problem, pricing: Pricing, prices: np.n
 
 
 @lean
-def add_fragments(master: Master, problem: Problem, pricing: Pricing, unattractive: bool) -> bool:
+def add_fragments(master: Master, forests: Forests, pricing: Pricing, unattractive: bool) -> bool:
     """Add each node's profitable fragment, if the LP wants it or `unattractive` ones are welcome.
 
     Returns whether any was added.
     """
     lp = master.lp
-    tableau.drop_columns(lp, len(problem.a.order) + len(problem.b.order) + lp.tally[ROWS])
+    tableau.drop_columns(lp, len(forests.a.order) + len(forests.b.order) + lp.tally[ROWS])
     before = lp.tally[COLUMNS]
     for top, profit in enumerate(pricing.profit):
         if profit > ATTRACTIVE and tableau.span(lp)[1] < len(lp.reduced):
             column = tableau.add_column(lp)
-            trace(pricing, problem.a, problem.b, top, lp.label[column])
-            _fill_column(master, problem, column)
+            trace(pricing, forests.a, forests.b, top, lp.label[column])
+            _fill_column(master, forests, column)
             if lp.reduced[column] <= ATTRACTIVE and not unattractive:
                 lp.tally[COLUMNS] -= 1
     return lp.tally[COLUMNS] > before
 
 
 @inlined
-def _fill_column(master: Master, problem: Problem, column: int) -> None:
+def _fill_column(master: Master, forests: Forests, column: int) -> None:
     lp, gains, rows = master
-    n, m, cells = problem.graphs.n, problem.graphs.m, lp.label[column]
+    n, m, cells = forests.graphs.n, forests.graphs.m, lp.label[column]
     for i in range(n):
         j = cells[i]
         if j >= 0:

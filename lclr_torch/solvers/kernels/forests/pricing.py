@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.solvers.kernels.assignment import Assignment, assign, new_assignment
-from lclr_torch.solvers.kernels.forests.problem import Forest
+from lclr_torch.solvers.kernels.forests.gains import Forest
 from lclr_torch.support.jit import inlined, internal, lean, signed, unsigned
 
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lclr_torch.solvers.kernels.forests.gains import Forests
 from lclr_torch.solvers.kernels.forests.master import clear
-from lclr_torch.solvers.kernels.forests.problem import Problem
 from lclr_torch.solvers.kernels.forests.rows import Rows, excess
 from lclr_torch.support.jit import inlined, internal, lean
 
@@ -34,7 +34,7 @@ def new_incumbent(n: int, m: int) -> Incumbent:
 
 
 @lean
-def try_rounding(best: Incumbent, problem: Problem, rules: Rows, point: np.ndarray) -> None:
+def try_rounding(best: Incumbent, forests: Forests, rules: Rows, point: np.ndarray) -> None:
     """Match greedily, the fullest cells first, and keep the result if it is allowed and better."""
     candidate, taken = best.candidate, best.taken
     candidate[:], taken[:] = -1, False
@@ -44,7 +44,7 @@ def try_rounding(best: Incumbent, problem: Problem, rules: Rows, point: np.ndarr
                 if point[i, j] > threshold and not taken[j]:
                     candidate[i], taken[j] = j, True
                     break
-    value = _evaluate(problem, candidate, best.cells)
+    value = _evaluate(forests, candidate, best.cells)
     for rule in range(len(rules.limit)):
         if excess(rules, rule, best.cells) > _FEASIBLE:
             return
@@ -55,25 +55,25 @@ def try_rounding(best: Incumbent, problem: Problem, rules: Rows, point: np.ndarr
 
 
 @inlined
-def _evaluate(problem: Problem, partner: np.ndarray, cells: np.ndarray) -> float:
+def _evaluate(forests: Forests, partner: np.ndarray, cells: np.ndarray) -> float:
     """Write a node matching, and the edge matches that follow from it. Returns their gain."""
     n, total = len(partner), 0.0
     clear(cells)
     for i, j in enumerate(partner):
         if j >= 0:
             cells[i, j] = 1.0
-            total += problem.gains[i, j]
-            p, q = problem.a.head[i], problem.b.head[j]
+            total += forests.gains[i, j]
+            p, q = forests.a.head[i], forests.b.head[j]
             if p >= 0 and q >= 0 and partner[p] == q:
                 cells[n + i, j] = 1.0
-                total += problem.gains[n + i, j]
+                total += forests.gains[n + i, j]
     return total
 
 
 @lean
-def branching_cell(problem: Problem, point: np.ndarray) -> tuple[int, int]:
+def branching_cell(forests: Forests, point: np.ndarray) -> tuple[int, int]:
     """A fractional node match on which many edges hang, or (−1, −1) if none is fractional."""
-    n, m, a, b = problem.graphs.n, problem.graphs.m, problem.a, problem.b
+    n, m, a, b = forests.graphs.n, forests.graphs.m, forests.a, forests.b
     cell, most = (-1, -1), 0.0
     for i in range(n):
         for j in range(m):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.solvers.kernels.forests.problem import Problem
+from lclr_torch.solvers.kernels.forests.gains import Forests
 from lclr_torch.spaces.program import Program
 from lclr_torch.spaces.structures.graph_rows import DEPENDENT
 from lclr_torch.support.jit import inlined, internal, lean, signed
@@ -58,23 +58,23 @@ def coefficient(rows: Rows, row: int, cells: np.ndarray) -> float:
 
 
 @internal
-def rules_of(problem: Problem, scores: np.ndarray, added: Program) -> Rows:
+def rules_of(forests: Forests, scores: np.ndarray, added: Program) -> Rows:
     """The added rows, the parts that they require, and the deletions that `scores` forbid."""
-    spread = problem.graphs.n + problem.graphs.m  # a deletion turns into no more cells than this
+    spread = forests.graphs.n + forests.graphs.m  # a deletion turns into no more cells than this
     n_rows, n_entries = 2 * len(added.row_lower), 0
     for part in added.column:
-        n_entries += 2 * (spread if _is_deletion(problem, signed(part)) else 1)
-    n_bounds = _count_bounds(problem, scores, added)
+        n_entries += 2 * (spread if _is_deletion(forests, signed(part)) else 1)
+    n_bounds = _count_bounds(forests, scores, added)
     n_rows, n_entries = n_rows + n_bounds, n_entries + n_bounds * spread
     rules = new_rows(n_rows, n_entries)
-    count = _put_added(rules, problem, added)
+    count = _put_added(rules, forests, added)
     if n_bounds:
-        count = _put_bounds(rules, count, problem, scores, added)
+        count = _put_bounds(rules, count, forests, scores, added)
     return Rows(rules.start, rules.i, rules.j, rules.weight, rules.limit[:count])
 
 
 @lean
-def _put_added(rules: Rows, problem: Problem, added: Program) -> int:
+def _put_added(rules: Rows, forests: Forests, added: Program) -> int:
     """Write each finite side of each row, scaled to weights of at most 1. Returns their number."""
     count = 0
     for row in range(len(added.row_lower)):
@@ -87,53 +87,53 @@ def _put_added(rules: Rows, problem: Problem, added: Program) -> int:
                 begin(rules, count, scale * limit)
                 for entry in range(added.start[row], added.start[row + 1]):
                     part, weight = signed(added.column[entry]), added.coefficient[entry]
-                    _put_part(rules, count, problem, part, scale * weight)
+                    _put_part(rules, count, forests, part, scale * weight)
                 count += 1
     return count
 
 
 @lean
-def _count_bounds(problem: Problem, scores: np.ndarray, added: Program) -> int:
+def _count_bounds(forests: Forests, scores: np.ndarray, added: Program) -> int:
     count = 0
     for lower in added.lower:
         count += lower > 0
-    for part in range(problem.graphs.n * problem.graphs.m, len(scores)):
-        count += _is_kept(problem, scores, part)
+    for part in range(forests.graphs.n * forests.graphs.m, len(scores)):
+        count += _is_kept(forests, scores, part)
     return count
 
 
 @lean
 def _put_bounds(
-    rules: Rows, count: int, problem: Problem, scores: np.ndarray, added: Program
+    rules: Rows, count: int, forests: Forests, scores: np.ndarray, added: Program
 ) -> int:
     for part in range(len(scores)):
         if _is_required(added, part):
             begin(rules, count, -1.0)
-            _put_part(rules, count, problem, part, -1.0)
+            _put_part(rules, count, forests, part, -1.0)
             count += 1
-        if _is_kept(problem, scores, part):
+        if _is_kept(forests, scores, part):
             begin(rules, count, 0.0)
-            _put_part(rules, count, problem, part, 1.0)
+            _put_part(rules, count, forests, part, 1.0)
             count += 1
     return count
 
 
 @lean
-def _put_part(rules: Rows, row: int, problem: Problem, part: int, weight: float) -> None:
-    if _is_deletion(problem, part):  # which is 1 less the matches of what it deletes
+def _put_part(rules: Rows, row: int, forests: Forests, part: int, weight: float) -> None:
+    if _is_deletion(forests, part):  # which is 1 less the matches of what it deletes
         rules.limit[row] -= weight
         weight = -weight
-    rows, columns = _cells_of(problem, part)
+    rows, columns = _cells_of(forests, part)
     for i in range(*rows):
         for j in range(*columns):
-            if problem.gains[i, j] > -np.inf:
+            if forests.gains[i, j] > -np.inf:
                 put(rules, row, i, j, weight)
 
 
 @inlined
-def _cells_of(problem: Problem, part: int) -> tuple[tuple[int, int], tuple[int, int]]:
+def _cells_of(forests: Forests, part: int) -> tuple[tuple[int, int], tuple[int, int]]:
     """The rectangle of cells that a match is, or that a deletion excludes."""
-    n, m, edges_a, edges_b, edge_match, edge_delete_a, edge_delete_b = problem.graphs
+    n, m, edges_a, edges_b, edge_match, edge_delete_a, edge_delete_b = forests.graphs
     if part < n * m:
         return _only(part // m), _only(part % m)
     if part < n * m + n:
@@ -154,8 +154,8 @@ def _only(index: int) -> tuple[int, int]:
 
 
 @inlined
-def _is_deletion(problem: Problem, part: int) -> bool:
-    graphs = problem.graphs
+def _is_deletion(forests: Forests, part: int) -> bool:
+    graphs = forests.graphs
     return graphs.n * graphs.m <= part < graphs.edge_match or part >= graphs.edge_delete_a
 
 
@@ -165,6 +165,6 @@ def _is_required(added: Program, part: int) -> bool:
 
 
 @inlined
-def _is_kept(problem: Problem, scores: np.ndarray, part: int) -> bool:
+def _is_kept(forests: Forests, scores: np.ndarray, part: int) -> bool:
     """Whether the part is a forbidden deletion."""
-    return scores[part] == -np.inf and _is_deletion(problem, part)
+    return scores[part] == -np.inf and _is_deletion(forests, part)

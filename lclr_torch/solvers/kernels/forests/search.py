@@ -19,9 +19,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.solvers.kernels.forests import cuts, master, rounding, tableau
+from lclr_torch.solvers.kernels.forests.gains import Forests
 from lclr_torch.solvers.kernels.forests.master import Master
 from lclr_torch.solvers.kernels.forests.pricing import Pricing, new_pricing
-from lclr_torch.solvers.kernels.forests.problem import Problem
 from lclr_torch.solvers.kernels.forests.rounding import Incumbent
 from lclr_torch.solvers.kernels.forests.rows import Rows
 from lclr_torch.solvers.kernels.forests.tableau import OPTIMAL, ROWS, STALLED, WORK
@@ -35,7 +35,7 @@ _CLOSED, _FRACTIONAL, _GIVEN_UP = 0, 1, 2
 
 
 class _Search(NamedTuple):
-    problem: Problem
+    forests: Forests
     rules: Rows
     best: Incumbent
     pricing: Pricing
@@ -47,13 +47,13 @@ class _Search(NamedTuple):
 
 
 @internal
-def prove(problem: Problem, rules: Rows, best: Incumbent, work: float, stop: np.ndarray) -> bool:
+def prove(forests: Forests, rules: Rows, best: Incumbent, work: float, stop: np.ndarray) -> bool:
     """Improve `best`. True if no matching is better, and False if the search gave up."""
-    n, m, root = problem.graphs.n, problem.graphs.m, master.new_root(problem, rules)
+    n, m, root = forests.graphs.n, forests.graphs.m, master.new_root(forests, rules)
     size, point, budget = len(root.lp.limit), np.empty((2 * n, m)), np.empty(1)
     budget[0] = work
     prices, centre = np.empty(size), np.empty(size)
-    search = _Search(problem, rules, best, new_pricing(n, m), point, prices, centre, budget, stop)
+    search = _Search(forests, rules, best, new_pricing(n, m), point, prices, centre, budget, stop)
     # A branch waits at its depth while its child runs, and then goes on without the child's cell.
     branches, cells, depth = [root], np.empty((size, 2), np.int64), 0
     while True:
@@ -67,7 +67,7 @@ def prove(problem: Problem, rules: Rows, best: Incumbent, work: float, stop: np.
             depth -= 1
             master.forbid(branches[depth], cells[depth, 0], cells[depth, 1])
             continue
-        i, j = cells[depth, 0], cells[depth, 1] = rounding.branching_cell(problem, point)
+        i, j = cells[depth, 0], cells[depth, 1] = rounding.branching_cell(forests, point)
         too_deep = depth * root.lp.body.nbytes > _MAX_BYTES
         if i < 0 or too_deep or not master.has_room(branches[depth], signed(1)):
             return False
@@ -80,7 +80,7 @@ def prove(problem: Problem, rules: Rows, best: Incumbent, work: float, stop: np.
 @lean
 def _solve_branch(search: _Search, branch: Master) -> int:
     """Add fragments and rows until the bound closes the branch, or the LP is solved."""
-    problem, best, lp = search.problem, search.best, branch.lp
+    forests, best, lp = search.forests, search.best, branch.lp
     lowest, smoothing, rounds = np.inf, 0.0, 0
     search.centre[:] = 0.0
     while True:
@@ -94,7 +94,7 @@ def _solve_branch(search: _Search, branch: Master) -> int:
         lowest = min(lowest, bound)
         if lowest <= best.value[0] + _GAP:
             return _CLOSED
-        if master.add_fragments(branch, problem, search.pricing, status != OPTIMAL):
+        if master.add_fragments(branch, forests, search.pricing, status != OPTIMAL):
             smoothing = _SMOOTHING
         elif smoothing > 0:
             smoothing = 0.0  # only the LP's own prices can show that it is solved
@@ -114,7 +114,7 @@ def _price(search: _Search, branch: Master, ray: int, smoothing: float, lowest: 
     master.read_prices(branch.lp, ray, prices)
     for row in range(n_rows):
         prices[row] += smoothing * (centre[row] - prices[row])
-    bound = master.upper_bound(branch, search.problem, search.pricing, prices)
+    bound = master.upper_bound(branch, search.forests, search.pricing, prices)
     if bound < lowest:
         for row in range(n_rows):
             centre[row] = prices[row]
@@ -124,18 +124,18 @@ def _price(search: _Search, branch: Master, ray: int, smoothing: float, lowest: 
 @inlined
 def _round(search: _Search, branch: Master) -> None:
     master.read_point(branch.lp, search.point)
-    rounding.try_rounding(search.best, search.problem, search.rules, search.point)
+    rounding.try_rounding(search.best, search.forests, search.rules, search.point)
 
 
 @inlined
 def _add_cuts(search: _Search, branch: Master) -> bool:
     # Where every edge match gains, the LP has no wish to break an "if".
-    if not (search.problem.has_losing_edges or len(search.rules.limit)):
+    if not (search.forests.has_losing_edges or len(search.rules.limit)):
         return False
     before = branch.lp.tally[ROWS]
     master.read_point(branch.lp, search.point)
     cuts.add_broken_rules(branch, search.rules, search.point)
-    cuts.add_broken_ifs(branch, search.problem, search.point)
+    cuts.add_broken_ifs(branch, search.forests, search.point)
     return branch.lp.tally[ROWS] > before
 
 

@@ -36,9 +36,8 @@ class Tableau(NamedTuple):
 
 @internal
 def new_tableau(max_rows: int, max_columns: int, label_width: int) -> Tableau:
-    rows = (
-        _padded(max_rows) | VECTOR_WIDTH
-    )  # an odd number of cache lines, or columns evict each other
+    # An odd number of cache lines, or columns evict each other.
+    rows = _padded(max_rows) | VECTOR_WIDTH
     return Tableau(
         _aligned(rows + max_columns, rows),
         np.empty(rows + max_columns),

@@ -23,7 +23,7 @@ class Forest(NamedTuple):
     parents: np.ndarray  # the nodes that have children
 
 
-class Problem(NamedTuple):
+class Forests(NamedTuple):
     graphs: Graphs
     a: Forest
     b: Forest
@@ -34,8 +34,9 @@ class Problem(NamedTuple):
 
 
 @internal
-def new_problem(graphs: Graphs, a: Forest, b: Forest, scores: np.ndarray) -> Problem:
+def new_forests(graphs: Graphs, scores: np.ndarray) -> Forests:
     n, m = graphs.n, graphs.m
+    a, b = new_forest(n, graphs.edges_a), new_forest(m, graphs.edges_b)
     gains = np.empty((2 * n, m))
     has_losing_edges = _write_gains(gains, graphs, a, b, scores)
     unit = _unit(gains)
@@ -44,7 +45,7 @@ def new_problem(graphs: Graphs, a: Forest, b: Forest, scores: np.ndarray) -> Pro
             gains[i, j] /= unit
     deletions_a, deletions_b = scores[n * m : graphs.edge_match], scores[graphs.edge_delete_a :]
     largest = max(unit, largest_size(deletions_a), largest_size(deletions_b))
-    return Problem(graphs, a, b, gains, unit, largest, has_losing_edges)
+    return Forests(graphs, a, b, gains, unit, largest, has_losing_edges)
 
 
 @internal

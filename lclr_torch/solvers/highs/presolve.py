@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.spaces.program import Program
-from lclr_torch.support.jit import compiled, inlined, internal, kernel, lean
+from lclr_torch.spaces.rows import activity, compressed, row_sum, with_copied_bounds
+from lclr_torch.support.jit import announced, compiled, inlined, internal, lean
 
 _SLACK = 1e-9
 
@@ -31,10 +32,11 @@ class Reduced(NamedTuple):
     slack: np.ndarray  # for each full row, the entry of its slack, or −1
 
 
-@kernel("the presolve for HiGHS")
+@announced("the presolve for HiGHS")
 def presolve(program: Program, scores: np.ndarray) -> Reduced:
     """Reduce "maximise scores · parts over `program`"."""
-    lower, upper = program.lower.copy(), program.upper.copy()
+    work = with_copied_bounds(program)
+    lower, upper = work.lower, work.upper
     gains = np.zeros(len(lower))
     for part, score in enumerate(scores):
         if score == -np.inf:
@@ -44,22 +46,12 @@ def presolve(program: Program, scores: np.ndarray) -> Reduced:
     feasible = True
     for column in range(len(lower)):
         feasible &= lower[column] <= upper[column]
-    work = Program(
-        program.start,
-        program.column,
-        program.coefficient,
-        program.row_lower.copy(),
-        program.row_upper.copy(),
-        lower,
-        upper,
-        program.integral,
-    )
     slack = _substitute_slacks(work, gains)
     feasible &= _free_idle_sides(work)
     while feasible and _fix_unlocked(work, gains):
         feasible &= _free_idle_sides(work)
     kept = np.nonzero(lower < upper)[0]
-    return Reduced(feasible, _compressed(work, kept), gains[kept], kept, lower, slack)
+    return Reduced(feasible, _what_is_left(work, kept), gains[kept], kept, lower, slack)
 
 
 @compiled
@@ -70,29 +62,9 @@ def postsolve(program: Program, reduced: Reduced, answer: np.ndarray) -> np.ndar
         x[column] = min(max(answer[k], program.lower[column]), program.upper[column])
     for row, entry in enumerate(reduced.slack):
         if entry >= 0:
-            rest = _row_sum(program, row, x)
+            rest = row_sum(program, row, x)
             x[program.column[entry]] = (program.row_upper[row] - rest) / program.coefficient[entry]
     return x
-
-
-@compiled
-def satisfies(program: Program, x: np.ndarray, tolerance: float) -> bool:
-    for column in range(len(x)):
-        if not program.lower[column] - tolerance <= x[column] <= program.upper[column] + tolerance:
-            return False
-    for row in range(len(program.row_lower)):
-        total = _row_sum(program, row, x)
-        if not program.row_lower[row] - tolerance <= total <= program.row_upper[row] + tolerance:
-            return False
-    return True
-
-
-@inlined
-def _row_sum(program: Program, row: int, x: np.ndarray) -> float:
-    total = 0.0
-    for entry in range(program.start[row], program.start[row + 1]):
-        total += program.coefficient[entry] * x[program.column[entry]]
-    return total
 
 
 @internal
@@ -135,12 +107,7 @@ def _find_slack(work: Program, row: int, appearances: np.ndarray) -> int:
 def _free_idle_sides(work: Program) -> bool:
     """Lift each side of a row that always holds. False if a side never can."""
     for row in range(len(work.row_lower)):
-        least = most = 0.0
-        for entry in range(work.start[row], work.start[row + 1]):
-            column, weight = work.column[entry], work.coefficient[entry]
-            ends = weight * work.lower[column], weight * work.upper[column]
-            least += min(ends)
-            most += max(ends)
+        least, most = activity(work, row)
         if least > work.row_upper[row] + _SLACK or most < work.row_lower[row] - _SLACK:
             return False
         if least >= work.row_lower[row] - _SLACK:
@@ -172,36 +139,13 @@ def _fix_unlocked(work: Program, gains: np.ndarray) -> bool:
 
 
 @internal
-def _compressed(work: Program, kept: np.ndarray) -> Program:
-    renamed = np.full(len(work.lower), -1, np.int32)
-    for k, old in enumerate(kept):
-        renamed[old] = k
-    start = np.zeros(len(work.start), np.int32)
-    column, coefficient = np.empty_like(work.column), np.empty_like(work.coefficient)
-    row_lower, row_upper = np.empty_like(work.row_lower), np.empty_like(work.row_upper)
-    rows = entries = 0
-    for row in range(len(row_lower)):
-        if work.row_lower[row] == -np.inf and work.row_upper[row] == np.inf:
-            continue
-        constant = 0.0
-        for entry in range(work.start[row], work.start[row + 1]):
-            old, weight = work.column[entry], work.coefficient[entry]
-            if renamed[old] < 0:
-                constant += weight * work.lower[old]
-            else:
-                column[entries], coefficient[entries] = renamed[old], weight
-                entries += 1
-        row_lower[rows] = work.row_lower[row] - constant
-        row_upper[rows] = work.row_upper[row] - constant
-        rows += 1
-        start[rows] = entries
-    return Program(
-        start[: rows + 1],
-        column[:entries],
-        coefficient[:entries],
-        row_lower[:rows],
-        row_upper[:rows],
-        work.lower[kept],
-        work.upper[kept],
-        work.integral[kept],
-    )
+def _what_is_left(work: Program, kept: np.ndarray) -> Program:
+    """The rows that still have a side, over the columns `kept`, which are numbered afresh."""
+    has_side = (work.row_lower > -np.inf) | (work.row_upper < np.inf)
+    rows = compressed(work, has_side, work.lower >= work.upper)
+    renamed = np.empty(len(work.lower), np.int32)
+    for number, column in enumerate(kept):
+        renamed[column] = number
+    for entry, column in enumerate(rows.column):
+        rows.column[entry] = renamed[column]
+    return Program(*rows[:5], work.lower[kept], work.upper[kept], work.integral[kept])
