@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 
+from lclr_torch.pairs.item_statistics import pair_statistics
 from lclr_torch.reporting.sweeps import tables
 from lclr_torch.reporting.sweeps.bootstrap import differences
 from lclr_torch.reporting.sweeps.formats import FORMATS, as_csv
@@ -20,8 +21,9 @@ def report(options: Namespace) -> None:
         metrics=options.metrics,
     )
     if options.compare:
-        found = differences(grid, *options.compare)
-        table = tables.difference_table(found, *options.compare)
+        first, second = options.compare
+        found = differences(grid, first, second, pair_statistics)
+        table = tables.difference_table(found, first, second)
         records = tables.difference_records(found)
     else:
         table, records = tables.grid_table(grid), tables.grid_records(grid)
