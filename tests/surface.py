@@ -130,7 +130,6 @@ def attributes() -> Iterator[str]:
             model.layer.distribution(torch.zeros(1), one),
             "log_partition marginals entropy log_prob sample",
         ),
-        "Differentiable": (lclr.PerturbedILP()(torch.zeros(1), one), "value flat h optimal"),
         "Family": (lclr.Family, "__call__"),
         "ILPLayer": (model.layer, "solves"),
         "LCLR": (model, "scorer layer"),

@@ -48,6 +48,8 @@ class Tags:
 
     Attributes:
         run: the class of its runs: the name of a built-in one, or the import path of a `Run`.
+        defaults: the built-in task whose data and settings it takes when it is given in Python.
+        carries_gold: whether its examples may have `gold`. If not, gold must come beside the data.
         can_sum: whether a model may add up over its structures.
         mines: whether `Task.mine` is to be called.
         needs_yes_no: the option of the task, if any, that works only with yes/no labels.
@@ -55,6 +57,8 @@ class Tags:
     """
 
     run: str = "Run"
+    defaults: str | None = None
+    carries_gold: bool = True
     can_sum: bool = True
     mines: bool = False
     needs_yes_no: str | None = None

@@ -44,7 +44,7 @@ def _marked(predictor: PairPredictor, rows: Sequence[Row]) -> list[Row]:
         if len(rows) > 1:
             halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
             return [row for half in halves for row in _marked(predictor, half)]
-        if not str(error).startswith(rows[0].origin):  # no fault of the row's
+        if error.origin is None:  # no fault of the row's
             raise
         return [replace(rows[0], x=("", ""), withheld=str(error))]
     return list(rows)

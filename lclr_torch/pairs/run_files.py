@@ -3,4 +3,5 @@
 from lclr_torch.runs.files import PREDICTIONS
 
 CALIBRATION = "calibration.json"
+ENCODER = "encoder"  # a folder
 PAIR_PREDICTIONS = PREDICTIONS | {"alignments": "alignment_predictions.jsonl"}

@@ -36,7 +36,12 @@ class PairTask(Task):
 
     @property
     def tags(self) -> Tags:
-        return Tags(run="PairRun", cost=lambda x: len(x.a) * len(x.b))
+        return Tags(
+            run="PairRun",
+            defaults="transliteration",
+            carries_gold=False,
+            cost=lambda x: len(x.a) * len(x.b),
+        )
 
     @property
     def matches(self) -> TokenMatches:
