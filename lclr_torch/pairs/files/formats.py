@@ -37,9 +37,10 @@ def table_of(source: File | Any, *, commas: bool = True) -> Table:
     else:
         items = map(_plain_item, items_of(source, "a list of pairs, a DataFrame or a path"))
         table = replace(table_of_items(IN_MEMORY, list(enumerate(items, 1))), in_memory=True)
-    if blank := {number for number, _ in table.records} - {line.number for line in table.lines}:
+    lines = list(table.lines)
+    if blank := {number for number, _ in table.records} - {line.number for line in lines}:
         raise LCLRError(f"{IN_MEMORY}, line {min(blank)}: the row is empty")
-    return table
+    return replace(table, records=lines)  # so that no later pass converts the values again
 
 
 def roles_of(table: Table, header: Header, orders: Sequence[Sequence[str]]) -> Roles | None:

@@ -13,6 +13,7 @@ from lclr_torch.data.cells import WordList
 from lclr_torch.pairs.text.letters import tidy_word
 
 BETWEEN_WORDS = " \t\r\n"
+_SPACED_WORD = re.compile(f"[^{BETWEEN_WORDS}]+")
 _COLUMNS = "words", "lemmas", "tags", "heads", "labels", "entities"
 
 
@@ -107,4 +108,4 @@ def spaced_words(text: str) -> Tokenised:
     """Aligners split at ASCII white space alone, so a no-break space is part of a word."""
     if isinstance(text, Tokenised):
         return text
-    return Tokenised(re.findall(f"[^{BETWEEN_WORDS}]+", text))
+    return Tokenised(_SPACED_WORD.findall(text))
