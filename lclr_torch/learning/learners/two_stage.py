@@ -110,7 +110,7 @@ class TwoStageLearner(Learner):
         labels = torch.from_numpy(targets)
         if data.sets_of is not None:
             sets = torch.tensor(data.sets_of(rows))
-            u = self._by_lbfgs(phi, lambda f: loss(f, labels, sets))
+            u = self._by_lbfgs(phi, lambda f: loss(f, labels, sets))  # type: ignore[call-arg]
             u[-1] += best_bias(loss, torch.from_numpy(phi @ u), labels).item()
             return u
         if targets.dtype == bool and loss.dual and phi.nnz > _MOST_FOR_LIBLINEAR:

@@ -117,23 +117,25 @@ def _align(
     tile: _Tile, names: _Candidates, bonuses: np.ndarray, size: np.ndarray, offset: np.ndarray
 ) -> np.ndarray:
     """f, (queries, names). `size` and `offset` are by the two lengths."""
-    most, (n, scorers, _) = names.length.max(), tile.delete.shape
-    match = np.empty((most, names.keys.shape[1], *tile.match.shape[1:]), np.float32)
+    n_keys, n, longest_a, scorers, _ = tile.match.shape
+    most, longest_b = size.shape[1] - 1, names.keys.shape[1]
+    table, width = tile.match.reshape(n_keys, -1), n * longest_a * scorers * _TILE_SIZE
+    sums = np.empty((most, longest_b, width), np.float32)
     delete_b = np.empty((most, scorers, _TILE_SIZE), np.float32)
     best, units = np.zeros((most + 1, n + 1, scorers, _TILE_SIZE)), np.zeros(_TILE_SIZE)
-    table, sums = tile.match.reshape(len(tile.match), -1), match.reshape(most, match.shape[1], -1)
-    f, has_bonuses = np.empty((_TILE_SIZE, len(names.start)), np.float32), bonuses.any()
+    f = np.empty((_TILE_SIZE, len(names.start)), np.float32)
     for name, m in enumerate(names.length):
         for j in range(m):
             letter = names.start[name] + j
-            for q in range(match.shape[1]):
+            for q in range(longest_b):
                 _sum_rows(table, names.keys[letter, q], sums[j, q])
             for scorer in range(scorers):
                 for k in range(_TILE_SIZE):
                     delete_b[j, scorer, k] = names.delete[letter, scorer]
-        if has_bonuses:
-            _set_units(units, match[:m], tile.delete, delete_b[:m])
-        _fill(best, match[:m], tile.delete, delete_b, units, bonuses)
+        parts = sums[:m].reshape(-1, scorers, _TILE_SIZE), tile.delete, delete_b[:m]
+        if bonuses[0, 0] > 0:
+            _set_units(units, parts)
+        _fill(best, parts, longest_a, longest_b, units, bonuses)
         for k, length in enumerate(tile.length):
             f[k, name] = best[m, length, 0, k] / size[length, m] + offset[length, m]
     return f
@@ -150,37 +152,33 @@ def _sum_rows(table: np.ndarray, rows: np.ndarray, total: np.ndarray) -> None:
 
 
 @inlined
-def _set_units(
-    units: np.ndarray, match: np.ndarray, delete_a: np.ndarray, delete_b: np.ndarray
-) -> None:
+def _set_units(units: np.ndarray, parts: tuple[np.ndarray, ...]) -> None:
     """What two-stage multiplies its bonuses by: the size of the highest score other than 0."""
     units[:] = -np.inf
-    for j, q, i, p in np.ndindex(match.shape[:4]):
-        _raise_to(units, match[j, q, i, p, -1])
-    for deletions in (delete_a, delete_b):
-        for scores in deletions:
-            _raise_to(units, scores[-1])
+    for block in parts:
+        for part in range(len(block)):
+            for k in range(_TILE_SIZE):
+                score = block[part, 1, k]
+                units[k] = np.fmax(units[k], score if score else -np.inf)
     for k in range(_TILE_SIZE):
         units[k] = abs(units[k]) if units[k] > -np.inf else 1.0
 
 
 @inlined
-def _raise_to(highest: np.ndarray, scores: np.ndarray) -> None:
-    for k in range(_TILE_SIZE):
-        highest[k] = np.fmax(highest[k], scores[k] if scores[k] else -np.inf)
-
-
-@inlined
 def _fill(
     best: np.ndarray,
-    match: np.ndarray,
-    delete_a: np.ndarray,
-    delete_b: np.ndarray,
+    parts: tuple[np.ndarray, ...],
+    longest_a: int,
+    longest_b: int,
     units: np.ndarray,
     bonuses: np.ndarray,
 ) -> None:
-    """best[j, i] is for the first j letters of the name and the first i of each query."""
-    m, longest_b, n, longest_a = match.shape[:4]
+    """best[j, i] is for the first j letters of the name and the first i of each query.
+
+    The matches are in the order (b, q, a, p), and their bonuses in the space's, (a, b, p, q).
+    """
+    match, delete_a, delete_b = parts
+    n, m = len(delete_a), len(delete_b)
     for j in range(m + 1):
         for i in range(0 if j else 1, n + 1):
             cell = best[j, i]
@@ -194,7 +192,8 @@ def _fill(
                 for p in range(min(i, longest_a)):
                     a, b = i - 1 - p, j - 1 - q
                     bonus = bonuses[_MATCH, ((a * m + b) * longest_a + p) * longest_b + q]
-                    _offer(cell, best[b, a], match[b, q, a, p], units, bonus)
+                    scores = match[((b * longest_b + q) * n + a) * longest_a + p]
+                    _offer(cell, best[b, a], scores, units, bonus)
 
 
 @inlined
