@@ -71,11 +71,10 @@ def best_bias(loss: Loss, values: Tensor, labels: Tensor) -> Tensor:
 
 def _why_no_sum(problem: TrainingProblem) -> str:
     """Empty if every training space has a distribution. All ranks get the same answer."""
-    reason = ""
-    try:
-        for batch in problem.data:
-            for spaces in problem.loss.summed_spaces(batch):
-                Sums(spaces, batch.ids or range(len(batch))).check()
-    except UnsupportedError as error:
-        reason = str(error).partition(". max_nodes=")[0]
-    return max(problem.data.group.all_gather(reason))
+    refusals = (
+        Sums(spaces, batch.ids or range(len(batch))).refusal()
+        for batch in problem.data
+        for spaces in problem.loss.summed_spaces(batch)
+    )
+    first = next((refusal for refusal in refusals if refusal), "")
+    return max(problem.data.group.all_gather(first))

@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.learning.losses.regularised import half_squared_norm, regularised
-from lclr_torch.support.jit import compiled, inlined, kernel, lean, unsigned
+from lclr_torch.support.jit import announced, compiled, inlined, lean, unsigned
 
 _BOUND, _QUADRATIC, _ENTROPY = range(3)
 _FLAT = 1e-18  # stands in for a curvature of zero, so that a step runs to its bound
@@ -79,7 +79,7 @@ def measure(dual: Dual) -> tuple[np.ndarray, np.ndarray]:
     return losses, gaps
 
 
-@kernel("the solver of the convex step")
+@announced("the solver of the convex step")
 def descend(dual: Dual, terms: np.ndarray) -> None:
     """Improve the α of each of `terms` in turn."""
     for term in terms:

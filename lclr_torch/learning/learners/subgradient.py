@@ -89,7 +89,8 @@ def _optimizer_for(groups: list[ParameterGroup], make: Callable[..., Optimizer])
     first, *others = groups
     optimizer = make(first.parameters)
     large = sum(w.numel() for group in groups for w in group.parameters) >= _WEIGHTS_WORTH_FUSING
-    can_fuse = optimizer.defaults.get("fused", False) is None and not optimizer.defaults["foreach"]
+    defaults = optimizer.defaults
+    can_fuse = defaults.get("fused", False) is None and not defaults.get("foreach")
     if large and can_fuse:
         optimizer = make(first.parameters, fused=True)  # on a CPU, a tenth of the time
     for group in others:
