@@ -28,7 +28,7 @@ _BETWEEN_WORDS = regex.compile(r"[ ,،、・·]+")
 @lru_cache(maxsize=2**13)
 def word_orders(name: str, fold: Folding) -> tuple[str, ...]:
     """Every order of a few words, and every rotation of many. The order as given comes first."""
-    words = list(filter(None, _BETWEEN_WORDS.split(fold(name))))
+    words = [word for word in _BETWEEN_WORDS.split(fold(name)) if word]
     rotations = (words[k:] + words[:k] for k in range(len(words)))
     orders = permutations(words or [name]) if len(words) <= _MOST_PERMUTED else rotations
     return tuple(dict.fromkeys(map(" ".join, orders)))

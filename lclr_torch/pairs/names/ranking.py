@@ -22,7 +22,7 @@ from lclr_torch.pairs.names.lengths import TrainedLengths
 from lclr_torch.pairs.names.lookup import Alphabet, FeatureTable, Letters
 from lclr_torch.solvers.workers import run_jobs
 from lclr_torch.spaces.batch import offsets_of
-from lclr_torch.support.jit import inlined, kernel
+from lclr_torch.support.jit import announced, inlined
 
 _TILE_SIZE = 32
 _BLOCKS = "match", "delete_a", "delete_b"
@@ -112,7 +112,7 @@ class Ranker:
         return np.sum([table[1].T[keys[..., 0, view]] for view, _, table in self._tables[block]], 0)
 
 
-@kernel("the kernel for ranking names")
+@announced("the kernel for ranking names")
 def _align(
     tile: _Tile, names: _Candidates, bonuses: np.ndarray, size: np.ndarray, offset: np.ndarray
 ) -> np.ndarray:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.support.jit import inlined, kernel
+from lclr_torch.support.jit import announced, inlined
 
 MOST_WORDS, MOST_INITIALS = 8, 3
 _NEAR_ZERO = 0.01
@@ -62,7 +62,7 @@ def new_room() -> Room:
     return Room(np.empty(4**MOST_WORDS), np.empty((4**MOST_WORDS, 2), np.int64))
 
 
-@kernel("the kernel for matching the words of names")
+@announced("the kernel for matching the words of names")
 def match_words(
     a: Units,
     name: int,

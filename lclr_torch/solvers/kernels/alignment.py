@@ -13,45 +13,47 @@ first of these, and to the least q and then p. Single tokens are segments of len
 
 import numpy as np
 
-from lclr_torch.solvers.kernels.interface import PROVEN, Kernel, Problems, register
+from lclr_torch.solvers.kernels.interface import FlatBatch, Kernel
+from lclr_torch.solvers.outcome import PROVEN
+from lclr_torch.solvers.plan import register
 from lclr_torch.spaces.structures.alignments import MonotoneAlignment
 from lclr_torch.spaces.structures.segment_alignments import SegmentAlignment
-from lclr_torch.support.jit import inlined, kernel
+from lclr_torch.support.jit import announced, inlined
 
 Shape = tuple[int, int, int, int]  # n, m, longest_a and longest_b
 
 
-@kernel("the kernel for monotone alignment")
-def _align_tokens(problems: Problems, examples: np.ndarray) -> None:
+@announced("the kernel for monotone alignment")
+def _align_tokens(batch: FlatBatch, examples: np.ndarray) -> None:
     """With lengths that are constants, the loops over them are compiled away."""
-    best = np.empty(_most_cells(problems, examples))
+    best = np.empty(_most_cells(batch, examples))
     for example in examples:
-        spec = problems.specs[problems.spec_starts[example] :]
-        _align(problems, example, (spec[0], spec[1], 1, 1), best)
+        spec = batch.specs[batch.spec_starts[example] :]
+        _align(batch, example, (spec[0], spec[1], 1, 1), best)
 
 
-@kernel("the kernel for segment alignment")
-def _align_segments(problems: Problems, examples: np.ndarray) -> None:
-    best = np.empty(_most_cells(problems, examples))
+@announced("the kernel for segment alignment")
+def _align_segments(batch: FlatBatch, examples: np.ndarray) -> None:
+    best = np.empty(_most_cells(batch, examples))
     for example in examples:
-        spec = problems.specs[problems.spec_starts[example] :]
-        _align(problems, example, (spec[0], spec[1], spec[2], spec[3]), best)
+        spec = batch.specs[batch.spec_starts[example] :]
+        _align(batch, example, (spec[0], spec[1], spec[2], spec[3]), best)
 
 
 @inlined
-def _most_cells(problems: Problems, examples: np.ndarray) -> int:
+def _most_cells(batch: FlatBatch, examples: np.ndarray) -> int:
     """The grid has at most one more cell than its example has parts."""
     most = 0
     for example in examples:
-        most = max(most, problems.offsets[example + 1] - problems.offsets[example])
+        most = max(most, batch.offsets[example + 1] - batch.offsets[example])
     return most + 1
 
 
 @inlined
-def _align(problems: Problems, example: int, shape: Shape, best: np.ndarray) -> None:
+def _align(batch: FlatBatch, example: int, shape: Shape, best: np.ndarray) -> None:
     """Fill in the grid, and walk back from its corner."""
-    start, (n, m, _, _) = problems.offsets[example], shape
-    scores = problems.scores[start:]
+    start, (n, m, _, _) = batch.offsets[example], shape
+    scores = batch.scores[start:]
     best[0] = 0.0
     for j in range(1, m + 1):
         best[j] = _last_step(best, scores, shape, 0, j)[0]
@@ -63,8 +65,8 @@ def _align(problems: Problems, example: int, shape: Shape, best: np.ndarray) -> 
         i, j = n, m
         while i or j:
             _, part, i, j = _last_step(best, scores, shape, i, j)
-            problems.h[start + part] = True
-        problems.status[example] = PROVEN
+            batch.h[start + part] = True
+        batch.status[example] = PROVEN
 
 
 @inlined
