@@ -91,10 +91,10 @@ class Driver:
 
     def run(self, saved: State | None = None) -> Results:
         """Train, from a checkpoint if one is given. Rank 0's model ends at its best epoch."""
+        self.learner.start(self.problem)
         if saved:
             self._load(saved)
         else:
-            self.learner.start(self.problem)
             self._position = self._beginning_of(0)
             if self.problem.spec.is_regularised and (start := self.learner.measure()):
                 self._report(0, start)
@@ -113,17 +113,17 @@ class Driver:
         return self.learner.converged or self._position.epoch >= self.learner.epochs
 
     def _run_epoch(self) -> None:
-        at, self._clock = self._position, perf_counter()
+        at, clock = self._position, perf_counter()
         steps = self._steps_of_epoch()
         self._model.train()
         for number in steps[at.step :]:
             self._step(number, len(steps))
-            self._results.seconds += perf_counter() - self._clock
+            self._results.seconds += perf_counter() - clock
             done, total = at.epoch * len(steps) + at.step, self.learner.epochs * len(steps)
             self.reporter.progress("training", done, total)
             if at.step < len(steps) and self.checkpoints.is_due():
                 self._save()
-            self._clock = perf_counter()
+            clock = perf_counter()
         self._model.eval()
         fit_argmax_bias(self.problem)
         measured = self._measure(len(steps))
@@ -211,7 +211,6 @@ class Driver:
             self.checkpoints.write(self.extra_state | state)
 
     def _load(self, saved: State) -> None:
-        self.learner.start(self.problem)
         self._model.load_state_dict(saved["model"])
         self.learner.load_state_dict(saved["learner"])
         self.learner.converged = saved["converged"]

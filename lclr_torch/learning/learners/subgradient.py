@@ -10,11 +10,10 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 from torch.optim import Optimizer
-from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, ReduceLROnPlateau
+from torch.optim.lr_scheduler import CosineAnnealingLR, LambdaLR, LRScheduler, ReduceLROnPlateau
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.learners.learner import Learner, State
-from lclr_torch.learning.learners.schedules import warm_up
 from lclr_torch.learning.models.spec import ParameterGroup
 from lclr_torch.learning.problem import TrainingProblem
 
@@ -83,6 +82,18 @@ class Subgradient(Learner):
         self._schedules_steps = "total_steps" in inspect.signature(schedule).parameters
         options = {"total_steps": total_steps} if self._schedules_steps else {}
         self._schedule = schedule(self._optimizer, **options)
+
+
+def warm_up(optimizer: Optimizer, *, total_steps: int, share: float = 0.1) -> LambdaLR:
+    """The rate rises linearly over the first `share` of the steps, and then falls linearly to 0."""
+    if not 0 <= share < 1:
+        raise ValueError(f"share must be from 0 to under 1, got {share}")
+    peak = share * total_steps
+
+    def factor(step: int) -> float:
+        return min((step + 1) / (peak + 1), (total_steps - step) / (total_steps - peak))
+
+    return LambdaLR(optimizer, factor)
 
 
 def _optimizer_for(groups: list[ParameterGroup], make: Callable[..., Optimizer]) -> Optimizer:

@@ -1,5 +1,6 @@
-"""The hinge loss, and for classes that of Crammer and Singer (JMLR 2001)."""
+"""The hinge, and its square, which the paper uses. For classes see Crammer and Singer (2001)."""
 
+from math import inf
 from typing import Any
 
 import torch
@@ -21,6 +22,11 @@ def hinge(value: Tensor, label: Tensor) -> Tensor:
     return torch.relu(1 - margin(value, label))
 
 
+def squared_hinge(value: Tensor, label: Tensor) -> Tensor:
+    """max(0, 1 − y·f(x))² for each example. The arguments are those of `hinge`."""
+    return hinge(value, label).square()
+
+
 class Hinge(Loss):
     name = "hinge"
     label_kinds = YesNo, Classes
@@ -33,3 +39,17 @@ class Hinge(Loss):
         from sklearn.svm import LinearSVC
 
         return LinearSVC(loss="hinge", dual=True, tol=0.01, **options)
+
+
+class SquaredHinge(Loss):
+    name = "squared_hinge"
+    label_kinds = YesNo, Classes
+    dual = DualForm(bound=inf, quadratic=1.0)
+
+    def __call__(self, value: Tensor, label: Tensor) -> Tensor:
+        return squared_hinge(value, label)
+
+    def classifier(self, **options: Any) -> Any:
+        from sklearn.svm import LinearSVC
+
+        return LinearSVC(loss="squared_hinge", dual=True, tol=1e-3, **options)
