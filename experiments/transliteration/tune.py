@@ -7,7 +7,9 @@ import numpy as np
 
 from experiments.jobs import run_of
 from lclr_torch.data.splits import Sizes, split
+from lclr_torch.pairs.corpora.splits import clustering_of
 from lclr_torch.pairs.corpora.wikidata import wikidata
+from lclr_torch.pairs.names.task import Transliteration
 
 SAMPLES = range(100, 106)
 GRID = {
@@ -32,8 +34,8 @@ def dev_figures(overrides, samples):
 
 
 def main():
-    corpus = wikidata("he")
-    samples = [split(corpus, seed, Sizes(train=250, dev=300)) for seed in SAMPLES]
+    corpus, clustering = wikidata("he"), clustering_of(Transliteration())
+    samples = [split(corpus, seed, Sizes(train=250, dev=300), clustering) for seed in SAMPLES]
     for trainer, losses in GRID.items():
         for loss, values in losses.items():
             for C in values:

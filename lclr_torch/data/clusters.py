@@ -14,8 +14,6 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from lclr_torch.data.rows import Row
-
 log = logging.getLogger(__name__)
 
 _HUGE_SHARE = 1 / 4  # of the rows; a larger cluster is best left in training
@@ -49,16 +47,6 @@ def by_links(links: Sequence[Sequence[Hashable]], items: Iterable[Hashable]) -> 
         is_huge = len(members) > _HUGE_SHARE * len(links)
         clusters.append(Cluster(members, must_fit=is_huge or len({*numbers[members]}) > 1))
     return clusters
-
-
-def by_group(rows: Sequence[Row]) -> list[Cluster]:
-    """Rows with the same `group`. A row that has none is alone."""
-    return by_links([[group_key(r.group) if r.group else None] for r in rows], range(len(rows)))
-
-
-def group_key(group: str) -> Hashable:
-    # A column of whole numbers with a gap is saved as 1.0, 2.0, … in some files and not in others.
-    return "group", group.casefold().removesuffix(".0")
 
 
 def _bounded_components(keys: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lclr_torch.data.clusters import Cluster, by_group
+from lclr_torch.data.clusters import Cluster
 from lclr_torch.data.rows import Corpus, Row
 from lclr_torch.errors import LCLRError
 
@@ -37,12 +37,7 @@ USUAL_SIZES = Sizes()
 
 
 def split(
-    corpus: Corpus,
-    seed: int,
-    sizes: Sizes = USUAL_SIZES,
-    clustering: Clustering = by_group,
-    *,
-    section: str = "data",
+    corpus: Corpus, seed: int, sizes: Sizes, clustering: Clustering, *, section: str = "data"
 ) -> Splits:
     """Take whichever of dev and test the corpus lacks from its training rows, then sample each.
 

@@ -1,13 +1,13 @@
 """How a run turns what it is given into rows."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from lclr_torch.data.cells import is_missing
 from lclr_torch.data.formats import IN_MEMORY, keeps_types, read_table
 from lclr_torch.data.roles import Label, Roles, header_key
-from lclr_torch.data.rows import Corpus, Row, naming
+from lclr_torch.data.rows import Row, naming
 from lclr_torch.data.sources import is_frame, is_path, items_of
 from lclr_torch.data.tables import Line
 from lclr_torch.data.text_files import File, path_of
@@ -51,11 +51,6 @@ class Reader:
         """The rows of a file or a DataFrame that has no field x, for a subclass to read."""
         name = source if isinstance(source, File) else IN_MEMORY
         raise LCLRError(f"{name}: expected JSON, Parquet or a DataFrame with the field x")
-
-    def corpus(self, task: Task, sources: Mapping[str, Any]) -> Corpus:
-        """From the labelled sources of "train", "dev" and "test". The last two may be None."""
-        given = {name: source for name, source in sources.items() if source is not None}
-        return Corpus(**{k: list(self.rows(task, v, labelled=True)) for k, v in given.items()})
 
     def input_of(self, task: Task, *fields: Any) -> Any:
         """The x that is given as one argument, or as an argument for each of its fields."""

@@ -39,11 +39,12 @@ def test_wikidata_has_the_publishers_split():
     assert not any(" " in row.x.b for row in corpus.test)
 
 
+BY_TEXTS = clustering_of(TwoPeaks())
 ROWS = [Row(Pair(f"name {k // 2}", str(k))) for k in range(200)]
 
 
 def test_a_split_loses_no_row_and_keeps_a_names_rows_together():
-    splits = split(Corpus(ROWS), seed=0, clustering=clustering_of(TwoPeaks()))
+    splits = split(Corpus(ROWS), 0, Sizes(), BY_TEXTS)
     names = [{row.x.a for row in rows} for rows in (splits.train, splits.dev, splits.test)]
     assert sum(map(len, names)) == 100
     assert len(splits.train) + len(splits.dev) + len(splits.test) == 200
@@ -51,12 +52,12 @@ def test_a_split_loses_no_row_and_keeps_a_names_rows_together():
 
 def test_samples_follow_the_seed_and_not_each_other():
     corpus = Corpus(ROWS[:100], ROWS[100:120], ROWS[120:])
-    small, large = (split(corpus, 0, Sizes(train=n, test=9)) for n in (10, 50))
+    small, large = (split(corpus, 0, Sizes(train=n, test=9), BY_TEXTS) for n in (10, 50))
     assert (len(small.train), len(small.test)) == (10, 9)
-    assert small.test == large.test != split(corpus, 1, Sizes(test=9)).test
+    assert small.test == large.test != split(corpus, 1, Sizes(test=9), BY_TEXTS).test
     assert set(small.train) < set(large.train)
     with pytest.raises(LCLRError, match="test_size is 81, but there are only 80"):
-        split(corpus, 0, Sizes(test=81))
+        split(corpus, 0, Sizes(test=81), BY_TEXTS)
 
 
 @pytest.fixture

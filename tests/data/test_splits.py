@@ -9,7 +9,7 @@ import pytest
 
 from lclr_torch import LCLRError
 from lclr_torch.data.rows import Corpus, Pair, Row
-from lclr_torch.data.splits import Sizes, split
+from lclr_torch.data.splits import Sizes
 from lclr_torch.pairs.corpora.splits import job_splits, unseen
 from lclr_torch.pairs.files.alignments import read_alignments
 from lclr_torch.pairs.files.reader import PairReader
@@ -84,11 +84,10 @@ def test_a_group_of_ones_own_task_is_in_one_split(column):
     assert_balanced(splits, 200)
 
 
-def test_rows_of_any_type_are_split_by_their_groups_as_a_job_splits_them():
+def test_a_group_is_the_same_with_a_decimal_point():
     rows = [Row([k], group=f"{k % 40}.0" if k % 3 else str(k % 40)) for k in range(200)]
-    splits = split(Corpus(rows), seed=0)
+    splits, _ = job_splits(TwoPeaks(), Corpus(rows), reader=PairReader(), seed=0)
     assert not shared(vars(splits).values(), lambda row: row.x[0] % 40)
-    assert splits == job_splits(TwoPeaks(), Corpus(rows), reader=PairReader(), seed=0)[0]
 
 
 def test_a_group_of_alignments_is_in_one_split(tmp_path):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from lclr_torch.data.clusters import Cluster, by_key, by_links, group_key
+from lclr_torch.data.clusters import Cluster, by_key, by_links
 from lclr_torch.data.rows import Corpus, Pair, Row
 from lclr_torch.data.splits import USUAL_SIZES, Clustering, Sizes, Splits, split
 from lclr_torch.errors import LCLRError
@@ -56,7 +56,8 @@ def job_splits(
             if not (from_text_alone and (rows := aligned.train or aligned.test)):
                 raise LCLRError("data=files needs data.train=FILE")
             data = {**data, "train": [row.x.as_record() | {"group": row.group} for row in rows]}
-        data = reader.corpus(task, data)
+        given = {name: source for name, source in data.items() if source is not None}
+        data = Corpus(**{k: list(reader.rows(task, v, labelled=True)) for k, v in given.items()})
     splits = with_noise(split(data, seed, sizes, clustering), noise, seed)
     if aligned.test and not from_text_alone:
         splits = _without_texts_of(aligned.test, splits)
@@ -93,7 +94,8 @@ def _by_group_and_texts(identity: Identity, rows: Sequence[Row]) -> list[Cluster
 
 def _links(row: Row, fold: Identity) -> tuple[Hashable, ...]:
     """The group, the pair in either order, a, and b. A negative's b is the weakest link."""
-    group = group_key(tidy(row.group)) if row.group else None
+    # A column of whole numbers with a gap is saved as 1.0, 2.0, … in some files and not in others.
+    group = ("group", tidy(row.group).casefold().removesuffix(".0")) if row.group else None
     if not isinstance(row.x, Pair):
         return group, None, None, None, None
     a, b = map(fold, row.x)

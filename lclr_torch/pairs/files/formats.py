@@ -8,7 +8,6 @@ from typing import Any
 from lclr_torch.data.cells import NotText, WordList
 from lclr_torch.data.formats import IN_MEMORY, SUFFIXES, read_table
 from lclr_torch.data.json_files import looks_like_json
-from lclr_torch.data.parquet import is_parquet
 from lclr_torch.data.roles import Header, Roles, by_header, by_width
 from lclr_torch.data.rows import Stream
 from lclr_torch.data.sources import is_frame, items_of
@@ -79,11 +78,6 @@ def text_of(roles: Roles, line: Line, role: str) -> str:
 def text_in(cell: str) -> str:
     """A list of strings holds words that are already split."""
     return tidied_words(cell.words) if type(cell) is WordList else cell
-
-
-def is_plain_text(file: File) -> bool:
-    """Whether the file's extension leaves it to its lines to say what they are."""
-    return file.suffix not in KNOWN_SUFFIXES and not is_parquet(file.path)
 
 
 def has_bars(lines: Iterable[str]) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from lclr_torch.data.cells import NotText
+from lclr_torch.data.parquet import is_parquet
 from lclr_torch.data.roles import columns_in
 from lclr_torch.data.rows import Pair, Row, Stream
 from lclr_torch.data.tables import Table
@@ -13,7 +14,7 @@ from lclr_torch.data.text_files import MAX_LINE, File
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.kind import LabelCells, LabelKind, UnknownLabel
 from lclr_torch.learning.labels.yes_no_words import is_label
-from lclr_torch.pairs.files.formats import BARS, has_bars, is_plain_text, table_of_bars
+from lclr_torch.pairs.files.formats import BARS, KNOWN_SUFFIXES, has_bars, table_of_bars
 from lclr_torch.pairs.files.pairs import pair_header, pair_roles, pair_rows
 from lclr_torch.pairs.text.parses import spaced_words
 from lclr_torch.runs.reading import Reader
@@ -29,7 +30,8 @@ class Parallel(Stream[Row]):
 def read_parallel(source: Any, reader: Reader, kind: LabelKind) -> Iterable[Row]:
     """From a file of `a ||| b` lines, or whatever else holds pairs. Labels are not read."""
     source = reader.opened(source)
-    if isinstance(source, File) and is_plain_text(source) and has_bars(source.counted_lines()):
+    may_be_text = isinstance(source, File) and source.suffix not in KNOWN_SUFFIXES
+    if may_be_text and not is_parquet(source.path) and has_bars(source.counted_lines()):
         return _from_bars(source, reader, kind)
     roles = pair_roles(source, reader, kind)
     if not roles.header:

@@ -84,7 +84,7 @@ class _Declaration:
         except LCLRError as error:
             raise LCLRError(f"task.constraints, on the pair {self.pair}: {error}") from error
         alone = SpaceBatch.of([self.base.within(program)])
-        found = Solver().attempt(alone, np.zeros(self.base.n_parts)).found[0]
+        found = Solver().solve(alone, np.zeros(self.base.n_parts), strict=False).found[0]
         return save(program._asdict()) if found else b""
 
 

@@ -5,12 +5,11 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from time import monotonic
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 
 from lclr_torch.errors import LCLRError
@@ -26,16 +25,6 @@ Compute = Callable[[list[str]], Iterable[bytes]]
 
 def cache_folder() -> Path:
     return Path(os.environ.get("LCLR_CACHE") or user_cache_path("lclr-torch")).expanduser()
-
-
-@contextmanager
-def installing(name: str) -> Iterator[None]:
-    """Keeps parallel jobs from downloading or unpacking `name` over each other."""
-    with ExitStack() as stack:
-        with suppress(OSError, NotImplementedError):  # a job on its own needs no lock
-            cache_folder().mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(cache_folder() / f"{name}.lock"))
-        yield
 
 
 class Cache:

@@ -13,11 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.text.cache import installing
 from lclr_torch.pairs.text.letters import tidy
 from lclr_torch.pairs.text.parses import Parse, Tokenised
 from lclr_torch.pairs.text.resource import Resource, content_of
-from lclr_torch.support.messages import brief
 
 log = logging.getLogger(__name__)
 
@@ -43,15 +41,8 @@ class Parser(Resource[Parse]):
             return folder
         if not self.name.isidentifier():
             raise LCLRError(f"task.parser: {self.name} is not the folder of a spaCy pipeline")
-        with installing(self.setting):
-            reason = "" if self._installed() else self._download()
-            if folder := self._installed():
-                return folder
-        raise LCLRError(
-            f"the spaCy pipeline {self.name} is not installed, and its download failed "
-            f"({brief(reason)}). Run `python -m spacy download {self.name}` or, for English from "
-            "conda-forge, `make resources`; or name a folder with task.parser"
-        )
+        title, command = f"the spaCy pipeline {self.name}", f"spacy download {self.name}"
+        return self._install(title, self._installed, self._download, command)
 
     def _download(self) -> str:
         """Returns the last line of spaCy's output, which says why if it fails."""

@@ -2,17 +2,20 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from hashlib import file_digest
 from importlib.util import find_spec
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from cachetools import FIFOCache
+from filelock import FileLock
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.text.cache import Cache
+from lclr_torch.pairs.text.cache import Cache, cache_folder
+from lclr_torch.support.messages import brief
 
 log = logging.getLogger(__name__)
 Value = TypeVar("Value")
@@ -55,6 +58,24 @@ class Resource(ABC, Generic[Value]):
     def _fill(self, keys: Iterable[str]) -> None:
         if missing := [key for key in keys if key not in self._recent]:
             self._cache.fill(missing, self._compute)
+
+    def _install(
+        self, title: str, find: Callable[[], Any], download: Callable[[], str], command: str
+    ) -> Any:
+        """What `find` gives, if need be after `download`, which returns why it failed."""
+        with ExitStack() as stack:
+            # Parallel jobs must not unpack over each other. A job on its own needs no lock.
+            with suppress(OSError, NotImplementedError):
+                cache_folder().mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(cache_folder() / f"{self.setting}.lock"))
+            reason = "" if find() else download()
+            if found := find():
+                return found
+        raise LCLRError(
+            f"{title} is not installed, and its download failed ({brief(reason)}). Run "
+            f"`python -m {command}` or, for English, `make resources`; or name a folder with "
+            f"task.{self.setting}"
+        )
 
     @cached_property
     def _cache(self) -> Cache:

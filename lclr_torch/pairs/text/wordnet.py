@@ -12,9 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.text.cache import installing
 from lclr_torch.pairs.text.resource import Resource
-from lclr_torch.support.messages import brief
 
 log = logging.getLogger(__name__)
 
@@ -59,15 +57,7 @@ class WordNet(Resource[Senses]):
                 raise LCLRError(f"task.wordnet: {self.name} is no WordNet folder with a data.verb")
             nltk.data.path.append(str(folder))  # NLTK reads only where it has been told to
             return nltk.data.FileSystemPathPointer(str(folder))
-        with installing(self.setting):
-            reason = "" if _installed() else _download()
-            if root := _installed():
-                return root
-        raise LCLRError(
-            f"WordNet is not installed, and its download failed ({brief(reason)}). Run `python -m "
-            "nltk.downloader wordnet` or, for Debian's copy, `make resources`; or name a folder "
-            "with task.wordnet"
-        )
+        return self._install("WordNet", _installed, _download, "nltk.downloader wordnet")
 
     @cached_property
     def _reader(self) -> Any:

@@ -13,7 +13,6 @@ from scipy import sparse
 from scipy.special import log_softmax
 
 from lclr_torch.pairs.text.words import trigrams
-from lclr_torch.pairs.words.positions import among_sure_links, nearness
 from lclr_torch.spaces.structures.word_links import STEPS, neighbours_among
 
 Features = tuple[list[str], sparse.csr_array]  # their names, and (parts, features)
@@ -77,7 +76,7 @@ class WordPairs:
         around[0, 0] = around[-1, -1] = 1  # the two starts match, and so do the two ends
         before, after = around[:-2, :-2], around[2:, 2:]
         sure = self.mutual & (strength > _SURE)
-        of_a, of_b = among_sure_links(sure), among_sure_links(sure.T)
+        of_a, of_b = _among_sure_links(sure), _among_sure_links(sure.T)
         kinds = {
             "same word": same,
             "both are marks": a.is_mark[:, None] & b.is_mark,
@@ -89,7 +88,7 @@ class WordPairs:
             "root of strength": np.sqrt(strength),
             "words before match": before,
             "words after match": after,
-            "near its neighbours' links": np.minimum(nearness(strength), nearness(strength.T).T),
+            "near its neighbours' links": np.minimum(_nearness(strength), _nearness(strength.T).T),
         } | {name: (of_a[name] + of_b[name].T) / 2 for name in of_a}
         alone = {
             "link": np.ones(()),
@@ -191,3 +190,35 @@ def _spelling(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The Dice coefficient of two words' letter trigrams."""
     of_a, of_b = list(map(trigrams, a)), list(map(trigrams, b))
     return np.array([[2 * len(x & y) / (len(x) + len(y)) for y in of_b] for x in of_a])
+
+
+def _nearness(strength: np.ndarray) -> np.ndarray:
+    """(n, m): how near a link is to the links of the words around a's word, from 0 to 1."""
+
+    def closeness(length: int, reach: float) -> np.ndarray:
+        places = np.arange(length)
+        return np.exp(-np.abs(places[:, None] - places) / reach)
+
+    n, m = strength.shape
+    around = (closeness(n, 1.0) - np.eye(n)) @ strength
+    return around @ closeness(m, 4.0) / (around.sum(axis=1, keepdims=True) + 1e-3)
+
+
+def _among_sure_links(sure: np.ndarray) -> dict[str, np.ndarray]:
+    """Each link against the sure links of the nearest words around a's word that have one.
+
+    The two starts count as linked, and so do the two ends.
+    """
+    (n, m), (linked, partners) = sure.shape, sure.nonzero()
+    linked, partners = np.r_[-1, linked, n], np.r_[-1, partners, m]
+    i, j = np.ogrid[:n, :m]
+    before, after = np.searchsorted(linked, i) - 1, np.searchsorted(linked, i, "right")
+    up, down = i - linked[before], linked[after] - i
+    left, right = j - partners[before], partners[after] - j
+    between = (left > 0) & (right > 0)
+    return {
+        "between sure links": between * 1.0,
+        "share of the gap between them": between / (left + right - 1).clip(1) / (up + down - 1),
+        "in step with them": (left == up) / up + (right == down) / down,
+        "out of step with them": np.log1p(np.minimum(abs(left - up), abs(right - down))),
+    }

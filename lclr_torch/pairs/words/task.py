@@ -23,7 +23,6 @@ from lclr_torch.pairs.text.letters import visible
 from lclr_torch.pairs.text.parses import Parse, ParsedPair, chain, spaced_words, tidied_words
 from lclr_torch.pairs.trust import check_resource
 from lclr_torch.pairs.words.features import Sentence, WordPairs, romanised
-from lclr_torch.pairs.words.heuristic import HEURISTIC
 from lclr_torch.spaces import links
 from lclr_torch.spaces.space import Space
 from lclr_torch.spaces.structures.word_links import STEPS
@@ -35,6 +34,12 @@ _MOST_CELLS, _FREQUENT_WORDS = 100_000, 40
 _USUAL_DEPTH = 2 / 3  # of the encoder, at which its vectors are taken
 # A link that is no candidate costs so much that only a rule or a what-if makes one.
 _COST_OF_OTHER_LINKS = 50.0
+# The weights that align with no training, as experiments/word_alignment/tune.py chose them.
+_HEURISTIC = {
+    "match": {"link": -0.5, "root of strength": 1.0, "one is a mark": -0.5},
+    # An article or a preposition that the other language lacks joins the word after it.
+    "neighbour": {f"in {side}: adds a short free word before": 0.4 for side in "ab"},
+}
 
 
 class WordAlignment(TaskWithRules):
@@ -48,7 +53,7 @@ class WordAlignment(TaskWithRules):
         constraints, on_infeasible: rules, as for the other sentence tasks.
     """
 
-    heuristic = HEURISTIC
+    heuristic = _HEURISTIC
     learns_from_text_alone = True
     unlabelled_is_true = True
 

@@ -35,9 +35,7 @@ class Difference:
     interval: tuple[float, float] | None  # None if the metric has no known items
 
 
-def differences(
-    grid: Grid, first: str, second: str, of_tasks: TaskStatistics | None = None
-) -> list[Difference]:
+def differences(grid: Grid, first: str, second: str, of_tasks: TaskStatistics) -> list[Difference]:
     """Compare two learners wherever both have a cell.
 
     Args:
@@ -45,8 +43,6 @@ def differences(
             between.
         of_tasks: as for `statistics_of`.
     """
-    if of_tasks is None:  # Until the callers have switched.
-        from lclr_torch.pairs.item_statistics import pair_statistics as of_tasks
     found, read = [], cache(partial(statistics_of, of_tasks=of_tasks))
     for where, places in _paired(grid, first, second):
         sides = [grid.cells[place].runs for place in places]

@@ -12,7 +12,7 @@ import yaml
 
 from lclr_torch.errors import LCLRError
 
-STATUS_FILE = "status.json"
+STATUS_FILE, HISTORY_FILE = "status.json", "history.jsonl"
 _SEEDS = ("seed", "data.seed")
 # These change no result, or only repeat another key.
 _OPERATIONAL = "progress", "overwrite", "resume", "checkpoint_seconds"
