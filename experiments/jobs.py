@@ -10,7 +10,7 @@ import numpy as np
 from omegaconf import OmegaConf
 
 import lclr_torch as lclr
-from lclr_torch.app.api import _composed
+from lclr_torch.app.composition import composed
 from lclr_torch.app.corpora import data_splits
 from lclr_torch.data.splits import Splits
 from lclr_torch.runs.run import Run
@@ -28,7 +28,8 @@ def run_of(overrides: Sequence[str], data: Any = None, **options: Any) -> Run:
 
 def splits_of(overrides: Sequence[str], task: lclr.Task) -> Splits:
     """The rows that such a job trains and tests on."""
-    return data_splits(OmegaConf.to_object(_composed(list(overrides)).data), task, None)
+    splits, _ = data_splits(OmegaConf.to_object(composed(overrides).data), task, None)
+    return splits
 
 
 def spread(figures: Sequence[float], places: int = 1) -> str:

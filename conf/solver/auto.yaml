@@ -1,2 +1,2 @@
 # Each space goes to its kernel, else to its decision diagram if that is small, else to HiGHS.
-name: auto
+name: ${oc.select:tuned.solver,auto}

@@ -10,9 +10,6 @@ task:
   hard_share: 0.6
   mined: null
   any_order: true
-  match_words: true
-  folding: full
-  sounds: true
   longest: ${oc.select:tuned.longest,null}
 
 # The trainer's defaults for this task, chosen by experiments/transliteration/tune.py.

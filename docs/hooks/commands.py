@@ -10,7 +10,7 @@ MARKER = "<!-- commands -->"
 def on_page_markdown(markdown: str, **_) -> str:
     if MARKER not in markdown:
         return markdown
-    # Hydra parses the arguments of `train`, so the page describes that command itself.
+    # The page describes `train` itself, since most of its arguments are overrides.
     parsers = [parser for name, parser in _parsers()[1].items() if name != "train"]
     return markdown.replace(MARKER, "\n\n".join(map(_section, parsers)))
 

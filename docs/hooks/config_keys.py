@@ -17,7 +17,7 @@ import griffe
 import yaml
 from omegaconf import DictConfig, OmegaConf
 
-from lclr_torch.app.api import _composed
+from lclr_torch.app.composition import composed
 
 CONF = Path(__file__).parents[2] / "conf"
 SELECTORS = "name", "_target_", "_partial_"  # the page describes these once, for every group
@@ -33,7 +33,8 @@ def _section(group: str) -> str:
     if group == TOP:
         return _keys("", {"": _config()})
     if group == TUNED:
-        chosen = [f"{own}={path.stem}" for own in ("task", "model") for path in _options(own)]
+        groups = "task", "model", "trainer"
+        chosen = [f"{name}={path.stem}" for name in groups for path in _options(name)]
         return _keys(TUNED, {choice: _config(choice).tuned for choice in chosen})
     rows = [(f"`{group}={path.stem}`", _heading(path)) for path in _options(group)]
     options = _table(("Option", "What it is"), rows)
@@ -86,7 +87,7 @@ def _defaults(by_value: dict[str, list[str]], n_options: int) -> str:
 def _shown(value: object) -> str:
     if isinstance(value, str) and (other := re.search(r"\$\{(?:oc\.select:)?\.*([\w.]*\w)", value)):
         return f"from `{other[1]}`"
-    if isinstance(value, dict) and any(isinstance(own, dict) for own in value.values()):
+    if isinstance(value, dict) and any(isinstance(item, dict) for item in value.values()):
         return "a table"
     return f"`{yaml.safe_dump([value], default_flow_style=True).strip()[1:-1]}`"
 
@@ -95,7 +96,7 @@ def _attributes(schema: type) -> dict[str, str]:
     described = {}
     for base in reversed(schema.__mro__[:-1]):
         _, attributes = griffe.Docstring(inspect.getdoc(base)).parse("google", warnings=False)
-        described |= {own.name: " ".join(own.description.split()) for own in attributes.value}
+        described |= {key.name: " ".join(key.description.split()) for key in attributes.value}
     return described
 
 
@@ -136,7 +137,7 @@ def _options(group: str) -> list[Path]:
 
 @cache
 def _config(*overrides: str) -> DictConfig:
-    return _composed(list(overrides))
+    return composed(overrides)
 
 
 def _table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lclr_torch.app.startup import quick_imports
 from lclr_torch.errors import JobFailed, LCLRError
 from lclr_torch.support.signals import Terminated
+from lclr_torch.support.startup import quick_imports
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,31 +36,27 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(arguments: list[str]) -> None:
-    if arguments[:1] == ["train"]:
+    parser, commands = _parsers()
+    if arguments[:1] in (["train"], ["align"], ["evaluate"]):  # a flag may stand between the others
+        named = argparse.Namespace(command=arguments[0])
+        options = commands[named.command].parse_intermixed_args(arguments[1:], named)
+    else:
+        options = parser.parse_args(arguments)
+    if options.command == "train":
         from lclr_torch.app.launch import launch
 
-        launch(arguments[1:])
-        return
-    options = _parsed(arguments)
-    if options.command == "report":  # which needs no torch
+        launch(options, commands["train"])
+    elif options.command == "report":  # which needs no torch
         from lclr_torch.app.report import report
 
         report(options)
-        return
-    with quick_imports():
-        from lclr_torch.app.commands import COMMANDS
+    else:
+        with quick_imports():
+            from lclr_torch.app.commands import COMMANDS
 
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("lclr_torch").setLevel(logging.INFO)
-    COMMANDS[options.command](options)
-
-
-def _parsed(arguments: list[str]) -> argparse.Namespace:
-    parser, commands = _parsers()
-    if arguments[:1] in (["align"], ["evaluate"]):  # a flag may stand between RUN and FILE
-        named = argparse.Namespace(command=arguments[0])
-        return commands[named.command].parse_intermixed_args(arguments[1:], named)
-    return parser.parse_args(arguments)
+        logging.basicConfig(format="%(message)s")
+        logging.getLogger("lclr_torch").setLevel(logging.INFO)
+        COMMANDS[options.command](options)
 
 
 def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
@@ -70,7 +66,8 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         description="Learn a structure and a decision together, from the final labels alone.",
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    commands.add_parser("train", help="train a model, or a sweep with -m; takes Hydra overrides")
+    does = "train a model, or a sweep with -m; takes Hydra overrides"
+    _add_train_options(commands.add_parser("train", help=does, description=does, add_help=False))
 
     def command(name: str, does: str, *, without_run: str = "") -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=does, description=does)
@@ -185,6 +182,22 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     does = "print the runs under a folder as one table, with mean and spread over seeds"
     _add_report_options(commands.add_parser("report", help=does, description=does))
     return parser, commands.choices
+
+
+def _add_train_options(train: argparse.ArgumentParser) -> None:
+    """They are those of a Hydra app."""
+    add, add_mode = train.add_argument, train.add_mutually_exclusive_group().add_argument
+    add("overrides", nargs="*", metavar="OVERRIDE", help="either GROUP=OPTION or KEY=VALUE")
+    add("--config-dir", "-cd", type=Path, metavar="DIR", help="your own YAML files and modules")
+    add("--config-name", "-cn", default="train", metavar="NAME", help="the main YAML file (train)")
+    add_mode("--multirun", "-m", action="store_true", help="run a sweep of comma-separated values")
+    add_mode("--cfg", "-c", choices=("job", "hydra", "all"), help="only print the config")
+    topics = "all", "config", "defaults", "defaults-tree", "plugins", "searchpath"
+    add_mode("--info", "-i", nargs="?", const="all", choices=topics, help="print what Hydra found")
+    add("--package", "-p", metavar="KEY", help="with --cfg, print only this key")
+    add("--resolve", action="store_true", help="with --cfg, print values in place of ${...}")
+    add("--help", "-h", action="store_true", help="list the options and the keys")
+    add("--hydra-help", action="store_true", help="list these flags, and Hydra's own options")
 
 
 def _add_report_options(report: argparse.ArgumentParser) -> None:

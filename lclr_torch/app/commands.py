@@ -1,15 +1,17 @@
-"""The commands that use a saved run. Their output goes to stdout."""
+"""The commands that use a saved run. Part of their output never passes for the whole."""
 
 import json
+import logging
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryFile
+from time import monotonic
 from typing import Any
 
-from lclr_torch.app.output import print_lines, print_records, with_progress
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.run import PairRun
 from lclr_torch.runs.files import MANIFEST
@@ -17,11 +19,15 @@ from lclr_torch.runs.run import Run
 from lclr_torch.runs.storage import load
 from lclr_torch.support.files import json_line
 
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_LOGS = 5
+
 
 def _align(options: Namespace) -> None:
     run = _aligner(options)
     rows = run.reader.parallel(run.task, options.file)
-    print_lines(with_progress(run.stream_links(rows), sum(1 for _ in rows)))
+    _print_lines(_with_progress(run.stream_links(rows), sum(1 for _ in rows)))
 
 
 def _evaluate(options: Namespace) -> None:
@@ -45,13 +51,13 @@ def _evaluate(options: Namespace) -> None:
 def _predict(options: Namespace) -> None:
     run = _run(options)
     records = run.stream_predictions(options.file)
-    print_records(records, as_they_come=run.task.check_is_complete)
+    _print_records(records, as_they_come=run.task.check_is_complete)
 
 
 def _rank(options: Namespace) -> None:
     run, sides = _pair_run(options), (options.queries, options.candidates)
     ranked = run.stream_rankings(*sides, options.top, options.threshold)
-    print_records(ranked, as_they_come=run.task.check_is_complete)
+    _print_records(ranked, as_they_come=run.task.check_is_complete)
 
 
 def _calibrate(options: Namespace) -> None:
@@ -113,6 +119,41 @@ def _with_reader(run: Any, options: Namespace) -> Any:
     given = {key: vars(options).get(key) for key in ("encoding", "columns", "positive_label")}
     run.reader = replace(run.reader, **{key: value for key, value in given.items() if value})
     return run
+
+
+def _print_records(records: Iterable[Any], *, as_they_come: bool) -> None:
+    """Unless `as_they_come`, nothing is printed until the last record has been made."""
+    lines = map(json_line, records)
+    _print_lines(lines if as_they_come else _held_back(lines), end="")
+
+
+def _with_progress(items: Iterable[str], total: int) -> Iterator[str]:
+    """Says on stderr how far it is, every few seconds. The output may be on the same terminal."""
+    began = told = monotonic()
+    for done, item in enumerate(items, start=1):
+        yield item
+        if (now := monotonic()) > told + _SECONDS_BETWEEN_LOGS or (done == total and told > began):
+            log.info("aligned %d of %d pairs in %.0f s", done, total, now - began)
+            told = now
+
+
+def _print_lines(lines: Iterable[str], end: str = "\n") -> None:
+    written = 0
+    try:
+        for line in lines:
+            print(line, end=end, flush=bool(end))
+            written += 1
+    except LCLRError as error:
+        if not written:
+            raise
+        raise LCLRError(f"{error}. Only the first {written:,} rows were written") from error
+
+
+def _held_back(lines: Iterable[str]) -> Iterator[str]:
+    with TemporaryFile("w+", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines(lines)
+        file.seek(0)
+        yield from file
 
 
 COMMANDS: dict[str, Callable[[Namespace], None]] = {

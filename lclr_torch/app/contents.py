@@ -1,19 +1,25 @@
 """What a job's folder holds, and whose it is. A job asks before torch has been imported."""
 
+import errno
 import json
+import logging
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import yaml
+from filelock import FileLock, Timeout
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.run_files import CALIBRATION, PAIR_PREDICTIONS
+from lclr_torch.pairs.run_files import CALIBRATION, ENCODER, PAIR_PREDICTIONS
+from lclr_torch.reporting.sweeps.jobs import STATUS_FILE
 from lclr_torch.runs.files import CHECKPOINTS, MANIFEST, METRICS, WEIGHTS
+
+log = logging.getLogger(__name__)
 
 CONFIG, PROVENANCE, OVERRIDES = "config.yaml", "provenance.json", "overrides.json"
 PENDING = "overrides.pending.json"  # of a job that has yet to replace the folder's run
 SWEEP_CONFIG = "multirun.yaml"
-_STATUS = "status.json"
+_LOCK, _LOG = ".lock", "train.log"
 # What a job writes after its provenance. The manifest leads, as it marks a run as finished.
 _RESULTS = (
     MANIFEST,
@@ -25,7 +31,39 @@ _RESULTS = (
     "history.jsonl",
     "events.out.tfevents.*",
 )
-_ENCODER = "encoder"
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
+
+class FolderLock:
+    """Held from `acquire` until the `with` block ends, or the process ends or is killed."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.held = folder, False
+        self._lock = FileLock(folder.absolute() / _LOCK)
+
+    def acquire(self) -> None:
+        """Make the folder if need be, and take it."""
+        if self.held:
+            return
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            raise LCLRError(
+                f"another job is running in {self.folder}; wait for it, or choose another folder"
+            ) from None
+        except (OSError, NotImplementedError) as error:
+            if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
+                raise LCLRError(f"cannot write in {self.folder}: {error.strerror}") from error
+            log.warning("%s cannot be locked; start no other job in it", self.folder)
+        self.held = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+        self.held = False
 
 
 def is_finished(folder: Path) -> bool:
@@ -52,11 +90,11 @@ def refuse_other_files(folder: Path) -> None:
         _has_keys(folder / PROVENANCE, "python", "versions", "data")
         or _has_keys(folder / MANIFEST, "format_version", "features_sha256")
     ):
-        others += _existing(folder, PROVENANCE, _ENCODER, *_RESULTS)
-        if not _has_keys(folder / _STATUS, "status", "cause"):
-            others += _existing(folder, CONFIG, _STATUS)
+        others += _existing(folder, PROVENANCE, ENCODER, *_RESULTS)
+        if not _has_keys(folder / STATUS_FILE, "status", "cause"):
+            others += _existing(folder, CONFIG, STATUS_FILE)
     # These are written in place, so a link would lead a job out of its folder.
-    others += filter(Path.is_symlink, _existing(folder, "train.log", _ENCODER, f"{_ENCODER}/*"))
+    others += filter(Path.is_symlink, _existing(folder, _LOG, ENCODER, f"{ENCODER}/*"))
     _refuse(folder, others)
 
 
@@ -76,8 +114,9 @@ def read(path: Path) -> Any:
 
 def _existing(folder: Path, *patterns: str) -> list[Path]:
     """Broken links too, which `glob` passes over."""
-    paths = [folder / name for name in patterns if (folder / name).is_symlink()]
-    return list(dict.fromkeys([*paths, *(path for own in patterns for path in folder.glob(own))]))
+    links = [folder / name for name in patterns if (folder / name).is_symlink()]
+    matches = [path for pattern in patterns for path in folder.glob(pattern)]
+    return list(dict.fromkeys(links + matches))
 
 
 def _content(path: Path) -> Any:

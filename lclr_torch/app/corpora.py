@@ -19,11 +19,12 @@ from lclr_torch.pairs.corpora.named import CORPORA, named_corpus
 from lclr_torch.pairs.corpora.splits import job_splits
 from lclr_torch.pairs.files.alignments import read_alignments
 from lclr_torch.pairs.files.reader import PairReader
+from lclr_torch.runs.gold import Gold
 
 
 def data_splits(
     config: DataConfig, task: Task, given: Any, alignments: AlignmentsConfig | None = None
-) -> tuple[Splits, Splits]:
+) -> tuple[Splits, Gold]:
     """The splits of the rows, and those of the gold alignments."""
     reader = PairReader(positive_label=config.positive_label)
     if isinstance(config, FilesConfig):

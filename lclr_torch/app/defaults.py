@@ -1,13 +1,15 @@
-"""The defaults that follow from the task object, which Hydra cannot see when it composes."""
+"""The defaults that Hydra cannot see when it composes: a saved job's, and those of classes.
 
-from collections.abc import Mapping, Sequence
+Both go into `tuned`, which the other keys refer to. docs/reference/config.md gives their order.
+"""
+
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf, open_dict
 
-from lclr_torch.app.components import class_of
-from lclr_torch.app.folder import saved_value
+from lclr_torch.app.components import class_of, task_of
 from lclr_torch.app.keys import key_of
 from lclr_torch.app.trust import is_trusted
 from lclr_torch.errors import LCLRError
@@ -16,73 +18,84 @@ from lclr_torch.learning.labels.kind import LabelKind
 from lclr_torch.learning.labels.yes_no import YES_NO
 from lclr_torch.learning.losses.loss import Loss
 from lclr_torch.learning.task import Task, overrides, with_labels
+from lclr_torch.runs.migrations.unfinished import kept_defaults
 from lclr_torch.support.discovery import built_in, is_import_path, stable_name
 from lclr_torch.support.imports import imported
 
 
-def complete(config: DictConfig, task: Task) -> Task:
-    """Fill in the kind of label, the loss, the model and the rate. The task gets those labels."""
-    task = with_labels(task, kind := _label_kind(config.labels, task))
-    if not all(overrides(task, method) for method in kind.task_methods):
-        needed = " and ".join(f"`{method}`" for method in kind.task_methods)
-        raise LCLRError(f"for {stable_name(type(kind))}, {type(task).__name__} needs both {needed}")
+def complete(
+    config: DictConfig,
+    task: Task | None = None,
+    saved: dict[str, Any] | None = None,
+    typed: Sequence[str] = (),
+) -> Task:
+    """Fill in the defaults, and return the task with its kind of label.
+
+    Args:
+        task: in place of the configured one.
+        saved: the config of the job to resume. Its defaults yield only to the `typed` overrides.
+    """
+    kept = {
+        key: value
+        for key, value in kept_defaults(saved or {}).items()
+        if not any(f"{key_of(override)}.".startswith(f"{key}.") for override in typed)
+    }
+    untrusted = [key for key, value in kept.items() if not is_trusted(key, value)]
+    for key, value in kept.items():
+        if key not in untrusted:
+            OmegaConf.update(config, key, value, merge=False, force_add=True)
+    task = _labelled(task or task_of(config.task), config.labels)
     with open_dict(config):
-        if not kind.is_yes_no:
-            config.labels = stable_name(type(kind))
-        preferred = config.tuned.get("loss")
-        if not (preferred and isinstance(kind, built_in(preferred, Loss).label_kinds)):
-            config.tuned.loss = kind.default_loss
-        if is_import_path(kind.default_loss) and config.loss.get("name") == kind.default_loss:
-            config.loss = {"_target_": kind.default_loss}
-        if overrides(task, "build_scorer"):
-            config.tuned.model = "network"
-        for group in ("model", "loss", "trainer"):
-            _name_after_target(config[group])
-        if class_of("trainer", config.trainer).uses_gold:  # type: ignore[attr-defined]
-            # Gold structures are a better guide than the heuristic.
-            config.tuned.anchor = config.tuned.get("anchor_with_gold", 0)
-        if config.tuned.lr is None:
-            config.tuned.lr = _default_lr(config)
+        _fill_in(config, task)
+    for key in untrusted:  # which is no matter if today's default is the same
+        if OmegaConf.select(config, key) != kept[key]:
+            raise LCLRError(
+                f"the run was started with a {key} that can name code, and none is run unasked. "
+                f"If you trust it, give it as an override: {kept[key]!r}"
+            )
     return task
+
+
+def _fill_in(config: DictConfig, task: Task) -> None:
+    """The classes give the defaults that nothing else has."""
+    tuned, kind = config.tuned, task.label_kind
+    if not kind.is_yes_no:
+        config.labels = stable_name(type(kind))
+    if not (tuned.get("loss") and isinstance(kind, built_in(tuned.loss, Loss).label_kinds)):
+        tuned.loss = kind.default_loss
+    if not tuned.get("model") and overrides(task, "build_scorer"):
+        tuned.model = "network"
+    if tuned.lr is None:
+        tuned.lr = _default_lr(config)
+    for group in ("model", "loss", "trainer"):
+        _name_after_target(config[group])
 
 
 def _default_lr(config: DictConfig) -> float:
     if rates := config.tuned.get("default_lr"):
         return rates.anchored if config.model.get("anchor") else rates.paper
-    return class_of("model", config.model).default_lr  # type: ignore[attr-defined]
+    return class_of("model", config.model).default_lr
 
 
-def keep_defaults(config: DictConfig, saved: Mapping[str, Any], typed_now: Sequence[str]) -> None:
-    """A run that is resumed keeps the defaults that it began with, whatever they are now."""
-    if not saved:
-        return
-    typed = [f"{key_of(own)}." for own in typed_now]
-    kept = {f"tuned.{key}": value for key, value in saved_value(saved, "tuned", {}).items()}
-    kept |= saved["earlier"]
-    for key, value in kept.items():
-        now = OmegaConf.select(config, key, default=...)
-        if now is ... or any(own.startswith(f"{key}.") for own in typed):
-            continue
-        if now != value and not is_trusted(key, value):
-            raise LCLRError(
-                f"the run was started with a {key} that can name code, and none is run unasked. "
-                f"If you trust it, give it as an override: {value!r}"
-            )
-        OmegaConf.update(config, key, value, merge=False)
+def _labelled(task: Task, name: str | None) -> Task:
+    kind = _label_kind(name, task)
+    if not all(overrides(task, method) for method in kind.task_methods):
+        needed = " and ".join(f"`{method}`" for method in kind.task_methods)
+        raise LCLRError(f"for {stable_name(type(kind))}, {type(task).__name__} needs both {needed}")
+    return with_labels(task, kind)
 
 
 def _label_kind(name: str | None, task: Task) -> LabelKind:
-    own = task.label_kind
-    if not isinstance(own, LabelKind):
+    declared = task.label_kind
+    if not isinstance(declared, LabelKind):
         raise LCLRError(
             f"{type(task).__name__}.label_kind must be such as lclr.Classes([...]) or "
-            f"lclr.Grades(), got {own!r}"
+            f"lclr.Grades(), got {declared!r}"
         )
-    if name is None and own is YES_NO and overrides(task, "agreeing"):
+    if name is None and declared is YES_NO and overrides(task, "agreeing"):
         return Answers()
-    if name in (None, stable_name(type(own))):
-        return own
-    assert name is not None
+    if name is None or name == stable_name(type(declared)):
+        return declared
     made_by = imported(name) if is_import_path(name) else None
     with suppress(LCLRError):
         made_by = made_by or built_in(name, LabelKind)

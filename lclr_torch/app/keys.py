@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 CONFIG_MODULE, CONFIG_NAME = "lclr_torch.conf", "train"
 _CONF = Path(str(files(CONFIG_MODULE)))
 _TUNED = {"batch_size", "epochs", "lr", "default_lr", "C", "loss", "model", "temperature"}
-_TUNED |= {"anchor", "anchor_with_gold", "longest"}
+_TUNED |= {"anchor", "anchor_with_gold", "longest", "solver"}
 
 
 def key_of(override: str) -> str:
@@ -44,24 +44,24 @@ def shipped_keys(group: str) -> frozenset[str]:
     return frozenset(keys)
 
 
-def with_other_options_keys(arguments: Sequence[str]) -> list[str]:
+def with_other_options_keys(overrides: Sequence[str]) -> list[str]:
     """Let a key of one learner or model be set for another, so that a sweep may include baselines.
 
     Hydra takes such a key only after `++`. But it would then also sweep an experiment's own values
     of that key, so the keys that an experiment may sweep are left as they are.
     """
-    chosen = [own.partition("=")[2] for own in arguments if key_of(own) == "experiment"]
+    chosen = [line.partition("=")[2] for line in overrides if key_of(line) == "experiment"]
     paths = [_CONF / "experiment" / f"{name}.yaml" for name in chosen]
     if not all(path.is_file() for path in paths):
-        return list(arguments)
+        return list(overrides)
     swept = {
         key
         for path in paths
         for key in _read(path).get("hydra", {}).get("sweeper", {}).get("params", ())
     }
     return [
-        f"++{own}" if _is_optional(key := own.partition("=")[0]) and key not in swept else own
-        for own in arguments
+        f"++{line}" if _is_optional(key := line.partition("=")[0]) and key not in swept else line
+        for line in overrides
     ]
 
 
@@ -81,7 +81,7 @@ def refuse_unknown_keys(config: DictConfig, overrides: Sequence[str]) -> None:
 
 def warn_of_unused_keys(overrides: Sequence[str], unused: Iterable[tuple[str, str]]) -> None:
     """Of the keys that were typed. `unused` has patterns, each with what has no use for it."""
-    given = dict.fromkeys(key_of(own).replace("/", ".") for own in overrides if "=" in own)
+    given = dict.fromkeys(key_of(line).replace("/", ".") for line in overrides if "=" in line)
     for pattern, who in unused:
         for key in [key for key in given if fnmatchcase(key, pattern)]:
             log.warning("%s is not used by %s", key, who)
@@ -90,11 +90,12 @@ def warn_of_unused_keys(overrides: Sequence[str], unused: Iterable[tuple[str, st
 
 def _is_optional(key: str) -> bool:
     """Whether some built-in options of the trainer or the model have this key, and not all."""
-    group, _, own = key.partition(".")
-    if group not in ("trainer", "model") or not own:
+    group, _, name = key.partition(".")
+    if group not in ("trainer", "model") or not name:
         return False
-    always = {"name", *_read(_CONF / f"{CONFIG_NAME}.yaml").get(group, ())}
-    return own not in always and own.removeprefix("learner.") in {"_target_", *shipped_keys(group)}
+    if name in {"name", *_read(_CONF / f"{CONFIG_NAME}.yaml").get(group, ())}:
+        return False
+    return name == "_target_" or name.removeprefix("learner.") in shipped_keys(group)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The config's types and the limits on its values. The defaults are in conf/.
+"""The config's types and the limits on its values. A default that is MISSING is in conf/.
 
 The manual's reference is made from these docstrings, and from the comments above the keys in conf/.
 A model, a loss and a learner have no schema here: their keys are the arguments of their class.
@@ -12,7 +12,6 @@ from omegaconf import MISSING
 
 from lclr_torch.errors import LCLRError
 
-SIZES = ("train_size", "dev_size", "test_size")
 _MOST_NOISE = 10
 
 
@@ -109,7 +108,7 @@ class WordAlignmentConfig:
 
 
 def _require_sizes(config: Any, group: str) -> None:
-    for key in SIZES:
+    for key in ("train_size", "dev_size", "test_size"):
         size = getattr(config, key)
         _require(size is None or size > 0, f"{group}.{key}", "positive", size)
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from hashlib import sha256
 from typing import Any
 
@@ -13,11 +13,11 @@ from torch import Tensor
 _SMALL = 256  # items
 
 
-def digest(values: Iterable, *, by_bytes: bool = True) -> str:
-    """Earlier runs hashed even a large array item by item, as `by_bytes=False` does."""
+def digest(values: Iterable, as_json: Callable[[Any], Any] | None = None) -> str:
+    """`as_json` stands in for what JSON lacks. By default a large array is hashed by its bytes."""
     listed = list(values)
     try:
-        text = json.dumps(listed, default=_bytes_or_content if by_bytes else _content)
+        text = json.dumps(listed, default=as_json or _bytes_or_content)
     except (TypeError, ValueError, RecursionError):  # keys that JSON lacks, or a cycle
         text = _without_addresses(listed)
     return sha256(text.encode(errors="backslashreplace")).hexdigest()
@@ -29,10 +29,10 @@ def _bytes_or_content(value: Any) -> Any:
         value = (value.float() if value.dtype == torch.bfloat16 else value).numpy()
     if isinstance(value, np.ndarray) and value.size > _SMALL and value.dtype != object:
         return [value.dtype.str, value.shape, sha256(value.tobytes()).hexdigest()]
-    return _content(value)
+    return content(value)
 
 
-def _content(value: Any) -> Any:
+def content(value: Any) -> Any:
     """Of an input that JSON lacks. A repr may cut an array short, or hold an address."""
     if hasattr(value, "tolist"):
         return value.tolist()

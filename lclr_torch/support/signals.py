@@ -29,20 +29,20 @@ def uninterrupted() -> Iterator[None]:
 
 @contextmanager
 def stopping_on_sigterm() -> Iterator[None]:
-    """Treat SIGTERM as Ctrl-C, unless the caller has a use of its own for it."""
+    """Treat SIGTERM as Ctrl-C, unless the caller has another use for it."""
 
     def stop(*_: Any) -> None:
         raise Terminated
 
     unclaimed = signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
-    with _handling([signal.SIGTERM] * unclaimed, stop):
+    with _handling([signal.SIGTERM] if unclaimed else [], stop):
         yield
 
 
 @contextmanager
 def _handling(numbers: Iterable[int], handler: Callable[[int, Any], None]) -> Iterator[None]:
-    own = numbers if current_thread() is main_thread() else ()  # only it is given signals
-    before = {number: signal.signal(number, handler) for number in own}
+    handled = numbers if current_thread() is main_thread() else ()  # only it is given signals
+    before = {number: signal.signal(number, handler) for number in handled}
     try:
         yield
     finally:

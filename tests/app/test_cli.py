@@ -66,15 +66,30 @@ def test_a_misspelt_key_gives_no_traceback(scratch):
     assert not list(scratch.iterdir())
 
 
-def test_a_job_that_fails_gives_one_line(scratch):
-    result = lclr_command("train", "data=files", "data.train=missing.tsv")
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        ("--help", "loss: auto, hinge"),
+        ("--hydra-help", "--config-dir"),
+        ("loss=logistic --cfg job trainer.epochs=7 --resolve -p trainer", "C: 100"),
+        ("--info defaults", "trainer/subgradient"),
+    ],
+)
+def test_a_flag_that_only_shows_something_writes_nothing(scratch, command, arguments, shown):
+    result = command("train", *arguments.split(), "hydra.sweep.dir=sweep")
+    assert shown in result.stdout + result.stderr
+    assert not list(scratch.iterdir())
+
+
+def test_a_job_that_fails_gives_one_line(command):
+    result = command("train", "data=files", "data.train=missing.tsv")
     assert result.returncode == 1
     [line] = result.stderr.splitlines()
     assert "missing.tsv" in line
 
 
-def test_a_sweep_finishes_its_good_job_and_logs_why_the_others_failed(scratch):
-    result = lclr_command("train", "-m", "data.language=xx,ru,yy", "hydra.sweep.dir=s (é)", *QUICK)
+def test_a_sweep_finishes_its_good_job_and_logs_why_the_others_failed(scratch, command):
+    result = command("train", "-m", "data.language=xx,ru,yy", "hydra.sweep.dir=s (é)", *QUICK)
     assert result.returncode == 1
     assert "Traceback" not in result.stderr
     assert "tensorboard --logdir 's (é)/1'" in result.stdout
@@ -85,15 +100,15 @@ def test_a_sweep_finishes_its_good_job_and_logs_why_the_others_failed(scratch):
         )
 
 
-def test_hydras_own_ways_to_ask_for_a_sweep_and_to_change_folder_work(scratch):
+def test_hydras_own_ways_to_ask_for_a_sweep_and_to_change_folder_work(scratch, command):
     write_pairs(scratch / "имена.tsv")
     write_pairs(scratch / "other.tsv")
     job = ["train", "data=files", "++data.train=имена.tsv,other.tsv", "trainer.epochs=1"]
     job += ["hydra.mode=MULTIRUN", "hydra.job.chdir=true"]
-    result = lclr_command(*job, "hydra.sweep.dir=sweep")
+    result = command(*job, "hydra.sweep.dir=sweep")
     assert result.returncode == 0, result.stderr
     assert lclr.load("sweep/0").metrics == lclr.load("sweep/1").metrics
-    assert lclr_command(*job, "resume=sweep").stderr.count("finished already") == 2
+    assert command(*job, "resume=sweep").stderr.count("finished already") == 2
 
 
 def test_ctrl_c_stops_training_without_a_traceback():

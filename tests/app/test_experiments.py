@@ -1,37 +1,22 @@
 """Every experiment config, in a short form."""
 
 import json
-import logging
-import sys
 from pathlib import Path
 
 import pytest
 import yaml
-
-from lclr_torch.app.cli import main
 
 pytestmark = [pytest.mark.slow, pytest.mark.corpora, pytest.mark.resources]
 EXPERIMENTS = sorted(Path(__file__).parents[2].glob("conf/experiment/*.yaml"))
 SHORT = ["data.train_size=24", "data.dev_size=6", "data.test_size=6", "trainer.epochs=1", "seed=0"]
 
 
-@pytest.fixture(autouse=True)
-def _as_before(monkeypatch):
-    """The command runs in this process, to import once. It sets these for good."""
-    own = logging.getLogger("lclr_torch")
-    level = own.level
-    monkeypatch.setattr(logging.root, "handlers", [])
-    monkeypatch.setattr(sys, "argv", sys.argv)
-    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
-    yield
-    own.setLevel(level)
-
-
 @pytest.mark.parametrize("path", EXPERIMENTS, ids=lambda path: path.stem)
-def test_an_experiment_runs_and_is_reported(path, scratch, capsys, encoder):
+def test_an_experiment_runs_and_is_reported(path, scratch, command, encoder):
     text, short = path.read_text(), [*SHORT, "trainer.C=1"]
     swept = yaml.safe_load(text).get("hydra", {}).get("sweeper", {}).get("params", {})
-    short += ["loss=squared_hinge"] * ("loss" in swept)
+    if "loss" in swept:
+        short.append("loss=squared_hinge")
     if "word_alignment" in text:
         short += [f"task.encoder={encoder}"]
     elif "/task" in text:  # each job would load them anew, and paper_tasks covers them
@@ -43,11 +28,10 @@ def test_an_experiment_runs_and_is_reported(path, scratch, capsys, encoder):
             "alignments.dev_size=3",
             "alignments.test_size=3",
         ]
-    assert main(["train", "-m", f"experiment={path.stem}", *short, "hydra.sweep.dir=out"]) == 0
-    capsys.readouterr()
+    result = command("train", "-m", f"experiment={path.stem}", *short, "hydra.sweep.dir=out")
+    assert result.returncode == 0, result.stderr
     jobs = [json.loads(each.read_bytes()) for each in scratch.glob("out/*/metrics.json")]
     assert jobs
     assert all(job["solves"]["unproven"] == 0 for job in jobs)
     assert all(("alignment_f1" in job["test"]) == ("/alignments" in text) for job in jobs)
-    assert main(["report", "out"]) == 0
-    assert "accuracy" in capsys.readouterr().out
+    assert "accuracy" in command("report", "out").stdout

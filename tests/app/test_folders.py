@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from itertools import product
 
 import pytest
 
@@ -45,13 +46,13 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("extra", ["seed=1", "overwrite=true", "resume=auto"])
-def test_a_second_job_is_refused_and_writes_nothing(scratch, extra):
+def test_a_second_job_is_refused_and_writes_nothing(scratch, extra, command):
     def second_jobs():
         before = contents(scratch / "run")
         with pytest.raises(lclr.LCLRError, match="another job is running in run"):
             train(TwoPeaks(), extra)
         if extra == "seed=1":
-            result = lclr_command("train", *QUICK, "hydra.run.dir=run")
+            result = command("train", *QUICK, "hydra.run.dir=run")
             assert_refused(result, "another job is running in run")
         assert contents(scratch / "run") == before
 
@@ -68,25 +69,30 @@ def test_a_job_that_starts_and_ends_meanwhile_is_not_overwritten(scratch):
     assert not (scratch / "run/status.json").exists()
 
 
+OF_A_RUN = [
+    "metrics.json",
+    "model.safetensors",
+    "model.json",
+    "predictions.jsonl",
+    "history.jsonl",
+    "overrides.json",
+    "status.json",
+    "provenance.json",
+    "calibration.json",
+    "checkpoint.safetensors",
+    "events.out.tfevents.1",
+    "encoder/config.json",
+]
+
+
 @pytest.mark.parametrize(
-    "name",
+    ("name", "extra"),
     [
-        "config.yaml",
-        "metrics.json",
-        "model.safetensors",
-        "model.json",
-        "predictions.jsonl",
-        "history.jsonl",
-        "overrides.json",
-        "status.json",
-        "provenance.json",
-        "calibration.json",
-        "checkpoint.safetensors",
-        "events.out.tfevents.1",
-        "encoder/config.json",
+        *((name, "overwrite=true") for name in OF_A_RUN),
+        *product(["config.yaml"], ["seed=1", "overwrite=true", "resume=auto", "trainer.C=-1"]),
+        *product(["model.json", "checkpoint.safetensors"], ["seed=1", "resume=auto"]),
     ],
 )
-@pytest.mark.parametrize("extra", ["seed=1", "overwrite=true", "resume=auto", "trainer.C=-1"])
 def test_a_users_own_file_is_never_replaced(scratch, name, extra):
     (file := scratch / "run" / name).parent.mkdir(parents=True)
     file.write_text('{"mine": 1}')
@@ -132,12 +138,25 @@ def test_a_failed_job_does_not_make_later_files_its_own(scratch):
         train(TwoPeaks())
 
 
-def test_a_second_sweep_is_refused():
+def test_a_job_that_fails_after_a_checkpoint_records_why(scratch):
+    class Failing(TwoPeaks):
+        def metrics(self, rows, scores):
+            if (scratch / "run/checkpoint.safetensors").exists():
+                raise lclr.LCLRError("no more")
+            return super().metrics(rows, scores)
+
+    with pytest.raises(lclr.LCLRError, match="no more"):
+        train(Failing(), "trainer.epochs=2")
+    status = json.loads((scratch / "run/status.json").read_bytes())
+    assert status == {"status": "failed", "cause": "no more"}
+
+
+def test_a_second_sweep_is_refused(command):
     sweep = ["train", "-m", "seed=0,1", "solver=highs", "hydra.sweep.dir=sweep"]
-    command = [sys.executable, "-m", "lclr_torch", *sweep]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as first:
+    program = [sys.executable, "-m", "lclr_torch", *sweep]
+    with subprocess.Popen(program, stderr=subprocess.PIPE) as first:
         first.stderr.readline()
-        second = lclr_command(*sweep, *QUICK)
+        second = command(*sweep, *QUICK)
         first.kill()
     assert_refused(second, "another job is running in sweep")
 

@@ -155,15 +155,15 @@ def test_a_pre_empted_submitit_job_resumes(scratch):
     assert torch.equal(lclr.load("sweep/0").model.scorer.u, lclr.train(job).model.scorer.u)
 
 
-def test_the_slurm_config_requeues():
-    shown = lclr_command("train", "hydra/launcher=slurm", "--cfg=hydra", "--package=hydra.launcher")
+def test_the_slurm_config_requeues(command):
+    shown = command("train", "hydra/launcher=slurm", "--cfg=hydra", "--package=hydra.launcher")
     assert "SlurmLauncher" in shown.stdout
     assert "max_num_timeout: 20" in shown.stdout
 
 
-def test_a_sweep_resumes_without_touching_its_finished_jobs(scratch):
-    assert lclr_command("train", "-m", "seed=0", *QUICK, "hydra.sweep.dir=sweep").returncode == 0
+def test_a_sweep_resumes_without_touching_its_finished_jobs(scratch, command):
+    assert command("train", "-m", "seed=0", *QUICK, "hydra.sweep.dir=sweep").returncode == 0
     written = (scratch / "sweep/0/model.json").stat().st_mtime_ns
-    assert lclr_command("train", "-m", "seed=0,1", *QUICK, "resume=sweep").returncode == 0
+    assert command("train", "-m", "seed=0,1", *QUICK, "resume=sweep").returncode == 0
     assert (scratch / "sweep/0/model.json").stat().st_mtime_ns == written
     assert (scratch / "sweep/1/model.json").exists()

@@ -60,7 +60,7 @@ def test_only_the_bias_is_outside_the_alignment(train):
     parts, bias = run.model.scorer(batch)
     best = run.model(batch)
     sums = torch.stack(
-        [own.sum() for own in (parts * best.flat).split(best.offsets.diff().tolist())]
+        [each.sum() for each in (parts * best.flat).split(best.offsets.diff().tolist())]
     )
     assert len(bias.unique()) == 1
     assert torch.allclose(best.value, (sums / batch.size + bias).float(), atol=1e-5)

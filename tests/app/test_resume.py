@@ -11,7 +11,15 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.runs.checkpoints import Checkpoints
-from tests.samples import GPU, NAMES, lclr_command, sentence_rows, write_pairs
+from tests.samples import (
+    GPU,
+    NAMES,
+    TwoPeaks,
+    lclr_command,
+    sentence_rows,
+    two_peaks_rows,
+    write_pairs,
+)
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 SMALL = ["data.train_size=30", "data.dev_size=10", "data.test_size=10", "trainer.epochs=3"]
@@ -104,7 +112,7 @@ def written_since(path, since):
         return False
 
 
-def test_signals_at_random_moments_change_nothing():
+def test_signals_at_random_moments_change_nothing(command):
     job, rng = [*SMALL, "trainer.epochs=16"], random.Random(0)
     overrides = [*job, "hydra.run.dir=run"]
     for stop, code in ((signal.SIGTERM, 143), (signal.SIGKILL, -9), (signal.SIGINT, 130)):
@@ -114,7 +122,7 @@ def test_signals_at_random_moments_change_nothing():
             assert ("resume=run" in process.stderr.read()) == (stop != signal.SIGKILL)
         assert process.returncode == code
         overrides = ["resume=run"]
-    assert lclr_command("train", "resume=run").returncode == 0
+    assert command("train", "resume=run").returncode == 0
     assert_same(lclr.load("run"), lclr.train(job))
 
 
@@ -188,18 +196,26 @@ def test_a_run_is_not_finished_already_once_its_data_has_changed(scratch, again,
     assert not (scratch / "run/status.json").exists()
 
 
-@pytest.mark.parametrize("moment", ["refuse_unknown_keys", "checked", "Dashboard"])
-@pytest.mark.parametrize("again", [["resume=run"], [*SMALL, *EAGER, "seed=3", "resume=auto"]])
-def test_a_job_that_is_killed_as_it_overwrites_resumes_as_itself(monkeypatch, moment, again):
-    def kill(*_, **__):
+def train_peaks(*overrides, killed_in=None):
+    """`killed_in` is the member of the task whose first use kills the job."""
+
+    def kill(_):
         raise Killed
 
-    lclr.train([*SMALL, *EAGER])
-    with monkeypatch.context() as patch:
-        patch.setattr(f"lclr_torch.app.job.{moment}", kill)
-        with pytest.raises(Killed):
-            lclr.train([*SMALL, *EAGER, "overwrite=true", "seed=3"])
-    assert_same(lclr.train(again), lclr.train([*SMALL, "seed=3"]))
+    task = TwoPeaks()
+    with pytest.MonkeyPatch.context() as patch:
+        if killed_in:
+            patch.setattr(TwoPeaks, killed_in, property(kill), raising=False)
+        return lclr.train(["trainer.epochs=2", *overrides], task=task, data=two_peaks_rows(30))
+
+
+@pytest.mark.parametrize("moment", ["label_kind", "check", "prepare"])
+@pytest.mark.parametrize("again", [["resume=run"], [*EAGER, "seed=3", "resume=auto"]])
+def test_a_job_that_is_killed_as_it_overwrites_resumes_as_itself(moment, again):
+    train_peaks(*EAGER)
+    with pytest.raises(Killed):
+        train_peaks(*EAGER, "overwrite=true", "seed=3", killed_in=moment)
+    assert_same(train_peaks(*again), train_peaks("seed=3"))
 
 
 def test_a_kill_before_torch_is_imported_resumes_likewise(scratch):
@@ -217,11 +233,9 @@ def test_a_refused_job_does_not_overwrite_now_or_on_a_resume():
     assert_same(lclr.train(["resume=run"]), first)
 
 
-def test_a_job_takes_over_the_folder_of_one_that_failed(scratch, monkeypatch):
+def test_a_job_takes_over_the_folder_of_one_that_failed(scratch):
     (scratch / "run").mkdir()
     (scratch / "run/overrides.json").write_text('["data.language=xx"]')
-    with monkeypatch.context() as patch:
-        patch.setattr("lclr_torch.app.job.checked", lambda *_: sys.exit())
-        with pytest.raises(SystemExit):
-            lclr.train([*SMALL, *EAGER, "seed=3"])
-    assert_same(lclr.train(["resume=run"]), lclr.train([*SMALL, "seed=3"]))
+    with pytest.raises(Killed):
+        train_peaks(*EAGER, "seed=3", killed_in="check")
+    assert_same(train_peaks("resume=run"), train_peaks("seed=3"))

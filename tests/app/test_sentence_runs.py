@@ -82,10 +82,10 @@ def test_entailment_asks_what_numeric_labels_mean(scratch):
 
 @pytest.mark.corpora
 @pytest.mark.resources
-def test_one_sweep_trains_three_tasks_on_highs(scratch):
+def test_one_sweep_trains_three_tasks_on_highs(scratch, command):
     sizes = ["data.train_size=12", "data.dev_size=4", "data.test_size=4", "trainer.epochs=1"]
     sweep = ["-m", "task=transliteration,paraphrase,rte", "solver=highs", "hydra.sweep.dir=out"]
-    assert lclr_command("train", *sweep, *sizes).returncode == 0
+    assert command("train", *sweep, *sizes).returncode == 0
     runs = [lclr.load(scratch / "out" / str(job)) for job in range(3)]
     assert len({type(run.task) for run in runs}) == 3
     assert all(run.metrics["solves"]["lp"] > run.metrics["solves"]["kernel"] == 0 for run in runs)

@@ -44,7 +44,7 @@ def test_lclr_ranks_better_than_two_stage_on_the_default_data(loss):
 def test_every_option_learns_and_reloads(overrides):
     """A weak start leaves the learner work to do. Two-stage alone is compared with u = 0."""
     is_baseline = overrides == ["trainer=two_stage"]
-    weak_start = ["trainer.two_stage_C=1e-4", "trainer.epochs=3"] * (not is_baseline)
+    weak_start = [] if is_baseline else ["trainer.two_stage_C=1e-4", "trainer.epochs=3"]
     run = lclr.train([*overrides, *QUICK, "task.negatives=10", *weak_start])
     history = list(map(json.loads, (run.folder / "history.jsonl").read_text().splitlines()))
     assert history[-1]["loss"] < 0.5 * (1 if is_baseline else history[0]["loss"])
@@ -133,6 +133,9 @@ def test_it_works_inside_another_hydra_app():
         ("task.negatives=-1", "task.negatives"),
         ("task.negatives=0", "needs both"),
         ("solver.workers=0", "workers"),
+        ("trainer.two_stage_ties=first", "rule or solver"),
+        ("trainer=indirect", "needs gold structures.*alignments=files"),
+        ("task.folding=none", "task.folding"),
         ("seed=-1", "seed"),
         ("data.train=x.tsv", "data=files"),
         ("data=files", "data.train"),

@@ -7,7 +7,7 @@ formatters:
     format: "%(asctime)s %(levelname)s %(message)s"
 handlers:
   console:
-    class: lclr_torch.app.logs.StderrHandler
+    class: lclr_torch.app.launch.StderrHandler
     formatter: plain
   file:
     class: logging.FileHandler
