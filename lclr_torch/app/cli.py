@@ -188,15 +188,15 @@ def _add_train_options(train: argparse.ArgumentParser) -> None:
     """They are those of a Hydra app."""
     add, add_mode = train.add_argument, train.add_mutually_exclusive_group().add_argument
     add("overrides", nargs="*", metavar="OVERRIDE", help="either GROUP=OPTION or KEY=VALUE")
-    add("--config-dir", "-cd", type=Path, metavar="DIR", help="your own YAML files and modules")
-    add("--config-name", "-cn", default="train", metavar="NAME", help="the main YAML file (train)")
-    add_mode("--multirun", "-m", action="store_true", help="run a sweep of comma-separated values")
-    add_mode("--cfg", "-c", choices=("job", "hydra", "all"), help="only print the config")
+    add("-cd", "--config-dir", type=Path, metavar="DIR", help="your own YAML files and modules")
+    add("-cn", "--config-name", default="train", metavar="NAME", help="the main YAML file (train)")
+    add_mode("-m", "--multirun", action="store_true", help="run a sweep of comma-separated values")
+    add_mode("-c", "--cfg", choices=("job", "hydra", "all"), help="only print the config")
     topics = "all", "config", "defaults", "defaults-tree", "plugins", "searchpath"
-    add_mode("--info", "-i", nargs="?", const="all", choices=topics, help="print what Hydra found")
-    add("--package", "-p", metavar="KEY", help="with --cfg, print only this key")
+    add_mode("-i", "--info", nargs="?", const="all", choices=topics, help="print what Hydra found")
+    add("-p", "--package", metavar="KEY", help="with --cfg, print only this key")
     add("--resolve", action="store_true", help="with --cfg, print values in place of ${...}")
-    add("--help", "-h", action="store_true", help="list the options and the keys")
+    add("-h", "--help", action="store_true", help="list the options and the keys")
     add("--hydra-help", action="store_true", help="list these flags, and Hydra's own options")
 
 

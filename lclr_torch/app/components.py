@@ -59,7 +59,8 @@ def training_of(
     numbers = {key: _positive(key, config.trainer[key], hint) for key, hint in _POSITIVE.items()}
     if config.precision not in _PRECISIONS:
         raise LCLRError(f"precision must be {' or '.join(_PRECISIONS)}, got {config.precision!r}")
-    parts, choices, unused = {}, {}, {}
+    parts, choices = {}, {}
+    unused: dict[str, str] = {}  # each key, with the choice that has no use for it
     for name in ("model", "trainer", "loss"):
         parts[name], keys = component_of(name, config[name])
         choices[name] = f"{name}={config[name].get('name') or stable_name(type(parts[name]))}"

@@ -116,7 +116,7 @@ def plain_errors() -> Iterator[None]:
 
 def _message(error: BaseException) -> str:
     match error, error.__cause__:
-        case _, ConfigAttributeError(full_key=key) | ConfigKeyError(full_key=key):
+        case _, ConfigAttributeError(full_key=str(key)) | ConfigKeyError(full_key=str(key)):
             # Hydra would advise adding the key with +, which only hides the mistake.
             if key in FILE_KEYS:
                 return f"there is no key {key} in this config; it needs {key.split('.')[0]}=files"

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.run_files import CALIBRATION, ENCODER, PAIR_PREDICTIONS
-from lclr_torch.reporting.sweeps.jobs import STATUS_FILE
+from lclr_torch.reporting.sweeps.jobs import HISTORY_FILE, STATUS_FILE
 from lclr_torch.runs.files import CHECKPOINTS, MANIFEST, METRICS, WEIGHTS
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ _RESULTS = (
     METRICS,
     *PAIR_PREDICTIONS.values(),
     CALIBRATION,
-    "history.jsonl",
+    HISTORY_FILE,
     "events.out.tfevents.*",
 )
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
