@@ -115,7 +115,6 @@ class Driver:
     def _run_epoch(self) -> None:
         at, clock = self._position, perf_counter()
         steps = self._steps_of_epoch()
-        self._model.train()
         for number in steps[at.step :]:
             self._step(number, len(steps))
             self._results.seconds += perf_counter() - clock
@@ -152,6 +151,8 @@ class Driver:
         seed = hash((at.rng["state"]["state"], at.epoch * n_steps + at.step, self._group.rank))
         on_cpu = self.problem.parameters[0].is_cpu
         (torch.default_generator.manual_seed if on_cpu else torch.manual_seed)(seed)
+        if not self._model.training:  # as at the start of an epoch, or if a step has left it so
+            self._model.train()
         if any(self.temperatures):
             self._model.temperature = self.temperatures[at.epoch]
         with _atomic(self._model, self.problem.losses) if n_steps > 1 else ExitStack():

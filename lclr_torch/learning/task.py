@@ -75,7 +75,7 @@ class Task(KeepsArguments, ABC):
         features: for each scored block, the name of each feature column.
         global_features: the names of the features of x as a whole.
         tied: blocks that use the features and weights of another, such as {"b": "a"}.
-        heuristic: hand-set weights, by block and feature name. Two-stage aligns with them, and
+        heuristic: hand-set weights, by block and feature name. Two-stage picks h by them, and
             LCLR starts from two-stage. With none, training starts from small seeded weights.
         label_kind: what the labels are; by default yes or no. In training it is complete by the
             time of `prepare`, so that `Classes()` then knows its classes.

@@ -26,11 +26,6 @@ from lclr_torch.nn.layout import Layout
 from lclr_torch.nn.losses import loss_augmented
 from lclr_torch.spaces.space import Space
 
-NO_GOLD = (
-    "trainer={} needs gold structures, and no example has one. Give alignments=edinburgh, "
-    "or alignments=files alignments.train=FILE, or have your task's examples carry `gold`"
-)
-
 
 @dataclass(frozen=True)
 class GoldSlacks(Slacks):

@@ -20,11 +20,12 @@ from lclr_torch.learning.models.weights import BIAS, zero_scorer
 from lclr_torch.learning.scorers.linear import LinearScorer
 from lclr_torch.learning.task import Task
 from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.pairs import run_files
 from lclr_torch.pairs.networks.encoder import PairEncoder
 from lclr_torch.pairs.sentences.task import SentenceTask
 from lclr_torch.pairs.text.pretrained import pretrained, untrained
 
-_FOLDER, _ENCODER = "encoder", "encoder"
+_ENCODER = "encoder"  # what explanations call its share of a score
 _ROWS_TO_CENTRE_ON = 64
 
 
@@ -109,11 +110,11 @@ class PretrainedSpec(NetworkSpec):
         }
 
     def save(self, model: LCLR, folder: Path) -> None:
-        model.scorer.encoder.transformer.config.save_pretrained(folder / _FOLDER)
-        model.scorer.encoder.tokenizer.save_pretrained(folder / _FOLDER)
+        model.scorer.encoder.transformer.config.save_pretrained(folder / run_files.ENCODER)
+        model.scorer.encoder.tokenizer.save_pretrained(folder / run_files.ENCODER)
 
     def restore(self, task: Task, layer: ILPLayer, folder: Path) -> LCLR:
-        return self._built(*untrained(folder / _FOLDER), task, layer)
+        return self._built(*untrained(folder / run_files.ENCODER), task, layer)
 
     def _built(self, tokenizer: Any, transformer: Any, task: Any, layer: ILPLayer) -> LCLR:
         options = {"joint": self.is_joint, "symmetric": task.covered == "ab", "frozen": self.frozen}

@@ -1,6 +1,6 @@
 """One spelling of a name, whatever its case, its keyboard or the separator between its parts.
 
-Saved runs depend on the result, so it must not change: add a new revision of the task instead.
+Saved runs depend on the result, so it must not change: add a value of `task.folding` instead.
 """
 
 import unicodedata

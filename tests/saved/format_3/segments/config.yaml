@@ -4,6 +4,8 @@ task:
   hard_share: 0.6
   mined: null
   any_order: true
+  match_words: true
+  folding: full
   sounds: true
   longest: null
 data:
@@ -23,6 +25,7 @@ model:
 trainer:
   C: 30
   two_stage_C: 30
+  two_stage_ties: rule
   epochs: 2
   batch_size: null
   temperature: null

@@ -27,6 +27,7 @@ model:
 trainer:
   C: 3
   two_stage_C: 3
+  two_stage_ties: rule
   epochs: 2
   batch_size: null
   temperature: null

@@ -17,6 +17,7 @@ model:
 trainer:
   C: 1
   two_stage_C: 1
+  two_stage_ties: rule
   epochs: 3
   batch_size: null
   temperature: null
