@@ -3,13 +3,13 @@
 import numpy as np
 
 from lclr_torch.diagrams.cache import diagram_with_mask
-from lclr_torch.diagrams.unions import united
 from lclr_torch.solvers.by_diagram import sums_over
 from lclr_torch.solvers.engine import SOLVERS, Attempt, Engine, Formula, Outline, Refusal
 from lclr_torch.solvers.outcome import FOUND, PROVEN, Route
 from lclr_torch.solvers.plan import register, route, solve
 from lclr_torch.solvers.routing import Routing
 from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram
 from lclr_torch.spaces.soft import alternatives_of
 from lclr_torch.spaces.space import Space
 
@@ -55,7 +55,22 @@ class Alternatives(Engine):
             if isinstance(diagram := diagram_with_mask(each.space, max_nodes), Refusal):
                 return diagram
             members.append((diagram, each.waived))
-        return sums_over(united(members, space.n_parts))
+        return sums_over(_united(members, space.n_parts))
+
+
+def _united(members: list[tuple[Diagram, np.ndarray]], n_parts: int) -> Diagram:
+    """Each member comes with the values of the parts that follow its own, up to `n_parts`."""
+    first = following = FIRST_PART + n_parts
+    pieces, union = [np.empty((0, 3), np.int64)], FALSE
+    for member, fixed in members:
+        number = np.append(np.arange(member.first), following + np.arange(len(member.children)))
+        following, node, links = following + len(member.children), number[member.root], []
+        for part in member.first + np.flatnonzero(fixed):
+            links.append((FALSE, part, node))
+            node, following = following, following + 1
+        pieces += [number[member.children], np.array([*links, (union, TRUE, node)])]
+        union, following = following, following + 1
+    return Diagram(np.concatenate(pieces).astype(np.uint32), first, union)
 
 
 register(None, Alternatives())

@@ -82,9 +82,6 @@ class Solver:
                 raise _no_structure(ids[example], argmax.routes[example], self.time_limit)
         return argmax
 
-    def attempt(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax:
-        return self.solve(spaces, scores, strict=False)
-
     def route(self, space: Space) -> Routing:
         return plan.route(space, self.name)
 

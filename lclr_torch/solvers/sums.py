@@ -91,9 +91,6 @@ class Sums:
         """Which example has no exact distribution, and why. Empty if all have one."""
         return self._follow_plans(lambda formula, examples: examples[:0])
 
-    def check(self) -> None:
-        self._raise(self.refusal())
-
     def _summands(self, scores: np.ndarray) -> Summands:
         offsets = self.spaces.offsets
         if not masks.are_ordinary(scores):
@@ -115,10 +112,7 @@ class Sums:
                     left = np.concatenate([left, passed_on])
             return left
 
-        self._raise(self._follow_plans(use))
-
-    def _raise(self, refusal: str) -> None:
-        if refusal:
+        if refusal := self._follow_plans(use):
             raise UnsupportedError(
                 f"{refusal}. max_nodes={self.max_nodes:_} limits a diagram; lclr.SparseMAP and "
                 "lclr.PerturbedILP need only the argmax"

@@ -7,7 +7,7 @@ import numpy as np
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.declaring.matrices import array_of
-from lclr_torch.spaces.program import Program, program_from, unconstrained
+from lclr_torch.spaces.program import Program, unconstrained
 from lclr_torch.spaces.space import Space
 
 
@@ -17,7 +17,7 @@ def masked(space: Space, masks: Mapping[str, Any]) -> Space:
     for name, given in masks.items():
         mask = array_of(f"the mask of {name!r}", given)
         _check_block(space, name, mask.shape)
-        if mask.dtype != bool and not np.isin(mask, (0, 1)).all():
+        if not ((mask == 0) | (mask == 1)).all():
             raise LCLRError(f"the mask of {name!r} must be boolean, got {mask.dtype}")
         allowed[space.slices[name]] = mask.ravel()
     return _allowing(space, allowed)
@@ -71,13 +71,12 @@ def _moved(program: Program, places: np.ndarray, n_parts: int) -> Program:
     """The same rows over a larger space, in which its parts lie at `places`."""
     n_auxiliaries = len(program.lower) - len(places)
     columns = np.concatenate([places, n_parts + np.arange(n_auxiliaries)])
-    moved, matrix = unconstrained(n_parts + n_auxiliaries), program.matrix.tocoo()
+    moved = unconstrained(n_parts + n_auxiliaries)
     for name in ("lower", "upper", "integral"):
         getattr(moved, name)[columns] = getattr(program, name)
-    shape = matrix.shape[0], len(moved.lower)
+    matrix, shape = program.matrix.tocoo(), (len(program.row_lower), len(moved.lower))
     rows = type(matrix)((matrix.data, (matrix.row, columns[matrix.col])), shape)
-    bounds = {"lower": moved.lower, "upper": moved.upper, "integral": moved.integral}
-    return program_from(rows, program.row_lower, program.row_upper, **bounds)
+    return moved.with_rows(rows, program.row_lower, program.row_upper)
 
 
 def _check_block(space: Space, name: str, shape: tuple[int, ...]) -> None:

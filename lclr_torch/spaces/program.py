@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,7 +44,7 @@ class Program(NamedTuple):
         sums = self.matrix @ x
         return (sums < self.row_lower - FEASIBILITY) | (sums > self.row_upper + FEASIBILITY)
 
-    def with_rows(self, rows: sparse.sparray | np.ndarray, lower: float, upper: float) -> "Program":
+    def with_rows(self, rows: Any, lower: ArrayLike, upper: ArrayLike) -> "Program":
         """These rows in place of its own, over the same columns."""
         columns = {"lower": self.lower, "upper": self.upper, "integral": self.integral}
         return program_from(rows, lower, upper, **columns)

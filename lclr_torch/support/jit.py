@@ -26,7 +26,7 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
 
     def decorate(function: Any) -> Any:
         dispatcher: Any = numba.njit(**options)(function)
-        dispatcher._cache = cache_for(function)
+        dispatcher._cache = cache_for(function)  # noqa: SLF001  (numba has no public hook)
         return dispatcher
 
     return decorate
@@ -61,9 +61,6 @@ def announced(what: str, *, takes: str = "a few seconds") -> Callable[[Function]
         return compiled(function)
 
     return decorate
-
-
-kernel = announced
 
 
 def seconds_since_compiling() -> float:

@@ -33,7 +33,7 @@ def cache_for(function: Callable) -> Any:
         found: Any = FunctionCache(function)
     except RuntimeError:
         return NullCache()
-    found._cache_file = _Files(function, Path(found.cache_path))
+    found._cache_file = _Files(function, Path(found.cache_path))  # noqa: SLF001  (no public hook)
     return found
 
 

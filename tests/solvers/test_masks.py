@@ -142,6 +142,7 @@ def test_huge_rewards_that_cancel_leave_the_rest(solver):
     "module", [lclr.PerturbedILP(samples=10, noise=30), lclr.InterpolatedILP(strength=1000)]
 )
 def test_a_mask_that_must_be_taken_stays_finite_when_the_scores_move(module, dtype):
+    torch.manual_seed(0)
     mask = torch.finfo(dtype).min
     scores = torch.tensor([mask, mask, 0], dtype=dtype, requires_grad=True)
     best = module(scores, matching(1, 1).where(lambda h: [h["match"] == 1]))

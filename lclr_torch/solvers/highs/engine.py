@@ -6,9 +6,8 @@ from threading import Event
 import numpy as np
 
 from lclr_torch.solvers.engine import SOLVERS, Attempt, Engine, chunks
-from lclr_torch.solvers.highs import lazy
 from lclr_torch.solvers.highs.fallback import any_allowed
-from lclr_torch.solvers.highs.instance import Instance
+from lclr_torch.solvers.highs.instance import Instance, solve
 from lclr_torch.solvers.highs.model import Deadline
 from lclr_torch.solvers.highs.stacking import solve_stacked
 from lclr_torch.solvers.outcome import FOUND, INFEASIBLE, PROVEN, UNSOLVED, Route
@@ -26,20 +25,21 @@ class Highs(Engine):
         size = 1
         if attempt.settings.warm_starts is not None:
             size = min(_MOST_STACKED, -(-len(examples) // attempt.settings.workers))
-        self.run_jobs(attempt, partial(_solve, attempt), chunks(examples, size), are_brief=False)
+        jobs = chunks(examples, size)
+        self.run_jobs(attempt, partial(_solve_job, attempt), jobs, are_brief=False)
 
     def routing(self, space: Space, solver: str) -> Routing:
         return Routing("highs", "")
 
 
-def _solve(attempt: Attempt, job: np.ndarray, cancelled: Event) -> None:
+def _solve_job(attempt: Attempt, job: np.ndarray, cancelled: Event) -> None:
     examples, settings = job.tolist(), attempt.settings
     instances = [_instance(attempt, example) for example in examples]
     reduced = [instance.reduced for instance in instances]
     shortcuts = solve_stacked(reduced, Deadline.after(settings.time_limit, cancelled))
     for example, instance, shortcut in zip(examples, instances, shortcuts, strict=True):
         deadline = Deadline.after(settings.time_limit, cancelled)
-        h, route = lazy.solve(instance, deadline, settings.warm_starts, shortcut)
+        h, route = solve(instance, deadline, settings.warm_starts, shortcut)
         if route is not Route.UNPROVEN:
             attempt.status[example] = INFEASIBLE if h is None else PROVEN
         else:

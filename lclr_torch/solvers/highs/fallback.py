@@ -7,8 +7,8 @@ import numpy as np
 
 from lclr_torch.solvers import plan
 from lclr_torch.solvers.engine import Settings
-from lclr_torch.solvers.highs import lazy
-from lclr_torch.solvers.highs.instance import Instance
+from lclr_torch.solvers.highs.instance import Instance, solve
+from lclr_torch.solvers.highs.lazy import cuts_of
 from lclr_torch.solvers.highs.model import Deadline
 from lclr_torch.solvers.tolerance import largest_size
 from lclr_torch.spaces.batch import SpaceBatch
@@ -33,7 +33,7 @@ def any_allowed(
     nearness = np.zeros(len(scores)) if guess is None else guess.astype(np.float64)
     instance = Instance(space, np.where(scores > -np.inf, nearness, -np.inf))
     deadline = Deadline.after(max(settings.time_limit / 2, _LEAST_SECONDS), cancelled)
-    return lazy.solve(instance, deadline).x
+    return solve(instance, deadline).x
 
 
 def _guesses(space: Space, scores: np.ndarray, settings: Settings) -> Iterator[np.ndarray]:
@@ -67,4 +67,4 @@ def _guess(space: Space, scores: np.ndarray, settings: Settings) -> np.ndarray |
 def _is_allowed(space: Space, scores: np.ndarray, h: np.ndarray) -> bool:
     if space.has_auxiliaries or not space.obeys_added(h):
         return False
-    return bool((scores[h] > -np.inf).all()) and lazy.cuts_of(space, h) is None
+    return bool((scores[h] > -np.inf).all()) and cuts_of(space, h) is None

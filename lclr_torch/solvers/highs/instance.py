@@ -3,6 +3,7 @@
 import numpy as np
 
 from lclr_torch.solvers.highs.conditioning import coarsened, sharpened
+from lclr_torch.solvers.highs.lazy import cuts_of
 from lclr_torch.solvers.highs.model import Deadline, Outcome
 from lclr_torch.solvers.highs.presolve import postsolve, presolve
 from lclr_torch.solvers.highs.search import maximise
@@ -37,7 +38,7 @@ class Instance:
         self.reduced = presolve(self.coarse, scores)
 
 
-def solve_rows(
+def solve(
     instance: Instance,
     deadline: Deadline,
     bases: Memory | None = None,
@@ -45,10 +46,26 @@ def solve_rows(
 ) -> Outcome:
     """The best structure, as a boolean vector over the parts.
 
+    It solves without the lazy rules, adds the rows that are broken, and repeats. Every round solves
+    a relaxation exactly, so the first optimum that breaks no rule is the optimum.
+
     Args:
         bases: where to look for a starting basis, and to leave the final one.
         shortcut: the optimum of the reduced program, if it is already proven.
     """
+    h, route = _solve_rows(instance, deadline, bases, shortcut)
+    while h is not None and (cuts := cuts_of(instance.space, h)) is not None:
+        if deadline.seconds == 0:
+            return Outcome(None, Route.UNPROVEN)
+        instance = Instance(instance.space.within(cuts), instance.scores)
+        h, last_route = _solve_rows(instance, deadline, None, None)
+        route = max(route, last_route)
+    return Outcome(h, route)
+
+
+def _solve_rows(
+    instance: Instance, deadline: Deadline, bases: Memory | None, shortcut: np.ndarray | None
+) -> Outcome:
     outcome = _best_point(instance, deadline, bases, shortcut)
     h = None if outcome.x is None else outcome.x[: len(instance.scores)] > 0.5
     if h is not None and instance.space.structure is not None:
@@ -99,5 +116,5 @@ def _refine(instance: Instance, h: np.ndarray, gap: float, deadline: Deadline) -
     settled = np.abs(instance.scores) > gap
     required = unconstrained(len(h), lower=settled & h)
     rest = np.where(settled, np.where(h, 0.0, -np.inf), instance.scores)
-    refined = solve_rows(Instance(instance.space.within(required), rest), deadline)
+    refined = _solve_rows(Instance(instance.space.within(required), rest), deadline, None, None)
     return Outcome(h, Route.UNPROVEN) if refined.x is None else refined

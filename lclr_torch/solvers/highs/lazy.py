@@ -1,7 +1,4 @@
-"""Rules with too many rows to write: solve without them, add those that are broken, and repeat.
-
-Every round solves a relaxation exactly, so the first optimum that breaks no rule is the optimum.
-"""
+"""Rules with too many rows to write, which are asked for those that an answer breaks."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,33 +6,12 @@ from typing import Any
 import numpy as np
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.solvers.highs.instance import Instance, solve_rows
-from lclr_torch.solvers.highs.model import Deadline, Outcome
-from lclr_torch.solvers.outcome import Route
 from lclr_torch.spaces.declaring.matrices import checked_rows, numbers
 from lclr_torch.spaces.program import FEASIBILITY, Program
 from lclr_torch.spaces.rows import satisfies
 from lclr_torch.spaces.space import Space
-from lclr_torch.support.memory import Memory
 
 _FORM = "a lazy rule must return a list of cuts, each (coefficients by block, upper bound)"
-
-
-def solve(
-    instance: Instance,
-    deadline: Deadline,
-    bases: Memory | None = None,
-    shortcut: np.ndarray | None = None,
-) -> Outcome:
-    """As `solve_rows`, with the lazy rules of the space and of its structure."""
-    h, route = solve_rows(instance, deadline, bases, shortcut)
-    while h is not None and (cuts := cuts_of(instance.space, h)) is not None:
-        if deadline.seconds == 0:
-            return Outcome(None, Route.UNPROVEN)
-        instance = Instance(instance.space.within(cuts), instance.scores)
-        h, last_route = solve_rows(instance, deadline)
-        route = max(route, last_route)
-    return Outcome(h, route)
 
 
 def cuts_of(space: Space, h: np.ndarray) -> Program | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.solvers.kernels.interface import FlatBatch, Kernel, example_of, pair_blocks
+from lclr_torch.solvers.kernels.interface import FlatBatch, Kernel, example_of
 from lclr_torch.solvers.outcome import FOUND, PROVEN
 from lclr_torch.solvers.plan import register
 from lclr_torch.solvers.tolerance import dwarfs, largest_size, shortfall
@@ -37,7 +37,7 @@ def _solve(batch: FlatBatch, examples: np.ndarray) -> None:
         scores, h, spec = example_of(batch, example)
         n, m = spec[0], spec[1]
         room = new_assignment(n, m)
-        _write_net_gains(room.gains, pair_blocks(scores, 0, n, m), _forbidden_penalty(scores))
+        _write_net_gains(room.gains, scores)
         assign(room, n, m)
         mark_matching(h, room.partner, m)
         # A huge deletion score swallows the match scores that it is subtracted from.
@@ -48,25 +48,21 @@ def _solve(batch: FlatBatch, examples: np.ndarray) -> None:
 
 
 @lean
-def _forbidden_penalty(scores: np.ndarray) -> float:
-    """A finite stand-in for a forbidden deletion.
+def _write_net_gains(gains: np.ndarray, scores: np.ndarray) -> None:
+    """What each match gains over deleting both of its ends.
 
-    Any value relaxes the problem, so an optimum that makes no forbidden deletion is the true one.
+    A finite penalty stands in for a forbidden deletion. Any value relaxes the problem, so an
+    optimum that makes no forbidden deletion is the true one.
     """
-    largest = 0.0
+    (n, m), largest = gains.shape, 0.0
     for score in scores:
         largest = max(largest, score)
-    return -100.0 * (largest if largest > 0 else 1.0)
-
-
-@lean
-def _write_net_gains(gains: np.ndarray, blocks: tuple[np.ndarray, ...], penalty: float) -> None:
-    """What each match gains over deleting both of its ends."""
-    match, delete_a, delete_b = blocks
+    penalty = -100.0 * (largest if largest > 0 else 1.0)
+    delete_a, delete_b = scores[n * m : n * m + n], scores[n * m + n :]
     for i, a in enumerate(delete_a):
         for j, b in enumerate(delete_b):
             saved = (a if a > -np.inf else penalty) + (b if b > -np.inf else penalty)
-            gains[i, j] = match[i, j] - saved
+            gains[i, j] = scores[i * m + j] - saved
 
 
 @lean

@@ -10,7 +10,6 @@ from numba import njit
 
 from lclr_torch.solvers.engine import Attempt, Engine, Formula, Outline, Refusal, chunks
 from lclr_torch.solvers.outcome import FOUND, PROVEN, UNSOLVED, Route
-from lclr_torch.solvers.plan import register  # noqa: F401
 from lclr_torch.solvers.routing import Routing
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
@@ -27,9 +26,6 @@ class FlatBatch(NamedTuple):
     status: np.ndarray  # int8 (batch,), all UNSOLVED on entry
     seconds: float  # about how long a search may take for one example
     stop: np.ndarray  # bool (1,): set when the caller no longer waits
-
-
-Problems = FlatBatch
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,10 +96,3 @@ def example_of(batch: FlatBatch, example: int) -> tuple[np.ndarray, np.ndarray, 
     """Views of its scores, of its h, and of the specs from its own on."""
     span = slice(batch.offsets[example], batch.offsets[example + 1])
     return batch.scores[span], batch.h[span], batch.specs[batch.spec_starts[example] :]
-
-
-@njit(inline="always")
-def pair_blocks(flat: np.ndarray, start: int, n: int, m: int) -> tuple[np.ndarray, ...]:
-    """Views of `match` (n, m), `delete_a` and `delete_b` for the example at `start`."""
-    a = start + n * m
-    return flat[start:a].reshape(n, m), flat[a : a + n], flat[a + n : a + n + m]

@@ -10,10 +10,8 @@ from scipy import sparse
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram, put, trimmed
-from lclr_torch.spaces.formulation import Blocks, Cut
 from lclr_torch.spaces.program import Program, intersect, program_from
-from lclr_torch.spaces.space import Space
-from lclr_torch.spaces.structure import Structure, shared_space
+from lclr_torch.spaces.space import Blocks, Cut, Space, Structure, shared_space
 from lclr_torch.spaces.structures.cycles import cycles_of, no_cycle_through
 from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_graphs import MOST_LINKS, graph_html

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.spaces.formulation import Blocks
 from lclr_torch.spaces.program import Program
-from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.space import Blocks, Space
 from lclr_torch.spaces.structures.edges import Edges, checked_edges
 from lclr_torch.spaces.structures.graph_rows import graph_rows, mark_edges
 from lclr_torch.spaces.structures.matchings import Matching, with_matches

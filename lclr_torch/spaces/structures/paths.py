@@ -11,10 +11,8 @@ from scipy import sparse
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram, put, trimmed
-from lclr_torch.spaces.formulation import Blocks
 from lclr_torch.spaces.program import Program, program_from
-from lclr_torch.spaces.space import Space
-from lclr_torch.spaces.structure import Structure, shared_space
+from lclr_torch.spaces.space import Blocks, Space, Structure, shared_space
 from lclr_torch.spaces.structures.edges import Edges, checked_edges
 from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_graphs import MOST_LINKS, graph_html

@@ -6,10 +6,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import sparse
 
-from lclr_torch.spaces.formulation import Blocks
 from lclr_torch.spaces.program import Program, program_from
-from lclr_torch.spaces.space import Space
-from lclr_torch.spaces.structure import Structure, shared_space
+from lclr_torch.spaces.space import Blocks, Space, Structure, shared_space
 from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_grids import grids_html
 from lclr_torch.support.jit import compiled, inlined
