@@ -13,9 +13,9 @@ import numpy as np
 
 from experiments.jobs import run_of, spread
 from lclr_torch.data.downloads import corpus_file
-from lclr_torch.data.rows import Pair
 from lclr_torch.pairs.corpora.wikidata import _SHA256, _URL, wikidata
 from lclr_torch.pairs.names.full_names import LEVELS
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.text.folding import folded
 
 QUERIES, LIST, WORDS, UNMATCHED = 300, 5000, 3000, 1500

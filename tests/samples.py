@@ -12,8 +12,9 @@ import pytest
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
 from lclr_torch.learning.models.weights import zero_scorer
+from lclr_torch.pairs.pair import Pair
 
 GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 QUICK = ["trainer.epochs=1", "data.train_size=30", "data.dev_size=10", "data.test_size=10"]

@@ -14,8 +14,8 @@ import torch
 from omegaconf import OmegaConf
 
 import lclr_torch as lclr
-from lclr_torch.app.api import _composed
 from lclr_torch.app.cli import _parsers
+from lclr_torch.app.composition import composed
 from lclr_torch.data.rows import Row
 from lclr_torch.learning.problem import TrainingProblem
 from lclr_torch.pairs.text.parses import ParsedPair, chain
@@ -25,7 +25,7 @@ RECORD = Path(__file__).with_name("surface.txt")
 # Other modules use these, but the manual does not offer them.
 _INTERNAL = {
     "Batch": ("slots", "anchor", "group"),
-    "LCLR": ("part_scores", "named_parameters", "anchored", "current_temperature", "flat_scores"),
+    "LCLR": ("part_scores", "named_parameters", "anchored", "current_temperature"),
     "LinearScorer": ("owner", "extra_repr"),
     "Run": (
         "finish",
@@ -79,6 +79,7 @@ _LEARNER = """C epochs converged start steps step end_epoch state_dict load_stat
 _OFFERED = {
     "Classes": "__init__",
     "Grades": "",
+    "extend.Capabilities": "can_sum mines",
     "extend.FeatureSpec": "around regulariser default_lr",
     "extend.LabelKind": "default_loss dev_metric label_of targets prediction metrics",
     "extend.Learner": _LEARNER,
@@ -167,7 +168,7 @@ def config_keys() -> Iterator[str]:
         group = path.parent.relative_to(root).as_posix()
         yield f"{group}={path.stem}"
         if not group.startswith(("experiment", "hydra")):
-            config = OmegaConf.to_container(_composed([f"{group}={path.stem}"]))
+            config = OmegaConf.to_container(composed([f"{group}={path.stem}"]))
             keys, prefix = reduce(dict.get, group.split("/"), config), group.replace("/", ".")
             yield from (f"{group}={path.stem} {prefix}.{key}" for key in keys)
             yield from (key for key in config if key != "hydra")

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import torch
 
-from lclr_torch.data.rows import Pair, chunks
+from lclr_torch.data.rows import chunks
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.text.encoder import Encoder
 from lclr_torch.pairs.text.pretrained import padded
 from lclr_torch.pairs.words.task import DEFAULT_ENCODER

@@ -20,8 +20,6 @@ from lclr_torch.learning.task import Task
 from lclr_torch.runs.run import Run
 from lclr_torch.support.discovery import stable_name
 
-_composed = composed  # Until the callers have switched.
-
 
 def train(
     overrides: Sequence[str] = (),
@@ -69,4 +67,4 @@ def _choice_of(task: Task | None, typed: Sequence[str]) -> list[str]:
     """A task object takes the data and the defaults of the built-in task that it names, or none."""
     if task is None or any(override.startswith("task") for override in typed):
         return []
-    return [f"task={task.tags.defaults}" if task.tags.defaults else "~task"]
+    return [f"task={task.capabilities.defaults}" if task.capabilities.defaults else "~task"]

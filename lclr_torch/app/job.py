@@ -74,7 +74,7 @@ def _train(
     model, loss, learner, options = training_of(folder.config, group, to_warn_of)
     # `fit` would refuse these too, but only after every text has been read and parsed.
     check_together(task, model, loss, learner, options)
-    if learner.uses_gold and not task.tags.carries_gold and config.alignments is None:
+    if learner.uses_gold and not task.capabilities.carries_gold and config.alignments is None:
         raise UnsupportedError(
             f"trainer={stable_name(type(learner))} needs gold structures, and no example has one. "
             "Give alignments=edinburgh, or alignments=files alignments.train=FILE"

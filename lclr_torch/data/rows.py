@@ -4,21 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 from lclr_torch.errors import LCLRError
 
 Item = TypeVar("Item")
 _ROWS_PER_BATCH = 256
-
-
-class Pair(NamedTuple):
-    a: str
-    b: str
-
-    def as_record(self) -> dict[str, str]:
-        """The fields that a prediction repeats."""
-        return {"a": self.a, "b": self.b}
 
 
 @dataclass(frozen=True, slots=True)

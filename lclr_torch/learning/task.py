@@ -43,7 +43,7 @@ class Evaluation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tags:
+class Capabilities:
     """What a task can do. A job that asks for more is refused before any input is read.
 
     Attributes:
@@ -82,7 +82,7 @@ class Task(KeepsArguments, ABC):
         dev_metric: the metric by which the best epoch is chosen.
         check_is_complete: whether every input that passes `check` can be scored. If so, commands
             print each row as it comes; if not, only when the last is done.
-        tags: what else the task can do.
+        capabilities: what else the task can do.
     """
 
     features: Mapping[str, Sequence[str]]
@@ -94,8 +94,8 @@ class Task(KeepsArguments, ABC):
     check_is_complete: bool = False
 
     @property
-    def tags(self) -> Tags:
-        return Tags()
+    def capabilities(self) -> Capabilities:
+        return Capabilities()
 
     @abstractmethod
     def example(self, x: Any) -> Example:

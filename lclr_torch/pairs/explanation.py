@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from lclr_torch.data.rows import Pair
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.pairs.inference import PairPredictor
 from lclr_torch.pairs.matches import Link
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.pictures.alignment import Alignment
 from lclr_torch.pairs.pictures.figures import checked_kind, draw, draw_on
 from lclr_torch.runs.explanation import Explanation

@@ -8,11 +8,12 @@ from numbers import Real
 
 import numpy as np
 
-from lclr_torch.data.rows import Pair, Row, chunks
+from lclr_torch.data.rows import Row, chunks
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.kind import Record
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.task import PairTask
 from lclr_torch.reporting.metrics import top_positions
 from lclr_torch.runs.inference import ROWS_PER_CHECK, Predictor

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.kind import Record
 from lclr_torch.learning.labels.yes_no import YesNo
@@ -21,6 +21,7 @@ from lclr_torch.pairs.files.lists import text_or_source
 from lclr_torch.pairs.files.reader import PairReader
 from lclr_torch.pairs.gold import checked_links, compare_alignments
 from lclr_torch.pairs.inference import PairPredictor
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.pharaoh import pharaoh_lines
 from lclr_torch.pairs.run_files import CALIBRATION, PAIR_PREDICTIONS
 from lclr_torch.pairs.task import PairTask

@@ -6,9 +6,10 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from lclr_torch.data.rows import Pair, Row, naming
-from lclr_torch.learning.task import Score, Tags, Task
+from lclr_torch.data.rows import Row, naming
+from lclr_torch.learning.task import Capabilities, Score, Task
 from lclr_torch.pairs.matches import TokenMatches
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.text.letters import tidy, visible
 from lclr_torch.pairs.text.parses import Tokenised
 from lclr_torch.spaces.space import Space
@@ -35,8 +36,8 @@ class PairTask(Task):
     learns_from_text_alone: ClassVar[bool] = False
 
     @property
-    def tags(self) -> Tags:
-        return Tags(
+    def capabilities(self) -> Capabilities:
+        return Capabilities(
             run="PairRun",
             defaults="transliteration",
             carries_gold=False,

@@ -150,7 +150,7 @@ class _Training:
             label_kind=kind,
             gold_only=_feasible(task, gold_rows) if gold_rows else (),
             group=options.group,
-            cost=task.tags.cost,
+            cost=task.capabilities.cost,
             sets_of=partial(group_numbers, task) if self.loss.within_groups else None,
         )
 
@@ -184,7 +184,7 @@ class _Training:
     def _problem(
         self, model: LCLR, spec: ModelSpec, batches: Minibatches, C: float
     ) -> TrainingProblem:
-        mine = self._miner(spec, batches.rows) if self.task.tags.mines else None
+        mine = self._miner(spec, batches.rows) if self.task.capabilities.mines else None
         return TrainingProblem(model, spec, batches, self.loss, C, self.rng, mine)
 
     def _miner(self, spec: ModelSpec, rows: Sequence[Row]) -> Mine | None:

@@ -53,19 +53,19 @@ def check_together(
     for key, part, advice in parts:
         if not isinstance(kind, part.label_kinds):
             raise UnsupportedError(f"{key}={_name(part)} cannot take labels={_name(kind)}{advice}")
-    if task.tags.needs_yes_no and not kind.is_yes_no:
-        raise UnsupportedError(f"{task.tags.needs_yes_no} needs yes/no labels")
+    if task.capabilities.needs_yes_no and not kind.is_yes_no:
+        raise UnsupportedError(f"{task.capabilities.needs_yes_no} needs yes/no labels")
     if learner.needs_linear_model and not model.is_linear:
         raise UnsupportedError(
             f"{trainer} needs a score that is linear in the weights once a structure is fixed, "
             f"and that of model={_name(model)} is not; use trainer=subgradient, or model=linear"
         )
     learner.check_loss(loss)
-    if task.tags.mines and not learner.allows_mining:
+    if task.capabilities.mines and not learner.allows_mining:
         raise UnsupportedError(f"{trainer} keeps its negatives, and so cannot mine them")
     if options.group.size > 1 and not learner.allows_ranks:
         raise UnsupportedError(f"{trainer} runs in one process; use solver.workers")
-    if (options.temperature or options.final_temperature) and not task.tags.can_sum:
+    if (options.temperature or options.final_temperature) and not task.capabilities.can_sum:
         raise UnsupportedError(
             f"trainer.temperature must be 0 here: the structures of {type(task).__name__} are too "
             "many to add up"

@@ -154,7 +154,7 @@ class Run:
 
 
 def run_class(task: Task) -> type[Run]:
-    return named_class(task.tags.run, Run)
+    return named_class(task.capabilities.run, Run)
 
 
 def predictor_for(task: Task, model: LCLR, spec: ModelSpec) -> Predictor:

@@ -3,11 +3,12 @@ import json
 import pytest
 
 import lclr_torch as lclr
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
 from lclr_torch.pairs.corpora.alignments import alignment_corpus
 from lclr_torch.pairs.corpora.sentences import msrp
 from lclr_torch.pairs.corpora.splits import unseen
 from lclr_torch.pairs.files.alignments import read_alignments
+from lclr_torch.pairs.pair import Pair
 
 A, B = 'Ann \'s dog , " Rex " , barked', "Rex barked"
 LISTED = [

@@ -10,11 +10,12 @@ import pytest
 
 from lclr_torch import LCLRError
 from lclr_torch.data.downloads import archived_file, corpus_file
-from lclr_torch.data.rows import Corpus, Pair, Row
+from lclr_torch.data.rows import Corpus, Row
 from lclr_torch.data.splits import Sizes, split
 from lclr_torch.pairs.corpora.cldr import cldr
 from lclr_torch.pairs.corpora.splits import clustering_of
 from lclr_torch.pairs.corpora.wikidata import wikidata
+from lclr_torch.pairs.pair import Pair
 from tests.samples import TwoPeaks
 
 

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from lclr_torch import LCLRError
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
 from lclr_torch.data.splits import Splits
 from lclr_torch.pairs.corpora.noise import with_noise
 from lclr_torch.pairs.corpora.sentences import msrp, paws, rte, wikiqa
+from lclr_torch.pairs.pair import Pair
 from tests.data.reading import read_pairs
 
 ROWS = [('"Go, she said.', "She spoke & left.", True), ("It rains.", "It is dry.", False)]

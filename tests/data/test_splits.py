@@ -8,12 +8,13 @@ import pandas as pd
 import pytest
 
 from lclr_torch import LCLRError
-from lclr_torch.data.rows import Corpus, Pair, Row
+from lclr_torch.data.rows import Corpus, Row
 from lclr_torch.data.splits import Sizes
 from lclr_torch.pairs.corpora.splits import job_splits, unseen
 from lclr_torch.pairs.files.alignments import read_alignments
 from lclr_torch.pairs.files.reader import PairReader
 from lclr_torch.pairs.names.task import Transliteration
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.sentences.paraphrase import Paraphrase
 from lclr_torch.pairs.words.task import WordAlignment
 from tests.samples import NAMES, TwoPeaks

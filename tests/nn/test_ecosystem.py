@@ -8,9 +8,9 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.data import DataLoader
 
 import lclr_torch as lclr
-from lclr_torch.data.rows import Pair
 from lclr_torch.nn import transfers
 from lclr_torch.pairs.names.task import Transliteration
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.sentences.answer_selection import AnswerSelection
 from lclr_torch.pairs.sentences.entailment import Entailment
 from lclr_torch.pairs.sentences.paraphrase import Paraphrase

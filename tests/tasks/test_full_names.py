@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 
 import lclr_torch as lclr
-from lclr_torch.data.rows import Pair
 from lclr_torch.pairs.names.full_names import FullNames
+from lclr_torch.pairs.pair import Pair
 from tests.oracles import rngs
 from tests.samples import NAMES
 

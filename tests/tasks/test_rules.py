@@ -4,7 +4,8 @@ import pytest
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.sentences import constraints
 from lclr_torch.pairs.sentences.paraphrase import Paraphrase
 from lclr_torch.pairs.text.parses import Parse, Tokenised

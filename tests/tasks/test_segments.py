@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given, settings
 
 import lclr_torch as lclr
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
 from lclr_torch.learning.models.linear import LinearSpec
 from lclr_torch.learning.models.two_stage import TwoStageSpec
 from lclr_torch.pairs.names.task import Transliteration
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.runs.run import predictor_for
 from tests.oracles import rngs
 from tests.samples import CHINESE, NAMES, random_model
@@ -36,7 +37,7 @@ def chinese(tmp_path_factory):
 def test_the_lengths_and_the_mining_follow_the_data(pairs, longest, mined):
     task = prepared(pairs)
     assert (task.state()["longest"], task.mined) == (longest, mined)
-    assert not prepared(pairs, mined=0).tags.mines
+    assert not prepared(pairs, mined=0).capabilities.mines
 
 
 @pytest.mark.parametrize("longest", [4, [4], [0, 1], [9, 1], [2.0, 1], "41"])

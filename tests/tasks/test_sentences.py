@@ -3,9 +3,10 @@ import pytest
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
 from lclr_torch.learning.models.two_stage import TwoStage
 from lclr_torch.learning.models.weights import heuristic_scorer
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.sentences.answer_selection import AnswerSelection
 from lclr_torch.pairs.sentences.entailment import Entailment
 from lclr_torch.pairs.sentences.paraphrase import Paraphrase

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 import lclr_torch as lclr
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
 from lclr_torch.pairs.inference import in_tiles
 from lclr_torch.pairs.names.task import Transliteration
 from lclr_torch.pairs.names.views import VIEWS
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.text import sounds
 from tests.samples import NAMES
 

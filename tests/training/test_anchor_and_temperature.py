@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.app.api import _composed
+from lclr_torch.app.composition import composed
 from lclr_torch.app.defaults import complete
 from lclr_torch.learning.learners.alternating import Alternating
 from lclr_torch.learning.scorers.anchor import Anchor
@@ -216,7 +216,7 @@ def test_the_baseline_warns_of_both_keys(caplog):
     ],
 )
 def test_the_defaults_that_go_with_the_anchor(overrides, anchor, lr):
-    config = _composed(overrides.split())
+    config = composed(overrides.split())
     complete(config, TwoPeaks())
     assert (config.model.anchor, config.tuned.lr) == (anchor, lr)
 

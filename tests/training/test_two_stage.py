@@ -9,10 +9,10 @@ import torch
 from hypothesis import given, settings
 
 import lclr_torch as lclr
-from lclr_torch.data.rows import Pair
 from lclr_torch.learning.learners import two_stage as learner
 from lclr_torch.learning.models.two_stage import TwoStage, TwoStageSpec, tie_bonuses
 from lclr_torch.pairs.names.task import Transliteration
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.sentences.paraphrase import Paraphrase
 from tests.oracles import all_graph_matchings, all_matchings, all_vectors, rngs
 from tests.samples import CHINESE, NAMES, prepared, sentence_rows

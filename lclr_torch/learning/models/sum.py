@@ -59,7 +59,7 @@ class SumSpec(FeatureSpec):
     unused_keys = (*FeatureSpec.unused_keys, *TEMPERATURE_KEYS)
 
     def task_for(self, task: Task) -> Task:
-        if not task.tags.can_sum:
+        if not task.capabilities.can_sum:
             raise UnsupportedError(
                 "model=sum adds up all of an example's structures, which is not tractable for the "
                 f"spaces of {type(task).__name__}. model=linear takes the best one, on any space"

@@ -4,8 +4,9 @@ from hashlib import sha256
 
 from babel import Locale, UnknownLocaleError
 
-from lclr_torch.data.rows import Corpus, Pair, Row
+from lclr_torch.data.rows import Corpus, Row
 from lclr_torch.errors import LCLRError
+from lclr_torch.pairs.pair import Pair
 
 _PLACEHOLDER = "Etc/Unknown"
 _TEST_SHARE = 0.4

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
 from lclr_torch.data.splits import DRAWS, Splits
 from lclr_torch.errors import LCLRError
+from lclr_torch.pairs.pair import Pair
 
 _SHORTEST, _LONGEST = 3, 10  # words of a clause
 

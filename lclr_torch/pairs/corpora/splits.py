@@ -8,12 +8,13 @@ from functools import cache, partial
 from typing import Any
 
 from lclr_torch.data.clusters import Cluster, by_key, by_links
-from lclr_torch.data.rows import Corpus, Pair, Row
+from lclr_torch.data.rows import Corpus, Row
 from lclr_torch.data.splits import USUAL_SIZES, Clustering, Sizes, Splits, split
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.task import Task
 from lclr_torch.pairs.corpora.noise import with_noise
 from lclr_torch.pairs.gold import GoldAlignments, checked_links
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.task import PairTask
 from lclr_torch.pairs.text.letters import tidy
 from lclr_torch.runs.reading import Reader

@@ -1,8 +1,9 @@
 """Names from Wikidata in six scripts (Merhav and Ash, COLING 2018; CC0)."""
 
 from lclr_torch.data.downloads import corpus_file
-from lclr_torch.data.rows import Corpus, Pair, Row
+from lclr_torch.data.rows import Corpus, Row
 from lclr_torch.errors import LCLRError
+from lclr_torch.pairs.pair import Pair
 
 _URL = (
     "https://raw.githubusercontent.com/steveash/NETransliteration-COLING2018/"

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
 from lclr_torch.data.tables import Line, Table
 from lclr_torch.data.text_files import File, path_of
 from lclr_torch.errors import LCLRError
@@ -15,6 +15,7 @@ from lclr_torch.learning.labels.yes_no import YES_NO
 from lclr_torch.pairs.files.formats import BARS, roles_of, table_of, text_of
 from lclr_torch.pairs.files.headers import ID, PairHeader
 from lclr_torch.pairs.files.parallel import read_parallel
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.text.parses import BETWEEN_WORDS, spaced_words
 from lclr_torch.runs.reading import Reader
 

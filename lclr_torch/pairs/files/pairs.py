@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from lclr_torch.data.roles import LINES_BEFORE_HEADER, Label, Roles, header_key
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
 from lclr_torch.data.tables import Line, Table
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.kind import LabelKind
@@ -13,6 +13,7 @@ from lclr_torch.learning.labels.yes_no_words import are_labels
 from lclr_torch.pairs.files.formats import roles_of, table_of, text_of
 from lclr_torch.pairs.files.headers import HOW_TO_NAME, ID, LABEL, PairHeader
 from lclr_torch.pairs.files.unknown_headers import looks_like_header, unknown_header
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.runs.reading import Reader
 
 _ORDERS = (["a", "b"], ["a", "b", "label"])  # of the columns, where there is no header

@@ -8,7 +8,7 @@ from typing import Any
 from lclr_torch.data.cells import NotText
 from lclr_torch.data.parquet import is_parquet
 from lclr_torch.data.roles import columns_in
-from lclr_torch.data.rows import Pair, Row, Stream
+from lclr_torch.data.rows import Row, Stream
 from lclr_torch.data.tables import Table
 from lclr_torch.data.text_files import MAX_LINE, File
 from lclr_torch.errors import LCLRError
@@ -16,6 +16,7 @@ from lclr_torch.learning.labels.kind import LabelCells, LabelKind, UnknownLabel
 from lclr_torch.learning.labels.yes_no_words import is_label
 from lclr_torch.pairs.files.formats import BARS, KNOWN_SUFFIXES, has_bars, table_of_bars
 from lclr_torch.pairs.files.pairs import pair_header, pair_roles, pair_rows
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.text.parses import spaced_words
 from lclr_torch.runs.reading import Reader
 

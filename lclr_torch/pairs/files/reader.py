@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
 from lclr_torch.learning.labels.yes_no import YES_NO
 from lclr_torch.learning.task import Task
 from lclr_torch.pairs.files.lists import read_texts
 from lclr_torch.pairs.files.pairs import read_pairs
 from lclr_torch.pairs.files.parallel import read_parallel
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.task import PairTask
 from lclr_torch.runs.reading import Reader
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lclr_torch.data.rows import Pair
 from lclr_torch.pairs.matches import Link
+from lclr_torch.pairs.pair import Pair
 
 
 class Piece(NamedTuple):

@@ -9,10 +9,10 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from lclr_torch.data.rows import Pair
 from lclr_torch.pairs.explanation import PairExplainer, PairExplanation
 from lclr_torch.pairs.names.decomposition import Decomposition
 from lclr_torch.pairs.names.inference import NamePredictor
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.pictures.alignment import Alignment
 from lclr_torch.runs.explanation import Explanation
 from lclr_torch.runs.what_if import Part

@@ -11,7 +11,7 @@ from unicodedata import east_asian_width
 
 import numpy as np
 
-from lclr_torch.data.rows import Pair, chunks
+from lclr_torch.data.rows import chunks
 from lclr_torch.pairs.names.decomposition import Decomposition, Piece, Term
 from lclr_torch.pairs.names.orders import Against
 from lclr_torch.pairs.names.word_matching import (
@@ -24,6 +24,7 @@ from lclr_torch.pairs.names.word_matching import (
     match_words,
     new_room,
 )
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.text.sounds import sound
 from lclr_torch.spaces.batch import offsets_of
 

@@ -7,12 +7,13 @@ from itertools import chain, islice
 
 import numpy as np
 
-from lclr_torch.data.rows import Pair, Row, chunks
+from lclr_torch.data.rows import Row, chunks
 from lclr_torch.learning.labels.kind import Record
 from lclr_torch.pairs.inference import PairPredictor
 from lclr_torch.pairs.names.decomposition import Decomposition
 from lclr_torch.pairs.names.orders import Against, best_of_readings
 from lclr_torch.pairs.names.task import Transliteration
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.spaces.batch import starts_of
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lclr_torch.data.rows import Pair
+from lclr_torch.pairs.pair import Pair
 
 GLOBAL_FEATURES = ("length ratio", "length ratio, squared", "shortness")
 _FEWEST_LETTERS = 6  # of both names together, in the size

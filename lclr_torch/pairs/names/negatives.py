@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from lclr_torch.data.rows import Pair, chunks
+from lclr_torch.data.rows import chunks
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.text.sounds import VOWELS, sound
 from lclr_torch.reporting.metrics import top_positions
 

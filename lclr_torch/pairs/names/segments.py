@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
-from lclr_torch.data.rows import Pair
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.names.views import SEGMENT_VIEWS
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.text.syllables import SHAPES
 
 Lengths = tuple[int, int]  # the most letters of a and of b in one match

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from lclr_torch.data.rows import Pair, Row
+from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch, Example, only_example
 from lclr_torch.learning.model import LCLR
 from lclr_torch.learning.scorers.linear import LinearScorer
-from lclr_torch.learning.task import Evaluation, Tags
+from lclr_torch.learning.task import Capabilities, Evaluation
 from lclr_torch.pairs.matches import SegmentMatches, TokenMatches
 from lclr_torch.pairs.names import segments, templates
 from lclr_torch.pairs.names.full_names import FullNames
@@ -23,6 +23,7 @@ from lclr_torch.pairs.names.lookup import Alphabet, FeatureTable
 from lclr_torch.pairs.names.negatives import hardest, mismatches
 from lclr_torch.pairs.names.orders import without_titles, word_orders
 from lclr_torch.pairs.names.ranking import Ranker
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.task import PairScore, PairTask
 from lclr_torch.pairs.text.folding import Folding, folded
 from lclr_torch.pairs.text.letters import spelling
@@ -89,10 +90,10 @@ class Transliteration(PairTask):
         self._use_settings(sounds, self._asked_longest or segments.LETTERS)
 
     @property
-    def tags(self) -> Tags:
+    def capabilities(self) -> Capabilities:
         mines = self.mined > 0
         needs_yes_no = "task.mined" if mines else None
-        return replace(super().tags, run="NameRun", mines=mines, needs_yes_no=needs_yes_no)
+        return replace(super().capabilities, run="NameRun", mines=mines, needs_yes_no=needs_yes_no)
 
     @property
     def matches(self) -> TokenMatches:

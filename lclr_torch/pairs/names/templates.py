@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.data.rows import Pair
 from lclr_torch.pairs.names import segments
 from lclr_torch.pairs.names.views import OF_SOUNDS, POSITIONS, VIEWS, keys_of
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.text.sounds import SOUNDS, likeness
 
 

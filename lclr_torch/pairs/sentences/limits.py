@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from lclr_torch.data.rows import Pair
 from lclr_torch.errors import LCLRError
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.text.annotator import words_of
 
 MAX_CHARACTERS = 10_000

@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import torch
 
-from lclr_torch.data.rows import Pair, Row, naming
+from lclr_torch.data.rows import Row, naming
 from lclr_torch.learning.examples import Batch
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.sentences import limits, pair_features
 from lclr_torch.pairs.sentences.columns import Feature, matrix_of, names_of
 from lclr_torch.pairs.sentences.comparison import Comparison

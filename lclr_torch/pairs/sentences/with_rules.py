@@ -7,10 +7,11 @@ from typing import Any
 
 from torch import Tensor
 
-from lclr_torch.data.rows import Pair, Row, chunks
+from lclr_torch.data.rows import Row, chunks
 from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.learning.examples import Batch, Example, only_example
-from lclr_torch.learning.task import Tags
+from lclr_torch.learning.task import Capabilities
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.sentences.constraints import Constraints
 from lclr_torch.pairs.task import PairTask
 from lclr_torch.pairs.text.parses import Parse, ParsedPair
@@ -42,11 +43,11 @@ class TaskWithRules(PairTask):
         """Fill any caches, for checked texts that are about to be used."""
 
     @property
-    def tags(self) -> Tags:
-        tags = replace(super().tags, can_sum=False)
+    def capabilities(self) -> Capabilities:
+        capabilities = replace(super().capabilities, can_sum=False)
         if self._options["on_infeasible"] == "negative":
-            return replace(tags, needs_yes_no="task.on_infeasible=negative")
-        return tags
+            return replace(capabilities, needs_yes_no="task.on_infeasible=negative")
+        return capabilities
 
     def check_rows(self, rows: Sequence[Row]) -> None:
         super().check_rows(rows)

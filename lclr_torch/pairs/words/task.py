@@ -12,10 +12,11 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from lclr_torch.data.rows import Pair, Row, chunks
+from lclr_torch.data.rows import Row, chunks
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch
 from lclr_torch.learning.task import Evaluation, Score
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.sentences import limits
 from lclr_torch.pairs.sentences.with_rules import TaskWithRules
 from lclr_torch.pairs.text.encoder import Encoder
