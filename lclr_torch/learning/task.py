@@ -82,7 +82,6 @@ class Task(KeepsArguments, ABC):
         dev_metric: the metric by which the best epoch is chosen.
         check_is_complete: whether every input that passes `check` can be scored. If so, commands
             print each row as it comes; if not, only when the last is done.
-        capabilities: what else the task can do.
     """
 
     features: Mapping[str, Sequence[str]]
@@ -95,6 +94,7 @@ class Task(KeepsArguments, ABC):
 
     @property
     def capabilities(self) -> Capabilities:
+        """What else the task can do."""
         return Capabilities()
 
     @abstractmethod

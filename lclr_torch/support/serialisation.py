@@ -24,7 +24,7 @@ class KeepsArguments:
 def description_of(thing: KeepsArguments) -> Description:
     """Its stable name and its arguments, which are None unless they are JSON values."""
     try:
-        arguments = json.loads(json.dumps(thing._arguments))
+        arguments = json.loads(json.dumps(thing._arguments))  # noqa: SLF001
     except (TypeError, ValueError):
         arguments = None
     return {"name": stable_name(type(thing)), "arguments": arguments}

@@ -1,3 +1,0 @@
-from lclr_torch.spaces.space import Structure
-
-__all__ = ["Structure"]
