@@ -103,7 +103,7 @@ def test_no_default_that_can_name_code_is_taken_from_a_folder(tuned, scratch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"model": {"name": "zero_scorer", "arguments": [[0], {}]}}, "has no 'zero_scorer'"),
+        ({"model": {"name": "zero_scorer", "arguments": [[0], {}]}}, "is not built in"),
         ({"model": {"name": "theirs.e", "arguments": [[], {}]}}, "never imported unasked"),
         ({"labels": {"name": "theirs.e", "arguments": [[], {}]}}, "never imported unasked"),
         ({"model": {"name": "theirs.run", "arguments": [["true"], {}]}}, "subclass of ModelSpec"),
@@ -114,6 +114,21 @@ def test_a_manifest_cannot_name_other_code(change, message):
     edit(folder / "model.json", lambda manifest: manifest.update(change))
     with pytest.raises(lclr.LCLRError, match=message):
         lclr.load(folder, task=TiedPeaks(), allow=[subprocess.run])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"reader": "theirs.e"}, "is not built in"),
+        ({"reader": "Run"}, "is not built in"),
+        ({"two_stage": {"is_model": False, "solver": {"solver": "theirs.e"}}}, "solver must be"),
+    ],
+)
+def test_a_manifests_reader_and_two_stage_are_never_imported(change, message):
+    folder = shutil.copytree(SAVED.with_name("format_3") / "tied_two_stage", Path("run"))
+    edit(folder / "model.json", lambda manifest: manifest.update(change))
+    with pytest.raises(lclr.LCLRError, match=message):
+        lclr.load(folder, task=TiedPeaks(), allow=["theirs.e"])
 
 
 def naming(saved, group, settings):
