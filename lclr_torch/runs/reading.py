@@ -15,6 +15,8 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.kind import BLANK, LabelCells, LabelKind, UnknownLabel, Withheld
 from lclr_torch.learning.task import Task
 
+_ROLES: Sequence[str] = "x", "label", "id", "group"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reader:
@@ -105,7 +107,7 @@ def _with_field_x(source: File | Any) -> Roles | None:
         return None
     loosely = {header_key(key): column for column, key in enumerate(table.keys)}
     named = loosely | {key: column for column, key in enumerate(table.keys)}
-    columns = {role: named[role] for role in ("x", "label", "id", "group") if role in named}
+    columns = {role: named[role] for role in _ROLES if role in named}
     if not (body := [Line(*record) for record in table.records]):
         raise LCLRError(f"{table.name} has a header but no rows")
     return Roles(table, columns, body, table.keys)
