@@ -25,7 +25,7 @@ from lclr_torch.learning.task import Task
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.pairs.files.reader import PairReader
 from lclr_torch.reporting.dashboard import Dashboard
-from lclr_torch.reporting.events import Reporters
+from lclr_torch.reporting.events import Epoch, Reporter
 from lclr_torch.reporting.history import History
 from lclr_torch.reporting.terminal import Terminal
 from lclr_torch.runs.checkpoints import Checkpoints
@@ -98,12 +98,12 @@ def _train(
     return run
 
 
-class _FolderReporter(Reporters):
-    """Writes nothing until the data has passed its checks."""
+class _FolderReporter(Reporter):
+    """Passes each event to all of a job's reporters, once the data has passed its checks."""
 
     def __init__(self, folder: JobFolder, gold: Gold, title: str) -> None:
-        super().__init__()
         self._folder, self._gold, self._title = folder, gold, title
+        self._reporters: list[Reporter] = []
 
     def start(self, data: Splits) -> None:
         folder, provenance = self._folder, Provenance(data, self._gold)
@@ -111,10 +111,26 @@ class _FolderReporter(Reporters):
             provenance.check(folder.path)
         else:
             provenance.write(folder.path)
-        self.add(Dashboard(folder.path, folder.settings()))
-        self.add(History(folder.path))
-        self.add(Terminal(folder.path, self._title, bar=folder.config.progress))
+        self._reporters.append(Dashboard(folder.path, folder.settings()))
+        self._reporters.append(History(folder.path))
+        self._reporters.append(Terminal(folder.path, self._title, bar=folder.config.progress))
         log.info("%d training, %d dev and %d test rows", *map(len, vars(data).values()))
+
+    def progress(self, activity: str, done: int = 0, total: int | None = None) -> None:
+        for reporter in self._reporters:
+            reporter.progress(activity, done, total)
+
+    def epoch(self, epoch: Epoch) -> None:
+        for reporter in self._reporters:
+            reporter.epoch(epoch)
+
+    def finish(self, metrics: Mapping[str, Any]) -> None:
+        for reporter in self._reporters:
+            reporter.finish(metrics)
+
+    def close(self) -> None:
+        for reporter in self._reporters:
+            reporter.close()
 
 
 @contextmanager

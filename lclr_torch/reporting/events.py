@@ -42,31 +42,3 @@ class Reporter:
 
     def close(self) -> None:
         """The job has ended, well or not."""
-
-
-class Reporters(Reporter):
-    def __init__(self, *reporters: Reporter) -> None:
-        self._reporters = list(reporters)
-
-    def add(self, reporter: Reporter) -> None:
-        self._reporters.append(reporter)
-
-    def start(self, data: Splits) -> None:
-        for reporter in self._reporters:
-            reporter.start(data)
-
-    def progress(self, activity: str, done: int = 0, total: int | None = None) -> None:
-        for reporter in self._reporters:
-            reporter.progress(activity, done, total)
-
-    def epoch(self, epoch: Epoch) -> None:
-        for reporter in self._reporters:
-            reporter.epoch(epoch)
-
-    def finish(self, metrics: Mapping[str, Any]) -> None:
-        for reporter in self._reporters:
-            reporter.finish(metrics)
-
-    def close(self) -> None:
-        for reporter in self._reporters:
-            reporter.close()

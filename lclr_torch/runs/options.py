@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from lclr_torch.errors import LCLRError, UnsupportedError
-from lclr_torch.learning.distributed import ProcessGroup
+from lclr_torch.learning.distributed import SINGLE_PROCESS, ProcessGroup
 from lclr_torch.learning.learners.learner import Learner
 from lclr_torch.learning.losses.loss import Loss
 from lclr_torch.learning.models.spec import ModelSpec
@@ -33,7 +33,7 @@ class Options:
     seed: int = 0
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     precision: torch.dtype = torch.float32
-    group: ProcessGroup = field(default_factory=ProcessGroup)
+    group: ProcessGroup = SINGLE_PROCESS
 
     def __post_init__(self) -> None:
         if (ties := self.two_stage_ties) not in ("rule", "solver"):

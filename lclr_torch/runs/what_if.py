@@ -6,15 +6,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.learning.examples import Batch
+from lclr_torch.learning.models.weights import BIAS
 from lclr_torch.nn.k_best import next_best
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
-from lclr_torch.runs.attribution import table_of
-from lclr_torch.runs.explanation import Explanation
+from lclr_torch.runs.explanation import ANCHOR, WHOLE, Explanation
 from lclr_torch.runs.inference import Predictor
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.narrowing import fixing
@@ -22,7 +23,9 @@ from lclr_torch.spaces.space import Space
 from lclr_torch.support.discovery import stable_name
 
 Part = Sequence[Any]  # as a user names it
-_Answer = tuple[Batch, Solution]
+_Answer = tuple[Batch, Solution]  # the batch holds one input
+_REMAINDER = "other terms"
+_ROUNDING = 1e-5  # as a share of the terms' sizes
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class Explainer:
 
     def _explanation(self, x: Any, batch: Batch, best: Solution, free: float | None) -> Explanation:
         kind, score = self.predictor.task.label_kind, as_float64(best.value)[0]
-        table = table_of(self.predictor, x, batch, best)
+        table = _table_of(self.predictor, x, batch, best)
         [label] = self.predictor.labels([x], best)
         shown = float(score[kind.deciding(score)])
         return Explanation(shown, label, table, free, kind.describe(label), best)
@@ -92,3 +95,26 @@ class Explainer:
         if not (spec := self.predictor.spec).has_structure:
             name = stable_name(type(spec))
             raise LCLRError(f"model={name} has no structure to force, forbid or list")
+
+
+@torch.no_grad()
+def _table_of(predictor: Predictor, x: Any, batch: Batch, best: Solution) -> pd.DataFrame:
+    """Chosen parts × features, whose cells sum to f(x); with classes, to the winner's."""
+    task, score = predictor.task, as_float64(best.value)[0]
+    chosen, column = best.flat.nonzero()[:, 0].tolist(), task.label_kind.deciding(score)
+    names = [task.part_name(x, *batch.spaces[0].part(position)) for position in chosen]
+    if np.isneginf(score[column]):
+        terms = [{"no structure meets the constraints": -np.inf}]
+    else:
+        terms = predictor.spec.terms(task, predictor.model, batch, chosen, column)
+        if (bias := predictor.model.argmax_bias) is not None:
+            terms[-1][BIAS] = terms[-1].get(BIAS, 0.0) + bias[column].item()
+        if (anchor := predictor.model.anchored(batch).anchor) is not None:
+            lost = anchor.scores[chosen].sum() - anchor.best[0]
+            names.append(f"({ANCHOR})")
+            terms.insert(-1, {ANCHOR: lost.item() / batch.size.item()})
+        # A user's module may compute more than its spec takes apart.
+        cells = np.array([term for of_part in terms for term in of_part.values()])
+        if abs(remainder := score[column] - cells.sum()) > _ROUNDING * (1 + abs(cells).sum()):
+            terms[-1][_REMAINDER] = remainder
+    return pd.DataFrame(terms, index=pd.Index([*names, WHOLE], name="part")).fillna(0.0)
