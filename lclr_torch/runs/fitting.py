@@ -1,8 +1,9 @@
 """From data to a run: the checks, the model's start, the driver, and the held-out scores."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -14,7 +15,6 @@ from lclr_torch.data.rows import Row, naming
 from lclr_torch.data.splits import Splits
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.driver import Driver
-from lclr_torch.learning.groups import check_groups, group_numbers
 from lclr_torch.learning.learners.learner import Learner, State
 from lclr_torch.learning.learners.two_stage import TwoStageLearner
 from lclr_torch.learning.losses.loss import Loss
@@ -22,7 +22,7 @@ from lclr_torch.learning.minibatches import Minibatches
 from lclr_torch.learning.model import LCLR
 from lclr_torch.learning.models.spec import ModelSpec, Setup, Start
 from lclr_torch.learning.models.two_stage import TwoStageSpec
-from lclr_torch.learning.problem import Mine, TrainingProblem
+from lclr_torch.learning.problem import TrainingProblem
 from lclr_torch.learning.task import Task, with_labels
 from lclr_torch.learning.temperature import temperatures
 from lclr_torch.nn.layer import ILPLayer
@@ -64,7 +64,8 @@ def fit(
     spec = learner.spec_for(model)
     task, data = checked(spec.task_for(task), data)
     reporter.start(data)
-    training = _Training(task, spec, loss, learner, options, layer or ILPLayer())
+    # A learner keeps its progress, so a copy trains, and the caller's can be used again.
+    training = _Training(task, spec, loss, copy(learner), options, layer or ILPLayer())
     with _seeded_torch(options, many_threads=spec.uses_device):
         return training.run(data, gold, reporter, checkpoints or Checkpoints(None))
 
@@ -140,7 +141,7 @@ class _Training:
         rows = kind.add_gold(task, rows, self.layer)
         gold_rows = gold.training_rows(task) if self.learner.uses_gold else ()
         if self.loss.within_groups:
-            check_groups(task, rows)
+            _check_groups(task, rows)
         largest = -(-len(rows) // _FEWEST_STEPS)
         return Minibatches(
             rows,
@@ -151,7 +152,7 @@ class _Training:
             gold_only=_feasible(task, gold_rows) if gold_rows else (),
             group=options.group,
             cost=task.capabilities.cost,
-            sets_of=partial(group_numbers, task) if self.loss.within_groups else None,
+            sets_of=partial(_group_numbers, task) if self.loss.within_groups else None,
         )
 
     def _start(self, rows: Sequence[Row], batches: Minibatches, saved: State | None) -> Start:
@@ -160,7 +161,7 @@ class _Training:
             rows=rows,
             layer=self.layer,
             rng=self.rng,
-            device=self.options.device if self.spec.uses_device else torch.device("cpu"),
+            device=self.options.device,
             precision=self.options.precision,
             fit_two_stage=partial(self._two_stage, batches, saved),
         )
@@ -184,15 +185,14 @@ class _Training:
     def _problem(
         self, model: LCLR, spec: ModelSpec, batches: Minibatches, C: float
     ) -> TrainingProblem:
-        mine = self._miner(spec, batches.rows) if self.task.capabilities.mines else None
+        mine = partial(self._mined, spec, batches.rows) if self.task.capabilities.mines else None
         return TrainingProblem(model, spec, batches, self.loss, C, self.rng, mine)
 
-    def _miner(self, spec: ModelSpec, rows: Sequence[Row]) -> Mine | None:
-        def mine(model: LCLR, rng: np.random.Generator) -> Sequence[Row]:
-            mined = self.task.mine(rows, predictor_for(self.task, model, spec), rng)
-            return self.task.label_kind.add_gold(self.task, mined, model.layer)
-
-        return mine if self.learner.allows_mining else None
+    def _mined(
+        self, spec: ModelSpec, rows: Sequence[Row], model: LCLR, rng: np.random.Generator
+    ) -> Sequence[Row]:
+        mined = self.task.mine(rows, predictor_for(self.task, model, spec), rng)
+        return self.task.label_kind.add_gold(self.task, mined, model.layer)
 
 
 @contextmanager
@@ -227,3 +227,24 @@ def _feasible(task: Task, rows: Sequence[Row]) -> Sequence[Row]:
     if len(kept) < len(rows):
         log.info("%d training rows have no structure, and are left out", len(rows) - len(kept))
     return kept
+
+
+def _group_numbers(task: Task, rows: Sequence[Row]) -> np.ndarray:
+    """For each row, the number of its group, from 0 in the order of appearance."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(task.group_of(row), len(numbers)) for row in rows])
+
+
+def _check_groups(task: Task, rows: Sequence[Row]) -> None:
+    for row in rows:
+        if task.group_of(row) is None:
+            raise LCLRError(
+                f"{row.origin}: the loss compares the rows of a group, and this row has none; "
+                "give the data a column named group"
+            )
+    groups, yes = _group_numbers(task, rows), np.array([row.label for row in rows])
+    if not np.isin(groups[yes], groups[~yes]).any():
+        raise LCLRError(
+            f"{rows[0].origin} onwards: the loss compares each yes with the noes of its group, and "
+            "no yes has any. Add a column named group, or use another loss"
+        )
