@@ -1,6 +1,7 @@
 """Names whose one letter stands for several of the other script."""
 
 from itertools import product, starmap
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -38,6 +39,16 @@ def test_the_lengths_and_the_mining_follow_the_data(pairs, longest, mined):
     task = prepared(pairs)
     assert (task.state()["longest"], task.mined) == (longest, mined)
     assert not prepared(pairs, mined=0).capabilities.mines
+
+
+def test_the_heuristic_follows_the_lengths_unless_a_subclass_has_its_own():
+    class Custom(Transliteration):
+        heuristic = MappingProxyType({"match": {"same sound": 2.0}})
+
+    assert "2 ↔ 1 letters" in prepared(CHINESE).heuristic["match"]
+    task = Custom(longest=[2, 1])
+    task.restore(prepared(CHINESE).state())
+    assert task.heuristic == Custom.heuristic
 
 
 @pytest.mark.parametrize("longest", [4, [4], [0, 1], [9, 1], [2.0, 1], "41"])

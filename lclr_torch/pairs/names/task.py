@@ -59,6 +59,7 @@ class Transliteration(PairTask):
     """
 
     global_features = GLOBAL_FEATURES
+    heuristic = _usual_heuristic = templates.HEURISTIC
     dev_metric = "mrr"
     check_is_complete = True
     unlabelled_is_true = True
@@ -254,7 +255,8 @@ class Transliteration(PairTask):
 
     def _use_settings(self, sounds: bool, longest: segments.Lengths) -> None:
         self._sounds, self._longest = sounds, longest
-        self.heuristic = templates.heuristic_for(longest, sounds=sounds)
+        if self.heuristic == self._usual_heuristic:  # a subclass may have its own
+            self.heuristic = self._usual_heuristic = templates.heuristic_for(longest, sounds=sounds)
 
     def _space(self, n: int, m: int) -> Space:
         if self._longest == segments.LETTERS:
