@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from lclr_torch.pairs.run_files import PAIR_PREDICTIONS
 from lclr_torch.reporting.metrics import retrieval_metrics
 from lclr_torch.reporting.sweeps.item_statistics import Records, Statistics
 from lclr_torch.reporting.sweeps.jobs import Job
@@ -15,7 +16,7 @@ def pair_statistics(run: Job, records: Records) -> Statistics:
     if "map" in run.metrics["test"]:
         found |= _questions(records)
     if "alignment_f1" in run.metrics["test"]:
-        found |= _links(run.lines("alignment_predictions.jsonl"))
+        found |= _links(run.lines(PAIR_PREDICTIONS["alignments"]))
     return found
 
 

@@ -36,6 +36,7 @@ class PretrainedSpec(NetworkSpec):
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     frozen: bool = False
     head_speed: float = 1.0
+    joint = True  # both sides are encoded as one sequence; a subclass may make this a setting
 
     unused_keys: ClassVar = (
         *NetworkSpec.unused_keys,
@@ -50,11 +51,6 @@ class PretrainedSpec(NetworkSpec):
     def __post_init__(self) -> None:
         if not 0 < self.head_speed < inf:
             raise LCLRError(f"model.head_speed must be positive and finite, got {self.head_speed}")
-
-    @property
-    def is_joint(self) -> bool:
-        """Whether both sides are encoded as one sequence."""
-        return True
 
     @abstractmethod
     def around(self, encoder: PairEncoder, rest: LinearScorer, task: Any, layer: ILPLayer) -> LCLR:
@@ -117,6 +113,6 @@ class PretrainedSpec(NetworkSpec):
         return self._built(*untrained(folder / run_files.ENCODER), task, layer)
 
     def _built(self, tokenizer: Any, transformer: Any, task: Any, layer: ILPLayer) -> LCLR:
-        options = {"joint": self.is_joint, "symmetric": task.covered == "ab", "frozen": self.frozen}
+        options = {"joint": self.joint, "symmetric": task.covered == "ab", "frozen": self.frozen}
         encoder = PairEncoder(tokenizer, transformer, **options)
         return self.around(encoder, zero_scorer(task), task, layer).eval()

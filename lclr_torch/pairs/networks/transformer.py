@@ -34,10 +34,6 @@ class TransformerSpec(PretrainedSpec):
         super().__post_init__()
         at_least_zero("model.anchor", self.anchor)
 
-    @property
-    def is_joint(self) -> bool:
-        return self.joint
-
     def around(self, encoder: PairEncoder, rest: LinearScorer, task: Any, layer: ILPLayer) -> LCLR:
         options = {"covered": task.covered, "edges": task.has_edges, "words": self.word_scores}
         scorer = TransformerScorer(encoder, rest, **options)

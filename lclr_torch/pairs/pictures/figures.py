@@ -9,10 +9,9 @@ from matplotlib.figure import Figure
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.pictures.alignment import Alignment
-from lclr_torch.pairs.pictures.arcs import draw_arcs
 from lclr_torch.pairs.pictures.canvas import Canvas
 from lclr_torch.pairs.pictures.legend import draw_legend
-from lclr_torch.pairs.pictures.matrix import draw_matrix
+from lclr_torch.pairs.pictures.views import draw_arcs, draw_matrix
 
 _VIEWS = {"matrix": draw_matrix, "arcs": draw_arcs}
 _LONGEST_IN_MATRIX = 40  # tokens

@@ -1,9 +1,13 @@
 """Words without a model: splitting a text, and what a word's spelling shows."""
 
 import re
-from functools import cache, lru_cache
-from typing import Any
+from functools import lru_cache
 
+import regex
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_WORD = rf"[\w--{_UNSPACED}]+"
+_TOKEN = regex.compile(rf"\d+(?:[.,]\d+)+|{_WORD}(?:'{_WORD})*|(?=\S)\X", regex.VERSION1)
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen"""
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -23,16 +27,7 @@ MODALS = frozenset(
 
 def split_words(text: str) -> list[str]:
     """Words, numbers and single marks. In scripts written without spaces, each character."""
-    return _word_pattern().findall(text)
-
-
-@cache
-def _word_pattern() -> Any:
-    import regex
-
-    unspaced = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-    word = rf"[\w--{unspaced}]+"
-    return regex.compile(rf"\d+(?:[.,]\d+)+|{word}(?:'{word})*|(?=\S)\X", regex.VERSION1)
+    return _TOKEN.findall(text)
 
 
 @lru_cache(maxsize=2**16)

@@ -1,20 +1,37 @@
-"""An alignment as curves between two rows of tokens, or between two columns if they are long."""
+"""The two ways to draw an alignment."""
 
 import numpy as np
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colorizer import Colorizer
 
 from lclr_torch.pairs.pictures.alignment import Alignment
 from lclr_torch.pairs.pictures.canvas import Canvas
 from lclr_torch.pairs.pictures.sides import sides_of
 
+_CELL = 1.68  # in units of the font's size
+_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
 _WIDEST_ROW = 760
 _BETWEEN_TOKENS, _BETWEEN_ROWS, _BETWEEN_COLUMNS, _LINE = 9, 56, 130, 13
 _ACROSS = np.linspace(0, 1, 25)
 _ALONG = _ACROSS**2 * (3 - 2 * _ACROSS)  # so that a curve meets each token at a right angle
 
 
+def draw_matrix(canvas: Canvas, alignment: Alignment, colours: Colorizer) -> None:
+    """A grid: a runs down the side, b along the top, and chosen matches are boxed."""
+    (a, b), (n, m) = sides_of(alignment), alignment.gains.shape
+    size = _CELL * a.points
+    x, y = b.in_a_row(np.full(m, size)), size * (np.arange(n) + 0.5)
+    cells = [size * _SQUARE + (x[j], y[i]) for i in range(n) for j in range(m)]
+    gains = np.ma.masked_invalid(alignment.gains).ravel()
+    canvas.add(PolyCollection(cells, array=gains, colorizer=colours, edgecolor="0.93"))
+    chosen = [cells[i * m + j] for i, j in alignment.links]
+    canvas.add(PolyCollection(chosen, fc="none", ec="black", lw=1.8, gid="links"))
+    a.draw_column(canvas, 0, y, -1)
+    b.draw_row(canvas, x, 0, -1, turned=b.has_words)
+
+
 def draw_arcs(canvas: Canvas, alignment: Alignment, colours: Colorizer) -> None:
+    """Curves between two rows of tokens, or between two columns if they are long."""
     sides = a, b = sides_of(alignment)
     widths = [side.widths + _BETWEEN_TOKENS for side in sides]
     if in_rows := max(map(sum, widths)) <= _WIDEST_ROW:
