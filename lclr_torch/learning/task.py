@@ -21,8 +21,8 @@ from lclr_torch.support.serialisation import KeepsArguments
 
 AnyTask = TypeVar("AnyTask", bound="Task")
 _NO_LABELS = (
-    "there is no column for labels; name it with data.columns for train, or --columns for the "
-    "other commands"
+    "there is no column for labels; name it: data.columns=[A,B,LABEL] for train, "
+    "--columns A B LABEL for the other commands"
 )
 
 

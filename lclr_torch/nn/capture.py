@@ -68,7 +68,8 @@ def _capture(
     layer: Any, blocks: tuple[str, ...], ids: Sequence | None, is_one: bool, *spaces: Space
 ) -> str:
     """This runs while compiling, and fills the caches that the compiler could not."""
-    if not all(map(vars, spaces)):  # made in the compiled function, and so far only an empty shell
+    # What was made in the compiled function is so far only an empty shell.
+    if not (hasattr(layer, "solver") and all(map(vars, spaces))):
         return ""
     _seen.setdefault(layer, set()).add(spaces)
     batch = OneSpace(spaces[0], len(spaces)) if is_one and spaces else SpaceBatch(spaces)

@@ -26,6 +26,8 @@ def check_resource(key: str, name: str | None) -> None:
 
 def is_at_hand(key: str, name: str) -> bool:
     """An encoder's folder is only data, but a spaCy pipeline's names what to import and call."""
+    if key == "task.wordnet":  # its files are only data, and the one download is NLTK's
+        return True
     is_folder = Path(name).expanduser().is_dir()
     if key == "task.parser":
         installed = entry_points(group="spacy_models").names

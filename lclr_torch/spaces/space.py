@@ -49,15 +49,15 @@ class Space:
     blocks: Blocks
     structure: "Structure | None" = None
     added: Program | None = None  # what was declared in cvxpy, unless it is only a mask
-    rules: tuple[Program, ...] = ()  # the same, declaration by declaration
+    rules: tuple[Program, ...]  # the same, declaration by declaration
     allowed: np.ndarray | None = None
     separators: tuple[Separator, ...] = ()  # of the rules that `lazily` added
-    key: bytes = b""  # a digest of `rules`
+    key: bytes  # a digest of `rules`
     auxiliaries: tuple[ref, ...] = ()  # the cvxpy variables of `rules` that are no blocks
     alternatives: Sequence[Alternative] | None = None  # of a union, such as a `SoftSpace`
 
     def __init__(self, blocks: Blocks, structure: "Structure | None" = None) -> None:
-        vars(self).update(blocks=blocks, structure=structure)
+        vars(self).update(blocks=blocks, structure=structure, rules=(), key=b"")
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"a space never changes, so its {name} cannot be set; see `where`")

@@ -15,7 +15,6 @@ from lclr_torch.app.cli import main
 from lclr_torch.learning.models.two_stage import TwoStage, TwoStageSpec
 from lclr_torch.pairs.calibration import Outcomes, lowest_threshold
 from lclr_torch.pairs.corpora.cldr import cldr
-from lclr_torch.runs import inference
 from lclr_torch.runs.run import predictor_for
 from tests.oracles import rngs
 from tests.samples import random_model, write_pairs
@@ -146,7 +145,8 @@ def test_ten_times_the_rows_need_no_more_memory(run, scratch, command, monkeypat
         tracemalloc.stop()
         return size
 
-    monkeypatch.setattr(inference, "_ROWS_PER_CHECK", 256)
+    for package in ("runs", "pairs"):
+        monkeypatch.setattr(f"lclr_torch.{package}.inference.ROWS_PER_CHECK", 256)
     small = peak(7)
     assert peak(70) < 1.2 * small
 
