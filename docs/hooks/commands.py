@@ -10,8 +10,7 @@ MARKER = "<!-- commands -->"
 def on_page_markdown(markdown: str, **_) -> str:
     if MARKER not in markdown:
         return markdown
-    # The page describes `train` itself, since most of its arguments are overrides.
-    parsers = [parser for name, parser in _parsers()[1].items() if name != "train"]
+    parsers = _parsers()[1].values()
     return markdown.replace(MARKER, "\n\n".join(map(_section, parsers)))
 
 

@@ -49,6 +49,7 @@ class LCLR(nn.Module, Generic[Scorer]):
     Attributes:
         scorer: the module that scores the parts.
         layer: the `ILPLayer` that finds the best structures.
+        temperature: T in training mode.
     """
 
     temperature = 0.0

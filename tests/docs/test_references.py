@@ -78,7 +78,8 @@ def python_names(pages):
 def flags(page):
     for heading in page.select("h2"):
         for typed in first_cells(heading.find_next("table").select("tr")):
-            yield f"lclr {heading['id'].removeprefix('lclr-')} {typed.split()[0]}"
+            longest = typed.split(", ")[-1].split()[0]
+            yield f"lclr {heading['id'].removeprefix('lclr-')} {longest}"
 
 
 @pytest.mark.slow
