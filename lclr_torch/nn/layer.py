@@ -15,12 +15,12 @@ from lclr_torch.nn import operators
 from lclr_torch.nn.checks import check_flag, check_type
 from lclr_torch.nn.distribution import Distribution
 from lclr_torch.nn.func_transforms import uncompiled
-from lclr_torch.nn.k_best import next_best
 from lclr_torch.nn.known_gradient import with_gradient
 from lclr_torch.nn.layout import Layout, Scores, Spaces, tensors_of
 from lclr_torch.nn.operators import Request
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.sums import log_sum
+from lclr_torch.solvers.k_best import next_best
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.solvers.routing import Routing
 from lclr_torch.solvers.solver import Solver

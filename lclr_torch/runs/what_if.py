@@ -12,11 +12,11 @@ import torch
 from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.learning.examples import Batch
 from lclr_torch.learning.models.weights import BIAS
-from lclr_torch.nn.k_best import next_best
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.runs.explanation import ANCHOR, WHOLE, Explanation
 from lclr_torch.runs.inference import Predictor
+from lclr_torch.solvers.k_best import next_best
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.narrowing import fixing
 from lclr_torch.spaces.space import Space

@@ -9,10 +9,10 @@ from torch.autograd import gradcheck, gradgradcheck
 
 import lclr_torch as lclr
 from lclr_torch.nn.by_example import sum_by_example
-from lclr_torch.nn.k_best import next_best
 from lclr_torch.nn.known_gradient import with_gradient
 from lclr_torch.nn.layout import Layout
 from lclr_torch.nn.losses import loss_augmented
+from lclr_torch.solvers.k_best import next_best
 from lclr_torch.spaces.batch import SpaceBatch
 from tests.nn.test_distribution import LAYER, SMALL, randn
 
