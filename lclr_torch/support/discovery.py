@@ -5,6 +5,7 @@ Configs and saved runs hold these names, so that a file can move. Users' code go
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 from inspect import isclass, isfunction
 from pathlib import Path
@@ -28,6 +29,7 @@ def is_import_path(name: str) -> bool:
     return "." in name
 
 
+@cache  # since a search reads every source file
 def built_in(name: str, base: type | None = None, *, package: str = "") -> Any:
     """The subclass of `base` that has this stable name; with no base, any class or function."""
     word = re.escape(name)
