@@ -14,7 +14,7 @@ from typing import Any
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.run import PairRun
-from lclr_torch.runs.files import MANIFEST
+from lclr_torch.reporting.run_files import MANIFEST
 from lclr_torch.runs.run import Run
 from lclr_torch.runs.storage import load
 from lclr_torch.support.files import json_line

@@ -11,12 +11,20 @@ from filelock import FileLock, Timeout
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.run_files import CALIBRATION, ENCODER, PAIR_PREDICTIONS
-from lclr_torch.reporting.sweeps.jobs import HISTORY_FILE, STATUS_FILE
-from lclr_torch.runs.files import CHECKPOINTS, MANIFEST, METRICS, WEIGHTS
+from lclr_torch.reporting.run_files import (
+    CHECKPOINTS,
+    CONFIG,
+    HISTORY_FILE,
+    MANIFEST,
+    METRICS,
+    PROVENANCE,
+    STATUS_FILE,
+    WEIGHTS,
+)
 
 log = logging.getLogger(__name__)
 
-CONFIG, PROVENANCE, OVERRIDES = "config.yaml", "provenance.json", "overrides.json"
+OVERRIDES = "overrides.json"
 PENDING = "overrides.pending.json"  # of a job that has yet to replace the folder's run
 SWEEP_CONFIG = "multirun.yaml"
 _LOCK, _LOG = ".lock", "train.log"

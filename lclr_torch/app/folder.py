@@ -13,11 +13,12 @@ from omegaconf import DictConfig, OmegaConf
 
 from lclr_torch.app import contents
 from lclr_torch.app.composition import plain_errors
-from lclr_torch.app.contents import CONFIG, OVERRIDES, PENDING, FolderLock
+from lclr_torch.app.contents import OVERRIDES, PENDING, FolderLock
 from lclr_torch.app.resume import lasting
 from lclr_torch.app.schema import DataConfig
 from lclr_torch.errors import LCLRError, UnsupportedError
-from lclr_torch.reporting.sweeps.jobs import STATUS_FILE, Status, flattened
+from lclr_torch.reporting.run_files import CONFIG, STATUS_FILE
+from lclr_torch.reporting.sweeps.jobs import Status, flattened
 from lclr_torch.runs.migrations.unfinished import migrated_config
 from lclr_torch.support import torchrun
 from lclr_torch.support.files import write_atomically, write_json

@@ -6,11 +6,12 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
-from lclr_torch.app.contents import PROVENANCE, read
+from lclr_torch.app.contents import read
 from lclr_torch.data.rows import Row
 from lclr_torch.data.splits import Splits
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.pair import Pair
+from lclr_torch.reporting.run_files import PROVENANCE
 from lclr_torch.runs.digests import digest
 from lclr_torch.runs.migrations.unfinished import migrated_hashes
 from lclr_torch.support.files import write_json

@@ -1,6 +1,6 @@
-"""The names of the files that only a run on pairs has. As `runs/files.py`, it needs no torch."""
+"""The names of the files that only a run on pairs has. It needs no torch either."""
 
-from lclr_torch.runs.files import PREDICTIONS
+from lclr_torch.reporting.run_files import PREDICTIONS
 
 CALIBRATION = "calibration.json"
 ENCODER = "encoder"  # a folder

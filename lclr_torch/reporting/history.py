@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from lclr_torch.reporting.events import Epoch, Reporter
-from lclr_torch.reporting.sweeps.jobs import HISTORY_FILE
+from lclr_torch.reporting.run_files import HISTORY_FILE
 from lclr_torch.support.files import json_line, write_atomically
 
 

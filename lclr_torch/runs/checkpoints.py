@@ -16,7 +16,7 @@ from torch import Tensor
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.learners.learner import State
-from lclr_torch.runs.files import CHECKPOINTS
+from lclr_torch.reporting.run_files import CHECKPOINTS
 from lclr_torch.runs.migrations import FORMAT_VERSION, check_version
 from lclr_torch.runs.migrations.unfinished import migrated_checkpoint
 from lclr_torch.support.files import write_atomically

@@ -17,7 +17,7 @@ from lclr_torch.learning.models.spec import ModelSpec
 from lclr_torch.learning.models.weights import weight_names
 from lclr_torch.learning.task import Task
 from lclr_torch.reporting.metrics import Metrics, shown
-from lclr_torch.runs.files import PREDICTIONS
+from lclr_torch.reporting.run_files import PREDICTIONS
 from lclr_torch.runs.inference import Predictor
 from lclr_torch.runs.reading import Reader
 from lclr_torch.support.checks import whole_number

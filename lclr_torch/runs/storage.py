@@ -21,8 +21,8 @@ from lclr_torch.learning.models.two_stage import TwoStageSpec
 from lclr_torch.learning.models.weights import weight_names
 from lclr_torch.learning.task import Task, with_labels
 from lclr_torch.nn.layer import ILPLayer
+from lclr_torch.reporting.run_files import MANIFEST, METRICS, WEIGHTS
 from lclr_torch.runs.digests import digest
-from lclr_torch.runs.files import MANIFEST, METRICS, WEIGHTS
 from lclr_torch.runs.migrations import FORMAT_VERSION, check_version
 from lclr_torch.runs.migrations.runs import migrated_run
 from lclr_torch.runs.reading import Reader

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lclr_torch.reporting.run_files import PREDICTIONS
 from lclr_torch.reporting.sweeps.jobs import Job
 
 Records = Sequence[dict[str, Any]]
@@ -22,7 +23,7 @@ def statistics_of(run: Job, of_tasks: TaskStatistics | None = None) -> dict[str,
     Args:
         of_tasks: takes apart the metrics that particular tasks add, or count in their own way.
     """
-    records, measured = run.lines("predictions.jsonl"), run.metrics["test"]
+    records, measured = run.lines(PREDICTIONS["test"]), run.metrics["test"]
     answers = [(record["prediction"], record["gold"]) for record in records if "gold" in record]
     right = [(said == gold, 1) for said, gold in answers]
     judged = [(record["correct"], 1) for record in records if "correct" in record]

@@ -11,8 +11,8 @@ from typing import Any
 import yaml
 
 from lclr_torch.errors import LCLRError
+from lclr_torch.reporting.run_files import CONFIG, MANIFEST, METRICS, PROVENANCE, STATUS_FILE
 
-STATUS_FILE, HISTORY_FILE = "status.json", "history.jsonl"
 _SEEDS = ("seed", "data.seed")
 # These change no result, or only repeat another key.
 _OPERATIONAL = "progress", "overwrite", "resume", "checkpoint_seconds"
@@ -64,23 +64,23 @@ def find_jobs(roots: Iterable[Path]) -> list[Job]:
     """Oldest first."""
     folders: dict[Path, Path] = {}
     for root in roots:
-        marks = [*root.rglob("provenance.json"), *root.rglob(STATUS_FILE)]
-        found = [mark.parent for mark in marks if mark.with_name("config.yaml").is_file()]
+        marks = [*root.rglob(PROVENANCE), *root.rglob(STATUS_FILE)]
+        found = [mark.parent for mark in marks if mark.with_name(CONFIG).is_file()]
         if not found:
             raise LCLRError(f"there is no run under {root}")
         folders |= {folder.resolve(): folder for folder in found}
-    by_age = sorted(folders.values(), key=lambda f: ((f / "config.yaml").stat().st_mtime, f))
+    by_age = sorted(folders.values(), key=lambda f: ((f / CONFIG).stat().st_mtime, f))
     return _told_apart_by_rows(list(map(_read, by_age)))
 
 
 def _read(folder: Path) -> Job:
     job = Job(folder, Status.UNFINISHED)
     try:
-        settings = dict(flattened(yaml.safe_load((folder / "config.yaml").read_bytes())))
+        settings = dict(flattened(yaml.safe_load((folder / CONFIG).read_bytes())))
         seeds = tuple(settings.pop(key, "") for key in _SEEDS)
         job = replace(job, settings=settings, seeds=seeds)
-        if (folder / "model.json").exists():
-            metrics, provenance = (_json(folder / f) for f in ("metrics.json", "provenance.json"))
+        if (folder / MANIFEST).exists():
+            metrics, provenance = (_json(folder / f) for f in (METRICS, PROVENANCE))
             for split in ("dev", "test"):
                 metrics[split] = {name: float(value) for name, value in metrics[split].items()}
             hashes = {split: rows["sha256"] for split, rows in provenance["data"].items()}

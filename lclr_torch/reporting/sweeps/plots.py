@@ -14,9 +14,10 @@ from matplotlib.ticker import LogFormatter
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.reporting.metrics import is_fraction
+from lclr_torch.reporting.run_files import HISTORY_FILE
 from lclr_torch.reporting.sweeps.formats import printable
 from lclr_torch.reporting.sweeps.grid import Grid, Labels
-from lclr_torch.reporting.sweeps.jobs import HISTORY_FILE, Job
+from lclr_torch.reporting.sweeps.jobs import Job
 from lclr_torch.reporting.sweeps.tables import setbacks
 
 _PANELS_PER_LINE = 4

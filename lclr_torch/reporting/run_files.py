@@ -3,5 +3,9 @@
 MANIFEST = "model.json"
 WEIGHTS = "model.safetensors"
 METRICS = "metrics.json"
+CONFIG = "config.yaml"
+PROVENANCE = "provenance.json"
+STATUS_FILE = "status.json"
+HISTORY_FILE = "history.jsonl"
 PREDICTIONS = {"test": "predictions.jsonl", "dev": "dev_predictions.jsonl"}
 CHECKPOINTS = "checkpoint.safetensors", "checkpoint.previous.safetensors"
