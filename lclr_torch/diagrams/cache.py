@@ -3,42 +3,20 @@
 Spaces hold no diagram, so they stay small to pickle, and the memory for diagrams has one bound.
 """
 
-from functools import lru_cache
-from typing import NamedTuple
-
 import numpy as np
 
 from lclr_torch.diagrams import compiler
 from lclr_torch.diagrams.product import restricted
 from lclr_torch.diagrams.reduction import FULL
-from lclr_torch.spaces.diagram import MOST_NODES, Diagram
+from lclr_torch.spaces.diagram import Diagram
 from lclr_torch.spaces.program import Program, intersect, unconstrained
 from lclr_torch.spaces.space import Space
 from lclr_torch.support.memory import Memory
 
+MAX_NODES = 2_000_000  # by default, and always for the argmax
 memory = Memory(512 * 2**20)
 _ENTRY_BYTES = 500  # beside the nodes
 _DIGEST = 16  # bytes of `Space.key` for each rule
-
-
-class Budget(NamedTuple):
-    states: int  # for compiling rows
-    estimate: float  # of those states, above which nothing is built
-    nodes: int  # for a structure's own diagram, and for multiplying rows into one
-
-    @classmethod
-    @lru_cache(maxsize=1024)
-    def for_argmax(cls, n_parts: int) -> "Budget":
-        """Small enough that giving up costs little beside the solve by HiGHS that follows."""
-        if n_parts <= compiler.FEW_PARTS:
-            return cls.of(2_000_000)
-        states = min(100_000 + 20 * n_parts, MOST_NODES // 10)
-        return cls(states, states / 4, min(100_000 + 200 * n_parts, MOST_NODES // 5))
-
-    @classmethod
-    @lru_cache(maxsize=16)
-    def of(cls, max_nodes: int) -> "Budget":
-        return cls(max_nodes, 100.0 * max_nodes, max_nodes)
 
 
 _REASONS = {
@@ -62,22 +40,21 @@ def diagram_with_mask(space: Space, max_nodes: int) -> Found:
     if space.allowed is not None:
         mask = unconstrained(space.n_parts, upper=space.allowed)
         space = space.replace(rules=(*space.rules, mask), key=space.key + mask.digest)
-    return diagram_of(space, Budget.of(max_nodes))
+    return diagram_of(space, max_nodes)
 
 
-def diagram_of(space: Space, budget: Budget | None = None) -> Found:
-    """Of a space that is no union, by default within the argmax's budget. The mask is left out."""
+def diagram_of(space: Space, max_nodes: int = MAX_NODES) -> Found:
+    """Of a space that is no union. The mask is left out."""
     if space.is_lazy:
         return "it has a lazy rule"
-    budget = budget or Budget.for_argmax(space.n_parts)
-    return memory.get((budget, key_of(space))) or _compiled(space, budget)
+    return memory.get((max_nodes, key_of(space))) or _compiled(space, max_nodes)
 
 
-def _compiled(space: Space, budget: Budget) -> Found:
+def _compiled(space: Space, max_nodes: int) -> Found:
     *base, digests = key_of(space)
 
     def key(n_rules: int) -> tuple:
-        return budget, (*base, digests[: n_rules * _DIGEST])
+        return max_nodes, (*base, digests[: n_rules * _DIGEST])
 
     def remember(n_rules: int, found: Found) -> Found:
         nodes = found.children.nbytes if isinstance(found, Diagram) else 0
@@ -90,21 +67,21 @@ def _compiled(space: Space, budget: Budget) -> Found:
     while (found := memory.get(key(known))) is None and known > fewest:
         known -= 1
     if found is None:
-        written = None if space.structure is None else space.structure.diagram(budget.nodes)
-        found = remember(known, written or _from_rows(space, known, budget))
+        written = None if space.structure is None else space.structure.diagram(max_nodes)
+        found = remember(known, written or _from_rows(space, known, max_nodes))
     for n_rules in range(known + 1, len(space.rules) + 1):
-        product = _product(found, space.rules[n_rules - 1], space.n_parts, budget)
-        found = remember(n_rules, product or _from_rows(space, n_rules, budget))
+        product = _product(found, space.rules[n_rules - 1], space.n_parts, max_nodes)
+        found = remember(n_rules, product or _from_rows(space, n_rules, max_nodes))
     return found
 
 
-def _product(before: Found, rule: Program, n_parts: int, budget: Budget) -> Found | None:
+def _product(before: Found, rule: Program, n_parts: int, max_nodes: int) -> Found | None:
     """None if the rule must be compiled together with those before it."""
     if len(rule.lower) > n_parts:
         return None
     if isinstance(before, str):
         return before if _only_excludes(rule) else None
-    product = restricted(before, rule, budget.nodes)
+    product = restricted(before, rule, max_nodes)
     return None if product.root == FULL else product
 
 
@@ -116,7 +93,7 @@ def _only_excludes(rule: Program) -> bool:
     return unit and rule.row_lower[0] == -np.inf and rule.row_upper[0] == positive - 1
 
 
-def _from_rows(space: Space, n_rules: int, budget: Budget) -> Found:
+def _from_rows(space: Space, n_rules: int, max_nodes: int) -> Found:
     programs, order = list(space.rules[:n_rules]), None
     if space.structure is not None:
         if (rows := space.structure.exact_rows()) is None:
@@ -124,5 +101,5 @@ def _from_rows(space: Space, n_rules: int, budget: Budget) -> Found:
         programs, order = [rows, *programs], space.structure.part_order()
     program = intersect(programs or [unconstrained(space.n_parts)], space.n_parts)
     order = np.arange(space.n_parts) if order is None else order
-    diagram, outcome = compiler.compiled_diagram(program, order, budget.states, budget.estimate)
-    return diagram if outcome == compiler.BUILT else _REASONS[outcome].format(budget.states)
+    diagram, outcome = compiler.compiled_diagram(program, order, max_nodes, 100.0 * max_nodes)
+    return diagram if outcome == compiler.BUILT else _REASONS[outcome].format(max_nodes)

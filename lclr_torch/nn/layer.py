@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from lclr_torch.diagrams.cache import MAX_NODES
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn import operators
 from lclr_torch.nn.checks import check_flag, check_type
@@ -24,7 +25,6 @@ from lclr_torch.solvers.k_best import next_best
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.solvers.routing import Routing
 from lclr_torch.solvers.solver import Solver
-from lclr_torch.solvers.sums import MAX_NODES
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
 from lclr_torch.support.checks import whole_number

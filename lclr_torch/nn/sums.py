@@ -13,13 +13,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lclr_torch.diagrams.cache import MAX_NODES
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.by_example import scaled_by_example, sum_by_example
 from lclr_torch.nn.checks import check_positive
 from lclr_torch.nn.func_transforms import Function, uncompiled
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.solvers.masks import HEADROOM
-from lclr_torch.solvers.sums import MAX_NODES, Sums
+from lclr_torch.solvers.sums import Sums
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.diagram import MOST_NODES
 

@@ -44,10 +44,9 @@ class Alternatives(Engine):
         routings = [route(each.space, solver) for each in alternatives_of(space)]
         if not routings:
             return Routing("kernel", "it has no structure, and so there is nothing to solve")
-        name, reason = max(routings, key=lambda routing: _SLOWEST_LAST.index(routing.name))
-        return Routing(
-            name, f"each choice of soft rules is solved apart; for the slowest, {reason}"
-        )
+        slowest = max(routings, key=lambda routing: _SLOWEST_LAST.index(routing.name))
+        reason = f"each choice of soft rules is solved apart; for the slowest, {slowest.reason}"
+        return Routing(slowest.name, reason)
 
     def sums(self, space: Space, max_nodes: int) -> Formula | Refusal:
         members = []

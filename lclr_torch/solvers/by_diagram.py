@@ -6,7 +6,7 @@ import numpy as np
 
 from lclr_torch.diagrams import sums
 from lclr_torch.diagrams.argmax import argmax
-from lclr_torch.diagrams.cache import Budget, diagram_of, diagram_with_mask, key_of
+from lclr_torch.diagrams.cache import diagram_of, diagram_with_mask, key_of
 from lclr_torch.solvers.engine import Attempt, Engine, Formula, Refusal, chunks
 from lclr_torch.solvers.masks import are_ordinary, totals
 from lclr_torch.solvers.outcome import INFEASIBLE, PROVEN, Argmax, Route
@@ -53,7 +53,7 @@ class Diagrams(Engine):
         return Routing("diagram", f"its decision diagram has {len(diagram.children):,} nodes")
 
     def sums(self, space: Space, max_nodes: int) -> Formula | Refusal:
-        return sums_over(diagram_of(space, Budget.of(max_nodes)))
+        return sums_over(diagram_of(space, max_nodes))
 
 
 class MaskedDiagrams(Engine):

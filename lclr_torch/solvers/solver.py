@@ -1,7 +1,7 @@
 """A batch of scores in, a proven argmax for each example out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 
@@ -14,6 +14,7 @@ from lclr_torch.solvers.engine import SOLVERS, Settings
 from lclr_torch.solvers.notices import SlowNotices
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.solvers.routing import Routing
+from lclr_torch.solvers.sums import Sums
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.soft import is_empty
 from lclr_torch.spaces.space import Space
@@ -83,7 +84,8 @@ class Solver:
         return argmax
 
     def route(self, space: Space) -> Routing:
-        return plan.route(space, self.name)
+        refusal = Sums(SpaceBatch([space]), range(1)).refusal()
+        return replace(plan.route(space, self.name), has_distribution=not refusal)
 
     def _best_under_large(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax:
         """The two steps that `masks` describes."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lclr_torch.diagrams.cache import key_of
+from lclr_torch.diagrams.cache import MAX_NODES, key_of
 from lclr_torch.errors import UnsupportedError
 from lclr_torch.solvers import masks
 from lclr_torch.solvers.checks import check_scores, infeasible
@@ -16,9 +16,10 @@ from lclr_torch.solvers.engine import Engine, Formula, chunks
 from lclr_torch.solvers.notices import SlowNotices
 from lclr_torch.solvers.plan import load_engines, plan
 from lclr_torch.spaces.batch import SpaceBatch, Summands
+from lclr_torch.spaces.intersections import allowing
 from lclr_torch.spaces.soft import is_empty
+from lclr_torch.spaces.space import Space
 
-MAX_NODES = 2_000_000
 _NOTHING = np.zeros(0, bool)
 _notices = SlowNotices()
 load_engines()
@@ -88,8 +89,8 @@ class Sums:
         return h
 
     def refusal(self) -> str:
-        """Which example has no exact distribution, and why. Empty if all have one."""
-        return self._follow_plans(lambda formula, examples: examples[:0])
+        """Which example has no exact distribution under finite scores, and why. Empty if none."""
+        return self._follow_plans(lambda formula, examples: examples[:0], None)
 
     def _summands(self, scores: np.ndarray) -> Summands:
         offsets = self.spaces.offsets
@@ -112,7 +113,7 @@ class Sums:
                     left = np.concatenate([left, passed_on])
             return left
 
-        if refusal := self._follow_plans(use):
+        if refusal := self._follow_plans(use, batch):
             raise UnsupportedError(
                 f"{refusal}. max_nodes={self.max_nodes:_} limits a diagram; lclr.SparseMAP and "
                 "lclr.PerturbedILP need only the argmax"
@@ -122,24 +123,31 @@ class Sums:
     def _groups(self) -> list[np.ndarray]:
         return self.spaces.groups(key_of)
 
-    def _follow_plans(self, use: Use) -> str:
+    def _follow_plans(self, use: Use, batch: Summands | None) -> str:
         """Returns the first refusal. The diagrams need not all be in memory at once."""
+
+        def ask_in_turn(engines: Sequence[Engine], examples: np.ndarray, reason: str) -> str:
+            if not engines:
+                return f"example {self.ids[examples[0]]} has no exact distribution: {reason}"
+            engine = engines[0]
+            for group in chunks(examples, 1) if engine.sums_by_example else [examples]:
+                space = self.spaces[group[0]]
+                if engine.sums_by_example and batch is not None:
+                    space = _as_scored(space, batch, self.spaces.span(group[0]))
+                if isinstance(answer := engine.sums(space, self.max_nodes), Formula):
+                    group = use(answer, group)
+                else:
+                    reason = answer
+                if len(group) and (refusal := ask_in_turn(engines[1:], group, reason)):
+                    return refusal
+            return ""
+
         for examples in self._groups:
-            if refusal := self._ask_in_turn(plan(self.spaces[examples[0]]), use, examples, ""):
+            if refusal := ask_in_turn(plan(self.spaces[examples[0]]), examples, ""):
                 return refusal
         return ""
 
-    def _ask_in_turn(
-        self, engines: Sequence[Engine], use: Use, examples: np.ndarray, reason: str
-    ) -> str:
-        if not engines:
-            return f"example {self.ids[examples[0]]} has no exact distribution: {reason}"
-        for group in chunks(examples, 1) if engines[0].sums_by_example else [examples]:
-            answer = engines[0].sums(self.spaces[group[0]], self.max_nodes)
-            if isinstance(answer, Formula):
-                group = use(answer, group)
-            else:
-                reason = answer
-            if len(group) and (refusal := self._ask_in_turn(engines[1:], use, group, reason)):
-                return refusal
-        return ""
+
+def _as_scored(space: Space, batch: Summands, span: slice) -> Space:
+    """Without the parts that an example's scores forbid."""
+    return allowing(space, batch.scores[span] > -np.inf)

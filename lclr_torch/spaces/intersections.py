@@ -20,7 +20,7 @@ def masked(space: Space, masks: Mapping[str, Any]) -> Space:
         if not ((mask == 0) | (mask == 1)).all():
             raise LCLRError(f"the mask of {name!r} must be boolean, got {mask.dtype}")
         allowed[space.slices[name]] = mask.ravel()
-    return _allowing(space, allowed)
+    return allowing(space, allowed)
 
 
 def intersection(space: Space, other: Space) -> Space:
@@ -50,10 +50,12 @@ def intersection(space: Space, other: Space) -> Space:
 
     allowed = np.ones(space.n_parts, bool)
     allowed[places] = other.mask
-    return _allowing(space.narrowed(narrow), allowed)
+    return allowing(space.narrowed(narrow), allowed)
 
 
-def _allowing(space: Space, allowed: np.ndarray) -> Space:
+def allowing(space: Space, allowed: np.ndarray) -> Space:
+    """Only the parts that a flat, boolean mask allows."""
+
     def narrow(plain: Space) -> Space:
         return plain.replace(allowed=allowed[: plain.n_parts] & plain.mask)
 

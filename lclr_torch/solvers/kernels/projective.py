@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lclr_torch.diagrams.cache import Budget, diagram_of, key_of
+from lclr_torch.diagrams.cache import diagram_of, key_of
 from lclr_torch.solvers.by_diagram import solve_by
 from lclr_torch.solvers.engine import Refusal
 from lclr_torch.solvers.kernels.interface import FlatBatch, Kernel
@@ -27,7 +27,7 @@ class _Projective(Kernel):
 
 def _diagram(space: Space) -> Diagram | Refusal:
     """Without the added rows, and as large as any diagram may be."""
-    return diagram_of(Space(space.blocks, space.structure), Budget.of(MOST_NODES))
+    return diagram_of(Space(space.blocks, space.structure), MOST_NODES)
 
 
 register(ProjectiveTree, _Projective(solve_by, parts_per_job=200_000))

@@ -1,0 +1,1 @@
+"""Approximate sums, by belief propagation between groups of rows."""

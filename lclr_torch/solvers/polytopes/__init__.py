@@ -1,0 +1,1 @@
+"""Engines for declared rows that are a known polytope."""

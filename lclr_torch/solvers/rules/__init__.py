@@ -1,0 +1,1 @@
+"""The argmax under rows that are too wide to multiply into a diagram at once."""
