@@ -6,6 +6,7 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.declaring.units import rescale
 from lclr_torch.spaces.program import Program
 from lclr_torch.spaces.rows import activity, compressed, propagate
+from lclr_torch.support.interpreter import interpreted_at_first
 from lclr_torch.support.jit import announced
 
 _LARGEST_COEFFICIENT = 1e12
@@ -49,6 +50,7 @@ def without_zeros(program: Program) -> Program:
     return compressed(program, every_row, no_column)
 
 
+@interpreted_at_first
 @announced("the simplifying of constraints")
 def _fix_columns(program: Program) -> np.ndarray:
     """Fix the 0/1 columns that a row leaves no choice. Returns which rows may then still break.

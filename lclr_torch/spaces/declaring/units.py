@@ -11,12 +11,13 @@ A row with a continuous column cannot be exact. It is scaled until `FEASIBILITY`
 its terms, and the column itself is scaled to a size of about 1.
 """
 
-from math import frexp, ldexp
+from math import frexp, ldexp, log10
 
 import numpy as np
 
 from lclr_torch.spaces.declaring.sizes import column_sizes
 from lclr_torch.spaces.program import Program
+from lclr_torch.support.interpreter import interpreted_at_first
 from lclr_torch.support.jit import announced, inlined, lean
 
 _DIGITS = 14
@@ -29,6 +30,7 @@ _TOTAL = 5e6  # of the terms of a row with a continuous column
 _LARGEST_TOTAL = 2.0**29  # beyond this, rounding would exceed `FEASIBILITY`
 
 
+@interpreted_at_first
 @announced("the scaling of constraints")
 def rescale(program: Program) -> None:
     """In place. A coefficient that is lost in the rounding of the others becomes zero."""
@@ -68,7 +70,7 @@ def _power_below(size: float) -> float:
 def _continuous_scale(total: float) -> float:
     """Where it can be, a power of ten, so that a diagram still merges equal sums of decimals."""
     if total <= _TOTAL:
-        return 10.0 ** min(np.floor(np.log10(_TOTAL / total)), 300.0)
+        return 10.0 ** min(np.floor(log10(_TOTAL / total)), 300.0)
     return min(_power_below(_LARGEST_TOTAL / total), 1.0)
 
 
@@ -102,7 +104,7 @@ def _decimal_scale(value: float) -> float:
     """The least power of ten that makes it whole, or inf if it has too many digits."""
     if value == np.floor(value):
         return 1.0
-    places = _DIGITS - 1 - np.floor(np.log10(abs(value)))
+    places = _DIGITS - 1 - np.floor(log10(abs(value)))
     digits = abs(value) * 10.0**places
     if places < 0 or not abs(digits - np.rint(digits)) <= _ROUNDING * digits:
         return np.inf
