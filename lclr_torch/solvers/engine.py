@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from threading import Event
+from time import monotonic
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from lclr_torch.solvers.notices import SlowNotices
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.solvers.routing import Routing
 from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.diagram import Diagram
 from lclr_torch.spaces.space import Space
 from lclr_torch.support.memory import Memory
 
@@ -50,6 +52,14 @@ class Attempt(NamedTuple):
     routes: np.ndarray  # (batch,)
     settings: Settings
     began: float  # on the clock of time.monotonic
+
+    @classmethod
+    def of(cls, spaces: SpaceBatch, scores: np.ndarray, settings: Settings) -> "Attempt":
+        """One that starts now, with nothing solved."""
+        h, status = np.zeros(spaces.n_parts, bool), np.zeros(len(spaces), np.int8)
+        return cls(
+            spaces, scores, h, status, np.zeros(len(spaces), np.int64), settings, monotonic()
+        )
 
 
 class Formula(NamedTuple):
@@ -95,8 +105,12 @@ class Engine:
         return None
 
     def routing(self, space: Space, solver: str) -> Routing | Refusal:
-        """What `argmax` does with the space. With no reason, that of the last refusal is given."""
+        """What `argmax` does with the space. An empty reason or refusal keeps the last refusal."""
         raise NotImplementedError
+
+    def diagram(self, space: Space) -> Diagram | None:
+        """The diagram of the whole space but its mask, if it works on one. `k_best` lists that."""
+        return None
 
     def sums(self, space: Space, max_nodes: int) -> Formula | Refusal:
         raise NotImplementedError

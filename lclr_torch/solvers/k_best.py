@@ -1,14 +1,51 @@
-"""Listing structures best first, by solving again without those that have been found."""
+"""Listing structures best first: on a diagram, or by solving again without those that are found."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from threading import Event
 from typing import TypeVar
 
 import numpy as np
 
+from lclr_torch.diagrams.cache import key_of
+from lclr_torch.diagrams.k_best import runners_up
+from lclr_torch.solvers.engine import Attempt, Engine, chunks
+from lclr_torch.solvers.plan import plan
 from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.diagram import Diagram
 from lclr_torch.spaces.narrowing import without
+from lclr_torch.spaces.space import Space
 
 Answer = TypeVar("Answer")
+_WORK_PER_JOB = 20_000_000  # nodes, and parts for each rank
+
+
+def list_on_diagrams(attempt: Attempt, h: np.ndarray) -> np.ndarray:
+    """Returns how many ranks each example fills, or 0 if it has no diagram. Sets its route.
+
+    Args:
+        h: bool (k, parts). h[0] is the argmax, and the other rows are filled in.
+    """
+    spaces, counts = attempt.spaces, np.zeros(len(attempt.spaces), np.int64)
+
+    def work(diagram: Diagram, job: np.ndarray, _: Event) -> None:
+        counts[job] = runners_up(diagram, attempt.scores, spaces.offsets, job, h)
+
+    for examples in spaces.groups(key_of):
+        for engine in _engines(spaces[examples[0]], attempt.settings.solver):
+            if (diagram := engine.diagram(spaces[examples[0]])) is not None:
+                size = _WORK_PER_JOB // (len(diagram.children) + len(h) * diagram.first)
+                jobs = chunks(examples, max(size, 1))
+                engine.run_jobs(attempt, partial(work, diagram), jobs, are_brief=size > 0)
+                attempt.routes[examples] = engine.route.value
+                break
+    return counts
+
+
+def _engines(space: Space, solver: str) -> tuple[Engine, ...]:
+    """Where masks alone exclude a structure, the first engine is quicker than any compiling."""
+    engines = plan(space, solver)
+    return engines[:1] if space.added is None and space.part_groups() is not None else engines
 
 
 def next_best(

@@ -5,7 +5,6 @@ Solving, `route` and the sums all read it. A new engine is one file that calls `
 
 from collections.abc import Sequence
 from functools import cache
-from time import monotonic
 
 import numpy as np
 
@@ -62,14 +61,13 @@ def solve(
     Args:
         exhaustive: whether to go on as far as the last engine, which takes any space.
     """
-    count = len(spaces)
-    h, status = np.zeros(spaces.n_parts, bool), np.zeros(count, np.int8)
-    attempt = Attempt(spaces, scores, h, status, np.zeros(count, np.int64), settings, monotonic())
+    attempt = Attempt.of(spaces, scores, settings)
     plans = [plan(space, settings.solver) for space in spaces.distinct]
     for engines in dict.fromkeys(plans):
         examples = np.array([other == engines for other in plans])[spaces.index].nonzero()[0]
         _ask_in_turn(engines if exhaustive else engines[:-1], attempt, examples)
-    return Argmax(h, attempt.routes, (status == PROVEN) | (status == FOUND), np.zeros(count))
+    found = (attempt.status == PROVEN) | (attempt.status == FOUND)
+    return Argmax(attempt.h, attempt.routes, found, np.zeros(len(spaces)))
 
 
 def _ask_in_turn(engines: Sequence[Engine], attempt: Attempt, examples: np.ndarray) -> None:
@@ -94,7 +92,7 @@ def _route(engines: Sequence[Engine], space: Space, solver: str, refusal: str) -
     engine, *later = engines
     answer = engine.routing(space, solver)
     if not isinstance(answer, Routing):
-        return _route(later, space, solver, answer)
+        return _route(later, space, solver, answer or refusal)
     reason = answer.reason or refusal
     if engine.ignores_rows and space.added is not None:
         onward = _route(later, space, solver, refusal)

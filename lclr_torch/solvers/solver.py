@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from numbers import Real
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from lclr_torch.errors import LCLRError
 from lclr_torch.solvers import masks, plan
 from lclr_torch.solvers.checks import check_scores, infeasible
-from lclr_torch.solvers.engine import SOLVERS, Settings
+from lclr_torch.solvers.engine import SOLVERS, Attempt, Settings
+from lclr_torch.solvers.k_best import list_on_diagrams, next_best
 from lclr_torch.solvers.notices import SlowNotices
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.solvers.routing import Routing
@@ -83,22 +85,61 @@ class Solver:
                 raise _no_structure(ids[example], argmax.routes[example], self.time_limit)
         return argmax
 
+    def k_best(self, spaces: SpaceBatch, scores: np.ndarray, best: Argmax, k: int) -> Argmax:
+        """`best`, which `solve` gave, and the k − 1 structures after it, along a new last axis."""
+        shape = k, len(spaces)
+        h, routes = np.zeros((k, spaces.n_parts), bool), np.zeros(shape, np.int64)
+        found, values = np.zeros(shape, bool), np.zeros(shape)
+        h[0], routes[0], found[0], values[0] = best.h, best.routes, best.found, best.values
+        if k > 1:
+            self._fill_ranks(spaces, spaces.masked(scores), Argmax(h, routes, found, values))
+        routes[np.logical_or.accumulate(routes == Route.UNPROVEN.value)] = Route.UNPROVEN.value
+        return Argmax(h.T, routes.T, found.T, values.T)
+
     def route(self, space: Space) -> Routing:
         refusal = Sums(SpaceBatch([space]), range(1)).refusal()
         return replace(plan.route(space, self.name), has_distribution=not refusal)
+
+    def _fill_ranks(self, spaces: SpaceBatch, scores: np.ndarray, ranked: Argmax) -> None:
+        """All but the first. The rank is the first axis of each field."""
+        ordered, totals, k = scores, masks.totals, len(ranked.h)
+        if not masks.are_ordinary(scores):
+            ordered, totals = masks.shrunk(scores, spaces.offsets), masks.large_totals
+        counts = list_on_diagrams(attempt := Attempt.of(spaces, ordered, self.settings), ranked.h)
+        ranked.routes[1:], ranked.found[1:] = attempt.routes, np.arange(1, k)[:, None] < counts
+        if (again := counts == 0).any():
+            left, parts = _subset(spaces, again)
+            left_scores = scores[parts]
+
+            def solve(narrowed: SpaceBatch) -> tuple[Argmax, np.ndarray]:
+                argmax = self.solve(narrowed, left_scores, strict=False)
+                return argmax, argmax.h
+
+            answers = next_best(left, ranked.h[0, parts], solve)
+            for rank, answer in enumerate(islice(answers, k - 1), start=1):
+                ranked.h[rank, parts] = answer.h
+                ranked.routes[rank, again], ranked.found[rank, again] = answer.routes, answer.found
+        for rank in range(1, k):
+            ranked.values[rank] = totals(scores, ranked.h[rank], spaces.offsets)
+        ranked.values[~ranked.found] = -np.inf
 
     def _best_under_large(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax:
         """The two steps that `masks` describes."""
         forbidden = masks.rewrite(rewritten := scores.copy(), spaces.offsets, True, 0.0)
         argmax = plan.solve(spaces, rewritten, self.settings)
         if (again := forbidden & ~argmax.found).any():
-            parts = np.repeat(again, np.diff(spaces.offsets))
-            left = SpaceBatch.of(spaces[example] for example in np.flatnonzero(again))
+            left, parts = _subset(spaces, again)
             masks.rewrite(rewritten := scores[parts], left.offsets, False, 0.0)
             second = plan.solve(left, rewritten, self.settings)
             argmax.h[parts] = second.h
             argmax.routes[again], argmax.found[again] = second.routes, second.found
         return argmax
+
+
+def _subset(spaces: SpaceBatch, is_kept: np.ndarray) -> tuple[SpaceBatch, np.ndarray]:
+    """Some examples as a batch of their own, and which of all the parts are theirs."""
+    kept = SpaceBatch.of(spaces[example] for example in np.flatnonzero(is_kept))
+    return kept, np.repeat(is_kept, np.diff(spaces.offsets))
 
 
 def _no_structure(name: object, route: int, limit: float | None) -> LCLRError:

@@ -20,6 +20,11 @@ class _Projective(Kernel):
             if isinstance(diagram := _diagram(spaces[group[0]]), Diagram):
                 self.solve(*diagram, batch.scores, batch.offsets, group, batch.h, batch.status)
 
+    def diagram(self, space: Space) -> Diagram | None:
+        if space.added is not None or isinstance(diagram := _diagram(space), Refusal):
+            return None
+        return diagram
+
     def routing(self, space: Space, solver: str) -> Routing | Refusal:
         diagram = _diagram(space)
         return diagram if isinstance(diagram, Refusal) else super().routing(space, solver)
