@@ -57,9 +57,8 @@ class Attempt(NamedTuple):
     def of(cls, spaces: SpaceBatch, scores: np.ndarray, settings: Settings) -> "Attempt":
         """One that starts now, with nothing solved."""
         h, status = np.zeros(spaces.n_parts, bool), np.zeros(len(spaces), np.int8)
-        return cls(
-            spaces, scores, h, status, np.zeros(len(spaces), np.int64), settings, monotonic()
-        )
+        routes = np.zeros(len(spaces), np.int64)
+        return cls(spaces, scores, h, status, routes, settings, monotonic())
 
 
 class Formula(NamedTuple):
@@ -67,7 +66,8 @@ class Formula(NamedTuple):
 
     Each function takes `form`, the `Summands`, the numbers of its examples, and then the arguments
     below, whose results are zero on entry. It may return examples to leave them to the next engine,
-    which also gets them if the function is None.
+    which also gets them if the function is None. Those of an engine that `approximates` also get
+    `converged`, a (batch,) bool to fill in.
     """
 
     partition: Callable  # (..., log_z, marginals)
@@ -91,6 +91,7 @@ class Engine:
     ignores_rows: ClassVar[bool] = False  # whether its answer may break the added rows
     has_sums: ClassVar[bool] = False
     sums_by_example: ClassVar[bool] = False  # whether its formula depends on an example's mask
+    approximates: ClassVar[bool] = False  # whether its sums are estimates, given only on request
 
     def applies(self, outline: Outline) -> bool:
         """Whether it is in the plan of such a space."""
