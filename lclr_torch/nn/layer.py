@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 from time import perf_counter
 from typing import Any
 
@@ -21,7 +20,6 @@ from lclr_torch.nn.layout import Layout, Scores, Spaces, tensors_of
 from lclr_torch.nn.operators import Request
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.sums import log_sum
-from lclr_torch.solvers.k_best import next_best
 from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.solvers.routing import Routing
 from lclr_torch.solvers.solver import Solver
@@ -90,8 +88,9 @@ class ILPLayer(nn.Module):
 
     @uncompiled
     def k_best(self, scores: Scores, spaces: Spaces, k: int) -> list[Solution]:
-        """The k best structures of each example, best first, for k batches of solves.
+        """The k best structures of each example, best first.
 
+        A space with a decision diagram takes one pass over it, and any other is solved k times.
         Where an example has no more, the value is −inf and h is zero. An answer is `optimal` only
         if those before it are too.
         """
@@ -137,10 +136,7 @@ class ILPLayer(nn.Module):
         """As `Solver.solve`, and counted in `solves` and `seconds`."""
         began = perf_counter()
         argmax = self.solver.solve(spaces, scores, ids, strict=strict)
-        self.seconds += perf_counter() - began
-        counts = np.bincount(argmax.routes[argmax.found]).tolist()
-        for route, count in zip(_ROUTES, counts, strict=False):
-            self.solves[route] += count
+        self._count(began, argmax.routes[argmax.found])
         return argmax
 
     @uncompiled
@@ -152,15 +148,15 @@ class ILPLayer(nn.Module):
     def _solve_k_best(
         self, k: int, spaces: SpaceBatch, scores: np.ndarray, ids: Sequence
     ) -> Argmax:
-        def solve(narrowed: SpaceBatch) -> tuple[Argmax, np.ndarray]:
-            argmax = self.solve(narrowed, scores, ids, strict=False)
-            return argmax, argmax.h
-
-        best = self.solve(spaces, scores, ids)
-        ranked = Argmax.stacked([best, *islice(next_best(spaces, best.h, solve), k - 1)])
-        in_doubt = np.logical_or.accumulate(ranked.routes == Route.UNPROVEN, axis=-1)
-        ranked.routes[in_doubt] = Route.UNPROVEN
+        best, began = self.solve(spaces, scores, ids), perf_counter()
+        ranked = self.solver.k_best(spaces, scores, best, k)
+        self._count(began, ranked.routes[:, 1:][ranked.found[:, 1:]])
         return ranked
+
+    def _count(self, began: float, routes: np.ndarray) -> None:
+        self.seconds += perf_counter() - began
+        for route, count in zip(_ROUTES, np.bincount(routes).tolist(), strict=False):
+            self.solves[route] += count
 
 
 def check_layer(layer: Any) -> None:

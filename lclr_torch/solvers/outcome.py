@@ -1,6 +1,5 @@
 """How a solve ended."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -29,9 +28,3 @@ class Argmax:
     routes: np.ndarray  # (batch,) values of Route
     found: np.ndarray  # bool (batch,); False where there is no structure
     values: np.ndarray  # (batch,) scores · h, and −inf where there is no structure
-
-    @classmethod
-    def stacked(cls, answers: Sequence["Argmax"]) -> "Argmax":
-        """Several answers for the same batch, along a new last axis."""
-        fields = zip(*(vars(answer).values() for answer in answers), strict=True)
-        return cls(*(np.stack(arrays, axis=-1) for arrays in fields))
