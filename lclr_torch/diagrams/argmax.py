@@ -3,17 +3,18 @@
     best[node] = max(best[low], best[left] + best[right])
 
 which is optimal because every structure of a node comes from one of these two sides. A tie goes to
-`low`. Examples that share a diagram take the pass together, one in each lane of a vector.
+`low`. Each node notes the side that won in one bit for each example, and so one pass down from the
+root traces the structures of 32 examples.
 """
 
 import numpy as np
 
+from lclr_torch.diagrams import lanes
+from lclr_torch.diagrams.lanes import exceeds, larger, numbers, vectors
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, LEFT, LOW, RIGHT, TRUE, Diagram
 from lclr_torch.support.jit import announced, inlined, lean, unsigned
-from lclr_torch.support.simd import VECTOR_WIDTH, max_plus_in_lanes
 
-_FEWEST_IN_LANES = 3
-_MOST_NODES_IN_LANES = 2_000_000  # of 64 bytes each
+_BITS = 32
 
 
 @announced("the argmax of a decision diagram")
@@ -22,21 +23,21 @@ def argmax(
 ) -> np.ndarray:
     """Write the examples' best structures into h. Returns which of them have one."""
     n_nodes, found = diagram.first + len(diagram.children), np.empty(len(examples), np.bool_)
-    in_lanes = len(examples) >= _FEWEST_IN_LANES and n_nodes <= _MOST_NODES_IN_LANES
-    lanes = VECTOR_WIDTH if in_lanes else 1
-    best, stack = np.empty((n_nodes, lanes)), np.empty(diagram.first, np.uint32)
-    for start in range(0, len(examples), lanes):
-        together = examples[start : start + lanes]
-        if in_lanes:
-            _pass_in_lanes(diagram, scores, offsets, together, best)
-        else:
-            max_plus(diagram, scores[offsets[together[0]] :], best.reshape(n_nodes), None)
-        for lane, example in enumerate(together):
-            example_h = h[offsets[example] : offsets[example + 1]]
-            example_h[:] = False
-            found[start + lane] = best[diagram.root, lane] > -np.inf
-            if found[start + lane]:
-                _trace(diagram, best, unsigned(lane), stack, example_h)
+    width = lanes.width_for(len(examples), n_nodes)
+    best, joins = np.empty((n_nodes, width)), np.empty(len(diagram.children), np.uint32)
+    reached = np.empty(n_nodes, np.uint32)
+    for start in range(0, len(examples), _BITS):
+        some, feasible = examples[start : start + _BITS], 0
+        for bit in range(0, len(some), width):
+            place_in_lanes(diagram, scores, lanes.starts_of(offsets, some[bit:], width), best)
+            if width == 1:
+                feasible |= _choose(diagram, numbers(best), joins, bit)
+            else:
+                feasible |= _choose(diagram, vectors(best), joins, bit)
+        _trace(diagram, joins, feasible, reached)
+        for bit in range(len(some)):
+            found[start + bit] = feasible >> bit & 1
+            _read(reached[FIRST_PART : diagram.first], bit, h[offsets[some[bit]] :])
     return found
 
 
@@ -68,36 +69,45 @@ def place_scores(diagram: Diagram, scores: np.ndarray, values: np.ndarray) -> No
 
 
 @inlined
-def _pass_in_lanes(
-    diagram: Diagram,
-    scores: np.ndarray,
-    offsets: np.ndarray,
-    examples: np.ndarray,
-    best: np.ndarray,
+def place_in_lanes(
+    diagram: Diagram, scores: np.ndarray, starts: np.ndarray, values: np.ndarray
 ) -> None:
-    children, first = diagram.children, diagram.first
-    for lane in range(VECTOR_WIDTH):  # spare lanes repeat the last example
-        example_scores = scores[offsets[examples[min(lane, len(examples) - 1)]] :]
-        best[FALSE, lane], best[TRUE, lane] = -np.inf, 0.0
-        for part in range(unsigned(first - FIRST_PART)):
-            best[unsigned(FIRST_PART + part), unsigned(lane)] = example_scores[part]
+    """The same for the examples that begin at `starts`."""
+    for lane in range(len(starts)):
+        values[FALSE, lane], values[TRUE, lane] = -np.inf, 0.0
+    lanes.gather(scores, starts, values[: diagram.first])
+
+
+@lean
+def _choose(diagram: Diagram, best: np.ndarray, joins: np.ndarray, bit: int) -> int:
+    """The pass for the examples from `bit` on. Returns the bits of those that have a structure."""
+    children, inner, earlier = diagram.children, best[diagram.first :], (1 << bit) - 1
     for k in range(unsigned(len(children))):
-        max_plus_in_lanes(best, first + k, children[k, LOW], children[k, LEFT], children[k, RIGHT])
+        low, joined = best[children[k, LOW]], best[children[k, LEFT]] + best[children[k, RIGHT]]
+        inner[k] = larger(joined, low)
+        joins[k] = joins[k] & earlier | exceeds(joined, low) << bit
+    return exceeds(best[diagram.root], best[FALSE]) << bit
 
 
-@inlined
-def _trace(diagram: Diagram, best: np.ndarray, lane: int, stack: np.ndarray, h: np.ndarray) -> None:
-    children, first = diagram.children, unsigned(diagram.first)
-    stack[0], depth = diagram.root, 1
-    while depth:
-        node, depth = stack[depth - 1], depth - 1
-        while node >= first:
-            k = unsigned(node - first)
-            if best[node, lane] == best[children[k, LOW], lane]:
-                node = children[k, LOW]
-                continue
-            left, node = children[k, LEFT], children[k, RIGHT]
-            if left >= first:
-                stack[depth], depth = left, depth + 1
-            elif left >= FIRST_PART:
-                h[unsigned(left - FIRST_PART)] = True
+@lean
+def _trace(diagram: Diagram, joins: np.ndarray, feasible: int, reached: np.ndarray) -> None:
+    """Each node gets the bits of the examples whose best structures use it."""
+    children, inner = diagram.children, reached[diagram.first :]
+    for node in range(len(reached)):
+        reached[node] = 0
+    reached[diagram.root] = feasible
+    for step in range(len(children)):
+        k = unsigned(len(children) - 1 - step)
+        here = inner[k]
+        if here != 0:
+            joined = here & joins[k]
+            reached[children[k, LOW]] |= here ^ joined
+            reached[children[k, LEFT]] |= joined
+            reached[children[k, RIGHT]] |= joined
+
+
+@lean
+def _read(words: np.ndarray, bit: int, h: np.ndarray) -> None:
+    mask = unsigned(1 << bit)
+    for part in range(unsigned(len(words))):
+        h[part] = words[part] & mask != 0

@@ -1,173 +1,260 @@
 """Sums over the structures of a diagram, under P(h) ∝ exp(scores · h).
 
-A node's sum is total[node] · exp(best[node]), where `best` is the max-plus pass. So `total` is at
-least 1, and no scale of score can overflow it. The *shares* of a node are the probabilities of its
-two sides. They make the diagram a random walk from the root, and marginals, covariances, entropy
-and samples all follow from that walk, with no further exponential.
+    sum[node] = sum[low] + sum[left] · sum[right]
+
+Each sum is kept as factor · 2^power, with the power in a float of its own. So nothing overflows or
+underflows, and only the parts' scores are exponentiated. The *shares* of a node are the
+probabilities of its two sides. They make the diagram a random walk from the root, and marginals,
+covariances, entropy and samples all follow from that walk.
 """
 
-from math import exp, log
+from math import exp, log, log1p
 from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.diagrams.argmax import max_plus, place_scores
+from lclr_torch.diagrams import lanes
+from lclr_torch.diagrams.argmax import max_plus, place_in_lanes
+from lclr_torch.diagrams.lanes import larger, numbers, positive, power_of_two, split, vectors
 from lclr_torch.spaces.batch import Summands
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, LEFT, LOW, RIGHT, Diagram
-from lclr_torch.support.exponential import exp_below_zero
-from lclr_torch.support.jit import announced, internal, lean, unsigned
-
-_LARGEST_TOTAL = 1e250  # beside a larger one, an exponential that underflowed might have mattered
+from lclr_torch.support.exponential import LARGEST_SPLIT, joined_log, split_exp
+from lclr_torch.support.interpreter import interpreted_at_first
+from lclr_torch.support.jit import announced, inlined, internal, lean, unsigned
 
 
 class _Walk(NamedTuple):
+    """Each has a column for each lane, or is a view of such a matrix."""
+
     low: np.ndarray  # (inner nodes,) the share of `low`
     joined: np.ndarray  # that of `left` and `right`
-    values: np.ndarray  # (nodes,) room for a pass
+    values: np.ndarray  # (nodes,) the factor of each sum, and later the flow
+    powers: np.ndarray  # (nodes,)
 
 
+@interpreted_at_first
 @announced("the sums over a decision diagram")
 def partition(
     diagram: Diagram, batch: Summands, examples: np.ndarray, log_z: np.ndarray, out: np.ndarray
 ) -> None:
-    walk = _new_walk(diagram)
-    for example in examples:
-        log_z[example] = _weigh(diagram, batch, example, walk)
-        if log_z[example] > -np.inf:
-            _flow_down(diagram, walk)
-            marginals, flow = out[batch.offsets[example] :], walk.values[FIRST_PART:]
-            for part in range(unsigned(diagram.first - FIRST_PART)):
-                marginals[part] = min(flow[part], 1.0)
+    walk, width = _new_walk(diagram, batch, examples)
+    for start in range(0, len(examples), width):
+        starts = lanes.starts_of(batch.offsets, examples[start:], width)
+        log_sums = _weigh(diagram, batch, starts, walk)
+        for lane in range(min(width, len(examples) - start)):
+            log_z[examples[start + lane]] = log_sums[lane]
+        _flow_down(diagram, log_sums, walk)
+        marginals = numbers(walk.values[: diagram.first])
+        for k in range(len(marginals)):
+            marginals[k] = min(marginals[k], 1.0)
+        lanes.scatter(walk.values[: diagram.first], starts, out)
 
 
+@interpreted_at_first
 @announced("the gradient of a decision diagram's marginals")
 def covariance(
     diagram: Diagram, batch: Summands, examples: np.ndarray, direction: np.ndarray, out: np.ndarray
 ) -> None:
-    walk, first = _new_walk(diagram), diagram.first
-    mean, change = np.zeros(len(walk.values)), np.zeros(len(walk.values))
-    for example in examples:
-        if _weigh(diagram, batch, example, walk) == -np.inf:
-            continue
-        _flow_down(diagram, walk)
-        start = batch.offsets[example] - FIRST_PART
-        for node in range(FIRST_PART, first):
-            mean[node] = direction[start + node] if walk.values[node] > 0 else 0.0
-        _change_of_flow(diagram, walk, mean, change)
-        for node in range(FIRST_PART, first):
-            out[start + node] = change[node]
+    walk, width = _new_walk(diagram, batch, examples)
+    mean, change = np.empty(walk.values.shape), np.empty(walk.values.shape)
+    for start in range(0, len(examples), width):
+        starts = lanes.starts_of(batch.offsets, examples[start:], width)
+        _flow_down(diagram, _weigh(diagram, batch, starts, walk), walk)
+        _fill(numbers(mean[:FIRST_PART]), 0.0)
+        lanes.gather(direction, starts, mean[: diagram.first])
+        flow, of_leaves = numbers(walk.values), numbers(mean[: diagram.first])
+        for k in range(len(of_leaves)):
+            of_leaves[k] = of_leaves[k] if flow[k] > 0 else 0.0
+        _fill(numbers(change), 0.0)
+        if width == 1:
+            _change_of_flow(diagram, _in_numbers(walk), numbers(mean), numbers(change))
+        else:
+            _change_of_flow(diagram, _in_vectors(walk), vectors(mean), vectors(change))
+        lanes.scatter(change[: diagram.first], starts, out)
 
 
+@interpreted_at_first
 @announced("the entropy of a decision diagram")
 def entropy(diagram: Diagram, batch: Summands, examples: np.ndarray, out: np.ndarray) -> None:
-    walk = _new_walk(diagram)
-    for example in examples:
-        _weigh(diagram, batch, example, walk)
-        _flow_down(diagram, walk)
+    walk, width = _new_walk(diagram, batch, examples)
+    for start in range(0, len(examples), width):
+        starts = lanes.starts_of(batch.offsets, examples[start:], width)
+        _flow_down(diagram, _weigh(diagram, batch, starts, walk), walk)
         for k in range(len(diagram.children)):
-            for share in (walk.low[k], walk.joined[k]):
-                if share > 0:
-                    out[example] -= walk.values[diagram.first + k] * share * log(share)
+            for lane in range(min(width, len(examples) - start)):
+                flow = walk.values[diagram.first + k, lane]
+                for share in (walk.low[k, lane], walk.joined[k, lane]):
+                    if 0 < share < 1:
+                        out[examples[start + lane]] -= flow * share * log(share)
 
 
 @announced("sampling from a decision diagram")
 def sample(
     diagram: Diagram, batch: Summands, examples: np.ndarray, rng: np.random.Generator, h: np.ndarray
 ) -> None:
-    walk, children, first = _new_walk(diagram), diagram.children, diagram.first
-    for example in examples:
-        if _weigh(diagram, batch, example, walk) == -np.inf:
-            continue
-        for draw in range(len(h)):
-            stack = [np.int64(diagram.root)]
-            while stack:
-                node = stack.pop()
-                if node < first:
-                    if node >= FIRST_PART:
-                        h[draw, batch.offsets[example] + node - FIRST_PART] = True
-                elif rng.random() < walk.joined[node - first]:
-                    stack.append(np.int64(children[node - first, LEFT]))
-                    stack.append(np.int64(children[node - first, RIGHT]))
-                else:
-                    stack.append(np.int64(children[node - first, LOW]))
+    walk, width = _new_walk(diagram, batch, examples)
+    stack = np.empty(len(diagram.children) + 1, np.int64)
+    for start in range(0, len(examples), width):
+        starts = lanes.starts_of(batch.offsets, examples[start:], width)
+        log_sums = _weigh(diagram, batch, starts, walk)
+        for lane in range(min(width, len(examples) - start)):
+            for draw in range(len(h) if log_sums[lane] > -np.inf else 0):
+                _draw(diagram, walk.joined[:, lane], rng, stack, h[draw, starts[lane] :])
 
 
 @internal
-def _new_walk(diagram: Diagram) -> _Walk:
-    n_inner = len(diagram.children)
-    return _Walk(np.empty(n_inner), np.empty(n_inner), np.empty(diagram.first + n_inner))
+def _draw(
+    diagram: Diagram, joined: np.ndarray, rng: np.random.Generator, stack: np.ndarray, h: np.ndarray
+) -> None:
+    children, first = diagram.children, diagram.first
+    stack[0], depth = diagram.root, 1
+    while depth:
+        node, depth = stack[depth - 1], depth - 1
+        while node >= first:
+            k = node - first
+            if rng.random() < joined[k]:
+                stack[depth], depth, node = children[k, LEFT], depth + 1, children[k, RIGHT]
+            else:
+                node = children[k, LOW]
+        if node >= FIRST_PART:
+            h[node - FIRST_PART] = True
 
 
 @internal
-def _weigh(diagram: Diagram, batch: Summands, example: int, walk: _Walk) -> float:
-    """Fill in the shares, and return log Z."""
-    span = slice(batch.offsets[example], batch.offsets[example + 1])
+def _new_walk(diagram: Diagram, batch: Summands, examples: np.ndarray) -> tuple[_Walk, int]:
+    """And its number of lanes. Required parts give each example a diagram of its own."""
+    n_inner, n_nodes = len(diagram.children), diagram.first + len(diagram.children)
+    width = 1 if len(batch.required) else lanes.width_for(len(examples), 2 * (n_inner + n_nodes))
+    rows = np.empty((2 * (n_inner + n_nodes), width))
+    shares, sums = rows[: 2 * n_inner], rows[2 * n_inner :]
+    return _Walk(shares[:n_inner], shares[n_inner:], sums[:n_nodes], sums[n_nodes:]), width
+
+
+@inlined
+def _in_numbers(walk: _Walk) -> _Walk:
+    low, joined, values, powers = walk
+    return _Walk(numbers(low), numbers(joined), numbers(values), numbers(powers))
+
+
+@inlined
+def _in_vectors(walk: _Walk) -> _Walk:
+    low, joined, values, powers = walk
+    return _Walk(vectors(low), vectors(joined), vectors(values), vectors(powers))
+
+
+@inlined
+def _fill(values: np.ndarray, value: float) -> None:
+    for k in range(len(values)):
+        values[k] = value
+
+
+@internal
+def _weigh(diagram: Diagram, batch: Summands, starts: np.ndarray, walk: _Walk) -> np.ndarray:
+    """Fill in the shares, and return each lane's log Z."""
+    flat, log_z = _in_numbers(walk), np.empty(len(starts))
     if len(batch.required):
-        diagram = _requiring(diagram, batch.required[span], walk)
-    best = max_plus(diagram, batch.scores[span], walk.values, walk.joined)
-    if best == -np.inf:
-        return best
-    total = _share_by_totals(diagram, walk)
-    if total < np.inf:
-        return best + log(total)
-    return _share_by_logs(diagram, batch.scores[span], walk)
+        diagram = _requiring(diagram, batch.required[starts[0] :], flat)
+    place_in_lanes(diagram, batch.scores, starts, walk.powers)
+    _exponentiate(numbers(walk.powers[: diagram.first]), flat.values)
+    if len(starts) == 1:
+        _share(diagram, flat)
+    else:
+        _share(diagram, _in_vectors(walk))
+    for lane in range(len(starts)):
+        scores = batch.scores[starts[lane] :][: diagram.first - FIRST_PART]
+        if _has_huge(scores):
+            log_z[lane] = _share_by_logs(diagram, scores, walk, lane)
+        else:
+            log_z[lane] = joined_log(
+                walk.values[diagram.root, lane], walk.powers[diagram.root, lane]
+            )
+    return log_z
 
 
 @internal
 def _requiring(diagram: Diagram, required: np.ndarray, walk: _Walk) -> Diagram:
     """Keep only the sides of a node that have as many required parts as the node can have."""
-    children, counts = diagram.children.copy(), required.astype(np.float64)
+    children, counts, count = diagram.children.copy(), np.empty(diagram.first - FIRST_PART), 0.0
+    for part in range(len(counts)):
+        counts[part] = required[part]
+        count += counts[part]
     most = max_plus(diagram, counts, walk.values, walk.joined)
-    for k, lead in enumerate(walk.joined):
-        if lead > 0:
-            children[k, LOW] = FALSE
-        elif lead < 0:
-            children[k, RIGHT] = FALSE
-    return Diagram(children, diagram.first, diagram.root if most == counts.sum() else FALSE)
-
-
-@lean
-def _share_by_totals(diagram: Diagram, walk: _Walk) -> float:
-    """From the leads in `walk.joined`. Returns the root's total, or inf if any total overflows."""
-    children, total, inner = diagram.children, walk.values, walk.values[diagram.first :]
-    for k in range(unsigned(len(children))):
-        gap = walk.joined[k]
-        lesser = exp_below_zero(-abs(gap))
-        walk.low[k], walk.joined[k] = lesser if gap > 0 else 1.0, 1.0 if gap > 0 else lesser
-    total[: diagram.first] = 1.0
-    for k in range(unsigned(len(children))):
-        walk.low[k] *= total[children[k, LOW]]
-        walk.joined[k] *= total[children[k, LEFT]] * total[children[k, RIGHT]]
-        inner[k] = walk.low[k] + walk.joined[k]
-    too_large = 0
-    for k in range(unsigned(len(children))):
-        too_large += not inner[k] < _LARGEST_TOTAL
-        walk.low[k] /= inner[k]
-        walk.joined[k] /= inner[k]
-    return np.inf if too_large else total[diagram.root]
-
-
-@lean
-def _share_by_logs(diagram: Diagram, scores: np.ndarray, walk: _Walk) -> float:
-    """The slower way, with the logarithm of each node's sum. Returns that of the root."""
-    children, log_sum = diagram.children, walk.values
-    place_scores(diagram, scores, log_sum)
     for k in range(len(children)):
-        low = log_sum[children[k, LOW]]
-        joined = log_sum[children[k, LEFT]] + log_sum[children[k, RIGHT]]
-        lesser = exp(-abs(joined - low)) if max(low, joined) > -np.inf else 0.0
-        log_sum[diagram.first + k] = max(low, joined) + log(1 + lesser)
-        walk.low[k] = (lesser if joined > low else 1.0) / (1 + lesser)
-        walk.joined[k] = (1.0 if joined > low else lesser) / (1 + lesser)
-    return log_sum[diagram.root]
+        if walk.joined[k] > 0:
+            children[k, LOW] = FALSE
+        elif walk.joined[k] < 0:
+            children[k, RIGHT] = FALSE
+    return Diagram(children, diagram.first, diagram.root if most == count else FALSE)
 
 
 @lean
-def _flow_down(diagram: Diagram, walk: _Walk) -> None:
+def _exponentiate(powers: np.ndarray, factors: np.ndarray) -> None:
+    """From the scores in `powers`. Zero has the power −inf."""
+    for k in range(len(powers)):
+        score = powers[k]
+        factor, powers[k] = split_exp(score)
+        factors[k] = factor if abs(score) <= LARGEST_SPLIT else 1.0
+
+
+@lean
+def _share(diagram: Diagram, walk: _Walk) -> None:
+    children, factors, powers = diagram.children, walk.values, walk.powers
+    inner_factors, inner_powers = factors[diagram.first :], powers[diagram.first :]
+    for k in range(unsigned(len(children))):
+        low, left, right = children[k, LOW], children[k, LEFT], children[k, RIGHT]
+        joined_power = powers[left] + powers[right]
+        power = larger(joined_power, powers[low])
+        of_low = factors[low] * power_of_two(powers[low] - power)
+        of_joined = factors[left] * factors[right] * power_of_two(joined_power - power)
+        total = positive(of_low + of_joined)
+        inner_factors[k], carry = split(total)
+        inner_powers[k] = power + carry
+        walk.low[k], walk.joined[k] = of_low / total, of_joined / total
+
+
+@inlined
+def _has_huge(scores: np.ndarray) -> bool:
+    count = 0
+    for part in range(len(scores)):
+        count += (abs(scores[part]) > LARGEST_SPLIT) & (scores[part] > -np.inf)
+    return count > 0
+
+
+@internal
+def _share_by_logs(diagram: Diagram, scores: np.ndarray, walk: _Walk, lane: int) -> float:
+    """The slower way, for scores whose powers would be rounded. Returns log Z.
+
+    A sum is exp(best + rest), where `best` is the max-plus pass. So no score drowns the rest.
+    """
+    children, rest, leads = diagram.children, np.empty(len(walk.values)), np.empty(len(walk.low))
+    best = max_plus(diagram, scores, rest, leads)
+    _fill(rest, 0.0)
+    for k in range(len(children)):
+        lead = leads[k]
+        low = rest[children[k, LOW]] - (lead if lead > 0 else 0.0)
+        joined = rest[children[k, LEFT]] + rest[children[k, RIGHT]] + (lead if lead < 0 else 0.0)
+        lesser = exp(-abs(joined - low))
+        rest[diagram.first + k] = max(low, joined) + log1p(lesser)
+        walk.low[k, lane] = (lesser if joined > low else 1.0) / (1 + lesser)
+        walk.joined[k, lane] = (1.0 if joined > low else lesser) / (1 + lesser)
+    return best + rest[diagram.root]
+
+
+@lean
+def _flow_down(diagram: Diagram, log_z: np.ndarray, walk: _Walk) -> None:
     """`walk.values` gets the probability that the walk reaches each node."""
+    _fill(numbers(walk.values), 0.0)
+    for lane in range(len(log_z)):
+        walk.values[diagram.root, lane] = 1.0 if log_z[lane] > -np.inf else 0.0
+    if len(log_z) == 1:
+        _pass_flow(diagram, _in_numbers(walk))
+    else:
+        _pass_flow(diagram, _in_vectors(walk))
+
+
+@lean
+def _pass_flow(diagram: Diagram, walk: _Walk) -> None:
     children, flow, inner = diagram.children, walk.values, walk.values[diagram.first :]
-    flow[:] = 0.0
-    flow[diagram.root] = 1.0
     for step in range(len(children)):
         k = unsigned(len(children) - 1 - step)
         low, joined = inner[k] * walk.low[k], inner[k] * walk.joined[k]
@@ -183,7 +270,6 @@ def _change_of_flow(diagram: Diagram, walk: _Walk, mean: np.ndarray, change: np.
     for k in range(len(children)):
         joined = mean[children[k, LEFT]] + mean[children[k, RIGHT]]
         mean[first + k] = walk.low[k] * mean[children[k, LOW]] + walk.joined[k] * joined
-    change[:] = 0.0
     for k in range(len(children) - 1, -1, -1):
         low, left, right = children[k, LOW], children[k, LEFT], children[k, RIGHT]
         lead = mean[left] + mean[right] - mean[low]

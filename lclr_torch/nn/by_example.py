@@ -7,6 +7,7 @@ from torch import Tensor
 from lclr_torch.nn.func_transforms import is_plain
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.support.interpreter import interpreted_at_first
 from lclr_torch.support.jit import compiled
 
 
@@ -35,6 +36,7 @@ def sum_by_example(flat: Tensor, spaces: SpaceBatch) -> Tensor:
     return flat.new_zeros(len(spaces), *flat.shape[1:]).index_add(0, examples, flat)
 
 
+@interpreted_at_first
 @compiled
 def _scaled(
     flat: np.ndarray, factors: np.ndarray, offsets: np.ndarray, out: np.ndarray

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from lclr_torch.spaces.batch import BlockLayout
+from lclr_torch.support.interpreter import interpreted_at_first
 from lclr_torch.support.jit import compiled, inlined
 
 
@@ -24,6 +25,7 @@ def _axes(shape: tuple[int, ...]) -> np.ndarray:
     return np.array(shape[1:] or (1,), np.int64)
 
 
+@interpreted_at_first
 @compiled
 def _copy(
     flat: np.ndarray,

@@ -2,6 +2,7 @@
 
 Both ways must give the same bits. So the function, and all that it calls, must not rely on what
 numba alone does: it widens small integers and booleans before arithmetic, and checks no index.
+It must also change nothing but the arrays that it is given.
 """
 
 from collections.abc import Callable, Iterator
@@ -72,7 +73,9 @@ def _call(function: Any, *arguments: Any, **keywords: Any) -> Any:
 @cache
 def _in_python(function: Any) -> Callable:
     """Only machine code can give the bits of fastmath, so such a function stays compiled."""
-    if is_jitted(function) and function.targetoptions.get("fastmath"):
+    if not is_jitted(function):  # an intrinsic
+        return function.py_func
+    if function.targetoptions.get("fastmath"):
         if function.targetoptions.get("no_cpython_wrapper"):
             raise TypeError(f"{function.__name__} uses fastmath, and Python cannot call it")
         return partial(_off_the_clock, function)
@@ -88,7 +91,7 @@ def _off_the_clock(function: Callable, *arguments: Any) -> Any:
 
 
 def _with_plain_calls(names: dict[str, Any]) -> dict[str, Any]:
-    """A module's names. An intrinsic needs a `py_func` that does the same, as numba's own have."""
+    """A module's names. An intrinsic needs a `py_func`, as compiled functions have."""
 
     def replaced(value: Any) -> Any:
         if not ismodule(value):

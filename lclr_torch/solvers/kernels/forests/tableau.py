@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lclr_torch.solvers.kernels.forests.simd import VECTOR_WIDTH, add_multiple, squared_norm
 from lclr_torch.support.jit import inlined, internal, lean
-from lclr_torch.support.simd import VECTOR_WIDTH, add_multiple, squared_norm
 
 ROWS, COLUMNS, WORK = 0, 1, 2  # positions in Tableau.tally
 OPTIMAL, STALLED = -1, -2

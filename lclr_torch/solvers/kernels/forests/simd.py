@@ -64,23 +64,6 @@ def squared_norm(_: Any, matrix: Any, row: Any, length: Any) -> Any:
     return types.float64(matrix, types.intp, types.intp), build
 
 
-@intrinsic
-def max_plus_in_lanes(_: Any, matrix: Any, target: Any, other: Any, left: Any, right: Any) -> Any:
-    """matrix[target] = maximum(matrix[other], matrix[left] + matrix[right]), a vector wide"""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        array, *rows = arguments
-        array = context.make_array(matrix)(context, builder, array)
-        start = builder.bitcast(array.data, _VECTOR.as_pointer())
-        target, *sources = (builder.gep(start, [row], source_etype=_VECTOR) for row in rows)
-        other, left, right = (_load(builder, source) for source in sources)
-        joined = builder.fadd(left, right)
-        larger = builder.select(builder.fcmp_ordered(">", joined, other), joined, other)
-        builder.store(larger, target, align=8)
-
-    return types.none(matrix, *[types.intp] * 4), build
-
-
 def _at(builder: Any, array: Any, row: Any, column: Any) -> Any:
     width = builder.extract_value(array.shape, 1)
     address = builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
