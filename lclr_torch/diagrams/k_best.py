@@ -53,7 +53,7 @@ def _list(diagram: Diagram, best: np.ndarray, h: np.ndarray, span: slice) -> int
         turns = (listed, BEFORE_ALL, h[filled, span]), (parent, (loss, step), spare)
         for structure, after, chosen in turns:
             if structure >= 0:
-                taken = _detours(tree, structure, detours)
+                taken = detours[: _detours(tree, structure, detours)]
                 loss, step = walk(diagram, best, taken, after, stack, chosen)
                 if loss < np.inf:
                     heappush(heap, (shortfalls[structure] + loss, structure, loss, step))
@@ -66,12 +66,12 @@ def _list(diagram: Diagram, best: np.ndarray, h: np.ndarray, span: slice) -> int
 
 
 @inlined
-def _detours(tree: np.ndarray, structure: int, room: np.ndarray) -> np.ndarray:
-    """The steps at which a listed structure takes its detours, last first."""
+def _detours(tree: np.ndarray, structure: int, room: np.ndarray) -> int:
+    """Write the steps at which a listed structure takes its detours, last first. Counts them."""
     count = 0
     while tree[structure, _PARENT] >= 0:
         room[count], structure, count = tree[structure, _STEP], tree[structure, _PARENT], count + 1
-    return room[:count]
+    return count
 
 
 @inlined

@@ -1,168 +1,359 @@
-"""A diagram times a row: the structures of the diagram that obey the row.
+"""A diagram times rows: the structures of the diagram that obey them.
 
-Each node is split by the partial sums with which paths reach it. The least and the most that its
-own structures can add are known exactly, so a sum that is sure to hold goes back to the old node.
-A row that excludes one structure therefore adds only about one path of nodes.
+For one row, let v[a, b] be the structures of the node v whose sums lie from a to b. The least and
+the most that they can sum to are known exactly, so a range that holds both is the old node itself.
+A row therefore splits only the nodes where it is still in doubt. Otherwise
+
+    v[a, b] = low[a, b]  ∪  left[a − least, b − most] × right  ∪  left[s, s] × right[a − s, b − s]
+
+where least and most are those of `right`. The second term has the sums of `left` that suit all of
+`right`, and the third is repeated for each other sum s that `left` can reach. The terms share no
+structure, so each is still derived once. Where `left` is a part, just one of them is left.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from lclr_torch.diagrams.argmax import max_plus
 from lclr_torch.diagrams.hashing import bucket, mixed, table_size
-from lclr_torch.diagrams.partial_sums import limits_of, scale_of, windows
+from lclr_torch.diagrams.partial_sums import limits_of, scale_of
 from lclr_torch.diagrams.reduction import FULL
-from lclr_torch.spaces.diagram import (
-    FALSE,
-    FIRST_PART,
-    LEFT,
-    LOW,
-    RIGHT,
-    TRUE,
-    Diagram,
-    put,
-    trimmed,
-)
-from lclr_torch.spaces.program import Program
-from lclr_torch.support.jit import announced, internal, lean, signed, unsigned
+from lclr_torch.spaces.diagram import FALSE, LEFT, LOW, RIGHT, Diagram, trimmed
+from lclr_torch.spaces.program import Program, intersect
+from lclr_torch.support.jit import announced, compiled, inlined, internal, lean, signed, unsigned
 
 _STEPS_PER_NODE = 20  # of the budget; every row takes a pass over the whole diagram
-_FIRST_ROOM = 4096  # enough for most rows, and quick to allocate
+_FIRST_ROOM = 4096  # beside a few times the old nodes; enough for most rows, and quick to allocate
+_TRIAL = 32  # one in this many nodes of the budget are made before a forecast counts
+_HOPELESS = 8  # times the budget; a forecast is rough
+_DOUBLING = 1.5  # a row that grows a diagram this much is not local
+_NONE = -1
+_SLOT, _NEXT = 0, 1
+_MADE, _STEPS, _FREE, _USED = range(4)
 
 
-@announced("the product of a decision diagram and rows")
+class _Sums(NamedTuple):
+    """What the structures of each node can sum to."""
+
+    least: np.ndarray
+    most: np.ndarray
+    spans: np.ndarray  # (nodes, 2): where a node's sums start and stop in `listed`
+    listed: np.ndarray  # (sums, 2): each as a range of one
+
+
+class _Queue(NamedTuple):
+    """Requests for v[a, b]. Each waits in a list at v, and names the slot that gets the answer."""
+
+    ranges: np.ndarray  # (requests, 2)
+    links: np.ndarray  # (requests, 2): the slot, and the next request of the list
+    waiting: np.ndarray  # (nodes,) the first request
+    slots: np.ndarray  # the children of the new nodes, parents first, and at last the root
+    counts: np.ndarray  # of new nodes and of steps; the first free request, and the first unused
+
+
 def restricted(diagram: Diagram, rows: Program, max_nodes: int) -> Diagram:
-    """The root is `FULL` if that takes too much, or if the diagram is not made of paths.
-
-    The rows have no auxiliary columns.
-    """
-    refused = Diagram(diagram.children[:0], diagram.first, signed(FULL))
-    for k in range(len(diagram.children)):
-        if diagram.children[k, LEFT] >= diagram.first:
+    """The root is `FULL` if that takes too much. The rows have no auxiliary columns."""
+    rows, refused = in_whole_units(rows), Diagram(diagram.children[:0], diagram.first, FULL)
+    lengths, sizes, steps = np.diff(rows.start), [len(diagram.children)], 0
+    for row in range(len(lengths)):
+        per_row = diagram.first + sizes[-1]
+        is_long = steps + (len(lengths) - row) * per_row > _STEPS_PER_NODE * max_nodes
+        if is_long or _keeps_doubling(sizes, lengths, max_nodes):
             return refused
-    steps = 0
-    for row in range(-1, len(rows.row_lower)):
-        weights, lower, upper = _bounds_as_row(rows) if row < 0 else _dense_row(rows, row)
-        product = _times_row(diagram, weights, lower, upper, min(_FIRST_ROOM, max_nodes))
-        if product.root == FULL:
-            product = _times_row(diagram, weights, lower, upper, max_nodes)
-        diagram, steps = product, steps + len(product.children)
-        is_large = len(diagram.children) > max_nodes or steps > _STEPS_PER_NODE * max_nodes
-        if diagram.root == FULL or is_large:
+        diagram, steps = times_row(diagram, rows, row, max_nodes), steps + per_row
+        if diagram.root == FULL:
             return refused
+        sizes.append(len(diagram.children))
     return diagram
 
 
-@internal
-def _dense_row(rows: Program, row: int) -> tuple[np.ndarray, float, float]:
-    """A weight for each node before the inner ones, and the limits, in the row's units."""
-    weights, scale = np.zeros(FIRST_PART + len(rows.lower)), scale_of(rows, row)
-    for entry in range(rows.start[row], rows.start[row + 1]):
-        weights[FIRST_PART + rows.column[entry]] = np.rint(rows.coefficient[entry] * scale)
-    lower, upper = limits_of(rows, row, scale)
-    return weights, lower, upper
+def _keeps_doubling(sizes: list[int], lengths: np.ndarray, max_nodes: int) -> bool:
+    """Whether the later rows that are about as long as the last would overrun the budget.
+
+    Each is taken to grow the diagram as the last two did, and less if their growth was falling.
+    """
+    if len(sizes) < 3 or sizes[-1] * _TRIAL <= max_nodes:
+        return False
+    earlier, last = np.diff(np.log(sizes[-3:]))
+    if min(earlier, last) < np.log(_DOUBLING):
+        return False
+    alike = np.count_nonzero(2 * lengths[len(sizes) - 1 :] >= lengths[len(sizes) - 2])
+    growths = min(earlier, last) - max(earlier - last, 0) * np.arange(1, alike + 1)
+    return growths.clip(0).sum() > np.log(2 * max_nodes / sizes[-1])
 
 
-@internal
-def _bounds_as_row(rows: Program) -> tuple[np.ndarray, float, float]:
-    """The required parts less the forbidden ones sum to the number that are required."""
-    weights, required = np.zeros(FIRST_PART + len(rows.lower)), 0.0
-    for part in range(len(rows.lower)):
-        required += rows.lower[part] > 0
-        weights[FIRST_PART + part] = -1.0 if rows.upper[part] < 1 else rows.lower[part] > 0
-    return weights, required, np.inf
+def in_whole_units(rows: Program) -> Program:
+    """The rows with whole coefficients and limits, after one that stands for any bounds on parts."""
+    required, forbidden = rows.lower > 0, rows.upper < 1
+    if required.any() or forbidden.any():
+        weights = np.where(forbidden, -1, required)[None]
+        rows = intersect([rows.with_rows(weights, required.sum(), np.inf), rows], len(required))
+    return _scaled(rows)
 
 
-@internal
-def _times_row(
-    diagram: Diagram, weights: np.ndarray, lower: float, upper: float, room: int
-) -> Diagram:
-    """New nodes are made parents first, so they fill their room from its end."""
-    old, first = len(diagram.children), diagram.first
-    window = _windows(diagram, weights, lower, upper)
-    if window[diagram.root, 2] <= 0 <= window[diagram.root, 3]:
+@compiled
+def _scaled(rows: Program) -> Program:
+    coefficient = np.empty_like(rows.coefficient)
+    lower, upper = np.empty_like(rows.row_lower), np.empty_like(rows.row_upper)
+    for row in range(len(lower)):
+        scale = scale_of(rows, row)
+        lower[row], upper[row] = limits_of(rows, row, scale)
+        for entry in range(rows.start[row], rows.start[row + 1]):
+            coefficient[entry] = np.rint(rows.coefficient[entry] * scale)
+    return Program(rows.start, rows.column, coefficient, lower, upper, *rows[5:])
+
+
+@announced("the product of a decision diagram and a row")
+def times_row(diagram: Diagram, rows: Program, row: int, max_nodes: int) -> Diagram:
+    """As `restricted`, for one of the rows that `in_whole_units` gives."""
+    lower, upper = rows.row_lower[row], rows.row_upper[row]
+    least, most = _extremes(diagram, rows, row, -1.0), _extremes(diagram, rows, row, 1.0)
+    if lower <= least[diagram.root] and most[diagram.root] <= upper:
         return diagram
-    children = np.empty((old + room + 1, 3), np.uint32)
-    for k in range(old):
+    # A sum that is further from a node's least or most than these surely holds, or surely fails.
+    above = (upper if upper < np.inf else lower) - least[diagram.root]
+    below = most[diagram.root] - (lower if lower > -np.inf else upper)
+    room = min(_FIRST_ROOM + 4 * len(diagram.children), max_nodes)
+    while True:
+        table = np.empty(table_size(4 * room + 2), np.uint32)
+        sums = _Sums(least, most, np.empty((len(most), 2), np.int64), np.empty((room, 2)))
+        queue = _new_queue(len(most), room)
+        _request(sums, queue, diagram.root, lower, upper, 3 * room)
+        fits = _list_sums(diagram, sums, table, above, below)
+        if fits and _split(diagram, sums, queue, table, max_nodes):
+            product = trimmed(_joined(diagram, queue))
+            if len(product.children) <= max_nodes:
+                return product
+            room = max_nodes
+        if room == max_nodes:
+            return Diagram(diagram.children, diagram.first, signed(FULL))
+        room = max_nodes
+
+
+@internal
+def _extremes(diagram: Diagram, rows: Program, row: int, sign: float) -> np.ndarray:
+    """The most that each node can sum to or, with a sign of −1, the least."""
+    extremes, weights = np.empty(diagram.first + len(diagram.children)), np.zeros(diagram.first)
+    for entry in range(rows.start[row], rows.start[row + 1]):
+        weights[rows.column[entry]] = sign * rows.coefficient[entry]
+    max_plus(diagram, weights, extremes, None)
+    for node in range(len(extremes)):
+        extremes[node] *= sign
+    return extremes
+
+
+@internal
+def _list_sums(
+    diagram: Diagram, sums: _Sums, table: np.ndarray, above: float, below: float
+) -> bool:
+    """List them bottom-up, for the nodes that need it. False if they are too many."""
+    least, most, spans, listed = sums
+    is_needed, count, steps = _needing_sums(diagram, sums), 0, 0
+    for node in range(len(is_needed)):
+        if not is_needed[node]:
+            continue
+        spans[node, 0] = count
+        if least[node] < most[node]:
+            low, left, right = _sides(diagram, node)
+            n_sums = _count(sums, low) + _count(sums, left) * _count(sums, right)
+            steps += n_sums
+            if steps > _STEPS_PER_NODE * len(listed):
+                return False
+            window = most[node] - below, least[node] + above
+            seen = table[: table_size(min(n_sums, len(listed)))]
+            seen[:] = 0
+            count = _list_more(sums, seen, count, low, 0.0, window)
+            for place in range(spans[left, 0], spans[left, 1]):
+                count = _list_more(sums, seen, count, right, listed[place, 0], window)
+        elif node != FALSE and count < len(listed):
+            listed[count, 0], listed[count, 1], count = least[node], least[node], count + 1
+        if count == len(listed):
+            return False
+        spans[node, 1] = count
+    return True
+
+
+@internal
+def _needing_sums(diagram: Diagram, sums: _Sums) -> np.ndarray:
+    """The left sides of products in which both sides vary, and what their sums come from."""
+    is_needed = np.zeros(len(sums.most), np.bool_)
+    for node in range(diagram.root, diagram.first - 1, -1):
+        low, left, right = _sides(diagram, node)
+        if is_needed[node] and _varies(sums, node):
+            is_needed[low] = is_needed[left] = is_needed[right] = True
+        elif left >= diagram.first and _varies(sums, left) and _varies(sums, right):
+            is_needed[left] = True
+    return is_needed
+
+
+@lean
+def _list_more(
+    sums: _Sums, seen: np.ndarray, count: int, node: int, shift: float, window: tuple[float, float]
+) -> int:
+    """Append the node's sums plus `shift` that are new and in the window. Returns the new count."""
+    listed = sums.listed
+    for other in range(sums.spans[node, 0], sums.spans[node, 1]):
+        total = listed[other, 0] + shift
+        if window[0] <= total <= window[1] and count < len(listed):
+            place = _place(seen, listed, total, total)
+            if not seen[place]:
+                listed[count, 0] = listed[count, 1] = total
+                seen[place], count = count + 1, count + 1
+    return count
+
+
+@internal
+def _new_queue(n_nodes: int, room: int) -> _Queue:
+    """A new node makes two requests, and those of one old node are freed only together."""
+    size, counts = 4 * room + 4, np.zeros(4, np.int64)
+    counts[_FREE], waiting = _NONE, np.full(n_nodes, _NONE, np.int32)
+    slots = np.empty(3 * room + 1, np.uint32)
+    return _Queue(np.empty((size, 2)), np.empty((size, 2), np.int32), waiting, slots, counts)
+
+
+@lean
+def _split(diagram: Diagram, sums: _Sums, queue: _Queue, table: np.ndarray, max_nodes: int) -> bool:
+    """Answer the requests, parents first. False if the room runs out, or surely would."""
+    n_left = 0  # of the nodes that can be split
+    for node in range(diagram.first, diagram.root + 1):
+        n_left += _varies(sums, node)
+    made_before, left_before = 0, n_left
+    for node in range(diagram.root, diagram.first - 1, -1):
+        if queue.waiting[node] != _NONE and not _answer_all(diagram, sums, queue, table, node):
+            return False
+        n_left, made = n_left - _varies(sums, node), queue.counts[_MADE]
+        if made > 2 * made_before:
+            forecast = n_left * (made - made_before) / (left_before - n_left)
+            if made * _TRIAL > max_nodes and forecast > _HOPELESS * max_nodes:
+                return False
+            made_before, left_before = made, n_left
+    return True
+
+
+@inlined
+def _answer_all(diagram: Diagram, sums: _Sums, queue: _Queue, table: np.ndarray, node: int) -> bool:
+    """Requests for one range share their answer. False if the room runs out."""
+    ranges, links, waiting, slots, counts = queue
+    last, count = signed(waiting[node]), 1
+    while links[last, _NEXT] != _NONE:
+        last, count = signed(links[last, _NEXT]), count + 1
+    answered, request = table[: table_size(count)], signed(waiting[node])
+    answered[:] = 0
+    while request != _NONE:
+        a, b, slot = ranges[request, 0], ranges[request, 1], signed(links[request, _SLOT])
+        place = _place(answered, ranges, a, b)
+        if answered[place]:
+            slots[slot] = slots[links[answered[place] - 1, _SLOT]]
+        else:
+            low, left, right = _sides(diagram, node)
+            rest = _add_terms(sums, queue, left, right, a, b, slot)
+            if rest == _NONE:
+                return False
+            _request(sums, queue, low, a, b, rest)
+            answered[place] = 0 if rest == slot else request + 1
+        request = signed(links[request, _NEXT])
+    links[last, _NEXT], counts[_FREE] = counts[_FREE], waiting[node]
+    return True
+
+
+@inlined
+def _add_terms(
+    sums: _Sums, queue: _Queue, left: int, right: int, a: float, b: float, slot: int
+) -> int:
+    """Put (left × right)[a, b] into the slot. Returns the slot for the rest of the union."""
+    if not _varies(sums, left):
+        s = sums.least[left]
+        return _add_term(sums, queue, (left, s, s), (right, a - s, b - s), slot)
+    floor, ceiling = a - sums.least[right], b - sums.most[right]
+    slot = _add_term(sums, queue, (left, floor, ceiling), (right, -np.inf, np.inf), slot)
+    if _varies(sums, right):
+        queue.counts[_STEPS] += _count(sums, left)
+        if queue.counts[_STEPS] > _STEPS_PER_NODE * len(sums.listed):
+            return _NONE
+        for place in range(sums.spans[left, 0], sums.spans[left, 1]):
+            s = sums.listed[place, 0]
+            if not floor <= s <= ceiling:
+                slot = _add_term(sums, queue, (left, s, s), (right, a - s, b - s), slot)
+    return slot
+
+
+@inlined
+def _add_term(sums: _Sums, queue: _Queue, left: tuple, right: tuple, slot: int) -> int:
+    """Each side is a node and a range. `_NONE` stands for a slot when there is no room."""
+    if slot == _NONE or _is_empty(sums, *left) or _is_empty(sums, *right):
+        return slot
+    made = queue.counts[_MADE]
+    if 3 * made == len(queue.slots) - 1:
+        return _NONE
+    queue.slots[slot], queue.counts[_MADE] = len(queue.waiting) + made, made + 1
+    _request(sums, queue, left[0], left[1], left[2], 3 * made + LEFT)
+    _request(sums, queue, right[0], right[1], right[2], 3 * made + RIGHT)
+    return 3 * made + LOW
+
+
+@inlined
+def _request(sums: _Sums, queue: _Queue, node: int, a: float, b: float, slot: int) -> None:
+    """Ask for node[a, b]. The range is cut to what the node can reach, so that equal ones merge."""
+    ranges, links, waiting, slots, counts = queue
+    a, b = max(a, sums.least[node]), min(b, sums.most[node])
+    if a > b:
+        slots[slot] = FALSE
+    elif a == sums.least[node] and b == sums.most[node]:
+        slots[slot] = node
+    else:
+        request = counts[_FREE]
+        if request == _NONE:
+            request, counts[_USED] = counts[_USED], counts[_USED] + 1
+        else:
+            counts[_FREE] = links[request, _NEXT]
+        ranges[request, 0], ranges[request, 1] = a, b
+        links[request, _SLOT], links[request, _NEXT], waiting[node] = slot, waiting[node], request
+
+
+@internal
+def _joined(diagram: Diagram, queue: _Queue) -> Diagram:
+    """The old nodes, and then the new ones in reverse, so that children come first."""
+    n_old, made = len(diagram.children), queue.counts[_MADE]
+    children, first_new = np.empty((n_old + made, 3), np.uint32), len(queue.waiting)
+    mirror = 2 * first_new + made - 1
+    for k in range(n_old):
         for side in range(3):
             children[k, side] = diagram.children[k, side]
-    n_arcs = 2 * room + 4
-    arcs = np.empty(n_arcs), np.empty(n_arcs, np.int32), np.full(first + old, -1, np.int32)
-    table = np.empty((table_size(2 * room + 2), 2), np.uint32)
-    made = _split(diagram, weights, window, children, arcs, table)
-    if made > room:
-        return Diagram(children, first, signed(FULL))
-    gap = room + 1 - made
-    for k in range(old, old + made):
+    for k in range(made):
         for side in range(3):
-            child = children[k + gap, side]
-            children[k, side] = child - gap if child >= first + old else child
-    root = signed(children[old + made - 1, LOW])
-    return trimmed(Diagram(children[: old + made - 1], first, root))
+            child = signed(queue.slots[3 * k + side])
+            children[n_old + made - 1 - k, side] = child if child < first_new else mirror - child
+    root = signed(queue.slots[-1])
+    return Diagram(children, diagram.first, root if root < first_new else mirror - root)
 
 
-@internal
-def _windows(diagram: Diagram, weights: np.ndarray, lower: float, upper: float) -> np.ndarray:
-    """(nodes, 4): the `windows` of the partial sums that reach each node."""
-    n_nodes = diagram.first + len(diagram.children)
-    most, negated_least, table = np.empty(n_nodes), np.empty(n_nodes), np.empty((n_nodes, 4))
-    max_plus(diagram, weights[FIRST_PART:], most, None)
-    max_plus(diagram, -weights[FIRST_PART:], negated_least, None)
-    for node in range(TRUE, n_nodes):
-        for k, bound in enumerate(windows(lower, upper, -negated_least[node], most[node])):
-            table[node, k] = bound
-    table[FALSE] = np.inf  # no partial sum fits
-    return table
+@inlined
+def _sides(diagram: Diagram, node: int) -> tuple[int, int, int]:
+    children, k = diagram.children, unsigned(node - diagram.first)
+    return signed(children[k, LOW]), signed(children[k, LEFT]), signed(children[k, RIGHT])
 
 
-@lean
-def _split(
-    diagram: Diagram,
-    weights: np.ndarray,
-    window: np.ndarray,
-    children: np.ndarray,
-    arcs: tuple[np.ndarray, ...],
-    table: np.ndarray,
-) -> int:
-    """Returns the number of new nodes, of which the first only points to the root.
-
-    New node k has the arcs 2k and 2k + 1. Each waits, with its sum, in a list at its old target.
-    """
-    sums, following, waiting = arcs
-    first, last, made = diagram.first, len(children) - 1, 1
-    put(children, last, _target(window, arcs, signed(0), diagram.root, 0.0), TRUE, FALSE)
-    for node in range(diagram.root, first - 1, -1):
-        count, arc = 0, signed(waiting[node])
-        while arc >= 0:
-            count, arc = count + 1, signed(following[arc])
-        size, arc = table_size(count), signed(waiting[node])
-        table[: size if count else 0] = 0
-        while arc >= 0:
-            total = sums[arc]
-            place = bucket(mixed(np.uint64(0), np.float64(total).view(np.uint64)), size)
-            while table[place, 0] and sums[table[place, 1]] != total:
-                place = unsigned((place + 1) & (size - 1))
-            if not table[place, 0]:
-                if made == len(children) - len(diagram.children) - 1:
-                    return len(children)
-                sides = diagram.children[node - first]
-                low = _target(window, arcs, 2 * made, signed(sides[LOW]), total)
-                more = total + weights[sides[LEFT]]
-                right = _target(window, arcs, 2 * made + 1, signed(sides[RIGHT]), more)
-                put(children, last - made, low, sides[LEFT], right)
-                table[place, 0], table[place, 1], made = first + last - made, arc, made + 1
-            children[last - arc // 2, RIGHT if arc % 2 else LOW] = table[place, 0]
-            arc = signed(following[arc])
-    return made
+@inlined
+def _varies(sums: _Sums, node: int) -> bool:
+    return sums.least[unsigned(node)] < sums.most[unsigned(node)]
 
 
-@lean
-def _target(
-    window: np.ndarray, arcs: tuple[np.ndarray, ...], arc: int, node: int, total: float
-) -> int:
-    """The old node if the row is sure to hold; else FALSE, for now if the arc is left waiting."""
-    sums, following, waiting = arcs
-    if window[node, 2] <= total <= window[node, 3]:
-        return node
-    if window[node, 0] <= total <= window[node, 1]:
-        sums[arc], following[arc], waiting[node] = total, waiting[node], arc
-    return FALSE
+@inlined
+def _is_empty(sums: _Sums, node: int, a: float, b: float) -> bool:
+    return max(a, sums.least[unsigned(node)]) > min(b, sums.most[unsigned(node)])
+
+
+@inlined
+def _count(sums: _Sums, node: int) -> int:
+    return sums.spans[node, 1] - sums.spans[node, 0]
+
+
+@inlined
+def _place(table: np.ndarray, ranges: np.ndarray, a: float, b: float) -> int:
+    """Where a range is in the table, or belongs. The table holds numbers of `ranges` from 1."""
+    code = mixed(np.uint64(0), np.float64(a + 0.0).view(np.uint64))  # −0 becomes 0
+    place = bucket(mixed(code, np.float64(b + 0.0).view(np.uint64)), len(table))
+    while table[place] and (ranges[table[place] - 1, 0] != a or ranges[table[place] - 1, 1] != b):
+        place = unsigned((place + 1) & (len(table) - 1))
+    return place
