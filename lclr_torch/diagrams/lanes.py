@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import config, extending, types
 from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
@@ -106,6 +106,8 @@ def _intrinsic(in_python: Callable) -> Callable[[Callable], Any]:
     """The function takes a typing context first, which its callers do not pass."""
 
     def decorate(function: Callable) -> Any:
+        if config.DISABLE_JIT:
+            return in_python
         made: Any = extending.intrinsic(function)
         made.py_func = in_python  # for the interpreter
         return made

@@ -30,6 +30,8 @@ def interpreted_at_first(function: Function) -> Function:
     A call from Python is interpreted if its arrays are tiny and its machine code is not on disk.
     One that outlasts the function's allowance is undone, and then compiled like all later ones.
     """
+    if not is_jitted(function):  # under NUMBA_DISABLE_JIT
+        return function
     dispatcher: Any = function
     # numba asks this for what to call when it has no code for the arguments. It has no public hook.
     compile_for, seconds_left = dispatcher._compile_for_args, _ALLOWANCE  # noqa: SLF001
