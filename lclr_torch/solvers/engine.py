@@ -97,6 +97,10 @@ class Engine:
         """Whether it is in the plan of such a space."""
         return not outline.is_union
 
+    def declines(self, space: Space) -> bool:
+        """Whether it is sure to leave every example of a space to the next engine."""
+        return False
+
     def argmax(self, attempt: Attempt, examples: np.ndarray) -> None:
         """Set h and the status of those of the examples that it can solve."""
         raise NotImplementedError

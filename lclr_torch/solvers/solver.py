@@ -70,7 +70,8 @@ class Solver:
         ids = range(len(spaces)) if ids is None else ids
         scores = spaces.masked(scores)
         if len(spaces.distinct) == 1:
-            first = plan.plan(spaces.distinct[0], self.name)[0]
+            space = spaces.distinct[0]
+            first = next(each for each in plan.plan(space, self.name) if not each.declines(space))
             if argmax := first.argmax_at_once(spaces, scores):
                 return argmax
         if masks.are_ordinary(scores):
