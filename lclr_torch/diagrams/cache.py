@@ -5,7 +5,7 @@ Spaces hold no diagram, so they stay small to pickle, and the memory for diagram
 
 import numpy as np
 
-from lclr_torch.diagrams import compiler
+from lclr_torch.diagrams.compiler import compiled_diagram
 from lclr_torch.diagrams.product import restricted
 from lclr_torch.diagrams.reduction import FULL
 from lclr_torch.spaces.diagram import Diagram
@@ -19,20 +19,14 @@ _ENTRY_BYTES = 500  # beside the nodes
 _DIGEST = 16  # bytes of `Space.key` for each rule
 
 
-_REASONS = {
-    compiler.CONTINUOUS: "it has a continuous variable whose value does not follow from the others",
-    compiler.UNBOUNDED: "it has an integer variable without bounds",
-    compiler.HOPELESS: "too many of its rows are open at once for a diagram of {:,} nodes",
-    compiler.TOO_LARGE: "its diagram would have more than {:,} nodes",
-}
-
 Found = Diagram | str  # or why there is none
 
 
 def key_of(space: Space) -> tuple:
     """Spaces that differ only in a mask have the same key, and the same diagram."""
     structure = b"" if space.structure is None else space.structure.cache_key
-    return space.n_parts, structure, space.is_lazy, space.alternatives is None, space.key
+    blocks = tuple(space.blocks.items())  # which a refusal names
+    return blocks, structure, space.is_lazy, space.alternatives is None, space.key
 
 
 def diagram_with_mask(space: Space, max_nodes: int) -> Found:
@@ -101,5 +95,10 @@ def _from_rows(space: Space, n_rules: int, max_nodes: int) -> Found:
         programs, order = [rows, *programs], space.structure.part_order()
     program = intersect(programs or [unconstrained(space.n_parts)], space.n_parts)
     order = np.arange(space.n_parts) if order is None else order
-    diagram, outcome = compiler.compiled_diagram(program, order, max_nodes, 100.0 * max_nodes)
-    return diagram if outcome == compiler.BUILT else _REASONS[outcome].format(max_nodes)
+    room = max(max_nodes, MAX_NODES)  # a few nodes may take many states to find
+    found = compiled_diagram(program, order, room)
+    if not isinstance(found, Diagram):
+        return found.explained(space, program, room)
+    if len(found.children) > max_nodes:
+        return f"its diagram has {len(found.children):,} nodes"
+    return found

@@ -1,11 +1,23 @@
-"""Rows to a decision diagram. The budget counts work, so the outcome never depends on time."""
+"""Rows to a decision diagram. The budget counts work, so the outcome never depends on time.
+
+Most spaces compile in a brief search. For the others, a forecast says which orders may fit, and
+these get more and more room in turn.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.diagrams.order import DECLARED, GREEDY, PARTS_FIRST, forecast, ordered
-from lclr_torch.diagrams.reduction import FULL, reduced
-from lclr_torch.diagrams.states import expanded
-from lclr_torch.spaces.diagram import FALSE, FIRST_PART, Diagram, trimmed
+from lclr_torch.diagrams.forecast import forecast
+from lclr_torch.diagrams.order import Order, orders_of, unbranched
+from lclr_torch.diagrams.reduction import FULL, TANGLED, by_height
+from lclr_torch.diagrams.refusals import CONTINUOUS, TOO_WIDE, UNBOUNDED, Obstacle
+from lclr_torch.diagrams.search import searched
+from lclr_torch.diagrams.states import steps_of
+from lclr_torch.diagrams.sweeps import in_turn
+from lclr_torch.diagrams.tree import open_rows, ranks_of
+from lclr_torch.spaces.diagram import FALSE, FIRST_PART, Diagram
 from lclr_torch.spaces.program import FEASIBILITY, Program
 from lclr_torch.spaces.rows import (
     Columns,
@@ -15,62 +27,130 @@ from lclr_torch.spaces.rows import (
     propagate,
     with_copied_bounds,
 )
-from lclr_torch.support.jit import announced, internal, signed
+from lclr_torch.support.interpreter import interpreted_at_first
+from lclr_torch.support.jit import compiled
 
-BUILT, CONTINUOUS, UNBOUNDED, HOPELESS, TOO_LARGE = range(5)
-FEW_PARTS = 12  # then the reduced diagram is small, however many states lead to it
 _ROUNDS = 16  # of tightening bounds
-_BRIEF = 50  # a first try gets one in this many states
-_CLOSE = 1.5  # an order that keeps this many times more rows open is not worth a try
+_BRIEF, _BRIEF_PER_COLUMN = 10_000, 8  # states
+_SHARES = 36, 6, 1  # the rounds of searches each get one in this many of the states
+_HOPELESS = 2.0  # times the budget, in a forecast
+_NEAR = 1.25  # an order with this many times the open rows is tried only if no better one fits
+_OPEN_PER_STATE = 24  # summed over the places, which bounds the memory before a search
+_DIVING = 12  # a forecast may cost one in this many of the states
+_SMALL = 3  # nodes for each part; the pass then costs no more than reading the scores
 
 
-@announced("the compiler of decision diagrams", takes="about ten seconds")
+class _Rows(NamedTuple):
+    program: Program
+    columns: Columns
+    n_parts: int
+
+
+class _Result(NamedTuple):
+    diagram: Diagram  # with a negative root, if there was no room for it
+    states: int
+
+
+class _Forecast(NamedTuple):
+    states: float
+    order: Order
+    widest: int  # the place with the most
+
+
+def brief_room(n_columns: int) -> int:
+    """A search of this many states costs little beside declaring the rows and solving by HiGHS."""
+    return _BRIEF + _BRIEF_PER_COLUMN * n_columns
+
+
 def compiled_diagram(
-    program: Program, parts: np.ndarray, max_nodes: int, max_estimate: float
-) -> tuple[Diagram, int]:
-    """The diagram and `BUILT`, or else why there is none.
+    program: Program, parts: np.ndarray, room: int, *, is_hasty: bool = False
+) -> Diagram | Obstacle | None:
+    """The diagram, or what is in its way.
 
     Args:
-        parts: all of them, in the order to try beside the greedy one.
-        max_estimate: nothing is built if the estimated states exceed it.
+        parts: all of them, in an order that settles ties and is itself worth a try.
+        room: the most states that one search may meet.
+        is_hasty: whether to return None where the answer takes more than a brief search.
     """
     n_parts = len(parts)
-    nothing = Diagram(np.empty((0, 3), np.uint32), FIRST_PART + n_parts, signed(FALSE))
-    program, feasible = _tightened(program, n_parts)
-    if not feasible:
-        return nothing, BUILT
-    columns = columns_of(program)
-    for column in range(len(program.lower)):
-        if columns.start[column] == columns.start[column + 1] and column >= n_parts:
-            program.lower[column] = program.upper[column] = 0.0  # it bears on nothing
-        if program.integral[column] and program.upper[column] - program.lower[column] == np.inf:
-            return nothing, UNBOUNDED
-    orders = [ordered(program, columns, parts, way) for way in range(3)]
-    if len(orders[0]) < len(program.lower):
-        return nothing, CONTINUOUS
-    span, estimate = forecast(program, columns, orders[DECLARED])
-    greedy_span, greedy_estimate = forecast(program, columns, orders[GREEDY])
-    better = signed(GREEDY if greedy_span < span else DECLARED)
-    other, estimates = DECLARED + GREEDY - better, (estimate, greedy_estimate)
-    tries = [(better, max_nodes)]
-    if span != greedy_span and max(span, greedy_span) < _CLOSE * min(span, greedy_span):
-        tries.append((other, max_nodes))
-    if n_parts <= FEW_PARTS:  # auxiliaries may be cheap only once all parts are known
-        brief = max_nodes // _BRIEF
-        tries = [(better, brief), (signed(PARTS_FIRST), max_nodes)]
-        tries += [(better, max_nodes), (other, max_nodes)]
-    elif max([estimates[way] for way, _ in tries]) > max_estimate:
-        return nothing, HOPELESS
-    for way, budget in tries:
-        diagram = _built(program, columns, orders[way], n_parts, budget, nothing)
-        if diagram.root != FULL:
-            return trimmed(diagram), BUILT
-    return nothing, TOO_LARGE
+    program, kept, is_feasible = _tightened(program, n_parts)
+    if not is_feasible:
+        return _no_nodes(n_parts, FALSE)
+    rows = _Rows(program, columns_of(program), n_parts)
+    if (is_unbounded := program.integral & np.isinf(program.upper - program.lower)).any():
+        return Obstacle(UNBOUNDED, kept[_rows_with(program, np.flatnonzero(is_unbounded))])
+    everything = np.append(parts, np.arange(n_parts, len(program.lower)))
+    declared = in_turn(program, rows.columns, everything, n_parts)
+    if len(declared) < len(everything):
+        return Obstacle(CONTINUOUS, kept[_rows_with(program, np.setdiff1d(everything, declared))])
+
+    orders = orders_of(program, rows.columns, declared, n_parts)
+    brief = min(brief_room(len(declared)), room)
+    if (result := _search(rows, orders[0], brief)).diagram.root >= 0:
+        return _smallest(rows, result, orders[0], orders[1:])
+    if is_hasty:
+        return None
+    forecasts = sorted((_forecast(rows, order, room) for order in orders), key=lambda f: f.states)
+    viable = [each for each in forecasts if each.states <= _HOPELESS * room]
+    for share in _SHARES:
+        for states, order, _ in viable:
+            is_worth_trying = share == 1 or states < room / share
+            if (
+                is_worth_trying
+                and (result := _search(rows, order, room // share)).diagram.root >= 0
+            ):
+                others = (each.order for each in viable if each.order is not order)
+                return _smallest(rows, result, order, others)
+    return Obstacle(
+        TOO_WIDE, kept[open_rows(program, forecasts[0].order.tree, forecasts[0].widest)]
+    )
 
 
-@internal
-def _tightened(program: Program, n_parts: int) -> tuple[Program, bool]:
-    """The same points, with no entry of a fixed column; and False if there are plainly none.
+def _search(rows: _Rows, order: Order, room: int) -> _Result:
+    """Where a union meets a product, the columns are taken in one chain instead."""
+    (program, columns, n_parts), tree = rows, order.tree
+    if room == 0 or order.span > _OPEN_PER_STATE * room:
+        return _Result(_no_nodes(n_parts, FULL), room)
+    ranks = np.full(FIRST_PART + len(tree.column), np.iinfo(np.int64).max)
+    ranks[FIRST_PART + tree.column] = ranks_of(tree)
+    steps = steps_of(program, columns, tree)
+    result = _Result(*searched(program, columns, tree, steps, ranks[: FIRST_PART + n_parts], room))
+    if result.diagram.root == TANGLED:
+        return _search(rows, unbranched(program, order), room)
+    return result
+
+
+def _forecast(rows: _Rows, order: Order, room: int) -> _Forecast:
+    (program, columns, _), tree = rows, order.tree
+    if order.span > _OPEN_PER_STATE * room:
+        return _Forecast(np.inf, order, len(tree.column) // 2)
+    steps = steps_of(program, columns, tree)
+    states, widest = forecast(program, columns, tree, steps, room // _DIVING, _HOPELESS * room)
+    return _Forecast(states, order, widest)
+
+
+def _no_nodes(n_parts: int, root: int) -> Diagram:
+    return Diagram(np.empty((0, 3), np.uint32), FIRST_PART + n_parts, root)
+
+
+def _rows_with(program: Program, columns: np.ndarray) -> np.ndarray:
+    return np.unique(program.matrix[:, columns].nonzero()[0])
+
+
+def _smallest(rows: _Rows, best: _Result, order: Order, others: Iterable[Order]) -> Diagram:
+    """Orders that look nearly as good get twice the room that the first success took."""
+    diagram, room = by_height(best.diagram), 2 * best.states
+    for other in others:
+        if len(diagram.children) > _SMALL * rows.n_parts and other.span <= _NEAR * order.span:
+            if (result := _search(rows, other, room)).diagram.root >= 0:
+                diagram = min(diagram, by_height(result.diagram), key=lambda d: len(d.children))
+    return diagram
+
+
+@interpreted_at_first
+@compiled
+def _tightened(program: Program, n_parts: int) -> tuple[Program, np.ndarray, bool]:
+    """The same points with no fixed column, the rows that are kept, and False if there is no point.
 
     A diagram needs finite bounds on its integer columns. Clues, such as those of a puzzle, also fix
     many other columns, and so narrow it.
@@ -82,7 +162,7 @@ def _tightened(program: Program, n_parts: int) -> tuple[Program, bool]:
     for _ in range(_ROUNDS):
         changed = propagate(program, lower, upper)
         if (lower > upper).any():
-            return program, False
+            return program, np.empty(0, np.int64), False
         if not changed:
             break
     may_break = np.empty(len(program.row_lower), np.bool_)
@@ -90,26 +170,15 @@ def _tightened(program: Program, n_parts: int) -> tuple[Program, bool]:
         least, most = activity(program, row)
         floor, ceiling = program.row_lower[row] - FEASIBILITY, program.row_upper[row] + FEASIBILITY
         if not (least <= ceiling and most >= floor):
-            return program, False
+            return program, np.empty(0, np.int64), False
         may_break[row] = least < floor or most > ceiling
-    return compressed(program, may_break, lower >= upper), True
-
-
-@internal
-def _built(
-    program: Program,
-    columns: Columns,
-    order: np.ndarray,
-    n_parts: int,
-    max_nodes: int,
-    nothing: Diagram,
-) -> Diagram:
-    layers = expanded(program, columns, order, max_nodes)
-    if len(layers.starts) == 0:
-        return Diagram(nothing.children, nothing.first, signed(FULL))
-    room = layers.starts[-1]  # which is enough, unless unions make further nodes
-    while True:
-        diagram = reduced(layers, order, n_parts, room)
-        if diagram.root != FULL or room >= max_nodes:
-            return diagram
-        room = min(4 * room, max_nodes)
+    program, is_used = (
+        compressed(program, may_break, lower >= upper),
+        np.zeros(len(lower), np.bool_),
+    )
+    for column in program.column:
+        is_used[column] = True
+    for column in range(n_parts, len(lower)):
+        if not is_used[column]:
+            lower[column] = upper[column] = 0.0  # it bears on nothing
+    return program, np.nonzero(may_break)[0], True

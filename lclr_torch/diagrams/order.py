@@ -1,153 +1,122 @@
-"""The order of a diagram's layers, which decides its width.
+"""The orders that are worth a try. The order decides how large a diagram is."""
 
-A row is *open* between its first column and its last. A continuous column can have a layer once it
-is *determined*: an equality gives its value, or every row that bounds it from below has no other
-column left. In the second case its least feasible value suits all later rows best.
-"""
+from heapq import heapify, heappop, heappush
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from lclr_torch.diagrams.sweeps import in_turn, swept
+from lclr_torch.diagrams.tree import Tree, extents, ranks_of, tree_of
 from lclr_torch.spaces.program import Program
-from lclr_torch.spaces.rows import Columns
-from lclr_torch.support.jit import inlined, internal, lean
+from lclr_torch.spaces.rows import Columns, columns_of, compressed
 
-DECLARED, GREEDY, PARTS_FIRST = range(3)
-_MOST_OPEN = 2_000  # rows; past this the greedy search would be slow, and the diagram hopeless
-_LOOKAHEAD = 32  # entries of a row, so that a long one does not take quadratic time
-_COUNTS_FROM = 4  # a row adds to the estimate from this one of its columns on
+_SWEEPS = 3
+_FEW_PARTS = 12  # then the diagram is small, however many states lead to it
+_FAR = 4.0  # an order with this many times the open rows of the best is left out
+_NARROW = 2  # open rows at the average place; no other order can gain much then
+_LOCAL = 12  # choices and other columns, in a row that an elimination takes into account
+_MOST_NEIGHBOURS = 32  # at which an elimination is given up
 
 
-@internal
-def ordered(program: Program, columns: Columns, parts: np.ndarray, way: int) -> np.ndarray:
-    """The parts as given or, greedily, always a column of the open row that is nearest to its end.
+class Order(NamedTuple):
+    columns: np.ndarray
+    tree: Tree
+    span: int  # as `tree_of` gives it
 
-    Columns in no row lead. An auxiliary one follows as soon as it is the last of some row, unless
-    the parts come first. The order is short if some continuous column is never determined.
+
+def orders_of(
+    program: Program, columns: Columns, declared: np.ndarray, n_parts: int
+) -> list[Order]:
+    """Those with the fewest open rows come first.
+
+    Args:
+        declared: the order of `in_turn`, which is one of them.
     """
-    n_columns, n_rows = len(program.lower), len(program.row_lower)
-    order, placed, count = np.empty(n_columns, np.int64), np.zeros(n_columns, np.bool_), 0
-    left, free = np.zeros(n_rows, np.int64), np.zeros(n_rows, np.int64)  # all, and the integers
-    for column in range(n_columns):
-        for row in columns.row[columns.start[column] : columns.start[column + 1]]:
-            left[row] += 1
-            free[row] += program.integral[column]
-        if columns.start[column] == columns.start[column + 1]:
-            order[count], placed[column], count = column, True, count + 1
-    done, declared = count, 0
-    for column in range(n_columns):
-        if not placed[column] and _is_determined(program, columns, left, column):
-            order[count], placed[column], count = column, True, count + 1
-    open_rows, n_open = np.empty(n_rows, np.int64), 0
-    passed = np.zeros(n_rows, np.int64)  # how many of a row's first entries offer no choice
-    while True:
-        while done < count:
-            column, done = order[done], done + 1
-            for row in columns.row[columns.start[column] : columns.start[column + 1]]:
-                if not _is_open(program, left, row):
-                    open_rows[n_open], n_open = row, n_open + 1
-                left[row] -= 1
-                free[row] -= program.integral[column]
-            for row in columns.row[columns.start[column] : columns.start[column + 1]]:
-                if left[row] == 1:
-                    for last in program.column[program.start[row] : program.start[row + 1]]:
-                        if last < len(parts) or placed[last]:
-                            continue
-                        if (program.integral[last] and way != PARTS_FIRST) or _is_determined(
-                            program, columns, left, last
-                        ):
-                            order[count], placed[last], count = last, True, count + 1
-        nearest, kept = -1, 0
-        for row in open_rows[: n_open if way == GREEDY and n_open <= _MOST_OPEN else 0]:
-            if free[row]:
-                open_rows[kept], kept = row, kept + 1
-                if nearest < 0 or free[row] < free[nearest]:
-                    nearest = row
-        while declared < n_columns:
-            column = parts[declared] if declared < len(parts) else declared
-            if program.integral[column] and not placed[column]:
-                break
-            declared += 1
-        if declared == n_columns:
-            return order[:count]
-        if nearest >= 0:
-            column = _opens_fewest(program, columns, left, placed, passed, nearest)
-        order[count], placed[column], count, n_open = column, True, count + 1, kept
+    found, needs = [], _needs(program)
+    preferred = last = _heaviest_first(program, declared, n_parts)
+
+    def add(order: np.ndarray) -> None:
+        found.append(Order(order, *tree_of(program, columns, order)))
+
+    for _ in range(_SWEEPS):  # each starts where the one before ended, and so at an edge
+        seeds = last[np.argsort(~needs[last], kind="stable")]
+        order, choices = swept(program, columns, preferred, seeds, n_parts)
+        add(order)
+        last = order[::-1]
+        if len(program.row_lower) <= 1:
+            return found
+    add(declared)
+    is_narrow = min(each.span for each in found) <= _NARROW * len(declared)
+    if not is_narrow and (eliminated := _by_elimination(program, order, choices)) is not None:
+        add(in_turn(program, columns, eliminated, n_parts))
+    found.sort(key=lambda each: each.span)
+    found = [each for each in found if each.span <= _FAR * found[0].span]
+    if len(declared) == n_parts or not program.integral[n_parts:].any():
+        # With no union to take, equal spans come from the same order, up to symmetry.
+        return [each for k, each in enumerate(found) if k == 0 or each.span != found[k - 1].span]
+    if n_parts <= _FEW_PARTS:  # auxiliaries may be cheap only once all parts are known
+        add(in_turn(program, columns, preferred, len(preferred)))
+    return list({each.columns.tobytes(): each for each in found}.values())
 
 
-@inlined
-def _is_open(program: Program, left: np.ndarray, row: int) -> bool:
-    return left[row] < program.start[row + 1] - program.start[row]
+def unbranched(program: Program, order: Order) -> Order:
+    """With a tree that is one chain."""
+    count = len(order.columns)
+    tree = Tree(order.columns, np.arange(-1, count - 1) % (count + 1), np.full(count + 1, count))
+    first, last = extents(program, tree)
+    return Order(order.columns, tree, int((last - first).sum()))
 
 
-@lean
-def _is_determined(program: Program, columns: Columns, left: np.ndarray, column: int) -> bool:
-    if program.integral[column]:
-        return False
-    has_least, waits = program.lower[column] > -np.inf, False
-    for entry in range(columns.start[column], columns.start[column + 1]):
-        row = columns.row[entry]
-        if left[row] == 1 and program.row_lower[row] == program.row_upper[row]:
-            return True
-        side = program.row_lower if columns.coefficient[entry] > 0 else program.row_upper
-        if np.isfinite(side[row]):
-            has_least, waits = True, waits or left[row] > 1
-    return has_least and not waits
+def _needs(program: Program) -> np.ndarray:
+    """Whether each column is in a row that zeros break, as at the source of a flow."""
+    is_needy = (program.row_lower > 0) | (program.row_upper < 0)
+    needs = np.zeros(len(program.lower), bool)
+    needs[program.column[is_needy.repeat(np.diff(program.start))]] = True
+    return needs
 
 
-@lean
-def _opens_fewest(
-    program: Program,
-    columns: Columns,
-    left: np.ndarray,
-    placed: np.ndarray,
-    passed: np.ndarray,
-    row: int,
-) -> int:
-    """Of a row's next integer columns, the one that opens the fewest rows, net."""
-    of_row = program.column[program.start[row] : program.start[row + 1]]
-    while placed[of_row[passed[row]]] or not program.integral[of_row[passed[row]]]:
-        passed[row] += 1
-    best, fewest = -1, len(left) + 1
-    for column in of_row[passed[row] : passed[row] + _LOOKAHEAD]:
-        if program.integral[column] and not placed[column]:
-            opened = 0
-            for other in columns.row[columns.start[column] : columns.start[column + 1]]:
-                opened += (not _is_open(program, left, other)) - (left[other] == 1)
-            if opened < fewest:
-                best, fewest = column, opened
-    return best
+def _heaviest_first(program: Program, declared: np.ndarray, n_parts: int) -> np.ndarray:
+    """The parts and then the auxiliaries, by how much they weigh in their rows."""
+    sizes = np.abs(program.coefficient)
+    shares = sizes / np.maximum.reduceat(sizes, program.start[:-1]).repeat(np.diff(program.start))
+    weights = np.bincount(program.column, shares, len(declared)).astype(np.float32)
+    return declared[np.lexsort((-weights[declared], declared >= n_parts))]
 
 
-@internal
-def forecast(program: Program, columns: Columns, order: np.ndarray) -> tuple[int, float]:
-    """The number of open rows summed over the layers, and a cheap estimate of the states.
-
-    k open rows that share no column can usually be in 2^k states together. Rows with both signs
-    are left out: they pass on a flow or an implication, and seldom vary independently.
-    """
-    n_rows = len(program.row_lower)
-    seen, counted = np.zeros(n_rows, np.int64), np.zeros(n_rows, np.bool_)
-    claimed = np.zeros(len(order), np.bool_)  # by a counted row that is open
-    n_open, n_counted, span, states = 0, 0, 0, 0.0
-    for column in order:
-        for row in columns.row[columns.start[column] : columns.start[column + 1]]:
-            entries = range(program.start[row], program.start[row + 1])
-            seen[row] += 1
-            n_open += (seen[row] == 1) - (seen[row] == len(entries))
-            if seen[row] == _COUNTS_FROM and _is_independent(program, claimed, row):
-                counted[row], n_counted = True, n_counted + 1
-            if counted[row] and (seen[row] == _COUNTS_FROM or seen[row] == len(entries)):
-                for entry in entries:
-                    claimed[program.column[entry]] = seen[row] < len(entries)
-                n_counted -= seen[row] == len(entries)
-        span, states = span + n_open, states + 2.0**n_counted
-    return span, states
+def _by_elimination(program: Program, order: np.ndarray, choices: np.ndarray) -> np.ndarray | None:
+    """Depth-first over a tree decomposition of the local rows, in which a choice is one vertex."""
+    alone = len(program.row_lower) + np.arange(len(order))
+    _, vertex = np.unique(np.where(choices < 0, alone, choices), return_inverse=True)
+    entries = np.ones(len(program.column)), vertex[program.column], program.start.copy()
+    incidence = sparse.csr_array(entries, (len(program.row_lower), vertex.max() + 1))
+    incidence.sum_duplicates()
+    is_local = np.diff(incidence.indptr) <= _LOCAL
+    graph = sparse.csr_array(incidence[is_local].T @ incidence[is_local])
+    if graph.nnz <= graph.shape[0] or (times := _minimum_degree(graph)) is None:
+        return None
+    local = compressed(program, is_local, np.zeros(len(order), bool))
+    order = order[np.argsort(-times[vertex[order]], kind="stable")]
+    tree, _ = tree_of(local, columns_of(local), order)
+    return tree.column[np.argsort(ranks_of(tree))]
 
 
-@inlined
-def _is_independent(program: Program, claimed: np.ndarray, row: int) -> bool:
-    first = program.coefficient[program.start[row]]
-    for entry in range(program.start[row], program.start[row + 1]):
-        if claimed[program.column[entry]] or program.coefficient[entry] * first < 0:
-            return False
-    return True
+def _minimum_degree(graph: sparse.csr_array) -> np.ndarray | None:
+    """When each vertex is eliminated, if that is always the one with the fewest neighbours."""
+    if graph.nnz > 2 * _MOST_NEIGHBOURS * graph.shape[0]:  # more edges than an elimination removes
+        return None
+    neighbours = [set(row) - {vertex} for vertex, row in enumerate(graph.tolil().rows)]
+    times, heap = np.full(len(neighbours), -1), [(len(n), v) for v, n in enumerate(neighbours)]
+    heapify(heap)
+    for time in range(len(times)):
+        degree, vertex = heappop(heap)
+        while times[vertex] >= 0 or degree != len(neighbours[vertex]):
+            degree, vertex = heappop(heap)
+        if degree > _MOST_NEIGHBOURS:
+            return None
+        times[vertex] = time
+        for other in neighbours[vertex]:
+            neighbours[other] |= neighbours[vertex]
+            neighbours[other] -= {other, vertex}
+            heappush(heap, (len(neighbours[other]), other))
+    return times

@@ -1,122 +1,132 @@
-"""Building a diagram top-down, with a layer for each column.
+"""States: all that a subtree needs to know about the values above it.
 
-A state is the partial sums of the open rows. Paths that reach the same state have the same
-completions, and so share it. An arc is dropped if the remaining columns cannot complete some row.
+A state has the partial sum of each open row that reaches into the subtree. A row with only one 0/1
+column left is just a bound on that column, and all such rows of a column are kept as one. Values
+that lead to the same state have the same completions.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.diagrams.hashing import bucket, mixed, table_size
 from lclr_torch.diagrams.partial_sums import SETTLED, limits_of, scale_of, windows
+from lclr_torch.diagrams.tree import Tree
 from lclr_torch.spaces.program import FEASIBILITY, Program
 from lclr_torch.spaces.rows import Columns
-from lclr_torch.support.jit import inlined, internal, lean, signed, unsigned
+from lclr_torch.support.interpreter import interpreted_at_first
+from lclr_torch.support.jit import compiled, inlined, internal, lean, signed, unsigned
 
-_SUMS_PER_STATE = 24  # on average; wider states count as more than one against the budget
-_MOST_SUMS = 2**25  # in one layer, which bounds the memory
-_FLOOR, _CEILING, _SAFE_FLOOR, _SAFE_CEILING, _WEIGHT, _SLACK = range(6)
-
-
-class Layers(NamedTuple):
-    """States are numbered from 0, layer by layer. The last layer has one at most."""
-
-    starts: np.ndarray  # (columns + 2,) the first state of each layer; empty if over the budget
-    arcs: np.ndarray  # uint32 (arcs, 3): the state, the next state, and whether the value is 1
+_FLOOR, _CEILING, _SAFE_FLOOR, _SAFE_CEILING, _WEIGHT, _SLACK, _LEAST = range(7)
+_BEFORE, _AFTER, _EARLIER, _BITS = range(4)
+_WORD, _EITHER = 63, 3  # the bits of a word that are used; the code of a column that is free
+_EXACT = 2.0**52
 
 
-class _Steps(NamedTuple):
-    """For each entry of `Columns`, what it does to a state."""
+class Steps(NamedTuple):
+    """What each entry of `Columns` does to a state. One more entry stands for none.
+
+    Attributes:
+        links: (entries + 1, 4): the entries before and after it in its row; if it leaves only a
+            bound, the one that left the last bound on that column, and else −1; and its code's bits.
+        context: the entries whose codes make up the state of each place, from its `context_start`.
+    """
 
     start: np.ndarray  # (columns + 1,)
-    slot: np.ndarray  # where its row's sum is kept while the row is open
-    opens: np.ndarray  # bool
-    ends: np.ndarray  # bool (columns,): whether the column is the last of all its rows
-    numbers: np.ndarray  # (entries, 6), in the row's units
-    n_slots: int
+    numbers: np.ndarray  # (entries, 7), in the row's units
+    links: np.ndarray
+    context_start: np.ndarray
+    context: np.ndarray
+    sums: np.ndarray  # (entries + 1,) its row's partial sum under the current values
+    codes: np.ndarray  # (entries + 1,) what the state keeps of that sum
+
+
+@interpreted_at_first
+@compiled
+def steps_of(program: Program, columns: Columns, tree: Tree) -> Steps:
+    none = len(columns.row)
+    numbers, links = np.empty((none, 7)), np.full((none + 1, 4), none)
+    _write_windows(program, columns, tree, numbers, links)
+    context_start, context = _contexts(program, columns, tree, links)
+    sums, codes = np.zeros(none + 1), np.full(none + 1, _EITHER)
+    return Steps(columns.start, numbers, links, context_start, context, sums, codes)
 
 
 @internal
-def expanded(program: Program, columns: Columns, order: np.ndarray, max_nodes: int) -> Layers:
-    steps = _steps_of(program, columns, order)
-    width, starts = steps.n_slots, np.zeros(len(order) + 2, np.int64)
-    here, below = np.full(max(width, 1), SETTLED), np.empty(0)
-    arcs, n_arcs, table = np.empty((1024, 3), np.uint32), 0, np.empty(0, np.uint32)
-    budget = max_nodes * _SUMS_PER_STATE // max(width, _SUMS_PER_STATE)
-    starts[1] = 1
-    for layer, column in enumerate(order):
-        count = starts[layer + 1] - starts[layer]
-        most = _count_arcs(program, steps, column, here, count)
-        if starts[layer + 1] > budget or n_arcs + most > 3 * budget or most * width > _MOST_SUMS:
-            return Layers(starts[:0], arcs)
-        room = signed(most)
-        if len(arcs) < n_arcs + room:
-            arcs = _grown(arcs, n_arcs, 2 * (n_arcs + room))
-        if len(below) < room * width:
-            below = np.empty(2 * room * width)
-        if len(table) < table_size(room):
-            table = np.empty(table_size(room), np.uint32)
-        in_use = table[: table_size(room)]
-        n_arcs = _fill(program, steps, column, here, below, in_use, starts[layer:], arcs, n_arcs)
-        here, below = below, here
-    return Layers(starts, arcs[:n_arcs])
-
-
-@internal
-def _grown(arcs: np.ndarray, used: int, size: int) -> np.ndarray:
-    more = np.empty((size, 3), np.uint32)
-    for arc in range(used):
-        more[arc, 0], more[arc, 1], more[arc, 2] = arcs[arc, 0], arcs[arc, 1], arcs[arc, 2]
-    return more
-
-
-@internal
-def _steps_of(program: Program, columns: Columns, order: np.ndarray) -> _Steps:
-    """Go from the last layer to the first, and add up what the rest of each row can give."""
-    n_rows, n_entries = len(program.row_lower), len(columns.row)
-    slot, opens = np.empty(n_entries, np.uint32), np.empty(n_entries, np.bool_)
-    numbers, rows = np.empty((n_entries, 6)), np.zeros((n_rows, 3))  # scale, least and most
-    seen = np.zeros(n_rows, np.int64)
-    slots, idle = np.empty_like(seen), np.empty_like(seen)
-    ends, n_slots, n_idle = np.ones(len(order), np.bool_), 0, 0
-    for column in order[::-1]:
-        entries = range(columns.start[column], columns.start[column + 1])
-        for entry in entries:
+def _write_windows(
+    program: Program, columns: Columns, tree: Tree, numbers: np.ndarray, links: np.ndarray
+) -> None:
+    """Go from the last place to the first, and add up what the rest of each row can give."""
+    n_rows, none = len(program.row_lower), len(columns.row)
+    rest, reach, after = np.zeros((n_rows, 2)), np.zeros((n_rows, 2)), np.full(n_rows, none)
+    scales = np.empty(n_rows)
+    for row in range(n_rows):
+        scales[row] = scale_of(program, row)
+    for column in tree.column[::-1]:
+        for entry in range(columns.start[column], columns.start[column + 1]):
             row = columns.row[entry]
-            if seen[row] == 0:
-                rows[row, 0] = scale_of(program, row)
-                if n_idle == 0:
-                    idle[0], n_idle, n_slots = n_slots, 1, n_slots + 1
-                slots[row], n_idle = idle[n_idle - 1], n_idle - 1
-            ends[column] &= seen[row] == 0
-            seen[row] += 1
-            slot[entry] = slots[row]
-            opens[entry] = seen[row] == program.start[row + 1] - program.start[row]
-            lower, upper = limits_of(program, row, rows[row, 0])
-            for k, bound in enumerate(windows(lower, upper, rows[row, 1], rows[row, 2])):
+            links[entry, _AFTER], links[after[row], _BEFORE], after[row] = after[row], entry, entry
+            lower, upper = limits_of(program, row, scales[row])
+            for k, bound in enumerate(windows(lower, upper, rest[row, 0], rest[row, 1])):
                 numbers[entry, k] = bound
-            weight = numbers[entry, _WEIGHT] = columns.coefficient[entry] * rows[row, 0]
-            numbers[entry, _SLACK] = FEASIBILITY * rows[row, 0]
+            weight = numbers[entry, _WEIGHT] = columns.coefficient[entry] * scales[row]
+            numbers[entry, _SLACK] = FEASIBILITY * scales[row]
             terms = np.rint(weight * program.lower[column]), np.rint(weight * program.upper[column])
-            rows[row, 1] += min(terms)
-            rows[row, 2] += max(terms)
-        for entry in entries:
-            if opens[entry]:
-                idle[n_idle], n_idle = slot[entry], n_idle + 1
-    return _Steps(columns.start, slot, opens, ends, numbers, n_slots)
+            rest[row, 0] += min(terms)
+            rest[row, 1] += max(terms)
+            reach[row, 0] += min(min(terms), 0.0)
+            reach[row, 1] += max(max(terms), 0.0)
+    for entry, row in enumerate(columns.row):
+        sums, bits = reach[row, 1] - reach[row, 0] + 1, 1
+        while bits <= _WORD and (scales[row] != 1 or sums >= _EXACT or sums >= 1 << bits):
+            bits += 1
+        numbers[entry, _LEAST], links[entry, _BITS] = reach[row, 0], bits
 
 
-@inlined
-def _values(
-    program: Program, steps: _Steps, column: int, states: np.ndarray, at: int
-) -> tuple[float, float]:
-    """The first value worth trying from a state, and how many there are."""
-    least, most = program.lower[column], program.upper[column]
+@internal
+def _contexts(
+    program: Program, columns: Columns, tree: Tree, links: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """An entry is in the state of each place below its own, down to that of the next to read it."""
+    none, count = len(columns.row), len(tree.column)
+    place, reader, latest = np.empty(none, np.int64), np.full(none, none), np.full(count, none)
+    for here, column in enumerate(tree.column):
+        place[columns.start[column] : columns.start[column + 1]] = here
+    for column in tree.column:
+        for entry in range(columns.start[column], columns.start[column + 1]):
+            after = reader[entry] = links[entry, _AFTER]
+            links[entry, _EARLIER] = -1
+            if after != none and links[after, _AFTER] == none:
+                last = tree.column[place[after]]
+                if program.integral[last] and program.lower[last] == 0 and program.upper[last] == 1:
+                    if latest[last] != none:
+                        reader[latest[last]] = entry
+                    links[entry, _EARLIER], links[entry, _BITS] = latest[last], 2
+                    latest[last] = entry
+    start, context = np.zeros(count + 2, np.int64), np.empty(0, np.uint32)
+    for is_counted in (False, True):
+        for entry in range(none):
+            here = place[entry if reader[entry] == none else reader[entry]]
+            while here != place[entry]:
+                if is_counted:
+                    context[start[here + 1]] = entry
+                start[here + (1 if is_counted else 2)] += 1
+                here = tree.parent[here]
+        if not is_counted:
+            for here in range(2, count + 2):
+                start[here] += start[here - 1]
+            context = np.empty(start[-1], np.uint32)
+    return start[:-1], context
+
+
+@lean
+def values_of(program: Program, steps: Steps, column: int) -> tuple[float, float]:
+    """The first value worth trying, and how many there are."""
+    least, most, ends = program.lower[column], program.upper[column], True
     if program.integral[column] and most - least <= 1:
         return least, most - least + 1
     for entry in range(steps.start[column], steps.start[column + 1]):
-        total = 0.0 if steps.opens[entry] else states[at + steps.slot[entry]]
+        total = _sum_before(steps, entry)
+        ends &= steps.links[entry, _AFTER] == len(steps.numbers)
         if total != SETTLED:
             weight = steps.numbers[entry, _WEIGHT]
             by_floor = (steps.numbers[entry, _FLOOR] - total) / weight
@@ -130,80 +140,76 @@ def _values(
     if program.integral[column]:
         count = max(np.floor(most) - np.ceil(least) + 1, 0.0)
         # If no row stays open, all values lead to one state. The first may fail by rounding.
-        return np.ceil(least), min(count, 2.0) if steps.ends[column] else count
+        return np.ceil(least), min(count, 2.0) if ends else count
     if least == -np.inf:  # nothing bounds the column any more
         least = 0.0
     return min(least, most), 1.0  # if that is too little, a row says so
 
 
-@lean
-def _count_arcs(
-    program: Program, steps: _Steps, column: int, here: np.ndarray, count: int
-) -> float:
-    total = 0.0
-    for state in range(count):
-        total += _values(program, steps, column, here, state * steps.n_slots)[1]
-    return total
-
-
-@lean
-def _fill(
-    program: Program,
-    steps: _Steps,
-    column: int,
-    here: np.ndarray,
-    below: np.ndarray,
-    table: np.ndarray,
-    starts: np.ndarray,
-    arcs: np.ndarray,
-    n_arcs: int,
-) -> int:
-    """Write the next layer's states, its end `starts[2]` and the arcs into it."""
-    width, count = steps.n_slots, 0
-    table[:] = 0
-    for state in range(starts[1] - starts[0]):
-        first, n_values = _values(program, steps, column, here, state * width)
-        for step in range(signed(n_values)):
-            for slot in range(width):
-                below[unsigned(count * width + slot)] = here[unsigned(state * width + slot)]
-            if _advance(steps, column, first + step, below, count * width):
-                child = _number(below, width, count, table)
-                count += child == count
-                arcs[n_arcs, 0], arcs[n_arcs, 1] = starts[0] + state, starts[1] + child
-                arcs[n_arcs, 2], n_arcs = first + step == 1, n_arcs + 1
-    starts[2] = starts[1] + count
-    return n_arcs
+@inlined
+def chance_of_one(steps: Steps, column: int) -> float:
+    """For a 0/1 column, if each row spreads its slack evenly over the columns that it has left."""
+    zero = one = 1.0
+    for entry in range(steps.start[column], steps.start[column + 1]):
+        numbers, total = steps.numbers[entry], _sum_before(steps, entry)
+        weight, above, below = numbers[_WEIGHT], 1.0, 1.0
+        if total != SETTLED and numbers[_CEILING] < np.inf:
+            spread = numbers[_CEILING] - numbers[_SAFE_CEILING] + abs(weight)
+            above = (numbers[_CEILING] - total - min(weight, 0.0)) / spread
+        if total != SETTLED and numbers[_FLOOR] > -np.inf:
+            spread = numbers[_SAFE_FLOOR] - numbers[_FLOOR] + abs(weight)
+            below = (total + max(weight, 0.0) - numbers[_FLOOR]) / spread
+        zero, one = (
+            min(zero, below if weight > 0 else above),
+            min(one, above if weight > 0 else below),
+        )
+    return one / (zero + one) if zero + one > 0 else 0.5
 
 
 @inlined
-def _advance(steps: _Steps, column: int, value: float, states: np.ndarray, at: int) -> bool:
-    """Add a column's value to the state at `at`. False if some row can then no longer hold."""
-    numbers = steps.numbers
+def _sum_before(steps: Steps, entry: int) -> float:
+    return steps.sums[unsigned(steps.links[entry, _BEFORE])]
+
+
+@inlined
+def advance(steps: Steps, column: int, value: float) -> bool:
+    """Add a column's value to its rows. False if some row can then no longer hold."""
+    numbers, links = steps.numbers, steps.links
     for entry in range(unsigned(steps.start[column]), unsigned(steps.start[column + 1])):
-        place = unsigned(at + steps.slot[entry])
-        total = 0.0 if steps.opens[entry] else states[place]
-        if total != SETTLED:
-            total += np.rint(numbers[entry, _WEIGHT] * value)
-            if not numbers[entry, _FLOOR] <= total <= numbers[entry, _CEILING]:
+        total = _sum_before(steps, entry) + np.rint(numbers[entry, _WEIGHT] * value)
+        if not _fits(numbers, entry, total):
+            return False
+        if numbers[entry, _SAFE_FLOOR] <= total <= numbers[entry, _SAFE_CEILING]:
+            total = SETTLED
+        if links[entry, _EARLIER] >= 0:
+            last = unsigned(links[entry, _AFTER])
+            may_be_one = _fits(numbers, last, total + np.rint(numbers[last, _WEIGHT]))
+            code = signed(_fits(numbers, last, total)) + 2 * signed(may_be_one)
+            code &= steps.codes[unsigned(links[entry, _EARLIER])]
+            if code == 0:
                 return False
-            is_safe = numbers[entry, _SAFE_FLOOR] <= total <= numbers[entry, _SAFE_CEILING]
-            states[place] = SETTLED if is_safe else total
+        elif links[entry, _BITS] > _WORD:
+            code = np.float64(total).view(np.int64)
+        else:
+            code = signed(0 if total == SETTLED else total - numbers[entry, _LEAST] + 1)
+        steps.sums[entry], steps.codes[entry] = total, code
     return True
 
 
 @inlined
-def _number(states: np.ndarray, width: int, new: int, table: np.ndarray) -> int:
-    """Of the state equal to the one just written as `new`. The table holds numbers from 1."""
-    code = np.uint64(0)
-    for slot in range(width):
-        code = mixed(code, np.float64(states[unsigned(new * width + slot)]).view(np.uint64))
-    place = bucket(code, len(table))
-    while table[place]:
-        other, equal = signed(table[place]) - 1, True
-        for slot in range(width):
-            equal &= states[unsigned(other * width + slot)] == states[unsigned(new * width + slot)]
-        if equal:
-            return other
-        place = unsigned((place + 1) & (len(table) - 1))
-    table[place] = new + 1
-    return new
+def _fits(numbers: np.ndarray, entry: int, total: float) -> bool:
+    return total == SETTLED or numbers[entry, _FLOOR] <= total <= numbers[entry, _CEILING]
+
+
+@inlined
+def write_state(steps: Steps, place: int, words: np.ndarray, at: int) -> int:
+    """Pack a place's state into the words from `at` on. Returns where it ends."""
+    word, used = signed(0), signed(0)
+    for k in range(unsigned(steps.context_start[place]), unsigned(steps.context_start[place + 1])):
+        entry = steps.context[k]
+        bits = steps.links[entry, _BITS]
+        if used and used + bits > _WORD:
+            words[at], at, word, used = word, at + 1, signed(0), signed(0)
+        word, used = word | steps.codes[entry] << used, used + bits
+    words[at] = word
+    return at + 1

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.spaces.program import FEASIBILITY, Program
+from lclr_torch.support.interpreter import interpreted_at_first
 from lclr_torch.support.jit import compiled, inlined, internal, lean
 
 _SMALL_SHARE = 0.01  # of a row's terms; a bound on such a column suffers from their rounding
@@ -19,7 +20,8 @@ class Columns(NamedTuple):
     coefficient: np.ndarray
 
 
-@internal
+@interpreted_at_first
+@compiled
 def columns_of(program: Program) -> Columns:
     start = np.zeros(len(program.lower) + 2, np.int64)
     for column in program.column:
@@ -86,6 +88,7 @@ def propagate(program: Program, lower: np.ndarray, upper: np.ndarray) -> bool:
     return changed
 
 
+@interpreted_at_first
 @compiled
 def compressed(program: Program, is_kept: np.ndarray, is_fixed: np.ndarray) -> Program:
     """The rows that are kept, with no zero entry. Fixed columns move into the rows' bounds."""
