@@ -93,23 +93,18 @@ def compiled_diagram(
     forecasts = sorted((_forecast(rows, order, room) for order in orders), key=lambda f: f.states)
     viable = [each for each in forecasts if each.states <= _HOPELESS * room]
     for share in _SHARES:
-        for states, order, _ in viable:
-            is_worth_trying = share == 1 or states < room / share
-            if (
-                is_worth_trying
-                and (result := _search(rows, order, room // share)).diagram.root >= 0
-            ):
+        for order in (each.order for each in viable if each.states < room / share or share == 1):
+            if (result := _search(rows, order, room // share)).diagram.root >= 0:
                 others = (each.order for each in viable if each.order is not order)
                 return _smallest(rows, result, order, others)
-    return Obstacle(
-        TOO_WIDE, kept[open_rows(program, forecasts[0].order.tree, forecasts[0].widest)]
-    )
+    _, order, widest = forecasts[0]
+    return Obstacle(TOO_WIDE, kept[open_rows(program, order.tree, widest)])
 
 
 def _search(rows: _Rows, order: Order, room: int) -> _Result:
     """Where a union meets a product, the columns are taken in one chain instead."""
     (program, columns, n_parts), tree = rows, order.tree
-    if room == 0 or order.span > _OPEN_PER_STATE * room:
+    if order.span > _OPEN_PER_STATE * room:
         return _Result(_no_nodes(n_parts, FULL), room)
     ranks = np.full(FIRST_PART + len(tree.column), np.iinfo(np.int64).max)
     ranks[FIRST_PART + tree.column] = ranks_of(tree)

@@ -74,10 +74,9 @@ def _dive(search: Search, dive: int, stride: int, seen: np.ndarray) -> None:
             draw = 0.5 * (draw < chance_of_one(search.steps, column))
         step, is_taken = np.floor(draw * count), False
         for more in range(int(min(count, 2.0))):
-            undo(search.columns, search.trail, fixed)
-            if is_taken := take(search, column, first + (step + more) % count):
+            is_taken = take(search, column, first + (step + more) % count)
+            if is_taken:
                 break
-        if not is_taken:
             undo(search.columns, search.trail, fixed)
         place = place + 1 if is_taken else tree.end[place]
     undo(search.columns, search.trail, 0)

@@ -45,7 +45,7 @@ def new_trail(program: Program) -> Trail:
 def propagated(
     program: Program, columns: Columns, trail: Trail, column: int, value: int, reach: int
 ) -> tuple[bool, int]:
-    """Fix a free column, and follow up to `reach` others. Returns False on a conflict, and the work."""
+    """Fix a free column and follow up to `reach` others. Returns if the rows hold, and the work."""
     done, work = trail.count[0], signed(0)
     stop = done + reach
     _fix(columns, trail, column, value)

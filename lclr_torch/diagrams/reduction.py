@@ -65,7 +65,8 @@ def by_height(diagram: Diagram) -> Diagram:
         start[k] += start[k - 1]
     kept = np.empty((start[-1], 3), np.uint32)
     for k in range(len(children)):
-        if level := height[first + k]:
+        level = height[first + k]
+        if level:
             for side in range(3):
                 kept[start[level], side] = number[children[k, side]]
             number[first + k] = first + start[level]

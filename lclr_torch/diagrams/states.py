@@ -27,7 +27,7 @@ class Steps(NamedTuple):
 
     Attributes:
         links: (entries + 1, 4): the entries before and after it in its row; if it leaves only a
-            bound, the one that left the last bound on that column, and else −1; and its code's bits.
+            bound, the one that left the last bound on that column, or else −1; its code's bits.
         context: the entries whose codes make up the state of each place, from its `context_start`.
     """
 

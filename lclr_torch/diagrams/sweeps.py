@@ -176,7 +176,7 @@ def _next_of(
     passed: np.ndarray,
     row: int,
 ) -> int:
-    """Of a row's next integer columns, the part or else the auxiliary that opens the fewest rows."""
+    """Of a row's next integer columns, the one that opens the fewest rows. Parts come first."""
     while front.placed[members[passed[row]]] or not program.integral[members[passed[row]]]:
         passed[row] += 1
     best, fewest = signed(-1), np.inf

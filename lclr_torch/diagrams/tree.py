@@ -54,8 +54,8 @@ def tree_of(program: Program, columns: Columns, order: np.ndarray) -> tuple[Tree
         for row in columns.row[columns.start[order[step]] : columns.start[order[step] + 1]]:
             if first[row] == count:
                 last[row] = step
-            elif (root := _climb(ancestor, first[row], step)) != step:
-                parent[root] = step
+            else:
+                _adopt(parent, ancestor, first[row], step)
             first[row] = step
     depth, span = np.zeros(count + 1, np.int64), 0
     for step in range(count):
@@ -66,14 +66,13 @@ def tree_of(program: Program, columns: Columns, order: np.ndarray) -> tuple[Tree
 
 
 @inlined
-def _climb(ancestor: np.ndarray, node: int, new_root: int) -> int:
-    """The root that a node had so far. All on the way to it now point to the new one."""
-    while node != new_root:
-        above, ancestor[node] = ancestor[node], new_root
+def _adopt(parent: np.ndarray, ancestor: np.ndarray, node: int, root: int) -> None:
+    """Put a node's tree under a new root. `ancestor` has shortcuts towards the roots."""
+    while node != root:
+        above, ancestor[node] = ancestor[node], root
         if above == len(ancestor) - 1:
-            break
+            parent[node] = above = root
         node = above
-    return node
 
 
 @internal
