@@ -5,7 +5,7 @@ Spaces hold no diagram, so they stay small to pickle, and the memory for diagram
 
 import numpy as np
 
-from lclr_torch.diagrams.compiler import compiled_diagram
+from lclr_torch.diagrams.compiler import NotBrief, compiled_diagram
 from lclr_torch.diagrams.product import restricted
 from lclr_torch.diagrams.reduction import FULL
 from lclr_torch.spaces.diagram import Diagram
@@ -41,10 +41,22 @@ def diagram_of(space: Space, max_nodes: int = MAX_NODES) -> Found:
     """Of a space that is no union. The mask is left out."""
     if space.is_lazy:
         return "it has a lazy rule"
-    return memory.get((max_nodes, key_of(space))) or _compiled(space, max_nodes)
+    return memory.get((max_nodes, key_of(space))) or _compiled(space, max_nodes, False)
 
 
-def _compiled(space: Space, max_nodes: int) -> Found:
+def brief_diagram_of(space: Space) -> Found | None:
+    """As `diagram_of`, or None for as long as that would take more than a brief search."""
+    if found := memory.get((MAX_NODES, key := key_of(space))):
+        return found
+    if not memory.get(("not brief", key)):
+        try:
+            return diagram_of(space) if space.is_lazy else _compiled(space, MAX_NODES, True)
+        except NotBrief:
+            memory.put(("not brief", key), True, _ENTRY_BYTES)
+    return None
+
+
+def _compiled(space: Space, max_nodes: int, is_hasty: bool) -> Found:
     *base, digests = key_of(space)
 
     def key(n_rules: int) -> tuple:
@@ -62,10 +74,10 @@ def _compiled(space: Space, max_nodes: int) -> Found:
         known -= 1
     if found is None:
         written = None if space.structure is None else space.structure.diagram(max_nodes)
-        found = remember(known, written or _from_rows(space, known, max_nodes))
+        found = remember(known, written or _from_rows(space, known, max_nodes, is_hasty))
     for n_rules in range(known + 1, len(space.rules) + 1):
         product = _product(found, space.rules[n_rules - 1], space.n_parts, max_nodes)
-        found = remember(n_rules, product or _from_rows(space, n_rules, max_nodes))
+        found = remember(n_rules, product or _from_rows(space, n_rules, max_nodes, is_hasty))
     return found
 
 
@@ -87,7 +99,7 @@ def _only_excludes(rule: Program) -> bool:
     return unit and rule.row_lower[0] == -np.inf and rule.row_upper[0] == positive - 1
 
 
-def _from_rows(space: Space, n_rules: int, max_nodes: int) -> Found:
+def _from_rows(space: Space, n_rules: int, max_nodes: int, is_hasty: bool) -> Found:
     programs, order = list(space.rules[:n_rules]), None
     if space.structure is not None:
         if (rows := space.structure.exact_rows()) is None:
@@ -95,10 +107,5 @@ def _from_rows(space: Space, n_rules: int, max_nodes: int) -> Found:
         programs, order = [rows, *programs], space.structure.part_order()
     program = intersect(programs or [unconstrained(space.n_parts)], space.n_parts)
     order = np.arange(space.n_parts) if order is None else order
-    room = max(max_nodes, MAX_NODES)  # a few nodes may take many states to find
-    found = compiled_diagram(program, order, room)
-    if not isinstance(found, Diagram):
-        return found.explained(space, program, room)
-    if len(found.children) > max_nodes:
-        return f"its diagram has {len(found.children):,} nodes"
-    return found
+    found = compiled_diagram(program, order, max_nodes, is_hasty=is_hasty)
+    return found if isinstance(found, Diagram) else found.explained(space, program, max_nodes)

@@ -1,17 +1,17 @@
 """Rows to a decision diagram. The budget counts work, so the outcome never depends on time.
 
 Most spaces compile in a brief search. For the others, a forecast says which orders may fit, and
-these get more and more room in turn.
+these are tried in turn.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from lclr_torch.diagrams.forecast import forecast
-from lclr_torch.diagrams.order import Order, orders_of, unbranched
-from lclr_torch.diagrams.reduction import FULL, TANGLED, by_height
+from lclr_torch.diagrams.order import Order, swept_orders, unbranched, with_further_orders
+from lclr_torch.diagrams.reduction import TANGLED, by_height
 from lclr_torch.diagrams.refusals import CONTINUOUS, TOO_WIDE, UNBOUNDED, Obstacle
 from lclr_torch.diagrams.search import searched
 from lclr_torch.diagrams.states import steps_of
@@ -31,13 +31,17 @@ from lclr_torch.support.interpreter import interpreted_at_first
 from lclr_torch.support.jit import compiled
 
 _ROUNDS = 16  # of tightening bounds
-_BRIEF, _BRIEF_PER_COLUMN = 10_000, 8  # states
-_SHARES = 36, 6, 1  # the rounds of searches each get one in this many of the states
+_BRIEF, _BRIEF_PER_COLUMN = 10_000, 8  # states; they cost little beside one solve by HiGHS
+_SHARE, _FULL_SEARCHES = 5, 2  # each order may get one in 5 of the states, and two get them all
 _HOPELESS = 2.0  # times the budget, in a forecast
 _NEAR = 1.25  # an order with this many times the open rows is tried only if no better one fits
 _OPEN_PER_STATE = 24  # summed over the places, which bounds the memory before a search
 _DIVING = 12  # a forecast may cost one in this many of the states
 _SMALL = 3  # nodes for each part; the pass then costs no more than reading the scores
+
+
+class NotBrief(Exception):
+    """More than a brief search would be needed to tell whether there is a diagram."""
 
 
 class _Rows(NamedTuple):
@@ -47,7 +51,7 @@ class _Rows(NamedTuple):
 
 
 class _Result(NamedTuple):
-    diagram: Diagram  # with a negative root, if there was no room for it
+    diagram: Diagram | None
     states: int
 
 
@@ -57,25 +61,20 @@ class _Forecast(NamedTuple):
     widest: int  # the place with the most
 
 
-def brief_room(n_columns: int) -> int:
-    """A search of this many states costs little beside declaring the rows and solving by HiGHS."""
-    return _BRIEF + _BRIEF_PER_COLUMN * n_columns
-
-
 def compiled_diagram(
     program: Program, parts: np.ndarray, room: int, *, is_hasty: bool = False
-) -> Diagram | Obstacle | None:
+) -> Diagram | Obstacle:
     """The diagram, or what is in its way.
 
     Args:
         parts: all of them, in an order that settles ties and is itself worth a try.
         room: the most states that one search may meet.
-        is_hasty: whether to return None where the answer takes more than a brief search.
+        is_hasty: whether to raise `NotBrief` where the answer takes more than a brief search.
     """
     n_parts = len(parts)
     program, kept, is_feasible = _tightened(program, n_parts)
     if not is_feasible:
-        return _no_nodes(n_parts, FALSE)
+        return Diagram(np.empty((0, 3), np.uint32), FIRST_PART + n_parts, FALSE)
     rows = _Rows(program, columns_of(program), n_parts)
     if (is_unbounded := program.integral & np.isinf(program.upper - program.lower)).any():
         return Obstacle(UNBOUNDED, kept[_rows_with(program, np.flatnonzero(is_unbounded))])
@@ -84,35 +83,67 @@ def compiled_diagram(
     if len(declared) < len(everything):
         return Obstacle(CONTINUOUS, kept[_rows_with(program, np.setdiff1d(everything, declared))])
 
-    orders = orders_of(program, rows.columns, declared, n_parts)
-    brief = min(brief_room(len(declared)), room)
-    if (result := _search(rows, orders[0], brief)).diagram.root >= 0:
-        return _smallest(rows, result, orders[0], orders[1:])
-    if is_hasty:
-        return None
-    forecasts = sorted((_forecast(rows, order, room) for order in orders), key=lambda f: f.states)
-    viable = [each for each in forecasts if each.states <= _HOPELESS * room]
-    for share in _SHARES:
-        for order in (each.order for each in viable if each.states < room / share or share == 1):
-            if (result := _search(rows, order, room // share)).diagram.root >= 0:
-                others = (each.order for each in viable if each.order is not order)
-                return _smallest(rows, result, order, others)
-    _, order, widest = forecasts[0]
-    return Obstacle(TOO_WIDE, kept[open_rows(program, order.tree, widest)])
+    orders, choices = swept_orders(program, rows.columns, declared, n_parts)
+    first, brief = orders[0], _BRIEF + _BRIEF_PER_COLUMN * len(declared)
+    result = _search(rows, first, min(brief, room))
+    if result.diagram is not None and _is_small(rows, result.diagram):
+        return result.diagram
+    if result.diagram is None and is_hasty:
+        raise NotBrief
+    orders = with_further_orders(program, rows.columns, orders, choices, n_parts)
+    if result.diagram is not None:
+        return _smallest(rows, result.diagram, result.states, first, orders)
+    if isinstance(found := _by_forecasts(rows, orders, room), Diagram):
+        return found
+    return Obstacle(TOO_WIDE, kept[open_rows(program, found.order.tree, found.widest)])
+
+
+def _by_forecasts(rows: _Rows, orders: list[Order], room: int) -> Diagram | _Forecast:
+    """If no order fits, the forecast of the best."""
+    forecasts = []
+
+    def tries() -> Iterator[tuple[Order, int]]:
+        for order in orders:
+            forecasts.append(_forecast(rows, order, room))
+            if forecasts[-1].states < room / _SHARE:
+                yield order, room // _SHARE
+        viable = [each.order for each in forecasts if each.states <= _HOPELESS * room]
+        yield from ((order, room) for order in viable[:_FULL_SEARCHES])
+
+    for order, states in tries():
+        if (result := _search(rows, order, states)).diagram is not None:
+            return _smallest(rows, result.diagram, result.states, order, orders)
+    return forecasts[0]
+
+
+def _smallest(
+    rows: _Rows, best: Diagram, states: int, order: Order, orders: list[Order]
+) -> Diagram:
+    """Orders that look nearly as good get a little more room than the best so far took."""
+    for other in orders:
+        if other is not order and other.span <= _NEAR * order.span and not _is_small(rows, best):
+            diagram, taken = _search(rows, other, int(_NEAR * states))
+            if diagram is not None and len(diagram.children) < len(best.children):
+                best, states = diagram, taken
+    return best
+
+
+def _is_small(rows: _Rows, diagram: Diagram) -> bool:
+    return len(diagram.children) <= max(_SMALL * rows.n_parts, len(rows.program.lower))
 
 
 def _search(rows: _Rows, order: Order, room: int) -> _Result:
     """Where a union meets a product, the columns are taken in one chain instead."""
     (program, columns, n_parts), tree = rows, order.tree
     if order.span > _OPEN_PER_STATE * room:
-        return _Result(_no_nodes(n_parts, FULL), room)
+        return _Result(None, room)
     ranks = np.full(FIRST_PART + len(tree.column), np.iinfo(np.int64).max)
     ranks[FIRST_PART + tree.column] = ranks_of(tree)
     steps = steps_of(program, columns, tree)
-    result = _Result(*searched(program, columns, tree, steps, ranks[: FIRST_PART + n_parts], room))
-    if result.diagram.root == TANGLED:
+    diagram, states = searched(program, columns, tree, steps, ranks[: FIRST_PART + n_parts], room)
+    if diagram.root == TANGLED:
         return _search(rows, unbranched(program, order), room)
-    return result
+    return _Result(by_height(diagram) if diagram.root >= 0 else None, states)
 
 
 def _forecast(rows: _Rows, order: Order, room: int) -> _Forecast:
@@ -124,22 +155,8 @@ def _forecast(rows: _Rows, order: Order, room: int) -> _Forecast:
     return _Forecast(states, order, widest)
 
 
-def _no_nodes(n_parts: int, root: int) -> Diagram:
-    return Diagram(np.empty((0, 3), np.uint32), FIRST_PART + n_parts, root)
-
-
 def _rows_with(program: Program, columns: np.ndarray) -> np.ndarray:
     return np.unique(program.matrix[:, columns].nonzero()[0])
-
-
-def _smallest(rows: _Rows, best: _Result, order: Order, others: Iterable[Order]) -> Diagram:
-    """Orders that look nearly as good get twice the room that the first success took."""
-    diagram, room = by_height(best.diagram), 2 * best.states
-    for other in others:
-        if len(diagram.children) > _SMALL * rows.n_parts and other.span <= _NEAR * order.span:
-            if (result := _search(rows, other, room)).diagram.root >= 0:
-                diagram = min(diagram, by_height(result.diagram), key=lambda d: len(d.children))
-    return diagram
 
 
 @interpreted_at_first

@@ -26,7 +26,7 @@ from lclr_torch.support.jit import announced, lean
 
 _WATCHED = 64  # about this many places, whose states stand for those of the others
 _FIRST_DIVES = 16
-_GROWTH = 1.5  # of the dives, from one estimate to the next
+_LEVEL = 1.25  # an estimate that grows by less, as the dives double, has levelled off
 _CERTAIN = 2**20  # a probability of 1
 
 
@@ -53,9 +53,9 @@ def forecast(
             states += stride * here
             if here > most:
                 most, widest = here, k * stride
-        if states > enough or states <= _GROWTH * before or dive < dives:
+        if states > enough or states <= _LEVEL * before or dive < dives:
             return states, widest
-        dives, before = int(_GROWTH * dives), states
+        dives, before = 2 * dives, states
 
 
 @lean

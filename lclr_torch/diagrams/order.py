@@ -25,39 +25,48 @@ class Order(NamedTuple):
     span: int  # as `tree_of` gives it
 
 
-def orders_of(
+def swept_orders(
     program: Program, columns: Columns, declared: np.ndarray, n_parts: int
-) -> list[Order]:
-    """Those with the fewest open rows come first.
-
-    Args:
-        declared: the order of `in_turn`, which is one of them.
-    """
-    found, needs = [], _needs(program)
+) -> tuple[list[Order], np.ndarray]:
+    """Some sweeps and the declared order, with the fewest open rows first; and a sweep's choices."""
+    orders, needs = [], _needs(program)
     preferred = last = _heaviest_first(program, declared, n_parts)
-
-    def add(order: np.ndarray) -> None:
-        found.append(Order(order, *tree_of(program, columns, order)))
-
     for _ in range(_SWEEPS):  # each starts where the one before ended, and so at an edge
         seeds = last[np.argsort(~needs[last], kind="stable")]
         order, choices = swept(program, columns, preferred, seeds, n_parts)
-        add(order)
+        orders.append(_order_of(program, columns, order))
         last = order[::-1]
-        if len(program.row_lower) <= 1:
-            return found
-    add(declared)
-    is_narrow = min(each.span for each in found) <= _NARROW * len(declared)
-    if not is_narrow and (eliminated := _by_elimination(program, order, choices)) is not None:
-        add(in_turn(program, columns, eliminated, n_parts))
-    found.sort(key=lambda each: each.span)
-    found = [each for each in found if each.span <= _FAR * found[0].span]
-    if len(declared) == n_parts or not program.integral[n_parts:].any():
-        # With no union to take, equal spans come from the same order, up to symmetry.
-        return [each for k, each in enumerate(found) if k == 0 or each.span != found[k - 1].span]
-    if n_parts <= _FEW_PARTS:  # auxiliaries may be cheap only once all parts are known
-        add(in_turn(program, columns, preferred, len(preferred)))
-    return list({each.columns.tobytes(): each for each in found}.values())
+        if orders[0].span <= len(order):  # with one open row at a time, there is nothing to gain
+            break
+    else:
+        orders.append(_order_of(program, columns, declared))
+    return sorted(orders, key=lambda order: order.span), choices
+
+
+def with_further_orders(
+    program: Program, columns: Columns, orders: list[Order], choices: np.ndarray, n_parts: int
+) -> list[Order]:
+    """Add those that are slower to find or seldom good, and drop those that are poor or alike."""
+    best = orders[0]
+    if best.span > _NARROW * len(choices):
+        eliminated = _by_elimination(program, best.columns, choices)
+        if eliminated is not None:
+            further = _order_of(program, columns, in_turn(program, columns, eliminated, n_parts))
+            orders = sorted([*orders, further], key=lambda order: order.span)
+    orders = [order for order in orders if order.span <= _FAR * orders[0].span]
+    has_unions = program.integral[n_parts:].any()
+    if has_unions and n_parts <= _FEW_PARTS:  # they may be cheap only once all parts are known
+        everything = np.arange(len(choices))
+        parts_first = in_turn(program, columns, everything, len(everything))
+        orders.insert(0, _order_of(program, columns, parts_first))
+    distinct: dict[object, Order] = {}
+    for order in orders:  # without unions, equal spans mean the same order up to symmetry
+        distinct.setdefault(order.columns.tobytes() if has_unions else order.span, order)
+    return list(distinct.values())
+
+
+def _order_of(program: Program, columns: Columns, order: np.ndarray) -> Order:
+    return Order(order, *tree_of(program, columns, order))
 
 
 def unbranched(program: Program, order: Order) -> Order:

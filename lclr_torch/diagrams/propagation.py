@@ -12,7 +12,7 @@ import numpy as np
 from lclr_torch.diagrams.partial_sums import limits_of, scale_of
 from lclr_torch.spaces.program import Program
 from lclr_torch.spaces.rows import Columns, activity
-from lclr_torch.support.jit import inlined, internal, lean, signed, unsigned
+from lclr_torch.support.jit import inlined, internal, signed, unsigned
 
 FREE, OTHER = -1, 2  # in place of a value; the second is for a column that is not 0/1
 _LARGEST = 2  # in `Trail.rows`, after the slacks of the upper side and the lower
@@ -41,7 +41,7 @@ def new_trail(program: Program) -> Trail:
     return Trail(value, np.empty(len(value), np.int64), np.zeros(1, np.int64), rows)
 
 
-@lean
+@inlined
 def propagated(
     program: Program, columns: Columns, trail: Trail, column: int, value: int, reach: int
 ) -> tuple[bool, int]:

@@ -74,7 +74,7 @@ def by_height(diagram: Diagram) -> Diagram:
     return Diagram(kept, first, number[diagram.root])
 
 
-@lean
+@inlined
 def joined(store: Store, a: int, b: int) -> int:
     """The product of two nodes that share no part. A lone part goes in front of b."""
     if min(a, b) <= TRUE:
@@ -91,7 +91,7 @@ def _code(a: int, b: int) -> np.uint64:
     return mixed(mixed(np.uint64(0), np.uint64(a)), np.uint64(b))
 
 
-@lean
+@inlined
 def node_of(store: Store, low: int, left: int, right: int) -> int:
     """The one node with these children."""
     if right == FALSE:

@@ -32,12 +32,12 @@ def _written(space: Space, program: Program, row: int) -> str:
     entries = slice(program.start[row], program.start[row + 1])
     columns, weights = program.column[entries], program.coefficient[entries]
     lower, upper = program.row_lower[row], program.row_upper[row]
-    if (weights < 0).all():
+    if weights[0] < 0:
         weights, lower, upper = -weights, -upper, -lower
     shown = range(len(columns)) if len(columns) <= _MOST_TERMS else [*range(_MOST_TERMS - 1), -1]
     terms = [_term(space, int(columns[k]), weights[k]) for k in shown]
     if len(columns) > _MOST_TERMS:
-        terms.insert(-1, "+ ...")
+        terms.insert(-1, f"{terms[-1][0]} ...")
     total = " ".join(terms).removeprefix("+ ")
     if lower == upper:
         return f"`{total} == {upper + 0:g}`"

@@ -14,7 +14,7 @@ from lclr_torch.diagrams.tree import Tree
 from lclr_torch.spaces.program import FEASIBILITY, Program
 from lclr_torch.spaces.rows import Columns
 from lclr_torch.support.interpreter import interpreted_at_first
-from lclr_torch.support.jit import compiled, inlined, internal, lean, signed, unsigned
+from lclr_torch.support.jit import compiled, inlined, internal, signed, unsigned
 
 _FLOOR, _CEILING, _SAFE_FLOOR, _SAFE_CEILING, _WEIGHT, _SLACK, _LEAST = range(7)
 _BEFORE, _AFTER, _EARLIER, _BITS = range(4)
@@ -118,7 +118,7 @@ def _contexts(
     return start[:-1], context
 
 
-@lean
+@inlined
 def values_of(program: Program, steps: Steps, column: int) -> tuple[float, float]:
     """The first value worth trying, and how many there are."""
     least, most, ends = program.lower[column], program.upper[column], True
