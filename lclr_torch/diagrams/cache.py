@@ -8,6 +8,7 @@ import numpy as np
 from lclr_torch.diagrams.compiler import NotBrief, compiled_diagram
 from lclr_torch.diagrams.product import restricted
 from lclr_torch.diagrams.reduction import FULL
+from lclr_torch.diagrams.refusals import TOO_WIDE, Obstacle, why_lazy, why_no_rows
 from lclr_torch.spaces.diagram import Diagram
 from lclr_torch.spaces.program import Program, intersect, unconstrained
 from lclr_torch.spaces.space import Space
@@ -15,7 +16,9 @@ from lclr_torch.support.memory import Memory
 
 MAX_NODES = 2_000_000  # by default, and always for the argmax
 memory = Memory(512 * 2**20)
-_ENTRY_BYTES = 500  # beside the nodes
+ENTRY_BYTES = 500  # beside the nodes
+_BRIEF_NODES, _BRIEF_GROWTH = 100_000, 30  # a brief product adds these, and grows this many times
+_MOST_PARTS = 50_000  # of a space whose rows are compiled after a product has failed
 _DIGEST = 16  # bytes of `Space.key` for each rule
 
 
@@ -39,24 +42,25 @@ def diagram_with_mask(space: Space, max_nodes: int) -> Found:
 
 def diagram_of(space: Space, max_nodes: int = MAX_NODES) -> Found:
     """Of a space that is no union. The mask is left out."""
-    if space.is_lazy:
-        return "it has a lazy rule"
-    return memory.get((max_nodes, key_of(space))) or _compiled(space, max_nodes, False)
+    return memory.get((max_nodes, key_of(space))) or _compiled(space, max_nodes, is_hasty=False)
 
 
-def brief_diagram_of(space: Space) -> Found | None:
+def brief_diagram_of(space: Space, max_nodes: int = MAX_NODES) -> Found | None:
     """As `diagram_of`, or None for as long as that would take more than a brief search."""
-    if found := memory.get((MAX_NODES, key := key_of(space))):
+    if found := memory.get(key := (max_nodes, key_of(space))):
         return found
     if not memory.get(("not brief", key)):
         try:
-            return diagram_of(space) if space.is_lazy else _compiled(space, MAX_NODES, True)
+            return _compiled(space, max_nodes, is_hasty=True)
         except NotBrief:
-            memory.put(("not brief", key), True, _ENTRY_BYTES)
+            memory.put(("not brief", key), True, ENTRY_BYTES)
     return None
 
 
-def _compiled(space: Space, max_nodes: int, is_hasty: bool) -> Found:
+def _compiled(space: Space, max_nodes: int, *, is_hasty: bool) -> Found:
+    """Each rule is multiplied into the diagram of those before it, which other spaces may share."""
+    if space.is_lazy:
+        return why_lazy(space)
     *base, digests = key_of(space)
 
     def key(n_rules: int) -> tuple:
@@ -64,10 +68,9 @@ def _compiled(space: Space, max_nodes: int, is_hasty: bool) -> Found:
 
     def remember(n_rules: int, found: Found) -> Found:
         nodes = found.children.nbytes if isinstance(found, Diagram) else 0
-        memory.put(key(n_rules), found, _ENTRY_BYTES + n_rules * _DIGEST + nodes)
+        memory.put(key(n_rules), found, ENTRY_BYTES + n_rules * _DIGEST + nodes)
         return found
 
-    # Each rule is multiplied into the diagram of those before it, so k-best queries reuse that.
     fewest = 0 if space.structure is not None else min(len(space.rules), 1)
     known = len(space.rules)
     while (found := memory.get(key(known))) is None and known > fewest:
@@ -76,19 +79,26 @@ def _compiled(space: Space, max_nodes: int, is_hasty: bool) -> Found:
         written = None if space.structure is None else space.structure.diagram(max_nodes)
         found = remember(known, written or _from_rows(space, known, max_nodes, is_hasty))
     for n_rules in range(known + 1, len(space.rules) + 1):
-        product = _product(found, space.rules[n_rules - 1], space.n_parts, max_nodes)
-        found = remember(n_rules, product or _from_rows(space, n_rules, max_nodes, is_hasty))
+        found = remember(n_rules, _with_rule(found, space, n_rules, max_nodes, is_hasty))
     return found
 
 
-def _product(before: Found, rule: Program, n_parts: int, max_nodes: int) -> Found | None:
-    """None if the rule must be compiled together with those before it."""
-    if len(rule.lower) > n_parts:
-        return None
-    if isinstance(before, str):
-        return before if _only_excludes(rule) else None
-    product = restricted(before, rule, max_nodes)
-    return None if product.root == FULL else product
+def _with_rule(before: Found, space: Space, n_rules: int, max_nodes: int, is_hasty: bool) -> Found:
+    """By a product, or else from all the rows together, since a rule may also narrow the others."""
+    rule = space.rules[n_rules - 1]
+    if isinstance(before, str) and _only_excludes(rule):
+        return before
+    if isinstance(before, str) or len(rule.lower) > space.n_parts:
+        return _from_rows(space, n_rules, max_nodes, is_hasty)
+    room = _BRIEF_NODES + _BRIEF_GROWTH * len(before.children) if is_hasty else max_nodes
+    if (product := restricted(before, rule, min(room, max_nodes))).root != FULL:
+        return product
+    if room < max_nodes:
+        raise NotBrief
+    is_cheap = space.n_parts <= _MOST_PARTS
+    if is_cheap and isinstance(found := _from_rows(space, n_rules, max_nodes, is_hasty), Diagram):
+        return found
+    return Obstacle(TOO_WIDE, np.arange(len(rule.row_lower))).explained(space, rule, max_nodes)
 
 
 def _only_excludes(rule: Program) -> bool:
@@ -100,12 +110,16 @@ def _only_excludes(rule: Program) -> bool:
 
 
 def _from_rows(space: Space, n_rules: int, max_nodes: int, is_hasty: bool) -> Found:
-    programs, order = list(space.rules[:n_rules]), None
+    programs, order, built_in = list(space.rules[:n_rules]), None, 0
     if space.structure is not None:
         if (rows := space.structure.exact_rows()) is None:
-            return "its structure has too many rows to compile, and no dynamic program that fits"
-        programs, order = [rows, *programs], space.structure.part_order()
+            return why_no_rows(space, programs)
+        programs.insert(0, rows)
+        order, built_in = space.structure.part_order(), len(rows.row_lower)
     program = intersect(programs or [unconstrained(space.n_parts)], space.n_parts)
     order = np.arange(space.n_parts) if order is None else order
-    found = compiled_diagram(program, order, max_nodes, is_hasty=is_hasty)
-    return found if isinstance(found, Diagram) else found.explained(space, program, max_nodes)
+    if isinstance(found := compiled_diagram(program, order, max_nodes, is_hasty=is_hasty), Diagram):
+        return found
+    if (declared := found.rows[found.rows >= built_in]).size:
+        found = found._replace(rows=declared)  # users know these, and not the structure's own
+    return found.explained(space, program, max_nodes)

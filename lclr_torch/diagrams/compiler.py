@@ -32,9 +32,10 @@ from lclr_torch.support.jit import compiled
 
 _ROUNDS = 16  # of tightening bounds
 _BRIEF, _BRIEF_PER_COLUMN = 10_000, 8  # states; they cost little beside one solve by HiGHS
-_SHARE, _FULL_SEARCHES = 5, 2  # each order may get one in 5 of the states, and two get them all
-_HOPELESS = 2.0  # times the budget, in a forecast
-_NEAR = 1.25  # an order with this many times the open rows is tried only if no better one fits
+_SHARES = 25, 5  # an order that seems to fit gets one in this many of the states
+_FULL_SEARCHES = 2  # and this many orders then get them all
+_HOPELESS = 1.25  # times the budget, in a forecast
+_NEAR = 2.0  # an order with this many times the open rows is tried only if no better one fits
 _OPEN_PER_STATE = 24  # summed over the places, which bounds the memory before a search
 _DIVING = 12  # a forecast may cost one in this many of the states
 _SMALL = 3  # nodes for each part; the pass then costs no more than reading the scores
@@ -105,8 +106,9 @@ def _by_forecasts(rows: _Rows, orders: list[Order], room: int) -> Diagram | _For
     def tries() -> Iterator[tuple[Order, int]]:
         for order in orders:
             forecasts.append(_forecast(rows, order, room))
-            if forecasts[-1].states < room / _SHARE:
-                yield order, room // _SHARE
+            for share in _SHARES:
+                if forecasts[-1].states < room / share / 2:
+                    yield order, room // share
         viable = [each.order for each in forecasts if each.states <= _HOPELESS * room]
         yield from ((order, room) for order in viable[:_FULL_SEARCHES])
 
@@ -122,7 +124,7 @@ def _smallest(
     """Orders that look nearly as good get a little more room than the best so far took."""
     for other in orders:
         if other is not order and other.span <= _NEAR * order.span and not _is_small(rows, best):
-            diagram, taken = _search(rows, other, int(_NEAR * states))
+            diagram, taken = _search(rows, other, states + states // 4)
             if diagram is not None and len(diagram.children) < len(best.children):
                 best, states = diagram, taken
     return best

@@ -28,7 +28,7 @@ class Order(NamedTuple):
 def swept_orders(
     program: Program, columns: Columns, declared: np.ndarray, n_parts: int
 ) -> tuple[list[Order], np.ndarray]:
-    """Some sweeps and the declared order, with the fewest open rows first; and a sweep's choices."""
+    """Some sweeps and the declared order, by their spans; and the choices of the last sweep."""
     orders, needs = [], _needs(program)
     preferred = last = _heaviest_first(program, declared, n_parts)
     for _ in range(_SWEEPS):  # each starts where the one before ended, and so at an edge

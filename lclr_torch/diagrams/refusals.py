@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.program import Program, intersect
 from lclr_torch.spaces.space import Space
 
 CONTINUOUS = "it has a continuous variable whose value does not follow from the others, in {rows}"
@@ -18,13 +18,32 @@ class Obstacle(NamedTuple):
     rows: np.ndarray  # those that are to blame, by their numbers in the program
 
     def explained(self, space: Space, program: Program, room: int) -> str:
-        """The longest rows are shown, since they stay open for longest."""
-        lengths = np.diff(program.start)[self.rows]
-        ranked = self.rows[np.argsort(-lengths, kind="stable")].tolist()
-        rows = " and ".join(_written(space, program, row) for row in ranked[:_MOST_ROWS])
-        if len(ranked) > _MOST_ROWS:
-            rows = f"{len(ranked):,} constraints, such as {rows}"
-        return self.cause.format(rows=rows, room=room)
+        return self.cause.format(rows=_listed(space, program, self.rows), room=room)
+
+
+def why_lazy(space: Space) -> str:
+    if space.separators:
+        return "it has a lazy rule"
+    return f"{type(space.structure).__name__} has too many constraints to write, and so a lazy rule"
+
+
+def why_no_rows(space: Space, rules: list[Program]) -> str:
+    """For a structure that is too large to write as rows."""
+    reason = f"{type(space.structure).__name__} has too many constraints to compile at this size"
+    if not rules:
+        return reason
+    added = intersect(rules, space.n_parts)
+    rows = _listed(space, added, np.arange(len(added.row_lower)))
+    return f"{reason}, and its own algorithm cannot keep track of {rows}"
+
+
+def _listed(space: Space, program: Program, rows: np.ndarray) -> str:
+    """The longest are shown, since they stay open for longest."""
+    ranked = rows[np.argsort(-np.diff(program.start)[rows], kind="stable")].tolist()
+    shown = " and ".join(_written(space, program, row) for row in ranked[:_MOST_ROWS])
+    if len(ranked) > _MOST_ROWS:
+        return f"{len(ranked):,} constraints, such as {shown}"
+    return shown or "its variables"
 
 
 def _written(space: Space, program: Program, row: int) -> str:
@@ -32,13 +51,13 @@ def _written(space: Space, program: Program, row: int) -> str:
     entries = slice(program.start[row], program.start[row + 1])
     columns, weights = program.column[entries], program.coefficient[entries]
     lower, upper = program.row_lower[row], program.row_upper[row]
-    if weights[0] < 0:
+    if len(weights) and weights[0] < 0:
         weights, lower, upper = -weights, -upper, -lower
     shown = range(len(columns)) if len(columns) <= _MOST_TERMS else [*range(_MOST_TERMS - 1), -1]
     terms = [_term(space, int(columns[k]), weights[k]) for k in shown]
     if len(columns) > _MOST_TERMS:
         terms.insert(-1, f"{terms[-1][0]} ...")
-    total = " ".join(terms).removeprefix("+ ")
+    total = " ".join(terms).removeprefix("+ ") or "0"
     if lower == upper:
         return f"`{total} == {upper + 0:g}`"
     if upper == np.inf:

@@ -6,19 +6,24 @@ import numpy as np
 
 from lclr_torch.diagrams import sums
 from lclr_torch.diagrams.argmax import argmax
-from lclr_torch.diagrams.cache import diagram_of, diagram_with_mask, key_of
+from lclr_torch.diagrams.cache import Found, brief_diagram_of, diagram_of, diagram_with_mask, key_of
 from lclr_torch.solvers.engine import Attempt, Engine, Formula, Refusal, chunks
+from lclr_torch.solvers.first_uses import may_wait, solve_briefly
 from lclr_torch.solvers.masks import are_ordinary, totals
 from lclr_torch.solvers.outcome import INFEASIBLE, PROVEN, Argmax, Route
 from lclr_torch.solvers.plan import register
 from lclr_torch.solvers.routing import Routing
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.diagram import Diagram
+from lclr_torch.spaces.program import intersect, unconstrained
 from lclr_torch.spaces.space import Space
+from lclr_torch.support.interpreter import interpreted_at_first
 from lclr_torch.support.jit import announced, compiled
 
 _EXAMPLES_PER_JOB = 512
 _MOST_WORK = 2_000_000  # nodes times examples; about a millisecond, which no second worker shortens
+_MOST_ALLOWED = 0.8  # of the parts, under a mask that is worth a diagram of its own
+_NARROW = 4_000  # states
 _DIAGRAM = Route.DIAGRAM.value
 
 
@@ -32,8 +37,10 @@ class Diagrams(Engine):
         spaces = attempt.spaces
 
         def work(job: np.ndarray, _: Event) -> None:
-            if isinstance(diagram := diagram_of(spaces[job[0]]), Diagram):
-                solve_by(*diagram, attempt.scores, spaces.offsets, job, attempt.h, attempt.status)
+            space = spaces[job[0]]
+            is_alone = len(job) == 1 and brief_diagram_of(space) is None
+            if not (is_alone and may_wait(space, attempt.scores[spaces.span(job[0])])):
+                solve_with(diagram_of(space), attempt, job)
 
         groups = spaces.groups(key_of, examples)
         jobs = [job for group in groups for job in chunks(group, _EXAMPLES_PER_JOB)]
@@ -41,8 +48,8 @@ class Diagrams(Engine):
 
     def argmax_at_once(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax | None:
         """The usual step of a training loop, whose pass takes only a few microseconds."""
-        diagram = diagram_of(spaces.distinct[0])
-        if isinstance(diagram, Refusal) or len(diagram.children) * len(spaces) > _MOST_WORK:
+        diagram = brief_diagram_of(spaces.distinct[0])
+        if not isinstance(diagram, Diagram) or len(diagram.children) * len(spaces) > _MOST_WORK:
             return None
         is_solved, *answers = _at_once(*diagram, scores, spaces.offsets)
         return Argmax(*answers) if is_solved else None
@@ -52,17 +59,70 @@ class Diagrams(Engine):
             return diagram
         return Routing("diagram", f"its decision diagram has {len(diagram.children):,} nodes")
 
+    def diagram(self, space: Space) -> Diagram | None:
+        return None if isinstance(diagram := diagram_of(space), Refusal) else diagram
+
     def sums(self, space: Space, max_nodes: int) -> Formula | Refusal:
         return sums_over(diagram_of(space, max_nodes))
 
 
-class MaskedDiagrams(Engine):
-    """An example's mask may make a diagram fit where the shared one does not."""
+class WaitingDiagrams(Engine):
+    """It takes the examples that `Diagrams` left to wait, and that no engine has solved since."""
 
-    rank, has_sums, sums_by_example = 25, True, True
+    rank, solvers, route, title = 80, ("auto",), Route.DIAGRAM, "HiGHS"
+
+    def argmax(self, attempt: Attempt, examples: np.ndarray) -> None:
+        def work(job: np.ndarray, cancelled: Event) -> None:
+            solve_briefly(attempt, job[0], cancelled)
+
+        waiting = [k for k in examples if brief_diagram_of(attempt.spaces[k]) is None]
+        jobs = chunks(np.array(waiting, np.int64), 1)
+        self.run_jobs(attempt, work, jobs, are_brief=False)
+        for job in jobs:
+            if attempt.status[job[0]] < PROVEN:
+                solve_with(diagram_of(attempt.spaces[job[0]]), attempt, job)
+
+    def routing(self, space: Space, solver: str) -> Routing | Refusal:
+        return ""
+
+
+class MaskedDiagrams(Engine):
+    """A mask may make a diagram fit where the shared one does not, as a puzzle's clues do."""
+
+    rank, solvers, route, title = 25, ("auto",), Route.DIAGRAM, "a decision diagram"
+    has_sums = sums_by_example = True
+
+    def argmax(self, attempt: Attempt, examples: np.ndarray) -> None:
+        def work(job: np.ndarray, _: Event) -> None:
+            allowed = attempt.scores[attempt.spaces.span(job[0])] > -np.inf
+            solve_with(_if_narrow(attempt.spaces[job[0]], allowed), attempt, job)
+
+        self.run_jobs(attempt, work, chunks(examples, 1), are_brief=True)
+
+    def routing(self, space: Space, solver: str) -> Routing | Refusal:
+        if not isinstance(diagram := _if_narrow(space, space.mask), Diagram):
+            return ""
+        return Routing(
+            "diagram", f"under its mask, its diagram has {len(diagram.children):,} nodes"
+        )
 
     def sums(self, space: Space, max_nodes: int) -> Formula | Refusal:
         return sums_over(diagram_with_mask(space, max_nodes))
+
+
+def _if_narrow(space: Space, allowed: np.ndarray) -> Found | None:
+    """A declared space's diagram under a mask, if that is about as quick as one solve by HiGHS."""
+    if space.structure is not None or space.added is None or allowed.mean() > _MOST_ALLOWED:
+        return None
+    rows = intersect([space.added, unconstrained(space.n_parts, upper=allowed)], space.n_parts)
+    return brief_diagram_of(space.replace(rules=(rows,), key=rows.digest), _NARROW)
+
+
+def solve_with(found: Found | None, attempt: Attempt, examples: np.ndarray) -> None:
+    if isinstance(found, Diagram):
+        solve_by(
+            *found, attempt.scores, attempt.spaces.offsets, examples, attempt.h, attempt.status
+        )
 
 
 def sums_over(diagram: Diagram | Refusal) -> Formula | Refusal:
@@ -71,6 +131,7 @@ def sums_over(diagram: Diagram | Refusal) -> Formula | Refusal:
     return Formula(sums.partition, sums.covariance, sums.entropy, sums.sample, diagram)
 
 
+@interpreted_at_first
 @compiled
 def solve_by(
     children: np.ndarray,
@@ -88,6 +149,7 @@ def solve_by(
         status[example] = PROVEN if found[k] else INFEASIBLE
 
 
+@interpreted_at_first
 @announced("the argmax of a small batch")
 def _at_once(
     children: np.ndarray, first: int, root: int, scores: np.ndarray, offsets: np.ndarray
@@ -102,3 +164,4 @@ def _at_once(
 
 register(None, Diagrams())
 register(None, MaskedDiagrams())
+register(None, WaitingDiagrams())

@@ -14,6 +14,7 @@ from math import frexp, ldexp
 import numpy as np
 
 from lclr_torch.solvers.tolerance import largest_size
+from lclr_torch.support.interpreter import interpreted_at_first
 from lclr_torch.support.jit import compiled, internal, lean, summing
 
 _LARGE = 1e4  # the smallest mask in common use; that of float16 is 65,504
@@ -23,6 +24,7 @@ _MOST_UNITS = 8  # masks of different sizes in one example
 HEADROOM = 2.0**100  # between the largest score that a solver gets and overflow
 
 
+@interpreted_at_first
 @compiled
 def are_ordinary(scores: np.ndarray) -> bool:
     """Whether no score is large, NaN or +inf."""
