@@ -24,7 +24,9 @@ class Obstacle(NamedTuple):
 def why_lazy(space: Space) -> str:
     if space.separators:
         return "it has a lazy rule"
-    return f"{type(space.structure).__name__} has too many constraints to write, and so a lazy rule"
+    return (
+        f"{type(space.structure).__name__} has too many constraints to write, and uses a lazy rule"
+    )
 
 
 def why_no_rows(space: Space, rules: list[Program]) -> str:

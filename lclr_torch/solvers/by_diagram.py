@@ -39,7 +39,7 @@ class Diagrams(Engine):
         def work(job: np.ndarray, _: Event) -> None:
             space = spaces[job[0]]
             is_alone = len(job) == 1 and brief_diagram_of(space) is None
-            if not (is_alone and may_wait(space, attempt.scores[spaces.span(job[0])])):
+            if not (is_alone and may_wait(attempt, job[0])):
                 solve_with(diagram_of(space), attempt, job)
 
         groups = spaces.groups(key_of, examples)

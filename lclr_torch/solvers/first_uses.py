@@ -13,18 +13,18 @@ from lclr_torch.solvers.engine import Attempt
 from lclr_torch.solvers.highs.instance import Instance, solve
 from lclr_torch.solvers.highs.model import Deadline
 from lclr_torch.solvers.outcome import INFEASIBLE, PROVEN, Route
-from lclr_torch.spaces.space import Space
 
 _USES = 6  # about as many solves by HiGHS as a long compile costs
 _SECONDS = 1.0  # for each of them
 _CHANCE = 2.0**-22  # that two float32 scores are equal, at most
 
 
-def may_wait(space: Space, scores: np.ndarray) -> bool:
-    """Counts one use of the space."""
-    uses = 1 + (memory.get(key := ("uses", key_of(space))) or 0)
+def may_wait(attempt: Attempt, example: int) -> bool:
+    """Counts one use of the example's space. Under a time limit, HiGHS has no time to spare."""
+    uses = 1 + (memory.get(key := ("uses", key_of(attempt.spaces[example]))) or 0)
     memory.put(key, uses, ENTRY_BYTES)
-    return uses <= _USES and not _may_tie(scores)
+    is_limited, span = attempt.settings.time_limit < np.inf, attempt.spaces.span(example)
+    return uses <= _USES and not is_limited and not _may_tie(attempt.scores[span])
 
 
 def _may_tie(scores: np.ndarray) -> bool:
@@ -36,9 +36,9 @@ def _may_tie(scores: np.ndarray) -> bool:
 
 def solve_briefly(attempt: Attempt, example: int, cancelled: Event) -> None:
     """By HiGHS, which leaves the example unsolved if it has no proof in time."""
-    span, seconds = attempt.spaces.span(example), min(_SECONDS, attempt.settings.time_limit)
+    span = attempt.spaces.span(example)
     instance = Instance(attempt.spaces[example], attempt.scores[span])
-    h, route = solve(instance, Deadline.after(seconds, cancelled))
+    h, route = solve(instance, Deadline.after(_SECONDS, cancelled))
     if route is not Route.UNPROVEN:
         attempt.routes[example] = route.value
         attempt.status[example] = INFEASIBLE if h is None else PROVEN

@@ -107,7 +107,7 @@ def test_an_order_is_found_where_the_declared_one_is_hopeless():
 @pytest.mark.parametrize(
     ("space", "reason"),
     [
-        (lambda: matching(20), "rows are open at once"),
+        (lambda: matching(20).where(lambda h: [cp.trace(h["x"]) <= 3]), "keep track of"),
         (lambda: declared(60, lambda x: [np.sqrt(np.arange(2, 62)) @ x <= 99]), "more than"),
         (lambda: declared(4, lambda x: [cp.sum_largest(x, 2) <= 1]), "continuous"),
         (lambda: declared(4, lambda x: [cp.sum(x) <= cp.Variable(integer=True)]), "without bounds"),

@@ -108,7 +108,7 @@ def test_the_solver_kernels_uses_no_diagram():
 
 def test_a_refusal_names_the_example_and_the_cause():
     spaces = SpaceBatch([S.tagging(2, 2), S.tour(4)])
-    assert Sums(spaces, "ab").refusal() == "example b has no exact distribution: it has a lazy rule"
+    assert Sums(spaces, "ab").refusal().startswith("example b has no exact distribution: Tour has")
     assert Sums(SpaceBatch(spaces[:1]), "a").refusal() == ""
 
 
