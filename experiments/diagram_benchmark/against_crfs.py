@@ -1,78 +1,65 @@
 """log Z and its gradient, the marginals, against torch-struct and pytorch-crf, in float32."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import torch
 import torch_struct
+from torch import Tensor, nn
 from torchcrf import CRF
 
 import lclr_torch as lclr
-from experiments.diagram_benchmark.timing import agree, duration, race, ratio, table
+from experiments.diagram_benchmark.timing import table
+from experiments.diagram_benchmark.workload import BATCH, OURS, Workload, gradient_times
 
-_BATCH = 32
+PEERS = "torch-struct", "pytorch-crf"
 _LAYER = lclr.ILPLayer()
 
 
-def _with_gradient(log_z: Callable[[], torch.Tensor], *scores: torch.Tensor) -> Callable:
-    def run() -> list[torch.Tensor]:
-        value = log_z()
-        return [value.detach(), *torch.autograd.grad(value.sum(), scores)]
-
-    return run
+def sums() -> None:
+    rows = ([each.title, *gradient_times(each, PEERS)] for each in workloads(torch.device("cpu")))
+    table([f"batches of {BATCH}", OURS, *PEERS], rows)
 
 
-def _row(title: str, ours: Callable, *peers: Callable | None, rounds: int = 7) -> list[str]:
-    seconds, results = race(ours, *[peer for peer in peers if peer is not None], rounds=rounds)
-    for theirs in results[1:]:
-        for result, other in zip(results[0], theirs, strict=True):
-            agree(result, other, 1e-2)  # the peers sum in float32, and one adds 1e-5 to each weight
-    cells = [f"{duration(peer)} ({ratio(peer / seconds[0])})" for peer in seconds[1:]]
-    return [title, duration(seconds[0]), *cells, *[""] * (len(peers) - len(cells))]
+def workloads(device: torch.device) -> Iterator[Workload]:
+    torch.distributions.Distribution.set_default_validate_args(False)
+    yield from (_chain(n, k, device) for n, k in [(25, 9), (50, 17), (50, 45)])
+    yield _chain(50, 17, device, ragged=True)
+    yield from (_tree(n, projective=False) for n in (10, 20, 40, 80))
+    yield from (_tree(n, projective=True) for n in (20, 40))
 
 
-def _chain(n: int, k: int, *, ragged: bool = False) -> list[str]:
-    lengths = torch.randint(n // 4, n + 1, (_BATCH,)) if ragged else torch.full((_BATCH,), n)
-    lengths[0], tag, crf = n, torch.randn(_BATCH, n, k, requires_grad=True), CRF(k)
-    shared = crf.transitions
-    torch.nn.init.normal_(shared)
+def _chain(n: int, k: int, device: torch.device, *, ragged: bool = False) -> Workload:
+    listed = [n, *torch.randint(n // 4 if ragged else n, n + 1, (BATCH - 1,)).tolist()]
+    lengths, crf = torch.tensor(listed, device=device), CRF(k).to(device)
     for ends in (crf.start_transitions, crf.end_transitions):
-        torch.nn.init.zeros_(ends)
-    mask = torch.arange(n)[:, None] < lengths
+        nn.init.zeros_(ends)
+    mask = torch.arange(n, device=device)[:, None] < lengths
 
-    def ours() -> torch.Tensor:
-        spaces = [lclr.spaces.tagging(length, k) for length in lengths.tolist()]
-        scores = {"tag": tag, "transition": shared.expand(_BATCH, n - 1, k, k)}
+    def ours(tag: Tensor, transitions: Tensor) -> Tensor:
+        spaces = [lclr.spaces.tagging(length, k) for length in listed]
+        scores = {"tag": tag, "transition": transitions.expand(BATCH, n - 1, k, k)}
         return _LAYER.distribution(scores, spaces).log_partition
 
-    def struct() -> torch.Tensor:
-        first = torch.nn.functional.pad(tag[:, :1], (0, 0, 0, n - 2))
-        edges = shared.T + tag[:, 1:, :, None] + first[:, :, None, :]
+    def struct(tag: Tensor, transitions: Tensor) -> Tensor:
+        first = nn.functional.pad(tag[:, :1], (0, 0, 0, n - 2))
+        edges = transitions.T + tag[:, 1:, :, None] + first[:, :, None, :]
         return torch_struct.LinearChainCRF(edges, lengths).partition
 
-    methods = ours, struct, lambda: crf._compute_normalizer(tag.transpose(0, 1), mask)
-    title = f"{f'{n // 4} to ' * ragged}{n} words, {k} tags"
-    return _row(title, *(_with_gradient(method, tag, shared) for method in methods))
+    def pytorch_crf(tag: Tensor, transitions: Tensor) -> Tensor:
+        crf.transitions = transitions
+        return crf._compute_normalizer(tag.transpose(0, 1), mask)
+
+    title = f"{n // 4} to {n} words, {k} tags" if ragged else f"{n} words, {k} tags"
+    methods = {OURS: ours, "torch-struct": struct, "pytorch-crf": pytorch_crf}
+    return Workload(title, (n, k), methods, [(k, k)], tolerance=1e-3)
 
 
-def _tree(n: int, *, projective: bool) -> list[str]:
-    arc = torch.randn(_BATCH, n, n, requires_grad=True)
+def _tree(n: int, *, projective: bool) -> Workload:
     space = lclr.spaces.dependency_tree(n, projective=projective)
     peer = torch_struct.DependencyCRF if projective else torch_struct.NonProjectiveDependencyCRF
-    return _row(
-        f"{'projective ' * projective}trees of {n} words",
-        _with_gradient(lambda: _LAYER.distribution({"arc": arc}, space).log_partition, arc),
-        _with_gradient(lambda: peer(arc, multiroot=False).partition, arc),
-        None,
-        rounds=101,
-    )
-
-
-def sums() -> None:
-    torch.distributions.Distribution.set_default_validate_args(False)
-    rows = [
-        *(_chain(n, k) for n, k in [(25, 9), (50, 17), (50, 45)]),
-        _chain(50, 17, ragged=True),
-        *(_tree(n, projective=False) for n in (10, 20, 40, 80)),
-        *(_tree(n, projective=True) for n in (20, 40)),
-    ]
-    table([f"batches of {_BATCH}", "ours", "torch-struct", "pytorch-crf"], rows)
+    methods = {
+        OURS: lambda arc: _LAYER.distribution({"arc": arc}, space).log_partition,
+        "torch-struct": lambda arc: peer(arc, multiroot=False).partition,
+    }
+    title = f"projective trees of {n} words" if projective else f"trees of {n} words"
+    return Workload(title, (n, n), methods, tolerance=1e-2)  # the peer adds 1e-5 to each weight

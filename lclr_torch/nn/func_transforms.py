@@ -1,9 +1,8 @@
 """Computing in NumPy while autograd, `torch.func` or `torch.compile` is at work."""
 
-import inspect
 from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -50,9 +49,21 @@ def lazy_property(method: Callable[[Any], Value]) -> Value:
 class Function(torch.autograd.Function):
     """A function that `torch.func` can transform. By default, `vmap` calls it in a loop."""
 
+    _eager: ClassVar[type[torch.autograd.Function]]
+
     def __init_subclass__(cls) -> None:
-        # torch would work the signature out in every call.
-        cls.forward.__signature__ = inspect.signature(cls.forward)  # type: ignore[attr-defined]
+        def forward(ctx: Any, *inputs: Any) -> Any:
+            cls.setup_context(ctx, inputs, output := cls.forward(*inputs))
+            return output
+
+        methods = {"forward": forward, "backward": cls.backward, "jvp": cls.jvp}
+        members = {name: staticmethod(method) for name, method in methods.items()}
+        cls._eager = type(cls.__name__, (torch.autograd.Function,), members)
+
+    @classmethod
+    def apply(cls, *inputs: Any) -> Any:
+        """Outside a transform, the form without `setup_context` costs half as much to call."""
+        return super().apply(*inputs) if is_transformed() else cls._eager.apply(*inputs)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple, output: Any) -> None:

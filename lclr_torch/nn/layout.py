@@ -7,6 +7,7 @@ caller's tensors on entry, and gives results their padding, dtype and device on 
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from functools import lru_cache, partial, reduce
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -87,8 +88,8 @@ class Layout:
     def flatten(self, scores: Scores) -> Tensor:
         """A differentiable copy, which later edits leave alone. A block left out is zero."""
         tensors = on_cpu(tensors_of(scores))
-        if not self.shapes:
-            return tensors[0].to(torch.float64, copy=True)
+        if _is_flat(self.spaces, list(self.shapes.values())):
+            return tensors[0].to(torch.float64, copy=True).flatten()
         return self._gather(tuple(self.shapes), *tensors)
 
     def values(self, scores: Scores) -> np.ndarray:
@@ -115,11 +116,13 @@ class Layout:
     @uncompiled
     def block(self, flat: Tensor, name: str) -> Tensor:
         """One block, padded with zeros, differentiable, and ready for `cast`."""
+        if _is_flat(self.spaces, [shape := self.shape_of(name)]):
+            return flat.reshape(shape).clone()
 
         def pad(flat: Tensor) -> Tensor:
             values = np.ascontiguousarray(flat.numpy(force=True))
             dtype = np.float64 if self.dtype == torch.float64 else np.float32
-            block = np.zeros(self.shape_of(name), bool if values.dtype == bool else dtype)
+            block = np.zeros(shape, bool if values.dtype == bool else dtype)
             return torch.from_numpy(padding.scatter(values, self.spaces.layouts[name], block))
 
         return linear(pad, [partial(self._gather, (name,))], flat)
@@ -149,8 +152,8 @@ class Layout:
 
 def flat_array(spaces: SpaceBatch, names: Collection[str], *tensors: Tensor) -> np.ndarray:
     """From a padded tensor for each name or, with no names, from a flat one."""
-    if not names:
-        return as_float64(tensors[0])
+    if not names or _is_flat(spaces, [tensor.shape for tensor in tensors]):
+        return as_float64(tensors[0]).ravel()
     flat = np.zeros(spaces.n_parts)
     for name, block in zip(names, as_arrays(tensors), strict=True):
         padding.gather(block, spaces.layouts[name], flat)
@@ -187,6 +190,11 @@ def count_examples(scores: Scores, space: Space) -> int:
         return scores.numel() // max(space.n_parts, 1)
     first = tensors_of(scores)[0]
     return first.shape[0] if first.ndim else 1
+
+
+def _is_flat(spaces: SpaceBatch, shapes: Sequence[Sequence[int]]) -> bool:
+    """Whether blocks of these shapes are in flat order already, as one without padding is."""
+    return not shapes or (len(spaces.layouts) == 1 and prod(shapes[0]) == spaces.n_parts)
 
 
 def _check_block(name: str, shape: tuple[int, ...], batch: SpaceBatch, what: str) -> None:
