@@ -1,4 +1,4 @@
-"""The exact distribution over each example's structures."""
+"""The distribution over each example's structures."""
 
 from collections.abc import Sequence
 from math import prod
@@ -13,6 +13,7 @@ from lclr_torch.nn.known_parts import Parts, known_parts
 from lclr_torch.nn.layout import Layout, Scores, as_tensors, padded_shapes, tensors_of
 from lclr_torch.nn.sums import LogSum
 from lclr_torch.nn.transfers import as_float64
+from lclr_torch.solvers.sums import EXACT, UNCONVERGED
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.support.checks import whole_number
 
@@ -33,6 +34,16 @@ class Distribution:
         self.log_partition: Tensor = layout.cast(log_sum.value)
 
     @lazy_property
+    def exact(self) -> Tensor:
+        """(batch,) bool; False only where `approximate=True` led to estimates."""
+        return (self._log_sum.accuracy == EXACT).to(self._layout.device)
+
+    @lazy_property
+    def converged(self) -> Tensor:
+        """(batch,) bool; False only where the estimates are not those of a fixed point."""
+        return (self._log_sum.accuracy != UNCONVERGED).to(self._layout.device)
+
+    @lazy_property
     def marginals(self) -> dict[str, Tensor]:
         """P(part is in h), as a padded (batch, ...) tensor for each block."""
         return _blocks(self._log_sum.marginals, self._layout)
@@ -45,6 +56,8 @@ class Distribution:
     @uncompiled
     def log_prob(self, h: Parts) -> Tensor:
         """(batch,) log P(h), which is −inf outside the space.
+
+        For an approximate example it rests on the estimate of log Z, and is cut off at zero.
 
         Args:
             h: 0/1 tensors by block, as in `Solution.h`, or with the leading axes of `sample`. A
@@ -61,6 +74,7 @@ class Distribution:
         """Independent structures, as (count, batch, ...) by block, seeded by torch's generator.
 
         As in `torch.distributions`, `count` may be a shape, and by default there is no such axis.
+        An approximate example has no samples, and raises an error.
         """
         sizes = converted("count", count, np.ravel, "a whole number or a shape").tolist()
         leading = [whole_number("the number of samples", size, 0) for size in sizes]

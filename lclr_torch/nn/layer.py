@@ -108,15 +108,20 @@ class ILPLayer(nn.Module):
         temperature: float = 1.0,
         *,
         max_nodes: int = MAX_NODES,
+        approximate: bool = False,
         ids: Sequence | None = None,
     ) -> Distribution:
         """P(h) ∝ exp(scores · h / temperature): log Z, marginals, entropy, `log_prob` and samples.
 
         It is exact under every solver. A space with neither a formula nor a decision diagram of
-        `max_nodes` nodes is refused. The other arguments are those of `forward`.
+        `max_nodes` nodes is refused. With `approximate=True` it gets estimates by belief
+        propagation instead, which `Distribution.exact` flags. The other arguments are those of
+        `forward`.
         """
+        check_flag("approximate", approximate)
         layout = Layout.of(scores, spaces, ids)
-        total = log_sum(layout.flatten(scores), layout.spaces, ids, temperature, max_nodes)
+        flat, spaces = layout.flatten(scores), layout.spaces
+        total = log_sum(flat, spaces, ids, temperature, max_nodes, approximate=bool(approximate))
         return Distribution(total, layout)
 
     def route(self, space: Space) -> Routing:

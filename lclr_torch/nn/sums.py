@@ -8,6 +8,7 @@ from dataclasses import replace
 from math import inf
 from numbers import Integral
 from typing import Any
+from warnings import warn
 
 import numpy as np
 import torch
@@ -17,10 +18,10 @@ from lclr_torch.diagrams.cache import MAX_NODES
 from lclr_torch.errors import LCLRError
 from lclr_torch.nn.by_example import scaled_by_example, sum_by_example
 from lclr_torch.nn.checks import check_positive
-from lclr_torch.nn.func_transforms import Function, uncompiled
+from lclr_torch.nn.func_transforms import Function, uncompiled, with_values
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.solvers.masks import HEADROOM
-from lclr_torch.solvers.sums import Sums
+from lclr_torch.solvers.sums import EXACT, Sums
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.diagram import MOST_NODES
 
@@ -28,11 +29,11 @@ _LARGEST = torch.finfo(torch.float64).max
 
 
 class LogSum:
-    """log Z = ordinary + large · `HEADROOM`, as `Sums.partition` gives it, and the marginals."""
+    """log Z = ordinary + large · `HEADROOM`, as `Sums.partition` gives it with the rest."""
 
     def __init__(self, sums: Sums, scores: Tensor) -> None:
         self.sums, self.scores = sums, scores
-        self.ordinary, self.marginals, self.large = _Partition.apply(sums, scores)
+        self.ordinary, self.marginals, self.large, self.accuracy = _Partition.apply(sums, scores)
 
     @property
     def value(self) -> Tensor:
@@ -49,8 +50,10 @@ class LogSum:
         """log P(h has no forbidden part and every required one). Both are bool (parts,)."""
         scores = self.scores.masked_fill(torch.from_numpy(forbidden), -inf)
         some = LogSum(replace(self.sums, required=required, strict=False), scores)
+        if self.sums.approximate:
+            with_values(_warn_if_less_exact, self.accuracy, some.accuracy)
         difference = some.minus(self)
-        # Rounding may leave it above zero. Where it is −inf, no gradient flows.
+        # Rounding or an estimate may leave it above zero. Where it is −inf, no gradient flows.
         return (difference - difference.detach().clamp(min=0)).where(some.ordinary > -inf, -inf)
 
 
@@ -61,6 +64,8 @@ def log_sum(
     ids: Sequence | None = None,
     temperature: float = 1.0,
     max_nodes: int = MAX_NODES,
+    *,
+    approximate: bool = False,
 ) -> LogSum:
     """log Σ_h exp(scores · h / temperature) of each example."""
     check_positive("temperature", temperature)
@@ -68,8 +73,14 @@ def log_sum(
         raise LCLRError(
             f"max_nodes must be a whole number from 1 to {MOST_NODES:_}, got {max_nodes!r}"
         )
-    sums = Sums(spaces, range(len(spaces)) if ids is None else ids, max_nodes)
+    ids = range(len(spaces)) if ids is None else ids
+    sums = Sums(spaces, ids, max_nodes, approximate=approximate)
     return LogSum(sums, _cooled(scores, temperature))
+
+
+def _warn_if_less_exact(of_all: Tensor, of_some: Tensor) -> None:
+    if ((of_all == EXACT) & (of_some != EXACT)).any():
+        warn("the log_prob of an exact example is approximate", RuntimeWarning, stacklevel=1)
 
 
 def _cooled(scores: Tensor, temperature: float) -> Tensor:
@@ -98,14 +109,14 @@ class _Partition(Function):
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple, output: tuple[Tensor, ...]) -> None:
-        ctx.mark_non_differentiable(output[2])
+        ctx.mark_non_differentiable(*output[2:])
         ctx.sums = inputs[0]
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(inputs[1], output[1])
         ctx.save_for_forward(inputs[1], output[1])
 
     @staticmethod
-    def backward(ctx: Any, of_log_z: Tensor | None, of_marginals: Tensor | None, _: None) -> tuple:
+    def backward(ctx: Any, of_log_z: Tensor | None, of_marginals: Tensor | None, *_: None) -> tuple:
         marginals = ctx.saved_tensors[1]
         grad = None if of_log_z is None else scaled_by_example(marginals, of_log_z, ctx.sums.spaces)
         if of_marginals is not None:
@@ -114,15 +125,15 @@ class _Partition(Function):
         return None, grad
 
     @staticmethod
-    def jvp(ctx: Any, _: None, tangent: Tensor) -> tuple[Tensor, Tensor, None]:
+    def jvp(ctx: Any, _: None, tangent: Tensor) -> tuple[Tensor, Tensor, None, None]:
         of_log_z = sum_by_example(ctx.saved_tensors[1] * tangent, ctx.sums.spaces)
-        return of_log_z, _covariance(ctx, tangent), None
+        return of_log_z, _covariance(ctx, tangent), None, None
 
     @classmethod
     def vmap(cls, info: Any, axes: tuple, sums: Sums, scores: Tensor) -> tuple:
         joined, copies = scores.movedim(axes[1], 0).flatten(), info.batch_size
         results = cls.apply(sums.repeated(copies), joined)
-        return tuple(result.view(copies, len(result) // copies) for result in results), (0, 0, 0)
+        return tuple(result.view(copies, len(result) // copies) for result in results), (0, 0, 0, 0)
 
 
 class _Entropy(_OfScores):

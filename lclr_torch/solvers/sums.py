@@ -1,10 +1,12 @@
-"""A batch of scores in, exact sums over all structures out, under P(h) ∝ exp(scores · h)."""
+"""A batch of scores in, sums over all structures out, under P(h) ∝ exp(scores · h)."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from time import monotonic
 from typing import Any
+from warnings import warn
 
 import numpy as np
 
@@ -12,19 +14,23 @@ from lclr_torch.diagrams.cache import MAX_NODES, key_of
 from lclr_torch.errors import UnsupportedError
 from lclr_torch.solvers import masks
 from lclr_torch.solvers.checks import check_scores, infeasible
-from lclr_torch.solvers.engine import Engine, Formula, chunks
+from lclr_torch.solvers.engine import Engine, Formula, Refusal, chunks
 from lclr_torch.solvers.notices import SlowNotices
 from lclr_torch.solvers.plan import load_engines, plan
 from lclr_torch.spaces.batch import SpaceBatch, Summands
-from lclr_torch.spaces.intersections import allowing
+from lclr_torch.spaces.program import unconstrained
 from lclr_torch.spaces.soft import is_empty
 from lclr_torch.spaces.space import Space
 
+EXACT, CONVERGED, UNCONVERGED = range(3)  # the accuracy of an example's sums
+
+_BRIEF_NODES = 50_000  # for a diagram that one example needs, when an estimate would do instead
+_NEGLIGIBLE = 800.0  # exp(−800) is zero in float64
 _NOTHING = np.zeros(0, bool)
 _notices = SlowNotices()
-load_engines()
 
-Use = Callable[[Formula, np.ndarray], np.ndarray]  # takes examples, and returns those that are left
+Use = Callable[[Engine, Formula, np.ndarray], np.ndarray]  # returns the examples that are left
+Answers = Iterator[tuple[np.ndarray, Formula | Refusal]]  # each for some examples
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +41,7 @@ class Sums:
         ids: what errors call the examples.
         required: bool (parts,). If given, only the structures that have these parts count.
         strict: whether an example with no structure raises. If not, its log Z is −inf.
+        approximate: whether an example with no exact sums gets estimates, and not an error.
     """
 
     spaces: SpaceBatch
@@ -42,14 +49,15 @@ class Sums:
     max_nodes: int = MAX_NODES
     required: np.ndarray | None = None
     strict: bool = True
+    approximate: bool = False
 
     def repeated(self, times: int) -> "Sums":
         required = None if self.required is None else np.tile(self.required, times)
         spaces, ids = self.spaces.repeated(times), list(self.ids) * times
         return replace(self, spaces=spaces, ids=ids, required=required)
 
-    def partition(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """log Z of each example, P(h = 1) of each part, and a large term that log Z still lacks.
+    def partition(self, scores: np.ndarray) -> tuple[np.ndarray, ...]:
+        """log Z, P(h = 1) of each part, a large term that log Z still lacks, and the accuracy.
 
         That term is what huge scores add, over `HEADROOM`. It is kept apart so that it cancels in
         a difference of two log sums, and does not drown it.
@@ -57,40 +65,83 @@ class Sums:
         scores = self.spaces.masked(scores)
         batch = self._summands(scores)
         log_z, marginals = np.zeros(len(self.spaces)), np.zeros(len(scores))
-        self._add_up("partition", batch, log_z, marginals)
+        accuracy = self.add_up("partition", batch, log_z, marginals)
         for example in (log_z == -np.inf).nonzero()[0].tolist():
             if self.strict and not is_empty(self.spaces[example]):
                 raise infeasible(self.ids[example])
         large = np.zeros(len(log_z))
         if batch.scores is not scores and marginals[batch.scores != scores].any():
             # The rewriting moved all structures that matter by the same amount. Any one shows it.
-            [h], offsets = self.sample(scores, 1, seed=0), self.spaces.offsets
-            large, others = masks.split_totals(scores, h, offsets)
-            log_z += others - masks.totals(batch.scores, h, offsets)
-        return log_z, marginals, large
+            h, exact = np.zeros((1, len(scores)), bool), (accuracy == EXACT).nonzero()[0]
+            self.add_up("sample", batch, np.random.default_rng(0), h, examples=exact)
+            large, others = masks.split_totals(scores, h[0], batch.offsets)
+            log_z += others - masks.totals(batch.scores, h[0], batch.offsets)
+            for example in accuracy.nonzero()[0].tolist():
+                span = self.spaces.span(example)
+                large[example] = _mean_move(scores[span], batch.scores[span], marginals[span])
+        return log_z, marginals, large, accuracy
 
     def covariance(self, scores: np.ndarray, direction: np.ndarray | None) -> np.ndarray:
         """Cov(h, h) · direction: how the marginals change along it, by default along the scores."""
         batch, product = self._summands(self.spaces.masked(scores)), np.zeros(len(scores))
         direction = batch.scores if direction is None else direction
-        self._add_up("covariance", batch, direction, product)
+        self.add_up("covariance", batch, direction, product)
         return product
 
     def entropy(self, scores: np.ndarray) -> np.ndarray:
         batch, entropy = self._summands(self.spaces.masked(scores)), np.zeros(len(self.spaces))
-        self._add_up("entropy", batch, entropy)
+        self.add_up("entropy", batch, entropy)
         return entropy
 
     def sample(self, scores: np.ndarray, count: int, *, seed: int) -> np.ndarray:
         """bool (count, parts)"""
         batch, rng = self._summands(self.spaces.masked(scores)), np.random.default_rng(seed)
         h = np.zeros((count, len(scores)), bool)
-        self._add_up("sample", batch, rng, h)
+        self.add_up("sample", batch, rng, h)
         return h
 
     def refusal(self) -> str:
-        """Which example has no exact distribution under finite scores, and why. Empty if none."""
-        return self._follow_plans(lambda formula, examples: examples[:0], None)
+        """Which example has no distribution under finite scores, and why. Empty if none."""
+        return self._follow_plans(lambda engine, formula, examples: examples[:0], None)
+
+    def add_up(
+        self, query: str, batch: Summands, *arguments: Any, examples: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Call the function of `Formula` that is named, by default for every example.
+
+        Returns the accuracy of each.
+        """
+        began, accuracy = monotonic(), np.zeros(len(self.spaces), np.int8)
+
+        def call(formula: Formula, examples: np.ndarray, *flags: np.ndarray) -> np.ndarray:
+            if (function := getattr(formula, query)) is None:
+                return examples
+            space, left = self.spaces[examples[0]], examples[:0]
+            for some in chunks(examples, formula.examples_per_call):
+                _notices.check(began, lambda: f"adding up the structures of {space}")
+                if (more := function(formula.form, batch, some, *arguments, *flags)) is not None:
+                    left = np.concatenate([left, more])
+            return left
+
+        def use(engine: Engine, formula: Formula, examples: np.ndarray) -> np.ndarray:
+            if not engine.approximates:
+                return call(formula, examples)
+            if len(left := call(formula, examples, converged := np.zeros(len(accuracy), bool))):
+                name = self.ids[left[0]]
+                raise UnsupportedError(f"example {name} is approximate, and so has no {query}s")
+            accuracy[examples] = np.where(converged[examples], CONVERGED, UNCONVERGED)
+            if not converged[examples].all():
+                _warn_of_no_convergence(query)
+            return left
+
+        if refusal := self._follow_plans(use, batch, examples):
+            advice = f"max_nodes={self.max_nodes:_} limits a diagram; "
+            advice += "layer.distribution(..., approximate=True) estimates the sums; "
+            raise UnsupportedError(
+                f"{refusal}. {'' if self.approximate else advice}lclr.SparseMAP and "
+                "lclr.PerturbedILP need only the argmax"
+            )
+        return accuracy
 
     def _summands(self, scores: np.ndarray) -> Summands:
         offsets = self.spaces.offsets
@@ -99,55 +150,136 @@ class Sums:
             scores = masks.shrunk(scores, offsets)
         return Summands(scores, offsets, _NOTHING if self.required is None else self.required)
 
-    def _add_up(self, query: str, batch: Summands, *arguments: Any) -> None:
-        """Call the function of `Formula` that is named, for every example."""
-        began = monotonic()
-
-        def use(formula: Formula, examples: np.ndarray) -> np.ndarray:
-            if (function := getattr(formula, query)) is None:
-                return examples
-            space, left = self.spaces[examples[0]], examples[:0]
-            for some in chunks(examples, formula.examples_per_call):
-                _notices.check(began, lambda: f"adding up the structures of {space}")
-                if (passed_on := function(formula.form, batch, some, *arguments)) is not None:
-                    left = np.concatenate([left, passed_on])
-            return left
-
-        if refusal := self._follow_plans(use, batch):
-            raise UnsupportedError(
-                f"{refusal}. max_nodes={self.max_nodes:_} limits a diagram; lclr.SparseMAP and "
-                "lclr.PerturbedILP need only the argmax"
-            )
-
     @cached_property
     def _groups(self) -> list[np.ndarray]:
         return self.spaces.groups(key_of)
 
-    def _follow_plans(self, use: Use, batch: Summands | None) -> str:
+    def _follow_plans(
+        self, use: Use, batch: Summands | None, examples: np.ndarray | None = None
+    ) -> str:
         """Returns the first refusal. The diagrams need not all be in memory at once."""
-
-        def ask_in_turn(engines: Sequence[Engine], examples: np.ndarray, reason: str) -> str:
-            if not engines:
-                return f"example {self.ids[examples[0]]} has no exact distribution: {reason}"
-            engine = engines[0]
-            for group in chunks(examples, 1) if engine.sums_by_example else [examples]:
-                space = self.spaces[group[0]]
-                if engine.sums_by_example and batch is not None:
-                    space = _as_scored(space, batch, self.spaces.span(group[0]))
-                if isinstance(answer := engine.sums(space, self.max_nodes), Formula):
-                    group = use(answer, group)
-                else:
-                    reason = answer
-                if len(group) and (refusal := ask_in_turn(engines[1:], group, reason)):
-                    return refusal
-            return ""
-
-        for examples in self._groups:
-            if refusal := ask_in_turn(plan(self.spaces[examples[0]]), examples, ""):
-                return refusal
+        load_engines()  # not on import, since an engine may itself use `Sums`
+        for group in self._groups if examples is None else self.spaces.groups(key_of, examples):
+            left, reason = self._ask_in_turn(use, batch, group)
+            if len(left):
+                kind = "exact or approximate" if self.approximate else "exact"
+                return f"example {self.ids[left[0]]} has no {kind} distribution: {reason}"
         return ""
 
+    def _ask_in_turn(
+        self, use: Use, batch: Summands | None, examples: np.ndarray
+    ) -> tuple[np.ndarray, Refusal]:
+        """Examples with one plan. Returns some that no engine takes, and the last reason."""
+        engines, reason = plan(self.spaces[examples[0]]), ""
+        asked = [engine for engine in engines if self.approximate or not engine.approximates]
+        for engine in asked:
+            left = []
+            for some, answer in self._answers(engine, batch, examples):
+                if isinstance(answer, Formula):
+                    some = use(engine, answer, some)
+                elif engine is asked[-1]:
+                    return some, answer or reason
+                else:
+                    reason = answer or reason
+                if len(some):
+                    left.append(some)
+            if not left:
+                return examples[:0], ""
+            examples = np.sort(np.concatenate(left))
+        return examples, reason
 
-def _as_scored(space: Space, batch: Summands, span: slice) -> Space:
-    """Without the parts that an example's scores forbid."""
-    return allowing(space, batch.scores[span] > -np.inf)
+    def _answers(self, engine: Engine, batch: Summands | None, examples: np.ndarray) -> Answers:
+        if not engine.sums_by_example:
+            yield examples, engine.sums(self.spaces[examples[0]], self.max_nodes)
+            return
+        for some in self.spaces.groups(id, examples):
+            answer = engine.sums(self.spaces[some[0]], self.max_nodes)
+            if isinstance(answer, Formula) or batch is None:
+                yield some, answer
+            else:
+                yield from self._answers_as_scored(engine, batch, some, answer)
+
+    def _answers_as_scored(
+        self, engine: Engine, batch: Summands, examples: np.ndarray, refusal: Refusal
+    ) -> Answers:
+        """For examples of one space that is too wide, which their scores may narrow.
+
+        They may narrow it in a new way in every step of training, and each try may be in vain.
+        """
+        space, alike = self.spaces[examples[0]], defaultdict(list)
+        max_nodes = min(self.max_nodes, _BRIEF_NODES) if self.approximate else self.max_nodes
+        for example in examples.tolist():
+            alone = _alone(batch, example)
+            choices = *_allowed_parts(alone.scores), alone.required
+            alike[tuple(np.packbits(each).tobytes() for each in choices)].append(example)
+        for some in alike.values():
+            yield (
+                np.array(some),
+                _as_scored(engine, space, _alone(batch, some[0]), max_nodes) or refusal,
+            )
+
+
+def _alone(batch: Summands, example: int) -> Summands:
+    start, stop = batch.offsets[example : example + 2]
+    offsets = np.array([0, stop - start])
+    return Summands(batch.scores[start:stop], offsets, batch.required[start:stop])
+
+
+def _as_scored(
+    engine: Engine, space: Space, example: Summands, max_nodes: int
+) -> Formula | Refusal:
+    """The sums over the narrowest space that is exact for the example; empty if no narrower."""
+    *if_not_empty, finite = _allowed_parts(example.scores)
+    for allowed in if_not_empty:
+        answer = engine.sums(_narrowed(space, allowed, example.required), max_nodes)
+        if not isinstance(answer, Formula) or _has_structure(answer, example):
+            return answer
+    if (finite == space.mask).all() and not example.required.any():
+        return ""
+    return engine.sums(_narrowed(space, finite, example.required), max_nodes)
+
+
+def _allowed_parts(scores: np.ndarray) -> list[np.ndarray]:
+    """Masks that lose nothing if they leave any structure, narrowest first. The last never does.
+
+    A negative score may outweigh all milder scores together, by so much that even 2^parts
+    structures with such a part weigh nothing beside one without.
+    """
+    is_mild = scores > -_NEGLIGIBLE
+    sizes = np.sort(-scores[~is_mild & (scores > -np.inf)])
+    milder = abs(scores[is_mild]).sum() + np.append(0.0, sizes[:-1]).cumsum()
+    floors = -sizes[sizes > milder + _NEGLIGIBLE + len(scores)]
+    return [scores > floor for floor in (*floors, -np.inf)]
+
+
+def _narrowed(space: Space, allowed: np.ndarray, required: np.ndarray) -> Space:
+    def narrow(plain: Space) -> Space:
+        upper = allowed[: plain.n_parts] & plain.mask
+        if not (lower := required[: plain.n_parts]).any():
+            return plain.replace(allowed=None if upper.all() else upper)
+        bounded = plain.within(unconstrained(plain.n_parts, lower=lower, upper=upper))
+        # A rule with both bounds needs no second rule for the mask.
+        return bounded.replace(allowed=None) if bounded.key != plain.key else bounded
+
+    return space.narrowed(narrow)
+
+
+def _has_structure(formula: Formula, example: Summands) -> bool:
+    log_z, marginals = np.zeros(1), np.zeros(len(example.scores))
+    formula.partition(formula.form, example, np.zeros(1, np.int64), log_z, marginals)
+    return log_z[0] > -np.inf
+
+
+def _mean_move(scores: np.ndarray, shrunk: np.ndarray, beliefs: np.ndarray) -> float:
+    """What the rewriting took from an approximate log Z, over `HEADROOM`."""
+    moved = scores != shrunk
+    # A huge score would magnify the error of a belief that should be 0 or 1.
+    return beliefs[moved].round(5) @ ((scores[moved] - shrunk[moved]) / masks.HEADROOM)
+
+
+def _warn_of_no_convergence(query: str) -> None:
+    """The texts never change, so that Python shows each once."""
+    text = "some examples' approximate sums did not converge; Distribution.converged says which"
+    if query == "covariance":
+        text = "the gradient of some examples' approximate marginals did not converge, and is rough"
+    warn(text, RuntimeWarning, stacklevel=1)

@@ -1,0 +1,84 @@
+"""Solving x = sweep(x) for each example of a batch, with Anderson's acceleration.
+
+The next x mixes the last few results of the sweep, with the weights under which their steps come
+nearest to cancelling. If the sweep is linear, that is much like GMRES. An example that has not
+converged starts again from where it is, with more damping, and at last with no acceleration.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+TOLERANCE = 1e-7
+_RIDGE = 1e-10
+_MOST_REMEMBERED = 2**23  # entries of one example, over all rounds
+
+
+class Stage(NamedTuple):
+    rounds: int
+    step: float  # the share of each update that is made; 1 is no damping
+    memory: int  # how many earlier rounds are mixed in
+
+
+class Swept(NamedTuple):
+    x: np.ndarray  # (examples, n)
+    residual: np.ndarray  # (examples,): how far the x before was from a fixed point
+    weights: np.ndarray  # (examples, n): how much the square of each entry's step matters
+
+
+Sweep = Callable[[np.ndarray, np.ndarray, float], Swept]  # of x, its examples, and the step
+
+_STAGES = Stage(25, 1.0, 8), Stage(175, 0.75, 32), Stage(100, 0.5, 32), Stage(200, 0.5, 0)
+
+
+def settle(
+    sweep: Sweep, x: np.ndarray, examples: np.ndarray, longest_leap: float = np.inf
+) -> np.ndarray:
+    """Bring these examples' rows of x to a fixed point, in place. Returns which of them converged.
+
+    Args:
+        longest_leap: how far the acceleration may take an entry from the sweep's own result.
+    """
+    left = examples
+    for stage in _STAGES:
+        history = _History(x[left], min(stage.memory, _MOST_REMEMBERED // (x.shape[1] + 1)))
+        for _ in range(stage.rounds):
+            if not len(left):
+                break
+            swept = sweep(before := x[left], left, stage.step)
+            goes_on = swept.residual >= TOLERANCE
+            leap = history.leap(before, swept)
+            length = np.maximum(abs(leap).max(axis=1, initial=0) / longest_leap, 1)
+            x[left] = swept.x + leap * (goes_on / length)[:, None]
+            if not goes_on.all():
+                left = left[goes_on]
+                history.keep(goes_on)
+    return ~np.isin(examples, left)
+
+
+class _History:
+    """How the result and the step changed from each recent round to the next."""
+
+    def __init__(self, x: np.ndarray, memory: int) -> None:
+        self._rounds, self._memory = 0, memory
+        self._last = np.zeros((2, *x.shape))
+        self._changes = np.zeros((2, len(x), memory, x.shape[1]))
+
+    def keep(self, examples: np.ndarray) -> None:
+        self._last, self._changes = self._last[:, examples], self._changes[:, examples]
+
+    def leap(self, before: np.ndarray, swept: Swept) -> np.ndarray:
+        """Record a round, and return what to add to its result."""
+        self._rounds += 1
+        last, self._last = self._last, np.stack([swept.x, swept.x - before])
+        # The first step starts from no messages at all, and says little about later ones.
+        if (known := min(self._rounds - 2, self._memory)) <= 0:
+            return np.zeros_like(before)
+        self._changes[:, :, (self._rounds - 3) % self._memory] = self._last - last
+        of_result, of_step = self._changes[:, :, :known]
+        weighted = of_step * swept.weights[:, None]
+        gram = weighted @ of_step.mT
+        gram += np.eye(known) * (_RIDGE * gram + np.finfo(float).tiny)
+        mixture = np.linalg.solve(gram, weighted @ self._last[1, :, :, None])
+        return -(mixture.mT @ of_result)[:, 0]
