@@ -16,6 +16,7 @@ from lclr_torch.nn.func_transforms import Function, uncompiled
 from lclr_torch.nn.layer import ILPLayer, layer_or_default
 from lclr_torch.nn.layout import Layout, Scores, Spaces
 from lclr_torch.nn.solution import Solution
+from lclr_torch.nn.transfers import kept_in_range
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.support.checks import whole_number
 
@@ -60,6 +61,8 @@ class PerturbedILP(nn.Module):
         slope = products.sum(dim=0) / (self.samples - 1)
         by_sample = self.samples, len(layout.spaces)
         value, optimal = _mean(best.value.view(by_sample)), best.optimal.view(by_sample).all(dim=0)
+        most_noise = self.noise * sum_by_example(z.abs().mean(dim=0), layout.spaces)
+        value = kept_in_range(value, layout.dtype, most_noise)
         return Solution(
             layout.cast(value), optimal.to(layout.device), (mean + slope).double(), layout
         )

@@ -44,6 +44,15 @@ def cast(tensor: Tensor, dtype: torch.dtype, device: torch.device) -> Tensor:
     return tensor.type(dtype).to(device)
 
 
+def kept_in_range(value: Tensor, dtype: torch.dtype, slack: Tensor) -> Tensor:
+    """`value`, but at the edge of `dtype` where it lies beyond by at most `slack`.
+
+    So what a method adds to a score of `finfo.min`, such as noise, does not make it infinite.
+    """
+    excess = (value.detach().abs() - torch.finfo(dtype).max).clamp(min=0)
+    return value - value.detach().sign() * excess.where(excess <= slack, 0)
+
+
 def like(tensor: Tensor, other: Tensor) -> Tensor:
     """`tensor` with the dtype and the device of `other`."""
     return cast(tensor, other.dtype, other.device)
