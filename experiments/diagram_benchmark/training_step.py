@@ -1,7 +1,7 @@
 """A step of training with the scores on a device, beside the libraries that compute there.
 
 A linear layer gives the scores, and the loss is the negative log-likelihood. Each library trains a
-copy of one model, and their last losses must agree. Our time includes the copies to and from the CPU.
+copy of one model, and their last losses must agree. Our time includes the transfers.
 """
 
 from collections.abc import Callable

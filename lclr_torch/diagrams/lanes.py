@@ -106,7 +106,7 @@ def _intrinsic(in_python: Callable) -> Callable[[Callable], Any]:
     """The function takes a typing context first, which its callers do not pass."""
 
     def decorate(function: Callable) -> Any:
-        if config.DISABLE_JIT:
+        if config.DISABLE_JIT:  # type: ignore[attr-defined]
             return in_python
         made: Any = extending.intrinsic(function)
         made.py_func = in_python  # for the interpreter

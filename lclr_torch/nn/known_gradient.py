@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lclr_torch.nn.func_transforms import is_transformed
+from lclr_torch.nn.func_transforms import is_plain, is_transformed
 from lclr_torch.nn.layout import Layout, Scores, tensors_of
 
 
@@ -18,6 +18,8 @@ def with_gradient(value: Tensor, gradient: Tensor, scores: Scores, layout: Layou
         gradient: (parts,) of each example's value. Its own gradient, if any, is the Hessian.
     """
     value, tensors = layout.cast(value), tensors_of(scores)
+    if is_plain(*tensors):
+        return value
     if not is_transformed():
         return _KnownGradient.apply((value, gradient, layout), *tensors)
     # The same as a Taylor series in plain PyTorch. That is slower, but suits every transform.

@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from functools import cache, partial
 from inspect import ismodule
 from math import inf
+from threading import current_thread, main_thread
 from time import monotonic
 from types import FunctionType, SimpleNamespace
 from typing import Any
@@ -38,7 +39,9 @@ def interpreted_at_first(function: Function) -> Function:
 
     def choose(*arguments: Any) -> Callable:
         is_tiny = all(array.size <= _MOST_ENTRIES for array in _arrays(arguments))
-        if seconds_left > 0 and is_tiny and not _is_on_disk(dispatcher, arguments):
+        # Workers share arrays, so undoing one's call could undo another's.
+        may_try = seconds_left > 0 and current_thread() is main_thread()
+        if may_try and is_tiny and not _is_on_disk(dispatcher, arguments):
             return interpret
         return compile_for(*arguments)
 
@@ -79,7 +82,7 @@ def _in_python(function: Any) -> Callable:
         return function.py_func
     if function.targetoptions.get("fastmath"):
         if function.targetoptions.get("no_cpython_wrapper"):
-            raise TypeError(f"{function.__name__} uses fastmath, and Python cannot call it")
+            raise TypeError(f"{function.py_func.__name__} uses fastmath, and Python cannot call it")
         return partial(_off_the_clock, function)
     plain = function.py_func
     names = _with_plain_calls(plain.__globals__)

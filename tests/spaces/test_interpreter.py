@@ -1,5 +1,11 @@
 """A function gives the same bits as plain Python and as machine code."""
 
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from runpy import run_path
 
 import numpy as np
@@ -53,6 +59,12 @@ def test_a_call_that_python_cannot_finish_is_undone(fresh, monkeypatch, times, d
     assert fresh()(np.zeros(2, np.int64), times, divisor) == (times, ratio)
 
 
+def test_a_worker_compiles(fresh):
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(count := fresh(), np.zeros(2), 3, 2).result() == (3, 0.5)
+    assert count.signatures
+
+
 def test_rows_are_normalised_alike(monkeypatch):
     calls = []
 
@@ -74,3 +86,14 @@ def test_rows_are_normalised_alike(monkeypatch):
     for seed in range(100):
         draw_program(np.random.default_rng(seed), most_parts=6)
     assert len(set(calls)) == 2
+
+
+@pytest.mark.slow
+def test_the_readme_waits_for_no_compiler(tmp_path):
+    root = Path(__file__).parents[2]
+    program, *_ = re.findall(r"```python\n(.*?)```", (root / "README.md").read_text(), re.DOTALL)
+    patient = "from lclr_torch.support import interpreter; interpreter._ALLOWANCE = 600\n"
+    command = sys.executable, "-c", patient + program
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    result = subprocess.run(command, cwd=root, env=environment, capture_output=True, check=True)
+    assert b"compiling" not in result.stderr
