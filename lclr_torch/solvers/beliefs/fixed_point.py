@@ -24,7 +24,7 @@ class Stage(NamedTuple):
 class Swept(NamedTuple):
     x: np.ndarray  # (examples, n)
     residual: np.ndarray  # (examples,): how far the x before was from a fixed point
-    weights: np.ndarray  # (examples, n): how much the square of each entry's step matters
+    weights: np.ndarray  # (examples, n): how much each entry's step matters
 
 
 Sweep = Callable[[np.ndarray, np.ndarray, float], Swept]  # of x, its examples, and the step
@@ -47,7 +47,7 @@ def settle(
             if not len(left):
                 break
             swept = sweep(before := x[left], left, stage.step)
-            goes_on = swept.residual >= TOLERANCE
+            goes_on = ~(swept.residual < TOLERANCE)  # NaN does not count as converged
             leap = history.leap(before, swept)
             length = np.maximum(abs(leap).max(axis=1, initial=0) / longest_leap, 1)
             x[left] = swept.x + leap * (goes_on / length)[:, None]
@@ -58,27 +58,30 @@ def settle(
 
 
 class _History:
-    """How the result and the step changed from each recent round to the next."""
+    """How the result and the weighted step changed from each recent round to the next."""
 
     def __init__(self, x: np.ndarray, memory: int) -> None:
         self._rounds, self._memory = 0, memory
-        self._last = np.zeros((2, *x.shape))
+        self._result = self._step = x
         self._changes = np.zeros((2, len(x), memory, x.shape[1]))
+        self._gram = np.zeros((len(x), memory, memory))  # of the changes of the step
 
     def keep(self, examples: np.ndarray) -> None:
-        self._last, self._changes = self._last[:, examples], self._changes[:, examples]
+        self._result, self._step = self._result[examples], self._step[examples]
+        self._changes, self._gram = self._changes[:, examples], self._gram[examples]
 
     def leap(self, before: np.ndarray, swept: Swept) -> np.ndarray:
         """Record a round, and return what to add to its result."""
-        self._rounds += 1
-        last, self._last = self._last, np.stack([swept.x, swept.x - before])
+        last_result, last_step = self._result, self._step
+        self._result, self._step, self._rounds = swept.x, swept.x - before, self._rounds + 1
         # The first step starts from no messages at all, and says little about later ones.
         if (known := min(self._rounds - 2, self._memory)) <= 0:
             return np.zeros_like(before)
-        self._changes[:, :, (self._rounds - 3) % self._memory] = self._last - last
-        of_result, of_step = self._changes[:, :, :known]
-        weighted = of_step * swept.weights[:, None]
-        gram = weighted @ of_step.mT
-        gram += np.eye(known) * (_RIDGE * gram + np.finfo(float).tiny)
-        mixture = np.linalg.solve(gram, weighted @ self._last[1, :, :, None])
+        new, (of_result, of_step) = (self._rounds - 3) % self._memory, self._changes[:, :, :known]
+        of_result[:, new] = self._result - last_result
+        of_step[:, new] = (self._step - last_step) * swept.weights
+        gram = self._gram[:, :known, :known]
+        gram[:, new] = gram[:, :, new] = (of_step @ of_step[:, new, :, None])[..., 0]
+        gram[:, new, new] += _RIDGE * gram[:, new, new] + np.finfo(float).tiny
+        mixture = np.linalg.solve(gram, of_step @ (self._step * swept.weights)[..., None])
         return -(mixture.mT @ of_result)[:, 0]

@@ -18,7 +18,6 @@ enough to stop that. The term acts as one more message, of k (1 + log(1 − μ))
 """
 
 import numpy as np
-from scipy.special import expit, logit
 
 from lclr_torch.solvers.beliefs.fixed_point import TOLERANCE, Swept, settle
 from lclr_torch.solvers.beliefs.groups import Group
@@ -98,7 +97,7 @@ class Beliefs:
         crowded, of_groups = self.network.crowded, sum(member.log_z for member in self.members)
         of_variables = np.vecdot(np.logaddexp(0, self.log_odds), self.network.degree - 1.0)
         lent = np.vecdot(
-            expit(self.log_odds[:, crowded.variables]), self._messages[:, crowded.messages]
+            sigmoid(self.log_odds[:, crowded.variables]), self._messages[:, crowded.messages]
         )
         return of_groups - of_variables + self._crowding() - lent
 
@@ -109,13 +108,13 @@ class Beliefs:
 
     def entropy(self) -> np.ndarray:
         sizes, of_groups = abs(self.log_odds), sum(member.entropy() for member in self.members)
-        of_each = np.logaddexp(0, -sizes) + sizes * expit(-sizes)
+        of_each = np.logaddexp(0, -sizes) + sizes * sigmoid(-sizes)
         return of_groups - np.vecdot(of_each, self.network.degree - 1.0) + self._crowding()
 
     def _crowding(self) -> np.ndarray:
         """The last term of the entropy."""
         log_odds = self.log_odds[:, self.network.crowded.variables]
-        return np.vecdot(expit(-log_odds) * np.logaddexp(0, log_odds), self.network.excess)
+        return np.vecdot(sigmoid(-log_odds) * np.logaddexp(0, log_odds), self.network.excess)
 
     def _sweep(self, messages: np.ndarray, examples: np.ndarray, step: float) -> Swept:
         """The groups take turns, and each builds on those before it."""
@@ -131,22 +130,33 @@ class Beliefs:
         for member in self.members:
             before = beliefs[:, member.link.variables]
             marginals = member.weigh(examples, before - messages[:, member.link.messages])
-            move(member.link, before, logit(marginals).clip(LOWEST, HIGHEST))
+            move(member.link, before, _log_odds(marginals))
             is_feasible &= member.log_z[examples] > -np.inf
         if len(k := network.excess):  # a step of Newton's method, since this message sees itself
             before = beliefs[:, network.crowded.variables]
             lacking = k * (1 - np.logaddexp(0, before)) - messages[:, network.crowded.messages]
-            move(network.crowded, before, before + lacking / (1 + k * expit(before)))
-        weights = network.of_receivers(variance(beliefs) + LEAST_VARIANCE)
+            move(network.crowded, before, before + lacking / (1 + k * sigmoid(before)))
+        weights = network.of_receivers(np.sqrt(variance(beliefs) + LEAST_VARIANCE))
         return Swept(messages, residual * is_feasible, weights)
 
 
+def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    """Several times as fast as SciPy's `expit`."""
+    return 1 / (1 + np.exp(-log_odds.clip(2 * LOWEST, -2 * LOWEST)))
+
+
 def variance(log_odds: np.ndarray) -> np.ndarray:
-    lesser = expit(-abs(log_odds))
+    lesser = sigmoid(-abs(log_odds))
     return lesser * (1 - lesser)
+
+
+def _log_odds(marginals: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return np.log(marginals / (1 - marginals)).clip(LOWEST, HIGHEST)
 
 
 def _distance(beliefs: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The largest change of a probability. A belief that is much too sure is not near either."""
-    too_sure = (abs(beliefs) - abs(targets)) * (TOLERANCE / DOUBT)
-    return np.maximum(abs(expit(targets) - expit(beliefs)), too_sure).max(axis=1, initial=0)
+    change = abs(sigmoid(targets) - sigmoid(beliefs)).max(axis=1, initial=0)
+    too_sure = (abs(beliefs) - abs(targets)).max(axis=1, initial=0)
+    return np.maximum(change, too_sure * (TOLERANCE / DOUBT))

@@ -6,7 +6,6 @@ Hessian of the estimate of log Z times the direction, and so it is symmetric as 
 """
 
 import numpy as np
-from scipy.special import expit
 
 from lclr_torch.solvers.beliefs.fixed_point import Swept, settle
 from lclr_torch.solvers.beliefs.network import Link
@@ -16,6 +15,7 @@ from lclr_torch.solvers.beliefs.propagation import (
     LEAST_VARIANCE,
     LOWEST,
     Beliefs,
+    sigmoid,
     variance,
 )
 
@@ -36,7 +36,8 @@ class Response:
             (log_odds > LOWEST + DOUBT) & (log_odds < HIGHEST - DOUBT),
         )
         self._per_marginal = is_free / self._variance
-        self._slope = network.excess * expit(log_odds[:, network.crowded.variables])
+        self._weights = network.of_receivers(np.sqrt(self._variance + LEAST_VARIANCE))
+        self._slope = network.excess * sigmoid(log_odds[:, network.crowded.variables])
 
         direction = np.where(marginals > 0, network.widened(direction), 0.0)
         sizes = abs(direction) * (marginals * (1 - marginals) + LEAST_VARIANCE)
@@ -87,4 +88,4 @@ class Response:
             crowded,
             -(slope * beliefs[:, crowded.variables] + messages[:, crowded.messages]) / (1 + slope),
         )
-        return Swept(messages, residual, network.of_receivers(variances + LEAST_VARIANCE))
+        return Swept(messages, residual, self._weights[examples])
