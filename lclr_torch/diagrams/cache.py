@@ -3,9 +3,11 @@
 Spaces hold no diagram, so they stay small to pickle, and the memory for diagrams has one bound.
 """
 
+from contextlib import suppress
+
 import numpy as np
 
-from lclr_torch.diagrams.compiler import NotBrief, compiled_diagram
+from lclr_torch.diagrams.compiling.compiler import NotBrief, compiled_diagram
 from lclr_torch.diagrams.product import restricted
 from lclr_torch.diagrams.reduction import FULL
 from lclr_torch.diagrams.refusals import TOO_WIDE, Obstacle, why_lazy, why_no_rows
@@ -47,14 +49,16 @@ def diagram_of(space: Space, max_nodes: int = MAX_NODES) -> Found:
 
 def brief_diagram_of(space: Space, max_nodes: int = MAX_NODES) -> Found | None:
     """As `diagram_of`, or None for as long as that would take more than a brief search."""
-    if found := memory.get(key := (max_nodes, key_of(space))):
+    if (found := memory.get(key := (max_nodes, key_of(space)))) or memory.get(("draft", key)):
         return found
-    if not memory.get(("not brief", key)):
-        try:
-            return _compiled(space, max_nodes, is_hasty=True)
-        except NotBrief:
-            memory.put(("not brief", key), True, ENTRY_BYTES)
+    with suppress(NotBrief):
+        return _compiled(space, max_nodes, is_hasty=True)
     return None
+
+
+def draft_of(space: Space, max_nodes: int = MAX_NODES) -> Diagram | None:
+    """What `brief_diagram_of` found where a longer search might find a smaller diagram."""
+    return (memory.get(("draft", (max_nodes, key_of(space)))) or [None])[0]
 
 
 def _compiled(space: Space, max_nodes: int, *, is_hasty: bool) -> Found:
@@ -66,25 +70,33 @@ def _compiled(space: Space, max_nodes: int, *, is_hasty: bool) -> Found:
     def key(n_rules: int) -> tuple:
         return max_nodes, (*base, digests[: n_rules * _DIGEST])
 
-    def remember(n_rules: int, found: Found) -> Found:
-        nodes = found.children.nbytes if isinstance(found, Diagram) else 0
-        memory.put(key(n_rules), found, ENTRY_BYTES + n_rules * _DIGEST + nodes)
-        return found
-
     fewest = 0 if space.structure is not None else min(len(space.rules), 1)
     known = len(space.rules)
-    while (found := memory.get(key(known))) is None and known > fewest:
+    while known >= fewest and (found := memory.get(key(known))) is None:
         known -= 1
-    if found is None:
-        written = None if space.structure is None else space.structure.diagram(max_nodes)
-        found = remember(known, written or _from_rows(space, known, max_nodes, is_hasty))
     for n_rules in range(known + 1, len(space.rules) + 1):
-        found = remember(n_rules, _with_rule(found, space, n_rules, max_nodes, is_hasty))
+        is_shared = memory.get(("draft", key(n_rules))) is not None  # by a space that came before
+        try:
+            found = _with_rule(found, space, n_rules, max_nodes, is_hasty and not is_shared)
+        except NotBrief as stop:
+            memory.put(("draft", key(len(space.rules))), [None], ENTRY_BYTES)
+            memory.put(("draft", key(n_rules)), stop.args, _size_of(*stop.args))
+            raise
+        memory.put(key(n_rules), found, _size_of(found) + n_rules * _DIGEST)
     return found
 
 
-def _with_rule(before: Found, space: Space, n_rules: int, max_nodes: int, is_hasty: bool) -> Found:
+def _size_of(found: Found | None) -> int:
+    return ENTRY_BYTES + (found.children.nbytes if isinstance(found, Diagram) else 0)
+
+
+def _with_rule(
+    before: Found | None, space: Space, n_rules: int, max_nodes: int, is_hasty: bool
+) -> Found:
     """By a product, or else from all the rows together, since a rule may also narrow the others."""
+    if before is None:
+        written = None if space.structure is None else space.structure.diagram(max_nodes)
+        return written or _from_rows(space, n_rules, max_nodes, is_hasty)
     rule = space.rules[n_rules - 1]
     if isinstance(before, str) and _only_excludes(rule):
         return before
@@ -94,7 +106,7 @@ def _with_rule(before: Found, space: Space, n_rules: int, max_nodes: int, is_has
     if (product := restricted(before, rule, min(room, max_nodes))).root != FULL:
         return product
     if room < max_nodes:
-        raise NotBrief
+        raise NotBrief(None)
     is_cheap = space.n_parts <= _MOST_PARTS
     if is_cheap and isinstance(found := _from_rows(space, n_rules, max_nodes, is_hasty), Diagram):
         return found

@@ -6,7 +6,14 @@ import numpy as np
 
 from lclr_torch.diagrams import sums
 from lclr_torch.diagrams.argmax import argmax
-from lclr_torch.diagrams.cache import Found, brief_diagram_of, diagram_of, diagram_with_mask, key_of
+from lclr_torch.diagrams.cache import (
+    Found,
+    brief_diagram_of,
+    diagram_of,
+    diagram_with_mask,
+    draft_of,
+    key_of,
+)
 from lclr_torch.solvers.engine import Attempt, Engine, Formula, Refusal, chunks
 from lclr_torch.solvers.first_uses import may_wait, solve_briefly
 from lclr_torch.solvers.masks import are_ordinary, totals
@@ -39,8 +46,8 @@ class Diagrams(Engine):
         def work(job: np.ndarray, _: Event) -> None:
             space = spaces[job[0]]
             is_alone = len(job) == 1 and brief_diagram_of(space) is None
-            if not (is_alone and may_wait(attempt, job[0])):
-                solve_with(diagram_of(space), attempt, job)
+            waits = is_alone and may_wait(attempt, job[0])
+            solve_with(draft_of(space) if waits else diagram_of(space), attempt, job)
 
         groups = spaces.groups(key_of, examples)
         jobs = [job for group in groups for job in chunks(group, _EXAMPLES_PER_JOB)]
@@ -115,7 +122,8 @@ def _if_narrow(space: Space, allowed: np.ndarray) -> Found | None:
     if space.structure is not None or space.added is None or allowed.mean() > _MOST_ALLOWED:
         return None
     rows = intersect([space.added, unconstrained(space.n_parts, upper=allowed)], space.n_parts)
-    return brief_diagram_of(space.replace(rules=(rows,), key=rows.digest), _NARROW)
+    narrowed = space.replace(rules=(rows,), key=rows.digest)
+    return brief_diagram_of(narrowed, _NARROW) or draft_of(narrowed, _NARROW)
 
 
 def solve_with(found: Found | None, attempt: Attempt, examples: np.ndarray) -> None:

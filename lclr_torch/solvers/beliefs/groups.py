@@ -97,7 +97,10 @@ def _with_constants(program: Program) -> Program:
     def least_solution(totals: np.ndarray) -> np.ndarray:
         return lsqr(matrix, totals, atol=1e-14, btol=1e-14, iter_lim=_MOST_STEPS)[0]
 
-    is_fixed, identity = program.lower == program.upper, sparse.eye_array(len(program.lower), format="csr")
+    is_fixed, identity = (
+        program.lower == program.upper,
+        sparse.eye_array(len(program.lower), format="csr"),
+    )
     matrix = sparse.vstack([program.matrix[is_equality], identity[is_fixed]])
     point = np.random.default_rng(0).normal(size=len(program.lower))
     freedom = point - least_solution(matrix @ point)  # a random direction that keeps the totals
@@ -238,7 +241,7 @@ def _choices(program: Program) -> np.ndarray:
     matrix, total = program.matrix, program.row_upper
     plus, minus = (matrix == 1).sum(axis=1), (matrix == -1).sum(axis=1)
     is_choice = (program.row_lower == total) & (plus + minus == np.diff(program.start))
-    is_choice &= ((minus + total == 1) | (plus - total == 1))
+    is_choice &= (minus + total == 1) | (plus - total == 1)
     return is_choice @ abs(matrix)
 
 

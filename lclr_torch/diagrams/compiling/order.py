@@ -1,16 +1,18 @@
 """The orders that are worth a try. The order decides how large a diagram is."""
 
 from heapq import heapify, heappop, heappush
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from lclr_torch.diagrams.sweeps import in_turn, swept
-from lclr_torch.diagrams.tree import Tree, extents, ranks_of, tree_of
+from lclr_torch.diagrams.compiling.sweeps import in_turn, swept
+from lclr_torch.diagrams.compiling.tree import Tree, depth_first, extents, tree_of
 from lclr_torch.spaces.program import Program
 from lclr_torch.spaces.rows import Columns, columns_of, compressed
 
+_span = attrgetter("span")
 _SWEEPS = 3
 _FEW_PARTS = 12  # then the diagram is small, however many states lead to it
 _FAR = 4.0  # an order with this many times the open rows of the best is left out
@@ -25,56 +27,70 @@ class Order(NamedTuple):
     span: int  # as `tree_of` gives it
 
 
-def swept_orders(
-    program: Program, columns: Columns, declared: np.ndarray, n_parts: int
-) -> tuple[list[Order], np.ndarray]:
-    """Some sweeps and the declared order, by their spans; and the choices of the last sweep."""
-    orders, needs = [], _needs(program)
-    preferred = last = _heaviest_first(program, declared, n_parts)
-    for _ in range(_SWEEPS):  # each starts where the one before ended, and so at an edge
-        seeds = last[np.argsort(~needs[last], kind="stable")]
-        order, choices = swept(program, columns, preferred, seeds, n_parts)
-        orders.append(_order_of(program, columns, order))
-        last = order[::-1]
-        if orders[0].span <= len(order):  # with one open row at a time, there is nothing to gain
-            break
-    else:
-        orders.append(_order_of(program, columns, declared))
-    return sorted(orders, key=lambda order: order.span), choices
+class Candidates:
+    """`first` is quick to find and usually good. The others are found only if they are wanted.
 
+    Args:
+        declared: the order of `in_turn`, which is one of them.
+    """
 
-def with_further_orders(
-    program: Program, columns: Columns, orders: list[Order], choices: np.ndarray, n_parts: int
-) -> list[Order]:
-    """Add those that are slower to find or seldom good, and drop those that are poor or alike."""
-    best = orders[0]
-    if best.span > _NARROW * len(choices):
-        eliminated = _by_elimination(program, best.columns, choices)
-        if eliminated is not None:
-            further = _order_of(program, columns, in_turn(program, columns, eliminated, n_parts))
-            orders = sorted([*orders, further], key=lambda order: order.span)
-    orders = [order for order in orders if order.span <= _FAR * orders[0].span]
-    has_unions = program.integral[n_parts:].any()
-    if has_unions and n_parts <= _FEW_PARTS:  # they may be cheap only once all parts are known
-        everything = np.arange(len(choices))
-        parts_first = in_turn(program, columns, everything, len(everything))
-        orders.insert(0, _order_of(program, columns, parts_first))
-    distinct: dict[object, Order] = {}
-    for order in orders:  # without unions, equal spans mean the same order up to symmetry
-        distinct.setdefault(order.columns.tobytes() if has_unions else order.span, order)
-    return list(distinct.values())
+    def __init__(
+        self, program: Program, columns: Columns, declared: np.ndarray, n_parts: int
+    ) -> None:
+        self._program, self._columns, self._n_parts = program, columns, n_parts
+        self._preferred = _heaviest_first(program, declared, n_parts)
+        self._orders: list[Order] = []
+        last, needs = self._preferred, _needs(program)
+        for _ in range(_SWEEPS):  # each starts where the one before ended, and so at an edge
+            self._seeds = last[np.argsort(~needs[last], kind="stable")]
+            order, self._choices = self._swept(most=1.0)
+            self._add(order)
+            last = order[::-1]
+            if self._orders[0].span <= len(order):  # no other order keeps fewer rows open
+                break
+        else:
+            self._add(declared)
+        self.first: Order = min(self._orders, key=_span)
+        self._is_narrow = self.first.span <= _NARROW * len(declared)
+        self._has_unions = bool(program.integral[n_parts:].any())
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether no other order is likely to beat `first`, if that fits."""
+        return self._is_narrow and not self._has_unions
 
-def _order_of(program: Program, columns: Columns, order: np.ndarray) -> Order:
-    return Order(order, *tree_of(program, columns, order))
+    def all(self) -> list[Order]:
+        """By their spans, without those that are poor or alike."""
+        program, count = self._program, len(self._preferred)
+        if not self._is_narrow:
+            self._add(self._swept(most=0.0)[0])
+            self._add(self._swept(most=np.inf)[0])
+            if (order := _by_elimination(program, self.first.columns, self._choices)) is not None:
+                self._add(in_turn(program, self._columns, order, self._n_parts))
+        least = min(map(_span, self._orders))
+        self._orders = sorted((o for o in self._orders if o.span <= _FAR * least), key=_span)
+        if self._has_unions and self._n_parts <= _FEW_PARTS:  # they may be cheap after all parts
+            self._add(in_turn(program, self._columns, self._preferred, count))
+            self._orders.insert(0, self._orders.pop())
+        distinct: dict[object, Order] = {}
+        for each in self._orders:  # without unions, equal spans mean one order up to symmetry
+            distinct.setdefault(each.columns.tobytes() if self._has_unions else each.span, each)
+        return list(distinct.values())
+
+    def _swept(self, most: float) -> tuple[np.ndarray, np.ndarray]:
+        program, columns = self._program, self._columns
+        return swept(program, columns, self._preferred, self._seeds, self._n_parts, most)
+
+    def _add(self, order: np.ndarray) -> None:
+        self._orders.append(Order(order, *tree_of(self._program, self._columns, order)))
 
 
 def unbranched(program: Program, order: Order) -> Order:
     """With a tree that is one chain."""
-    count = len(order.columns)
-    tree = Tree(order.columns, np.arange(-1, count - 1) % (count + 1), np.full(count + 1, count))
+    columns, count = depth_first(order.tree), len(order.columns)
+    tree = Tree(columns, np.arange(-1, count - 1) % (count + 1), np.full(count + 1, count))
     first, last = extents(program, tree)
-    return Order(order.columns, tree, int((last - first).sum()))
+    return Order(columns, tree, int((last - first).sum()))
 
 
 def _needs(program: Program) -> np.ndarray:
@@ -107,7 +123,7 @@ def _by_elimination(program: Program, order: np.ndarray, choices: np.ndarray) ->
     local = compressed(program, is_local, np.zeros(len(order), bool))
     order = order[np.argsort(-times[vertex[order]], kind="stable")]
     tree, _ = tree_of(local, columns_of(local), order)
-    return tree.column[np.argsort(ranks_of(tree))]
+    return depth_first(tree)
 
 
 def _minimum_degree(graph: sparse.csr_array) -> np.ndarray | None:

@@ -43,6 +43,11 @@ def ranks_of(tree: Tree) -> np.ndarray:
     return places + (len(places) - tree.end[:-1]) * len(places)
 
 
+def depth_first(tree: Tree) -> np.ndarray:
+    """The columns with each place's largest child last, so that few rows wait for it."""
+    return tree.column[np.argsort(ranks_of(tree))]
+
+
 @interpreted_at_first
 @compiled
 def tree_of(program: Program, columns: Columns, order: np.ndarray) -> tuple[Tree, int]:

@@ -10,8 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lclr_torch.diagrams.compiling.propagation import (
+    FREE,
+    OTHER,
+    Trail,
+    new_trail,
+    propagated,
+    undo,
+)
+from lclr_torch.diagrams.compiling.states import Steps, advance, values_of, write_state
+from lclr_torch.diagrams.compiling.tree import Tree
 from lclr_torch.diagrams.hashing import bucket, mixed, table_size
-from lclr_torch.diagrams.propagation import FREE, OTHER, Trail, new_trail, propagated, undo
 from lclr_torch.diagrams.reduction import (
     FULL,
     NODES,
@@ -22,22 +31,25 @@ from lclr_torch.diagrams.reduction import (
     node_of,
     union,
 )
-from lclr_torch.diagrams.states import Steps, advance, values_of, write_state
-from lclr_torch.diagrams.tree import Tree
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram
 from lclr_torch.spaces.program import Program
 from lclr_torch.spaces.rows import Columns
 from lclr_torch.support.interpreter import interpreted_at_first
 from lclr_torch.support.jit import announced, inlined, internal, lean, signed, unsigned
 
-_WORK_PER_STATE = 96  # entries that are read, on average; a state that takes more counts as several
 _WORDS_PER_STATE = 4
 _LEAST_WORK = 16  # of a step, beside its entries
 _WIDE = 8  # entries in a state; with fewer, propagation costs more than it saves
+_FIRST_CREDIT, _REWARD = 64, 8  # for each entry; and times the work that found a dead end
 _CHECKPOINT = 64  # a forced place has no state, but for one in this many, which bounds a walk
 _OPEN = -3  # in place of a node that is still being worked out
 _PLACE, _NODE = 1, 2  # a state's record has these this far before its words
-_USED, _STATES, _WORK = range(3)
+_USED, _STATES, _WORK, _CREDIT = range(4)
+
+
+class Effort(NamedTuple):
+    states: int
+    work: int  # about one for each entry that is read
 
 
 class Search(NamedTuple):
@@ -47,10 +59,10 @@ class Search(NamedTuple):
     steps: Steps
     trail: Trail
     reach: int  # of each propagation
-    room: int  # for states
+    budget: Effort
     words: np.ndarray  # the records of the states that have been met
     table: np.ndarray  # where their words start, by their hash
-    counts: np.ndarray  # the words that are used, the states, and the work
+    counts: np.ndarray  # the words that are used, the states, the work, and propagation's credit
 
 
 class _Path(NamedTuple):
@@ -67,33 +79,38 @@ class _Path(NamedTuple):
 @interpreted_at_first
 @announced("the compiler of decision diagrams", takes="about ten seconds")
 def searched(
-    program: Program, columns: Columns, tree: Tree, steps: Steps, ranks: np.ndarray, room: int
-) -> tuple[Diagram, int]:
-    """The diagram, whose root is negative if there is none, and the states that it cost.
+    program: Program, columns: Columns, tree: Tree, steps: Steps, ranks: np.ndarray, budget: Effort
+) -> tuple[Diagram, Effort]:
+    """The diagram, whose root is negative if there is none, and what it took.
 
     Args:
         ranks: as for `new_store`.
     """
-    search, count = new_search(program, columns, tree, steps, room), len(tree.end)
+    search, count = new_search(program, columns, tree, steps, budget), len(tree.end)
     has_unions = len(tree.column) > len(ranks) - FIRST_PART
-    store = new_store(ranks, room, room if has_unions else 0)
+    store = new_store(ranks, budget.states, budget.states if has_unions else 0)
     numbers = np.empty((4, count), np.int64)
     path = _Path(np.empty(count), np.empty(count), numbers[0], numbers[1], numbers[2], numbers[3])
     root = _root(search, path, store)
     made, unions = store.counts[NODES], store.counts[UNIONS]
-    states = max(search.counts[_STATES], search.counts[_WORK] // _WORK_PER_STATE, made, unions)
-    return Diagram(store.children[:made], store.first, root), states
+    taken = Effort(max(search.counts[_STATES], made, unions), search.counts[_WORK])
+    return Diagram(store.children[:made], store.first, root), taken
 
 
 @internal
-def new_search(program: Program, columns: Columns, tree: Tree, steps: Steps, room: int) -> Search:
+def new_search(
+    program: Program, columns: Columns, tree: Tree, steps: Steps, budget: Effort
+) -> Search:
     widest = 0
     for place in range(len(tree.column)):
         widest = max(widest, steps.context_start[place + 1] - steps.context_start[place])
     reach = 64 + 4 * widest if widest >= _WIDE else 0
-    words = np.empty((_WORDS_PER_STATE + _NODE) * room + widest + 2 * _NODE, np.int64)
-    memo = words, np.zeros(table_size(room), np.uint32), np.zeros(3, np.int64)
-    return Search(program, columns, tree, steps, new_trail(program), reach, room, *memo)
+    words = np.empty((_WORDS_PER_STATE + _NODE) * budget.states + widest + 2 * _NODE, np.int64)
+    table, counts = np.zeros(table_size(budget.states), np.uint32), np.zeros(4, np.int64)
+    counts[_CREDIT] = _FIRST_CREDIT * len(columns.row)
+    return Search(
+        program, columns, tree, steps, new_trail(program), reach, budget, words, table, counts
+    )
 
 
 @lean
@@ -123,9 +140,9 @@ def _root(search: Search, path: _Path, store: Store) -> int:
 
 @inlined
 def is_spent(search: Search) -> bool:
-    counts, room = search.counts, search.room
+    counts, room = search.counts, search.budget.states
     is_full = counts[_STATES] >= room or counts[_USED] >= (_WORDS_PER_STATE + _NODE) * room
-    return is_full or counts[_WORK] >= _WORK_PER_STATE * room
+    return is_full or counts[_WORK] >= search.budget.work
 
 
 @inlined
@@ -145,14 +162,13 @@ def _arrive(search: Search, path: _Path, place: int) -> int:
 @inlined
 def _take_next_value(search: Search, path: _Path, place: int) -> bool:
     """False if no value is left that the rows allow."""
-    column = search.tree.column[place]
     while True:
         undo(search.columns, search.trail, path.fixed[place])
         if path.untried[place] == 0 or is_spent(search):
             return False
         path.untried[place] -= 1
         path.value[place] += 1
-        if take(search, column, path.value[place]):
+        if take(search, place, path.value[place]):
             return True
 
 
@@ -179,17 +195,30 @@ def candidates(search: Search, column: int) -> tuple[float, float]:
 
 
 @inlined
-def take(search: Search, column: int, value: float) -> bool:
-    """Give a column a value. False if that plainly leads nowhere."""
+def take(search: Search, place: int, value: float) -> bool:
+    """Give a place's column a value. False if that plainly leads nowhere.
+
+    Propagation goes on only while it has credit, which it earns by the work that it saves.
+    """
+    column = search.tree.column[place]
     program, columns, trail = search.program, search.columns, search.trail
+    if is_forced(search, column):
+        search.counts[_CREDIT] += _work_of_state(search, place)
     search.counts[_WORK] += _LEAST_WORK // 4 + columns.start[column + 1] - columns.start[column]
     if not advance(search.steps, column, value):
         return False
     if search.reach == 0 or trail.value[column] != FREE:
         return True
-    holds, work = propagated(program, columns, trail, column, signed(value), search.reach)
+    reach = search.reach if search.counts[_CREDIT] > 0 else 0
+    holds, work = propagated(program, columns, trail, column, signed(value), reach)
     search.counts[_WORK] += work
+    search.counts[_CREDIT] += 1 + (-work if holds else _REWARD * work)
     return holds
+
+
+@inlined
+def _work_of_state(search: Search, place: int) -> int:
+    return _LEAST_WORK + search.steps.context_start[place + 1] - search.steps.context_start[place]
 
 
 @inlined
@@ -199,9 +228,7 @@ def look_up(search: Search, place: int) -> tuple[int, bool]:
     start = search.counts[_USED] + _NODE
     words[start - _PLACE] = place
     stop, code = write_state(steps, place, words, start), np.uint64(0)
-    search.counts[_WORK] += (
-        _LEAST_WORK + steps.context_start[place + 1] - steps.context_start[place]
-    )
+    search.counts[_WORK] += _work_of_state(search, place)
     for k in range(unsigned(start - _PLACE), unsigned(stop)):
         code = mixed(code, np.int64(words[k]).view(np.uint64))
     slot = bucket(code, len(table))

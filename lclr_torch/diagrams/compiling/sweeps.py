@@ -1,8 +1,8 @@
 """Orders of the columns that follow the rows, and not the way in which they were numbered.
 
 A row is *open* between its first column and its last. A sweep always continues the open row that
-is nearest to its end. It keeps together the columns of a *choice*, a row that allows at most one
-of them, and it passes along a flow in the flow's direction.
+is nearest to its end. It keeps together the columns of a *choice*, a row that allows only one or
+a few of them, and it passes along a flow in the flow's direction.
 
 A continuous column can have its place once it is *determined*: an equality gives its value, or
 every row that bounds it from below has no other column left. In the second case its least feasible
@@ -50,13 +50,19 @@ def in_turn(
 @interpreted_at_first
 @compiled
 def swept(
-    program: Program, columns: Columns, preferred: np.ndarray, seeds: np.ndarray, n_parts: int
+    program: Program,
+    columns: Columns,
+    preferred: np.ndarray,
+    seeds: np.ndarray,
+    n_parts: int,
+    most: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """An order, and for each column its choice, or −1.
 
     Args:
         preferred: all the columns, in the order that settles ties.
         seeds: all the columns, in the order in which to start from them.
+        most: how many columns a row may allow, and still count as a choice.
     """
     front, n_rows = _started(program, columns, n_parts), len(program.row_lower)
     members, passed = _by_row(program, columns, preferred), program.start.astype(np.int64)
@@ -78,7 +84,7 @@ def swept(
                 continue
             else:
                 column = signed(seeds[seed])
-            choice = _choice_of(program, columns, front, column)
+            choice = _choice_of(program, columns, front, column, most)
         if choice >= 0:
             column = _next_of(program, columns, front, members, passed, choice)
         choices[column], before = choice, front.count[0]
@@ -200,22 +206,22 @@ def _opened_by(program: Program, columns: Columns, front: _Front, column: int) -
 
 
 @lean
-def _choice_of(program: Program, columns: Columns, front: _Front, column: int) -> int:
+def _choice_of(program: Program, columns: Columns, front: _Front, column: int, most: float) -> int:
     """Of the column's choices that are not yet open, the one that opens the fewest rows; or −1."""
     best, fewest = signed(-1), np.inf
     for row in columns.row[columns.start[column] : columns.start[column + 1]]:
         members = program.column[program.start[row] : program.start[row + 1]]
-        if front.left[row] == len(members) and _is_choice(program, row):
+        if front.left[row] == len(members) and _is_choice(program, row, most):
             opened = 0.0
             for member in members:
-                opened += _opened_by(program, columns, front, signed(member)) / len(members)
+                opened += _opened_by(program, columns, front, signed(member))
             if opened < fewest:
                 best, fewest = row, opened
     return best
 
 
 @inlined
-def _is_choice(program: Program, row: int) -> bool:
+def _is_choice(program: Program, row: int, most: float) -> bool:
     """A pair that merely exclude each other does not count."""
     start, stop = program.start[row], program.start[row + 1]
     sign = 1.0 if program.coefficient[start] > 0 else -1.0
@@ -225,6 +231,6 @@ def _is_choice(program: Program, row: int) -> bool:
         is_binary = program.lower[column] == 0 and program.upper[column] == 1
         if not (is_binary and program.integral[column]):
             return False
-        if 2 * sign * program.coefficient[entry] <= max(limit, 0.0):
+        if not (most + 1) * sign * program.coefficient[entry] > max(limit, 0.0):
             return False
     return stop - start > 2 or program.row_lower[row] == program.row_upper[row]

@@ -7,9 +7,9 @@ estimate errs low, and a space is not refused by mistake.
 
 import numpy as np
 
-from lclr_torch.diagrams.hashing import bucket, mixed
-from lclr_torch.diagrams.propagation import FREE, undo
-from lclr_torch.diagrams.search import (
+from lclr_torch.diagrams.compiling.propagation import FREE, undo
+from lclr_torch.diagrams.compiling.search import (
+    Effort,
     Search,
     candidates,
     is_forced,
@@ -18,8 +18,9 @@ from lclr_torch.diagrams.search import (
     new_search,
     take,
 )
-from lclr_torch.diagrams.states import Steps, chance_of_one
-from lclr_torch.diagrams.tree import Tree
+from lclr_torch.diagrams.compiling.states import Steps, chance_of_one
+from lclr_torch.diagrams.compiling.tree import Tree
+from lclr_torch.diagrams.hashing import bucket, mixed
 from lclr_torch.spaces.program import Program
 from lclr_torch.spaces.rows import Columns
 from lclr_torch.support.jit import announced, lean
@@ -32,14 +33,10 @@ _CERTAIN = 2**20  # a probability of 1
 
 @announced("the forecast of a diagram's size")
 def forecast(
-    program: Program, columns: Columns, tree: Tree, steps: Steps, room: int, enough: float
+    program: Program, columns: Columns, tree: Tree, steps: Steps, budget: Effort, enough: float
 ) -> tuple[float, int]:
-    """The states, and the place with the most. It stops once they level off, or exceed `enough`.
-
-    Args:
-        room: the budget of the dives, in states.
-    """
-    search, stride = new_search(program, columns, tree, steps, room), len(tree.column) // _WATCHED
+    """The states, and the place with the most. It stops if they level off or exceed `enough`."""
+    search, stride = new_search(program, columns, tree, steps, budget), len(tree.column) // _WATCHED
     stride |= 1  # an odd one seldom falls in step with the columns' own pattern
     seen = np.zeros((len(tree.column) // stride + 1, 2))  # visits, and repeats among them
     dive, dives, before = 0, _FIRST_DIVES, 0.0
@@ -74,7 +71,7 @@ def _dive(search: Search, dive: int, stride: int, seen: np.ndarray) -> None:
             draw = 0.5 * (draw < chance_of_one(search.steps, column))
         step, is_taken = np.floor(draw * count), False
         for more in range(int(min(count, 2.0))):
-            is_taken = take(search, column, first + (step + more) % count)
+            is_taken = take(search, place, first + (step + more) % count)
             if is_taken:
                 break
             undo(search.columns, search.trail, fixed)

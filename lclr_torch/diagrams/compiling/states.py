@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lclr_torch.diagrams.compiling.tree import Tree
 from lclr_torch.diagrams.partial_sums import SETTLED, limits_of, scale_of, windows
-from lclr_torch.diagrams.tree import Tree
 from lclr_torch.spaces.program import FEASIBILITY, Program
 from lclr_torch.spaces.rows import Columns
 from lclr_torch.support.interpreter import interpreted_at_first

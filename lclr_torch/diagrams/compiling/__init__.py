@@ -1,0 +1,1 @@
+"""From rows to a diagram: an order for the columns, and a search of their values."""
