@@ -25,6 +25,7 @@ from lclr_torch.support.jit import announced, compiled, inlined, internal, lean,
 
 _STEPS_PER_NODE = 20  # of the budget; every row takes a pass over the whole diagram
 _FIRST_ROOM = 4096  # beside a few times the old nodes; enough for most rows, and quick to allocate
+_MORE_ROOM = 32  # times as much, for each further try
 _TRIAL = 32  # one in this many nodes of the budget are made before a forecast counts
 _HOPELESS = 8  # times the budget; a forecast is rough
 _DOUBLING = 1.5  # a row that grows a diagram this much is not local
@@ -84,7 +85,7 @@ def _keeps_doubling(sizes: list[int], lengths: np.ndarray, max_nodes: int) -> bo
 
 
 def in_whole_units(rows: Program) -> Program:
-    """The rows with whole coefficients and limits, after one that stands for any bounds on parts."""
+    """With whole coefficients and limits, and a first row for any bounds on the parts."""
     required, forbidden = rows.lower > 0, rows.upper < 1
     if required.any() or forbidden.any():
         weights = np.where(forbidden, -1, required)[None]
@@ -115,6 +116,7 @@ def times_row(diagram: Diagram, rows: Program, row: int, max_nodes: int) -> Diag
     above = (upper if upper < np.inf else lower) - least[diagram.root]
     below = most[diagram.root] - (lower if lower > -np.inf else upper)
     room = min(_FIRST_ROOM + 4 * len(diagram.children), max_nodes)
+    refused = Diagram(diagram.children, diagram.first, signed(FULL))
     while True:
         table = np.empty(table_size(4 * room + 2), np.uint32)
         sums = _Sums(least, most, np.empty((len(most), 2), np.int64), np.empty((room, 2)))
@@ -123,12 +125,10 @@ def times_row(diagram: Diagram, rows: Program, row: int, max_nodes: int) -> Diag
         fits = _list_sums(diagram, sums, table, above, below)
         if fits and _split(diagram, sums, queue, table, max_nodes):
             product = trimmed(_joined(diagram, queue))
-            if len(product.children) <= max_nodes:
-                return product
-            room = max_nodes
+            return product if len(product.children) <= max_nodes else refused
         if room == max_nodes:
-            return Diagram(diagram.children, diagram.first, signed(FULL))
-        room = max_nodes
+            return refused
+        room = min(_MORE_ROOM * room, max_nodes)
 
 
 @internal

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from threading import Event
 from time import monotonic
+from types import NoneType
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -30,6 +31,11 @@ class Outline(NamedTuple):
     has_auxiliaries: bool  # in those rows
     has_lazy_rules: bool
     is_union: bool
+
+    @property
+    def is_declared(self) -> bool:
+        """Whether it has no structure, but only rows."""
+        return self.structure is NoneType
 
 
 class Settings(NamedTuple):

@@ -98,7 +98,8 @@ class ProjectiveTree(DependencyTree):
         if self.n > _MOST_WORDS_FOR_HIGHS:
             raise LCLRError(
                 f"a projective tree of {self.n} words is too large for HiGHS, which has to solve "
-                'it under solver="highs", with added rows, or beyond about 450 words'
+                'it under solver="highs", beyond about 450 words, or under added rows that are '
+                "too hard for its diagram"
             )
         return self._heads
 
