@@ -1,6 +1,7 @@
 """The diagram route against `solver="highs"`, through the layer."""
 
 from collections.abc import Callable
+from functools import partial
 from types import SimpleNamespace
 
 import cvxpy as cp
@@ -9,11 +10,12 @@ import torch
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import lclr_torch as lclr
+from experiments.diagram_benchmark.shuffling import shuffle
 from experiments.diagram_benchmark.timing import agree, duration, race, ratio, table
 from lclr_torch.diagrams import cache
 from lclr_torch.diagrams.argmax import argmax
 
-_BATCH, _FOR_HIGHS = 1024, 32
+_BATCH, _SMALL_BATCH = 1024, 32
 _SHARED = [
     ("path", 5),
     ("path", 12),
@@ -34,6 +36,10 @@ def _scores(name: str, size: int) -> torch.Tensor:
     return (torch.rand if "knapsack" in name else torch.randn)(size, dtype=torch.float64)
 
 
+def _title(name: str, arguments: tuple[int, ...]) -> str:
+    return f"`{name}({', '.join(map(str, arguments))})`"
+
+
 def _cold(work: Callable) -> Callable:
     return lambda: (cache.memory.clear(), work())[1]
 
@@ -48,20 +54,39 @@ def shared(declared: SimpleNamespace) -> None:
         arrays = scores.numpy(), np.arange(_BATCH + 1) * space.n_parts, np.arange(_BATCH)
         h = np.zeros(len(scores), bool)
         [highs], [theirs] = race(
-            lambda: HIGHS(scores[: _FOR_HIGHS * space.n_parts], space), rounds=1
+            lambda: HIGHS(scores[: _SMALL_BATCH * space.n_parts], space), rounds=1
         )
         (layer, bare), (ours, _) = race(
             lambda: AUTO(scores, space),
             lambda: argmax(diagram, *arrays, h),
             rounds=31,
         )
-        agree(ours.value[:_FOR_HIGHS], theirs.value)
-        times = highs / _FOR_HIGHS, layer / _BATCH, bare / _BATCH
-        title = f"`{name}({', '.join(map(str, arguments))})`"
+        agree(ours.value[:_SMALL_BATCH], theirs.value)
+        times = highs / _SMALL_BATCH, layer / _BATCH, bare / _BATCH
         sizes = f"{len(diagram.children):,}", duration(compiling)
-        return [title, *sizes, *map(duration, times), ratio(times[0] / times[1])]
+        return [_title(name, arguments), *sizes, *map(duration, times), ratio(times[0] / times[1])]
 
     header = ["space", "nodes", "compiling", "`highs`", "`auto`", "the pass alone", "gain"]
+    table(header, (row(*space) for space in _SHARED))
+
+
+def shuffled(declared: SimpleNamespace) -> None:
+    """Each space in its own order, against the slowest of five shuffles of variables and rows."""
+
+    def row(name: str, *arguments: int) -> list[str]:
+        space = lclr.Space.from_cvxpy(*getattr(declared, name)(*arguments))
+        scores = _scores(name, _SMALL_BATCH * space.n_parts).view(_SMALL_BATCH, -1)
+        versions = [(space, slice(None))]
+        versions += [shuffle(space, np.random.default_rng(seed)) for seed in range(5)]
+        solves = [partial(AUTO, scores[:, parts].flatten(), each) for each, parts in versions]
+        (declared_order, *others), (first, *answers) = race(*solves, rounds=301)
+        for answer in answers:
+            agree(answer.value, first.value)
+        size, *sizes = (len(cache.diagram_of(each).children) for each, _ in versions)
+        times = duration(declared_order), duration(max(others)), ratio(max(others) / declared_order)
+        return [_title(name, arguments), f"{size:,}", f"{max(sizes):,}", *times]
+
+    header = ["space", "nodes", "shuffled", "a batch", "shuffled", "ratio"]
     table(header, (row(*space) for space in _SHARED))
 
 

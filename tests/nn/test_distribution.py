@@ -240,7 +240,7 @@ def test_a_space_with_no_distribution_is_refused_by_example(space, solver):
 
 def test_max_nodes_and_masks_decide_what_fits():
     space = spaces.matching(11, 11)
-    assert LAYER.route(space.where(lambda h: [cp.norm1(h["match"]) <= 11])).name == "highs"
+    assert LAYER.route(space.where(lambda h: [cp.norm1(h["match"]) <= 11])).name == "diagram"
     assert LAYER.distribution(torch.zeros(space.n_parts), space).log_partition.isfinite()
     with pytest.raises(lclr.LCLRError, match="max_nodes=1_000 "):
         LAYER.distribution(torch.zeros(space.n_parts), space, max_nodes=1000)

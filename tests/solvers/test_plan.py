@@ -1,5 +1,6 @@
 """Solving, `route` and the sums all follow one plan, which a new engine joins from one file."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import cvxpy as cp
@@ -9,6 +10,7 @@ import torch
 from hypothesis import given, settings
 
 import lclr_torch as lclr
+from lclr_torch.errors import UnsupportedError
 from lclr_torch.solvers.engine import SOLVERS, Engine, Formula
 from lclr_torch.solvers.outcome import PROVEN, Route
 from lclr_torch.solvers.plan import register
@@ -78,6 +80,19 @@ def test_the_route_that_is_reported_is_the_route_that_is_taken(solver, rng):
         return
     _, _, onward = routing.reason.partition("breaks an added row goes on to ")
     assert set() < routes_taken(layer) <= {routing.name, onward.partition(":")[0]}
+
+
+@settings(max_examples=60)
+@given(rngs)
+def test_the_route_says_whether_there_is_a_distribution(rng):
+    space, layer = draw_space(rng), lclr.ILPLayer(rng.choice(SOLVERS).item())
+    try:
+        with suppress(lclr.InfeasibleError):
+            layer.distribution(torch.zeros(space.n_parts), [space])
+    except UnsupportedError:
+        assert not layer.route(space).has_distribution
+    else:
+        assert layer.route(space).has_distribution
 
 
 @settings(max_examples=30)
