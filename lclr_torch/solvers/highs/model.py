@@ -27,6 +27,8 @@ _OPTIONS: dict[str, float | str] = {
     "primal_simplex_bound_perturbation_multiplier": 0.0,
 }
 _DUAL, _PRIMAL = 1, 4
+_PIVOTS, _PIVOTS_PER_ROW = 1000, 2  # an LP seldom needs more, unless the simplex method stalls
+_UNLIMITED = 2**31 - 1
 _FORM = int(MatrixFormat.kRowwise), int(ObjSense.kMaximize), 0.0  # and no constant term
 INTEGRAL = 1e-9  # how near to a whole number a column must be to count as one
 _LARGEST_GAIN = 1e4
@@ -67,18 +69,25 @@ class LPUnfinished(Exception):
 
 
 class Model:
-    """Maximise gains · x on this thread's HiGHS object, which holds one model at a time."""
+    """Maximise gains · x on this thread's HiGHS object, which holds one model at a time.
+
+    Attributes:
+        usual_pivots: how many one LP of this size may take before it counts as stalled.
+    """
 
     def __init__(self, program: Program, gains: np.ndarray, deadline: Deadline) -> None:
         self.program, self.gains, self.deadline = program, gains, deadline
         self._highs = _thread_highs()
         self._lower, self._upper = program.lower, program.upper
         self._load(np.zeros(len(gains), np.int32))
+        self.usual_pivots = _PIVOTS + _PIVOTS_PER_ROW * len(program.row_lower)
         self._set("simplex_strategy", _PRIMAL)
+        self._set("simplex_iteration_limit", self.usual_pivots)
 
     def solve_lp(self) -> np.ndarray | None:
         """An optimal vertex under the current bounds, or None if they are infeasible."""
-        status = self._run()
+        if (status := self._run()) == HighsModelStatus.kIterationLimit:
+            status = self._run_from_inside()
         if status in _INFEASIBLE:
             return None
         if status != HighsModelStatus.kOptimal:
@@ -99,6 +108,10 @@ class Model:
         if x is not None and (basis := self._highs.getBasis()).valid:
             bases.put(key, basis, _BYTES_PER_BASIS + sum(sizes))
         return x
+
+    def pivots(self) -> int:
+        """How many the last LP took."""
+        return self._highs.getInfoValue("simplex_iteration_count")[1]
 
     def reduced_costs(self) -> np.ndarray:
         """How fast the last LP's value changes as each column leaves its bound."""
@@ -144,6 +157,21 @@ class Model:
         found = highs.getInfo().primal_solution_status == 2
         x = rounded(self.program.integral, np.array(solution.col_value))[0] if found else incumbent
         return Outcome(x, Route.UNPROVEN if status in _STOPPED else Route.MIP)
+
+    def _run_from_inside(self) -> HighsModelStatus:
+        """For an LP that has stalled, as a flow does, whose vertices have very many bases each.
+
+        The interior-point method only proposes a basis. The simplex method still gives the proof.
+        """
+        self._set("simplex_iteration_limit", _UNLIMITED)
+        self._set("simplex_strategy", _DUAL)
+        self._set("solver", "ipx")
+        _check(self._highs.clearSolver())  # or the simplex method would go back to its own basis
+        try:
+            self._run()
+        finally:
+            self._set("solver", "simplex")
+        return self._run()
 
     def _load(self, integrality: np.ndarray) -> None:
         program = self.program

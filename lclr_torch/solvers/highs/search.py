@@ -25,6 +25,7 @@ from lclr_torch.support.memory import Memory
 
 _GAP = 1e-6  # on the scale of `scaled`, a node that cannot win by more than this is closed
 _NODE_LIMIT = 200
+_LP_LIMIT = 3  # the nodes together may take the pivots of this many whole LPs
 
 
 class _Node(NamedTuple):
@@ -69,11 +70,13 @@ class _Search:
     def close_all_nodes(self, bases: Memory | None) -> bool:
         program = self.model.program
         open_nodes = self._visit(self.model.solve_root(bases), program.lower, program.upper)
-        while open_nodes and self.nodes < _NODE_LIMIT:
+        pivots_left = _LP_LIMIT * self.model.usual_pivots
+        while open_nodes and self.nodes < _NODE_LIMIT and pivots_left > 0:
             bound, lower, upper = open_nodes.pop()
             if bound > self.value + _GAP:
                 self.model.set_bounds(lower, upper)
                 open_nodes += self._visit(self.model.solve_lp(), lower, upper)
+                pivots_left -= self.model.pivots()
         return not open_nodes
 
     def _visit(self, x: np.ndarray | None, lower: np.ndarray, upper: np.ndarray) -> list[_Node]:
