@@ -1,6 +1,6 @@
 """SparseMAP: a differentiable mixture of a few structures, for any space."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from lclr_torch.nn.layer import ILPLayer, layer_or_default
 from lclr_torch.nn.layout import Layout, Scores, Spaces
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
-from lclr_torch.solvers.active_set import Face, nearest
+from lclr_torch.solvers.active_set import Projection
 from lclr_torch.solvers.outcome import Argmax
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.support.checks import whole_number
@@ -29,7 +29,8 @@ class SparseMAP(nn.Module):
 
     Args:
         layer: by default `ILPLayer()`.
-        max_steps: `Solution.optimal` is False for an example that needs more.
+        max_steps: `Solution.optimal` is False for an example that needs more. The gradient of h
+            may take as many again, and warns if it needs more.
     """
 
     def __init__(self, layer: ILPLayer | None = None, *, max_steps: int = 1000) -> None:
@@ -46,23 +47,19 @@ class SparseMAP(nn.Module):
         def solve(some: SpaceBatch, residuals: np.ndarray, examples: list[int]) -> Argmax:
             return self.layer.solve(some, residuals, [layout.ids[k] for k in examples])
 
-        faces, optimal, found = nearest(batch, with_values(as_float64, flat), solve, self.max_steps)
-        fixed = _joined(face.h for face in faces)
+        nearest = Projection(batch, with_values(as_float64, flat), solve, self.max_steps)
+        fixed, found = torch.from_numpy(nearest.h), torch.from_numpy(nearest.found)
         used = flat.where(fixed > 0, 0)
-        h = fixed + _projected(faces, batch, used - used.detach())
+        h = fixed + _derivative(nearest, used - used.detach())
         totals = sum_by_example((used.detach() - fixed / 2) * fixed, batch)
-        value = with_gradient(totals.where(torch.from_numpy(found), -torch.inf), h, scores, layout)
-        return Solution(value, torch.from_numpy(optimal).to(layout.device), h, layout)
+        value = with_gradient(totals.where(found, -torch.inf), h, scores, layout)
+        return Solution(value, torch.tensor(nearest.optimal).to(layout.device), h, layout)
 
 
-def _projected(faces: list[Face], spaces: SpaceBatch, direction: Tensor) -> Tensor:
-    """Onto each example's face. That is the Jacobian of h, which is symmetric."""
+def _derivative(nearest: Projection, direction: Tensor) -> Tensor:
+    """The Jacobian of h is symmetric, and so is its own transpose."""
 
-    def project(direction: Tensor) -> Tensor:
-        return _joined(map(Face.project, faces, spaces.split(as_float64(direction))))
+    def derivative(direction: Tensor) -> Tensor:
+        return torch.from_numpy(nearest.derivative(as_float64(direction)))
 
-    return linear(project, [partial(_projected, faces, spaces)], direction)
-
-
-def _joined(examples: Iterable[np.ndarray]) -> Tensor:
-    return torch.from_numpy(np.concatenate([np.zeros(0), *examples]))
+    return linear(derivative, [partial(_derivative, nearest)], direction)

@@ -8,6 +8,7 @@ from torch.autograd import gradcheck, gradgradcheck
 
 import lclr_torch as lclr
 from lclr_torch import spaces
+from lclr_torch.solvers import active_set, notices
 from tests import oracles
 from tests.nn.test_autograd import DEVICES
 from tests.nn.test_distribution import randn
@@ -76,3 +77,29 @@ def test_the_cap_on_steps_is_flagged_and_errors_name_the_example():
     assert lclr.SparseMAP(max_steps=2)({"match": scores}, space).optimal.tolist() == [True, False]
     with pytest.raises(lclr.LCLRError, match="example b: the score of match"):
         lclr.SparseMAP()({"match": scores / torch.tensor([1, 0])[:, None, None]}, space, ids="ab")
+
+
+def test_the_gradient_is_exact_on_a_face_that_h_is_found_without_spanning():
+    space, near = spaces.tagging(40, 4), lclr.SparseMAP()
+    scores, direction = 0.1 * randn(2, space.n_parts)
+    near(scores.requires_grad_(), space).flat.backward(direction)
+    ahead, behind = (near(scores.detach() + step * direction, space).flat for step in (1e-7, -1e-7))
+    assert scores.grad == pytest.approx((ahead - behind) / 2e-7, abs=1e-3)
+
+
+def test_a_gradient_that_is_cut_short_says_so():
+    space = lclr.Space.from_matrices({"x": 30}, np.zeros((0, 30)))
+    scores = torch.full((30,), 0.5, requires_grad=True)
+    lclr.SparseMAP()(scores, space).flat[0].backward()
+    assert scores.grad == pytest.approx(torch.eye(30)[0], abs=1e-6)
+    near = lclr.SparseMAP(max_steps=5)(scores, space)
+    assert near.optimal.all()
+    with pytest.warns(UserWarning, match="max_steps=5 for the exact gradient"):
+        near.flat[0].backward()
+
+
+def test_a_slow_one_says_so(caplog, monkeypatch):
+    monkeypatch.setattr(notices, "_SLOW", 0.0)
+    monkeypatch.setattr(active_set, "_notices", notices.SlowNotices())
+    lclr.SparseMAP()(randn(24), spaces.matching(4, 4))
+    assert caplog.text.count("SparseMAP is at step") == 1
