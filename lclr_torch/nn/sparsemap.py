@@ -13,7 +13,7 @@ from lclr_torch.nn.known_gradient import with_gradient
 from lclr_torch.nn.layer import ILPLayer, layer_or_default
 from lclr_torch.nn.layout import Layout, Scores, Spaces
 from lclr_torch.nn.solution import Solution
-from lclr_torch.nn.transfers import as_float64
+from lclr_torch.nn.transfers import as_float64, kept_in_range
 from lclr_torch.solvers.active_set import Projection
 from lclr_torch.solvers.outcome import Argmax
 from lclr_torch.spaces.batch import SpaceBatch
@@ -52,6 +52,7 @@ class SparseMAP(nn.Module):
         used = flat.where(fixed > 0, 0)
         h = fixed + _derivative(nearest, used - used.detach())
         totals = sum_by_example((used.detach() - fixed / 2) * fixed, batch)
+        totals = kept_in_range(totals, layout.dtype, torch.from_numpy(np.diff(batch.offsets)) / 2)
         value = with_gradient(totals.where(found, -torch.inf), h, scores, layout)
         return Solution(value, torch.tensor(nearest.optimal).to(layout.device), h, layout)
 

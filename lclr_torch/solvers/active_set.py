@@ -10,8 +10,8 @@ nearest point in their plane solve V Vᵀ w = V s + λ·1, with λ such that the
 Rᵀ R = V Vᵀ is kept up to date, and so are R⁻ᵀ V s and R⁻ᵀ 1. A step therefore costs O(k²).
 
 The Jacobian of h projects onto the face of the hull that h lies in. On a large face, h is right to
-the last digits before the structures span it. So a derivative first asks for the structures that tie
-under s − h, with a nudge that points out of the plane so far, until none lies outside it.
+the last digits before the structures span it. So a derivative first asks for the structures that
+tie under s − h, with a nudge that points out of their plane, until none lies outside it.
 """
 
 import warnings

@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 import lclr_torch as lclr
 from experiments.diagram_benchmark import declared, papers
-from lclr_torch.solvers import by_diagram
+from lclr_torch.solvers import by_diagram, plan
 from lclr_torch.spaces.batch import SpaceBatch
 from tests.oracles import all_matchings, all_vectors, assert_argmax, draw_scores, rngs
 
@@ -64,7 +64,7 @@ def check_by_kernel(rng, draw_rows):
     rows = disguised(rng, [(np.ones(n), -INF, n), *draw_rows(rng, n)], n)
     space = space_of(rows, n)
     if assert_argmax(layer, space, draw_scores(rng, n), structures_of(rows, n)) and space.added:
-        assert layer.route(space).name == "kernel"
+        assert plan.route(space, "kernels").name == "kernel"
     return layer.solves["kernel"]
 
 
