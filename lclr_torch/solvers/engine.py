@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from threading import Event
 from time import monotonic
-from types import NoneType
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.solvers.routing import Routing
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.diagram import Diagram
-from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.space import Space, Structure
 from lclr_torch.support.memory import Memory
 
 SOLVERS = "auto", "kernels", "highs"
@@ -33,9 +32,9 @@ class Outline(NamedTuple):
     is_union: bool
 
     @property
-    def is_declared(self) -> bool:
-        """Whether it has no structure, but only rows."""
-        return self.structure is NoneType
+    def is_dynamic_program(self) -> bool:
+        """Whether its structure writes a diagram, which then needs no compiling."""
+        return getattr(self.structure, "diagram", Structure.diagram) is not Structure.diagram
 
 
 class Settings(NamedTuple):

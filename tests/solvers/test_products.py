@@ -9,7 +9,7 @@ import torch
 from hypothesis import given, settings
 
 import lclr_torch as lclr
-from lclr_torch.diagrams import product
+from lclr_torch.diagrams import cache, product
 from lclr_torch.diagrams.k_best import runners_up
 from lclr_torch.diagrams.reduction import FULL
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram, trimmed
@@ -154,3 +154,11 @@ def test_the_k_best_of_a_diagram_take_one_solve(monkeypatch):
     scores = {"tag": torch.tensor([0.0, -1]) * 2 ** torch.arange(12.0)[None, :, None]}
     ranked = lclr.ILPLayer().k_best(scores, S.tagging(12, 2), 100)
     assert [each.value.item() for each in ranked] == list(range(0, -100, -1))
+
+
+def test_the_k_best_of_two_forests_compile_no_diagram():
+    edges, layer = [(word // 2, word) for word in range(1, 12)], lclr.ILPLayer()
+    space = S.graph_matching(12, 12, edges, edges)
+    layer.k_best(torch.tensor(np.random.default_rng(0).normal(size=space.n_parts)), space, 10)
+    assert layer.solves["kernel"] == 10
+    assert cache.memory.get((cache.MAX_NODES, cache.key_of(space))) is None

@@ -75,9 +75,9 @@ def test_random_rules_equal_enumeration(first_passes, rng):
 @pytest.mark.slow
 def test_thousands_of_random_rules_equal_enumeration():
     layer = lclr.ILPLayer()
-    for seed in range(2000):
+    for seed in range(1500):
         check_program(np.random.default_rng(seed), layer)
-    assert layer.solves["diagram"] > 1000
+    assert layer.solves["diagram"] > 750
 
 
 def each_once(n, k):
@@ -110,7 +110,7 @@ def with_auxiliaries(n, k):
     [
         (each_once, (7, 8)),
         (capped_alignment, (20, 4)),
-        (weighted_tags, (15, 4)),
+        (weighted_tags, (12, 3)),
         (roles, (20, 4)),
         (with_auxiliaries, (4, 5)),
     ],

@@ -23,7 +23,7 @@ class RowsOnDemand(Engine):
     rank, solvers, route, title = 40, ("auto",), Route.DIAGRAM, "a search on a decision diagram"
 
     def applies(self, outline: Outline) -> bool:
-        return _has_only_rows(outline) and not outline.is_declared
+        return _has_only_rows(outline) and outline.is_dynamic_program
 
     def argmax(self, attempt: Attempt, examples: np.ndarray) -> None:
         for group in attempt.spaces.groups(key_of, examples):
@@ -42,13 +42,13 @@ class RowsOnDemand(Engine):
         )
 
 
-class DeclaredRowsOnDemand(RowsOnDemand):
-    """The same for a declared space, whose first uses go to HiGHS before more is compiled."""
+class CompiledRowsOnDemand(RowsOnDemand):
+    """Where the diagram has to be compiled, it comes after the first uses that HiGHS takes."""
 
     rank = 85
 
     def applies(self, outline: Outline) -> bool:
-        return _has_only_rows(outline) and outline.is_declared
+        return _has_only_rows(outline) and not outline.is_dynamic_program
 
 
 def _has_only_rows(outline: Outline) -> bool:
@@ -69,4 +69,4 @@ def _solve(attempt: Attempt, relaxation: Problem, job: np.ndarray, cancelled: Ev
 
 
 register(None, RowsOnDemand())
-register(None, DeclaredRowsOnDemand())
+register(None, CompiledRowsOnDemand())
