@@ -7,7 +7,7 @@ import lclr_torch as lclr
 
 EDGE = torch.finfo(torch.float16).max
 ALL = lclr.Space({"x": (64,)}).where(lambda h: [h["x"] == 1])
-METHODS = [lclr.PerturbedILP(samples=2, noise=30), lclr.InterpolatedILP()]
+METHODS = [lclr.PerturbedILP(samples=2, noise=30), lclr.InterpolatedILP(), lclr.SparseMAP()]
 
 
 @pytest.mark.parametrize("edge", [-EDGE, EDGE])
