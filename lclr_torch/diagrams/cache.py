@@ -75,7 +75,8 @@ def _compiled(space: Space, max_nodes: int, *, is_hasty: bool) -> Found:
     while known >= fewest and (found := memory.get(key(known))) is None:
         known -= 1
     for n_rules in range(known + 1, len(space.rules) + 1):
-        is_shared = memory.get(("draft", key(n_rules))) is not None  # by a space that came before
+        # A draft shows that an earlier space had these rules too. A runner-up is no new use.
+        is_shared = memory.get(("draft", key(n_rules))) and not _only_excludes(space.rules[-1])
         try:
             found = _with_rule(found, space, n_rules, max_nodes, is_hasty and not is_shared)
         except NotBrief as stop:

@@ -97,7 +97,7 @@ def one_of(items, rng):
 
 def test_every_order_derives_the_same_after_a_forecast(monkeypatch):
     monkeypatch.setattr(compiler, "_BRIEF", Effort(1, 1))
-    monkeypatch.setattr(compiler, "_BRIEF_PER_COLUMN", 0)
+    monkeypatch.setattr(compiler, "_BRIEF_IF_NARROW", Effort(1, 1))
     monkeypatch.setattr(cache, "memory", Memory(1))
     every = order.Candidates.all
     for rng in map(np.random.default_rng, range(150)):

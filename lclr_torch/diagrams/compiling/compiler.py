@@ -5,7 +5,6 @@ these are tried in turn.
 """
 
 from collections.abc import Iterator
-from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +23,10 @@ from lclr_torch.spaces.program import Program
 from lclr_torch.spaces.rows import Columns
 
 _WORK_PER_STATE = 96  # on average; a state that takes more counts as several
-_BRIEF = Effort(30_000, 1_000_000)  # which costs little beside declaring and one solve by HiGHS
-_BRIEF_PER_COLUMN = 8  # further states
+# A brief search costs little beside declaring the rows and one solve by HiGHS. Where few rows are
+# open, as in a knapsack, it is likelier to succeed, and HiGHS is likelier to branch.
+_BRIEF, _BRIEF_IF_NARROW = Effort(10_000, 400_000), Effort(30_000, 1_000_000)
+_BRIEF_ENTRIES = 4_000  # with more, even finding an order is not brief
 _TRIFLING = 100_000  # work; if a search took less, trying other orders is brief too
 _SHARES = 25, 5  # an order that seems to fit gets one in this many of the states
 _FULL_SEARCHES = 2  # and this many orders then get them all
@@ -74,8 +75,10 @@ def compiled_diagram(
     if len(declared) < len(everything):
         return Obstacle(CONTINUOUS, kept[_rows_with(program, np.setdiff1d(everything, declared))])
 
+    if is_hasty and len(program.column) > _BRIEF_ENTRIES:
+        raise NotBrief(None)
     candidates = Candidates(program, columns, declared, n_parts)
-    brief = map(add, _BRIEF, _budget(_BRIEF_PER_COLUMN * len(declared)))
+    brief = _BRIEF_IF_NARROW if candidates.is_narrow else _BRIEF
     diagram, taken = _search(rows, candidates.first, Effort(*map(min, brief, _budget(room))))
     if diagram is not None and (candidates.is_settled or _is_small(rows, diagram)):
         return diagram

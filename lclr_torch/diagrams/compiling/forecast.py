@@ -60,7 +60,7 @@ def _dive(search: Search, dive: int, stride: int, seen: np.ndarray) -> None:
     """Give each column a value at random. A dead end ends only its own subtree."""
     tree, place, code = search.tree, 0, mixed(np.uint64(1), np.uint64(dive))
     while place < len(tree.column) and not is_spent(search):
-        column, fixed = tree.column[place], search.trail.count[0]
+        column, fixed = tree.column[place], search.trail.length[0]
         if place % stride == 0 and not is_forced(search, column):
             seen[place // stride, 0] += 1
             seen[place // stride, 1] += not look_up(search, place)[1]

@@ -51,18 +51,18 @@ class Candidates:
         else:
             self._add(declared)
         self.first: Order = min(self._orders, key=_span)
-        self._is_narrow = self.first.span <= _NARROW * len(declared)
+        self.is_narrow = self.first.span <= _NARROW * len(declared)
         self._has_unions = bool(program.integral[n_parts:].any())
 
     @property
     def is_settled(self) -> bool:
         """Whether no other order is likely to beat `first`, if that fits."""
-        return self._is_narrow and not self._has_unions
+        return self.is_narrow and not self._has_unions
 
     def all(self) -> list[Order]:
         """By their spans, without those that are poor or alike."""
         program, count = self._program, len(self._preferred)
-        if not self._is_narrow:
+        if not self.is_narrow:
             self._add(self._swept(most=0.0)[0])
             self._add(self._swept(most=np.inf)[0])
             if (order := _by_elimination(program, self.first.columns, self._choices)) is not None:

@@ -22,7 +22,7 @@ _EXACT = 2.0**52
 class Trail(NamedTuple):
     value: np.ndarray  # int8 (columns,)
     fixed: np.ndarray  # the columns that have a value, in the order in which they got it
-    count: np.ndarray  # (1,) how many those are
+    length: np.ndarray  # (1,) how many those are
     rows: np.ndarray  # (rows, 3): the two slacks, and the largest coefficient
 
 
@@ -46,10 +46,10 @@ def propagated(
     program: Program, columns: Columns, trail: Trail, column: int, value: int, reach: int
 ) -> tuple[bool, int]:
     """Fix a free column and follow up to `reach` others. Returns if the rows hold, and the work."""
-    done, work = trail.count[0], signed(0)
+    done, work = trail.length[0], signed(0)
     stop = done + reach
     _fix(columns, trail, column, value)
-    while done < min(trail.count[0], stop):
+    while done < min(trail.length[0], stop):
         column, done = trail.fixed[done], done + 1
         work += columns.start[column + 1] - columns.start[column]
         for entry in range(unsigned(columns.start[column]), unsigned(columns.start[column + 1])):
@@ -69,16 +69,16 @@ def propagated(
 @inlined
 def undo(columns: Columns, trail: Trail, count: int) -> None:
     """Free all but the first `count` of the fixed columns."""
-    for step in range(count, trail.count[0]):
+    for step in range(count, trail.length[0]):
         _use_slack(columns, trail, trail.fixed[step], -1.0)
         trail.value[trail.fixed[step]] = FREE
-    trail.count[0] = count
+    trail.length[0] = count
 
 
 @inlined
 def _fix(columns: Columns, trail: Trail, column: int, value: int) -> None:
-    trail.value[column], trail.fixed[trail.count[0]] = value, column
-    trail.count[0] += 1
+    trail.value[column], trail.fixed[trail.length[0]] = value, column
+    trail.length[0] += 1
     _use_slack(columns, trail, column, 1.0)
 
 

@@ -154,7 +154,7 @@ def _arrive(search: Search, path: _Path, place: int) -> int:
         if not is_new:
             return search.words[record - _NODE]
     first, path.untried[place] = candidates(search, column)
-    path.value[place], path.fixed[place] = first - 1, search.trail.count[0]
+    path.value[place], path.fixed[place] = first - 1, search.trail.length[0]
     path.record[place], path.so_far[place] = record, FALSE
     return _OPEN
 

@@ -27,7 +27,7 @@ class _Front(NamedTuple):
     """An order in the making."""
 
     order: np.ndarray
-    count: np.ndarray  # (1,) the length of the order so far
+    length: np.ndarray  # (1,) of the order so far
     placed: np.ndarray  # bool (columns,)
     left: np.ndarray  # (rows,) the columns that are still to come
     free: np.ndarray  # (rows, 2) the integer ones among them, by the sign of their coefficient
@@ -44,7 +44,7 @@ def in_turn(
     for column in preferred:
         if program.integral[column] and not front.placed[column]:
             _place(program, columns, front, signed(column))
-    return front.order[: front.count[0]]
+    return front.order[: front.length[0]]
 
 
 @interpreted_at_first
@@ -87,9 +87,9 @@ def swept(
             choice = _choice_of(program, columns, front, column, most)
         if choice >= 0:
             column = _next_of(program, columns, front, members, passed, choice)
-        choices[column], before = choice, front.count[0]
+        choices[column], before = choice, front.length[0]
         _place(program, columns, front, column)
-        for placed in front.order[before : front.count[0]]:
+        for placed in front.order[before : front.length[0]]:
             for row in columns.row[columns.start[placed] : columns.start[placed + 1]]:
                 negative, positive = front.free[row, 0], front.free[row, 1]
                 is_due = is_flow[row] and min(negative, positive) == 0  # all that enters is known
@@ -97,7 +97,7 @@ def swept(
                 if distance != distances[row]:
                     heappush(heap, distance * _TIMES + time)
                     distances[row], waiting[time], time = distance, row, time + 1
-    return front.order[: front.count[0]], choices
+    return front.order[: front.length[0]], choices
 
 
 @internal
@@ -129,7 +129,7 @@ def _count(program: Program, columns: Columns, front: _Front, column: int, chang
 @lean
 def _place(program: Program, columns: Columns, front: _Front, column: int) -> None:
     """Add a column to the order, and then the auxiliary ones that follow from it."""
-    order, done = front.order, front.count[0]
+    order, done = front.order, front.length[0]
     order[done], front.placed[column], count = column, True, done + 1
     while done < count:
         column, done = order[done], done + 1
@@ -144,7 +144,7 @@ def _place(program: Program, columns: Columns, front: _Front, column: int) -> No
                     or _is_determined(program, columns, front.left, last)
                 ):
                     order[count], front.placed[last], count = last, True, count + 1
-    front.count[0] = count
+    front.length[0] = count
 
 
 @lean
