@@ -96,6 +96,7 @@ nav:
       - method/lclr.md
       - method/solvers.md
       - method/diagrams.md
+      - method/rules.md
       - method/transliteration.md
       - method/sentences.md
       - method/architecture.md
@@ -105,3 +106,4 @@ nav:
           - results/weak_labels.md
           - results/paper.md
           - results/speed.md
+          - results/approximate.md
