@@ -20,7 +20,7 @@ MAX_NODES = 2_000_000  # by default, and always for the argmax
 memory = Memory(512 * 2**20)
 ENTRY_BYTES = 500  # beside the nodes
 _BRIEF_NODES, _BRIEF_GROWTH = 100_000, 30  # a brief product adds these, and grows this many times
-_MOST_PARTS = 50_000  # of a space whose rows are compiled after a product has failed
+_MANY_ROWS, _STATES_PER_PART = 50, 10
 _DIGEST = 16  # bytes of `Space.key` for each rule
 
 
@@ -108,8 +108,10 @@ def _with_rule(
         return product
     if room < max_nodes:
         raise NotBrief(None)
-    is_cheap = space.n_parts <= _MOST_PARTS
-    if is_cheap and isinstance(found := _from_rows(space, n_rules, max_nodes, is_hasty), Diagram):
+    # A product is poor at many rows. Where it failed on a few, a search seldom does better.
+    room = max_nodes if len(rule.row_lower) >= _MANY_ROWS else max_nodes // 10
+    may_fit = _STATES_PER_PART * space.n_parts <= room
+    if may_fit and isinstance(found := _from_rows(space, n_rules, room, is_hasty), Diagram):
         return found
     return Obstacle(TOO_WIDE, np.arange(len(rule.row_lower))).explained(space, rule, max_nodes)
 
