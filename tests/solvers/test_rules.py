@@ -55,7 +55,7 @@ def draw_declared(rng):
 
 
 def check_program(rng, layer):
-    space, structures = (draw_built_in if rng.random() < 0.7 else draw_declared)(rng)
+    space, structures = (draw_built_in if rng.random() < 0.85 else draw_declared)(rng)
     scores = draw_scores(rng, space.n_parts)
     if rng.random() < 0.1:
         scores[rng.random(len(scores)) < 0.3] = -1e9

@@ -57,14 +57,13 @@ class Descent:
         self._problem, self._direction, self._idle = problem, np.zeros(len(first.prices)), 0
 
     def next_prices(self, lowest: float) -> np.ndarray:
-        """No bound can be below `lowest`."""
+        """It aims no lower than `lowest`, at which a bound ends the search."""
         rows, units = self._problem.rows, self._problem.units
         self.aim, slope = min(self.aim, self.top.bound - lowest), self.last.excess / units
         self._direction = direction = slope + _MOMENTUM * self._direction
         fall = self.last.bound - self.top.bound + self.aim
-        prices = (
-            self.last.prices + fall / max(direction @ direction, slope @ slope) * direction / units
-        )
+        length = fall / max(direction @ direction, slope @ slope)
+        prices = self.last.prices + length * direction / units
         has_limit = np.where(prices > 0, rows.row_upper < np.inf, rows.row_lower > -np.inf)
         return prices * has_limit
 

@@ -125,9 +125,7 @@ class Search:
             self._ceiling -= regret
 
     def _lower_the_bound(self, descent: Descent, until: int) -> None:
-        if (
-            self._to_beat == -inf
-        ):  # a bound below every structure's score shows that none is allowed
+        if self._to_beat == -inf:  # a bound below every structure shows that none is allowed
             self._to_beat = -2 * largest_size(self._problem.scores) * len(self._problem.scores) - 1
         descent.aim = max(descent.aim, self._top.bound - self._ceiling)
         while descent.steps < _MOST_STEPS and self._goes_on(until):
