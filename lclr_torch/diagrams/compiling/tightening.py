@@ -47,7 +47,7 @@ def tightened(program: Program, n_parts: int) -> tuple[Program, Columns, np.ndar
             lower[column] = upper[column] = 0.0  # it bears on nothing
         elif not program.integral[column] and _is_maximum(program, columns, column):
             program.integral[column], upper[column] = True, lower[column] + 1
-    return program, columns, np.nonzero(may_break)[0], may_hold
+    return program, columns, np.nonzero(may_break)[0], bool(may_hold)
 
 
 @lean
