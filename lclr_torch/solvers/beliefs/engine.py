@@ -29,7 +29,7 @@ class BeliefPropagation(Engine):
         if space.alternatives is not None:
             return "it is too wide for a diagram, and belief propagation takes no soft rules"
         if space.is_lazy:
-            return "it has a lazy rule"
+            return ""  # for the same reason as the engines before
         if isinstance(network := _network(space), Refusal):
             return network
         count = max(_WORK_PER_CALL // (1 + sum(group.size for group in network.groups)), 1)

@@ -6,13 +6,17 @@ converged starts again from where it is, with more damping, and at last with no 
 """
 
 from collections.abc import Callable
+from time import monotonic
 from typing import NamedTuple
 
 import numpy as np
 
+from lclr_torch.solvers.notices import SlowNotices
+
 TOLERANCE = 1e-7
 _RIDGE = 1e-10
 _MOST_REMEMBERED = 2**23  # entries of one example, over all rounds
+_notices = SlowNotices()
 
 
 class Stage(NamedTuple):
@@ -40,12 +44,15 @@ def settle(
     Args:
         longest_leap: how far the acceleration may take an entry from the sweep's own result.
     """
-    left = examples
+    left, began = examples, monotonic()
     for stage in _STAGES:
+        if not len(left):
+            break
         history = _History(x[left], min(stage.memory, _MOST_REMEMBERED // (x.shape[1] + 1)))
         for _ in range(stage.rounds):
             if not len(left):
                 break
+            _notices.check(began, lambda: "belief propagation has not yet converged")
             swept = sweep(before := x[left], left, stage.step)
             goes_on = ~(swept.residual < TOLERANCE)  # NaN does not count as converged
             leap = history.leap(before, swept)

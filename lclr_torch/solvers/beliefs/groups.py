@@ -9,6 +9,7 @@ structure once. If they cannot, the auxiliary variables are shared between group
 """
 
 from collections.abc import Iterator
+from time import monotonic
 from typing import NamedTuple
 
 import numpy as np
@@ -18,18 +19,20 @@ from scipy.sparse.linalg import lsqr
 
 from lclr_torch.diagrams.cache import MAX_NODES, diagram_of
 from lclr_torch.errors import UnsupportedError
+from lclr_torch.solvers.notices import SlowNotices
 from lclr_torch.solvers.sums import Sums
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.diagram import Diagram
 from lclr_torch.spaces.program import FEASIBILITY, Program, intersect, program_from, unconstrained
 from lclr_torch.spaces.space import Space
-from lclr_torch.support.jit import compiled, inlined
+from lclr_torch.support.jit import compiled, inlined, signed
 
 _NODES_PER_ENTRY = 32  # of a small diagram
 _FEW_NODES = 20_000  # small for any forest
 _MOST_NODES = 10 * MAX_NODES  # of all groups together
 _MOST_STEPS, _ROUNDING = 1000, 1e-10  # of a least-squares solve
 _RESOLUTIONS = 64, 16  # about how many units the median weight of a rounded row has
+_notices = SlowNotices()
 
 
 class Group(NamedTuple):
@@ -70,8 +73,9 @@ def groups_of(space: Space) -> list[Group]:
         else:
             raise UnsupportedError("its structure has neither sums of its own nor few enough rows")
     program = _with_constants(intersect(programs or [unconstrained(n_parts)], n_parts))
-    nodes = 0
+    nodes, began = 0, monotonic()
     for group in _covering(_Rows(program, np.arange(len(program.lower)) < n_parts)):
+        _notices.check(began, lambda: f"splitting the rows of {space} into groups")
         groups.append(group)
         if (nodes := nodes + group.size) > _MOST_NODES:
             raise UnsupportedError(f"its groups of rows have more than {_MOST_NODES:,} nodes")
@@ -263,16 +267,23 @@ def _dealt(start: np.ndarray, column: np.ndarray, n_columns: int) -> np.ndarray:
         for row in range(len(forests)):
             if forests[row] >= 0:
                 continue
-            columns, closes_cycle = column[start[row] : start[row + 1]], False
-            for each in columns:
-                root = _root(parent, np.int64(each))
-                closes_cycle, met_by[root] = closes_cycle or met_by[root] == row, row
-            if not closes_cycle:
+            columns = column[start[row] : start[row + 1]]
+            if not _closes_cycle(parent, met_by, columns, row):
                 forests[row] = forest
                 for each in columns:
-                    parent[_root(parent, np.int64(each))] = _root(parent, np.int64(columns[0]))
+                    parent[_root(parent, signed(each))] = _root(parent, signed(columns[0]))
         forest += 1
     return forests
+
+
+@inlined
+def _closes_cycle(parent: np.ndarray, met_by: np.ndarray, columns: np.ndarray, row: int) -> bool:
+    for each in columns:
+        root = _root(parent, signed(each))
+        if met_by[root] == row:
+            return True
+        met_by[root] = row
+    return False
 
 
 @inlined
