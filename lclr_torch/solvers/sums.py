@@ -10,6 +10,7 @@ from warnings import warn
 
 import numpy as np
 
+from lclr_torch.diagrams.as_scored import allowed_parts, narrowed, settles_half
 from lclr_torch.diagrams.cache import MAX_NODES, key_of
 from lclr_torch.errors import UnsupportedError
 from lclr_torch.solvers import masks
@@ -18,14 +19,12 @@ from lclr_torch.solvers.engine import Engine, Formula, Refusal, chunks
 from lclr_torch.solvers.notices import SlowNotices
 from lclr_torch.solvers.plan import load_engines, plan
 from lclr_torch.spaces.batch import SpaceBatch, Summands
-from lclr_torch.spaces.program import unconstrained
 from lclr_torch.spaces.soft import is_empty
 from lclr_torch.spaces.space import Space
 
 EXACT, CONVERGED, UNCONVERGED = range(3)  # the accuracy of an example's sums
 
-_BRIEF_NODES = 50_000  # for a diagram that one example needs, when an estimate would do instead
-_NEGLIGIBLE = 800.0  # exp(−800) is zero in float64
+_BRIEF_NODES = 20_000  # for a diagram that one example needs, when an estimate would do instead
 _NOTHING = np.zeros(0, bool)
 _notices = SlowNotices()
 
@@ -202,66 +201,41 @@ class Sums:
     def _answers_as_scored(
         self, engine: Engine, batch: Summands, examples: np.ndarray, refusal: Refusal
     ) -> Answers:
-        """For examples of one space that is too wide, which their scores may narrow.
-
-        They may narrow it in a new way in every step of training, and each try may be in vain.
-        """
-        space, alike = self.spaces[examples[0]], defaultdict(list)
-        max_nodes = min(self.max_nodes, _BRIEF_NODES) if self.approximate else self.max_nodes
+        """For examples of one space that is too wide, which their scores may narrow."""
+        alike = defaultdict(list)
         for example in examples.tolist():
             alone = _alone(batch, example)
-            choices = *_allowed_parts(alone.scores), alone.required
+            choices = *allowed_parts(alone.scores), alone.required
             alike[tuple(np.packbits(each).tobytes() for each in choices)].append(example)
         for some in alike.values():
-            yield (
-                np.array(some),
-                _as_scored(engine, space, _alone(batch, some[0]), max_nodes) or refusal,
-            )
+            answer = self._as_scored(engine, self.spaces[some[0]], _alone(batch, some[0]))
+            yield np.array(some), answer or refusal
+
+    def _as_scored(self, engine: Engine, space: Space, example: Summands) -> Formula | Refusal:
+        """The sums over the narrowest space that is exact for the example; empty if none is tried.
+
+        Training may bring new masks in every step. So where an estimate will do, only a mask that
+        settles much gets a try, and a brief one.
+        """
+        may_estimate = self.approximate and space.alternatives is None
+        is_brief = may_estimate and self.max_nodes > _BRIEF_NODES
+        max_nodes, required = _BRIEF_NODES if is_brief else self.max_nodes, example.required
+        for allowed in (choices := allowed_parts(example.scores)):
+            is_narrower = required.any() or (allowed != space.mask).any()
+            if not is_narrower or (is_brief and not settles_half(space, allowed, required)):
+                break
+            answer = engine.sums(narrowed(space, allowed, required), max_nodes)
+            if isinstance(answer, Refusal) or allowed is choices[-1]:
+                return answer
+            if _has_structure(answer, example):
+                return answer
+        return ""
 
 
 def _alone(batch: Summands, example: int) -> Summands:
     start, stop = batch.offsets[example : example + 2]
     offsets = np.array([0, stop - start])
     return Summands(batch.scores[start:stop], offsets, batch.required[start:stop])
-
-
-def _as_scored(
-    engine: Engine, space: Space, example: Summands, max_nodes: int
-) -> Formula | Refusal:
-    """The sums over the narrowest space that is exact for the example; empty if no narrower."""
-    *if_not_empty, finite = _allowed_parts(example.scores)
-    for allowed in if_not_empty:
-        answer = engine.sums(_narrowed(space, allowed, example.required), max_nodes)
-        if not isinstance(answer, Formula) or _has_structure(answer, example):
-            return answer
-    if (finite == space.mask).all() and not example.required.any():
-        return ""
-    return engine.sums(_narrowed(space, finite, example.required), max_nodes)
-
-
-def _allowed_parts(scores: np.ndarray) -> list[np.ndarray]:
-    """Masks that lose nothing if they leave any structure, narrowest first. The last never does.
-
-    A negative score may outweigh all milder scores together, by so much that even 2^parts
-    structures with such a part weigh nothing beside one without.
-    """
-    is_mild = scores > -_NEGLIGIBLE
-    sizes = np.sort(-scores[~is_mild & (scores > -np.inf)])
-    milder = abs(scores[is_mild]).sum() + np.append(0.0, sizes[:-1]).cumsum()
-    floors = -sizes[sizes > milder + _NEGLIGIBLE + len(scores)]
-    return [scores > floor for floor in (*floors, -np.inf)]
-
-
-def _narrowed(space: Space, allowed: np.ndarray, required: np.ndarray) -> Space:
-    def narrow(plain: Space) -> Space:
-        upper = allowed[: plain.n_parts] & plain.mask
-        if not (lower := required[: plain.n_parts]).any():
-            return plain.replace(allowed=None if upper.all() else upper)
-        bounded = plain.within(unconstrained(plain.n_parts, lower=lower, upper=upper))
-        # A rule with both bounds needs no second rule for the mask.
-        return bounded.replace(allowed=None) if bounded.key != plain.key else bounded
-
-    return space.narrowed(narrow)
 
 
 def _has_structure(formula: Formula, example: Summands) -> bool:

@@ -73,7 +73,7 @@ def no_core(monkeypatch, fresh_memory):
 
 @pytest.fixture
 def rows_apart(monkeypatch, no_core):
-    monkeypatch.setattr(groups, "_forests", lambda rows, bundles: bundles)
+    monkeypatch.setattr(groups, "forests_of", lambda program, bundles: bundles)
 
 
 def draw_acyclic(rng):
@@ -220,7 +220,7 @@ def test_a_row_with_no_small_diagram_is_rounded(sign):
 def test_a_rounded_row_allows_all_that_the_row_does(rng):
     weights, limit = rng.normal(size=(1, 8)), {rng.choice(["lower", "upper"]): rng.normal() / 4}
     if (row := lclr.Space.from_matrices({"x": 8}, weights, **limit).added) and len(row.row_lower):
-        rounded = groups._rounded(row, 16)
+        rounded = groups.rounded(row, 16)
         assert all(row.misses(x).any() for x in all_vectors(8) if rounded.misses(x).any())
 
 
@@ -307,7 +307,7 @@ def test_an_example_that_does_not_converge_is_flagged_and_warned_of(monkeypatch)
 
 
 def test_lazy_and_soft_rules_are_refused():
-    with pytest.raises(lclr.LCLRError, match="no exact or approximate distribution: it has a lazy"):
+    with pytest.raises(lclr.LCLRError, match=r"no exact or approximate distribution: .* lazy"):
         approximately(torch.zeros(lclr.spaces.tour(5).n_parts), lclr.spaces.tour(5))
     soft = SoftSpace.of(wide := permutation(8), 1, [Alternative(wide, np.array([True]))])
     with pytest.raises(lclr.LCLRError, match="takes no soft rules"):

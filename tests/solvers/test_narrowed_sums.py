@@ -76,7 +76,8 @@ def test_the_example_that_stays_wide_is_named():
         distribution(scores, ids=["narrow", "wide"])
 
 
-def test_with_an_estimate_at_hand_a_new_mask_gets_one_brief_try(monkeypatch):
+@pytest.mark.parametrize(("share", "tries"), [(0.1, 0), (0.6, 1)])
+def test_with_an_estimate_at_hand_a_mask_gets_at_most_one_brief_try(monkeypatch, share, tries):
     budgets = []
 
     def refuse(space, max_nodes):
@@ -84,7 +85,14 @@ def test_with_an_estimate_at_hand_a_new_mask_gets_one_brief_try(monkeypatch):
         return "it is too wide"
 
     monkeypatch.setattr(by_diagram, "diagram_with_mask", refuse)
-    scores = torch.zeros(4, N, N).masked_fill(torch.eye(N) > 0, -np.inf)
-    assert not LAYER.distribution({"x": scores}, WIDE, approximate=True).exact.any()
-    [budget] = budgets
-    assert budget <= 50_000
+    scores = torch.tensor(np.where(np.random.default_rng(0).random(N * N) < share, -np.inf, 0))
+    assert not LAYER.distribution(scores.repeat(4), WIDE, approximate=True).exact.any()
+    assert budgets == [20_000] * tries
+
+
+def test_with_an_estimate_at_hand_clues_still_keep_an_example_exact():
+    scores = torch.zeros(N, N, dtype=torch.float64)
+    scores[FREE:] = torch.eye(N)[FREE:].log()
+    p = LAYER.distribution(scores.ravel(), WIDE, approximate=True)
+    assert p.exact.item()
+    assert p.log_partition.item() == pytest.approx(np.log(120))

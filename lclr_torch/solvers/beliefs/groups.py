@@ -15,22 +15,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import lsqr
 
 from lclr_torch.diagrams.cache import MAX_NODES, diagram_of
 from lclr_torch.errors import UnsupportedError
+from lclr_torch.solvers.beliefs.forests import forests_of
+from lclr_torch.solvers.beliefs.rows import choices_of, may_share, rounded, with_constants
 from lclr_torch.solvers.notices import SlowNotices
 from lclr_torch.solvers.sums import Sums
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.diagram import Diagram
-from lclr_torch.spaces.program import FEASIBILITY, Program, intersect, program_from, unconstrained
+from lclr_torch.spaces.program import Program, intersect, program_from, unconstrained
 from lclr_torch.spaces.space import Space
-from lclr_torch.support.jit import compiled, inlined, signed
 
 _NODES_PER_ENTRY = 32  # of a small diagram
 _FEW_NODES = 20_000  # small for any forest
 _MOST_NODES = 10 * MAX_NODES  # of all groups together
-_MOST_STEPS, _ROUNDING = 1000, 1e-10  # of a least-squares solve
 _RESOLUTIONS = 64, 16  # about how many units the median weight of a rounded row has
 _notices = SlowNotices()
 
@@ -72,7 +71,7 @@ def groups_of(space: Space) -> list[Group]:
             groups.append(own)
         else:
             raise UnsupportedError("its structure has neither sums of its own nor few enough rows")
-    program = _with_constants(intersect(programs or [unconstrained(n_parts)], n_parts))
+    program = with_constants(intersect(programs or [unconstrained(n_parts)], n_parts))
     nodes, began = 0, monotonic()
     for group in _covering(_Rows(program, np.arange(len(program.lower)) < n_parts)):
         _notices.check(began, lambda: f"splitting the rows of {space} into groups")
@@ -87,37 +86,6 @@ def _structure(space: Space, max_nodes: int) -> Group | None:
     if Sums(SpaceBatch([alone]), range(1), max_nodes).refusal():
         return None
     return Group(alone, np.arange(space.n_parts), max_nodes, space.n_parts, np.zeros(space.n_parts))
-
-
-def _with_constants(program: Program) -> Program:
-    """Fix the 0/1 columns that the equalities settle together, though no one of them does.
-
-    Their messages would have to grow without end, which takes very many rounds.
-    """
-    is_equality = program.row_lower == program.row_upper
-    if not is_equality.any():
-        return program
-
-    def least_solution(totals: np.ndarray) -> np.ndarray:
-        return lsqr(matrix, totals, atol=1e-14, btol=1e-14, iter_lim=_MOST_STEPS)[0]
-
-    is_fixed, identity = (
-        program.lower == program.upper,
-        sparse.eye_array(len(program.lower), format="csr"),
-    )
-    matrix = sparse.vstack([program.matrix[is_equality], identity[is_fixed]])
-    point = np.random.default_rng(0).normal(size=len(program.lower))
-    freedom = point - least_solution(matrix @ point)  # a random direction that keeps the totals
-    value = least_solution(np.append(program.row_upper[is_equality], program.upper[is_fixed]))
-    is_settled = program.integral & (abs(freedom) < _ROUNDING)
-    return program._replace(
-        lower=np.where(
-            is_settled & (abs(value - 1) < _ROUNDING), program.lower.clip(min=1), program.lower
-        ),
-        upper=np.where(
-            is_settled & (abs(value) < _ROUNDING), program.upper.clip(max=0), program.upper
-        ),
-    )
 
 
 def _loose(program: Program, n_parts: int, groups: list[Group]) -> list[Group]:
@@ -144,7 +112,7 @@ def _covering(rows: _Rows) -> Iterator[Group]:
         yield core
     if not in_core.all():
         rest, bundles = rows.take(~in_core), bundles[~in_core]
-        forests = _forests(rest, bundles)
+        forests = forests_of(rest.program, bundles)
         for forest in np.unique(forests):
             yield from _in_pieces(rest.take(forests == forest))
 
@@ -157,7 +125,7 @@ def _core(rows: _Rows, bundles: np.ndarray) -> tuple[Group | None, np.ndarray]:
         more = rows.take(chosen := in_core | (kinds == kind))
         if larger := _compiled(more, _NODES_PER_ENTRY * len(more.program.column)):
             core, in_core = larger, chosen
-    if core and 2 * core.choices.sum() > _choices(rows.program).sum():
+    if core and 2 * core.choices.sum() > choices_of(rows.program).sum():
         # It has most of the cycles among such rows, and counts those exactly.
         core = core._replace(choices=np.minimum(core.choices, 1))
     return core, in_core
@@ -191,12 +159,12 @@ def _wide_bundle(rows: _Rows) -> Iterator[Group]:
     is_limit = len(program.row_lower) == 1 and np.isinf(program.row_upper - program.row_lower)[0]
     versions = [rows]
     if is_limit and not len(private):
-        versions = [rows._replace(program=_rounded(program, units)) for units in _RESOLUTIONS]
+        versions = [rows._replace(program=rounded(program, units)) for units in _RESOLUTIONS]
     if group := next(filter(None, (_compiled(each, MAX_NODES) for each in versions)), None):
         yield group
     elif not len(private):
         raise UnsupportedError(f"one row of {len(program.column):,} parts has no small diagram")
-    elif not _may_share(program, private):
+    elif not may_share(program, private):
         raise UnsupportedError(
             "its auxiliary variables tie too many rows together. Groups of rows can share only "
             "boolean ones that are in an equality, so make them a block"
@@ -205,24 +173,6 @@ def _wide_bundle(rows: _Rows) -> Iterator[Group]:
         is_public = rows.is_public.copy()
         is_public[private] = True
         yield from _covering(_Rows(program, is_public))
-
-
-def _may_share(program: Program, columns: np.ndarray) -> bool:
-    """A structure counts once for each value of these, so none may be free to change alone."""
-    in_equality = np.repeat(program.row_lower == program.row_upper, np.diff(program.start))
-    is_boolean = program.integral & (program.lower >= 0) & (program.upper <= 1)
-    return bool((is_boolean[columns] & np.isin(columns, program.column[in_equality])).all())
-
-
-def _rounded(row: Program, units: int) -> Program:
-    """A limit with whole weights, which allows all that the row does and a little more."""
-    sign, limit = (1, row.row_upper) if row.row_upper[0] < np.inf else (-1, -row.row_lower)
-    scale = 2.0 ** np.floor(np.log2(units / np.median(abs(row.coefficient))))
-    return row._replace(
-        coefficient=np.floor(sign * scale * row.coefficient),
-        row_lower=np.array([-np.inf]),
-        row_upper=np.floor(scale * (limit + FEASIBILITY)),
-    )
 
 
 def _compiled(rows: _Rows, max_nodes: int) -> Group | None:
@@ -234,61 +184,6 @@ def _compiled(rows: _Rows, max_nodes: int) -> Group | None:
     program = program_from(whole.matrix[:, used], whole.row_lower, whole.row_upper, **columns)
     space, max_nodes = Space({"x": public.shape}).within(program), min(max_nodes, MAX_NODES)
     if isinstance(diagram := diagram_of(space, max_nodes), Diagram):
-        return Group(
-            space, public, max_nodes, len(diagram.children), _choices(program)[: len(public)]
-        )
+        choices = choices_of(program)[: len(public)]
+        return Group(space, public, max_nodes, len(diagram.children), choices)
     return None
-
-
-def _choices(program: Program) -> np.ndarray:
-    """For each column, its rows of the form Σ x = 1 or Σ x = y, with either sign."""
-    matrix, total = program.matrix, program.row_upper
-    plus, minus = (matrix == 1).sum(axis=1), (matrix == -1).sum(axis=1)
-    is_choice = (program.row_lower == total) & (plus + minus == np.diff(program.start))
-    is_choice &= (minus + total == 1) | (plus - total == 1)
-    return is_choice @ abs(matrix)
-
-
-def _forests(rows: _Rows, bundles: np.ndarray) -> np.ndarray:
-    """A number for each row, so that the bundles with one number form no cycle."""
-    program = rows.program
-    at = np.repeat(bundles, np.diff(program.start)), program.column
-    shape = bundles.max() + 1, len(program.lower)
-    incidence = sparse.csr_array((np.ones(len(program.column)), at), shape)
-    return _dealt(incidence.indptr, incidence.indices, shape[1])[bundles]
-
-
-@compiled
-def _dealt(start: np.ndarray, column: np.ndarray, n_columns: int) -> np.ndarray:
-    """Kruskal's algorithm, again and again on the rows that are left."""
-    forests, forest = np.full(len(start) - 1, -1), 0
-    while (forests < 0).any():
-        parent, met_by = np.arange(n_columns), np.full(n_columns, -1)
-        for row in range(len(forests)):
-            if forests[row] >= 0:
-                continue
-            columns = column[start[row] : start[row + 1]]
-            if not _closes_cycle(parent, met_by, columns, row):
-                forests[row] = forest
-                for each in columns:
-                    parent[_root(parent, signed(each))] = _root(parent, signed(columns[0]))
-        forest += 1
-    return forests
-
-
-@inlined
-def _closes_cycle(parent: np.ndarray, met_by: np.ndarray, columns: np.ndarray, row: int) -> bool:
-    for each in columns:
-        root = _root(parent, signed(each))
-        if met_by[root] == row:
-            return True
-        met_by[root] = row
-    return False
-
-
-@inlined
-def _root(parent: np.ndarray, node: int) -> int:
-    while parent[node] != node:
-        parent[node] = parent[parent[node]]
-        node = parent[node]
-    return node
