@@ -110,7 +110,10 @@ def test_an_order_is_found_where_the_declared_one_is_hopeless():
         (lambda: matching(20).where(lambda h: [cp.trace(h["x"]) <= 3]), "keep track of"),
         (lambda: declared(60, lambda x: [np.sqrt(np.arange(2, 62)) @ x <= 99]), "more than"),
         (lambda: declared(4, lambda x: [cp.sum_largest(x, 2) <= 1]), "continuous"),
-        (lambda: declared(4, lambda x: [cp.sum(x) <= cp.Variable(integer=True)]), "without bounds"),
+        (
+            lambda: declared(4, lambda x: [cp.sum(x) == [4, 6] @ cp.Variable(2, integer=True)]),
+            "without bounds",
+        ),
         (lambda: matching(2).lazily(lambda h: []), "lazy"),
     ],
 )
