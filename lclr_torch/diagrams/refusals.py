@@ -11,6 +11,7 @@ CONTINUOUS = "it has a continuous variable whose value does not follow from the 
 UNBOUNDED = "it has an integer variable without bounds, in {rows}"
 TOO_WIDE = "compiling its diagram takes more than {room:,} states, to keep track of {rows}"
 _MOST_ROWS, _MOST_TERMS = 2, 3  # that are shown
+_SCALED = 1e5
 
 
 class Obstacle(NamedTuple):
@@ -53,6 +54,9 @@ def _written(space: Space, program: Program, row: int) -> str:
     entries = slice(program.start[row], program.start[row + 1])
     columns, weights = program.column[entries], program.coefficient[entries]
     lower, upper = program.row_lower[row], program.row_upper[row]
+    # Rows of fractions were scaled up to whole numbers, which nobody would recognise.
+    unit = largest if (largest := abs(weights).max(initial=0)) >= _SCALED else 1.0
+    weights, lower, upper = weights / unit, lower / unit, upper / unit
     if len(weights) and weights[0] < 0:
         weights, lower, upper = -weights, -upper, -lower
     shown = range(len(columns)) if len(columns) <= _MOST_TERMS else [*range(_MOST_TERMS - 1), -1]
