@@ -27,7 +27,7 @@ def with_staying(scores: Tensor) -> dict[str, Tensor]:
 
 
 def with_clues(scores: Tensor) -> dict[str, Tensor]:
-    """32 cells of a Sudoku are given, which usually leaves some dozens of solutions."""
+    """32 cells of a Sudoku are given."""
     line = torch.arange(9)
     solution = torch.eye(9)[(3 * line[:, None] + line[:, None] // 3 + line) % 9]
     is_clue = torch.rand(BATCH, 81).argsort(dim=1).view(BATCH, 9, 9, 1) < 32
@@ -58,6 +58,7 @@ class Case(NamedTuple):
 CASES = [
     Case("permutation", (12,)),
     Case("hierarchy", (300, 0.4)),
+    Case("hierarchy", (300, 0.4), lambda scores: {"x": scores - 1}, note=", scores less 1"),
     Case("semantic_roles", (30, 8, 4), lambda scores: {"tag": scores}),
     Case("citation", (15, 8), with_staying),
     Case("valency", (8, 2), lambda scores: {"arc": scores}),

@@ -14,7 +14,8 @@ The entropy is Bethe's, where d is the number of groups that have a variable, an
 The last term is ours, and k is usually 0. Where variables are each in more than two rows of the
 form "choose one", as in a Sudoku, Bethe's entropy falls so steeply from every structure that the
 beliefs collapse onto an arbitrary one. Then k is the number of such rows beyond two, which is just
-enough to stop that. The term acts as one more message, of k (1 + log(1 − μ)).
+enough to stop that. The term acts as one more message, of k (1 + log(1 − μ)). It is renewed after
+each group, or else sure beliefs swing back and forth.
 """
 
 import numpy as np
@@ -95,7 +96,7 @@ class Beliefs:
     def log_partition(self) -> np.ndarray:
         """In a form that is stationary in the messages, so that their error barely shows."""
         crowded, of_groups = self.network.crowded, sum(member.log_z for member in self.members)
-        of_variables = np.vecdot(np.logaddexp(0, self.log_odds), self.network.degree - 1.0)
+        of_variables = np.vecdot(_softplus(self.log_odds), self.network.degree - 1.0)
         lent = np.vecdot(
             sigmoid(self.log_odds[:, crowded.variables]), self._messages[:, crowded.messages]
         )
@@ -108,21 +109,21 @@ class Beliefs:
 
     def entropy(self) -> np.ndarray:
         sizes, of_groups = abs(self.log_odds), sum(member.entropy() for member in self.members)
-        of_each = np.logaddexp(0, -sizes) + sizes * sigmoid(-sizes)
+        of_each = _softplus(-sizes) + sizes * sigmoid(-sizes)
         return of_groups - np.vecdot(of_each, self.network.degree - 1.0) + self._crowding()
 
     def _crowding(self) -> np.ndarray:
         """The last term of the entropy."""
         log_odds = self.log_odds[:, self.network.crowded.variables]
-        return np.vecdot(sigmoid(-log_odds) * np.logaddexp(0, log_odds), self.network.excess)
+        return np.vecdot(sigmoid(-log_odds) * _softplus(log_odds), self.network.excess)
 
     def _sweep(self, messages: np.ndarray, examples: np.ndarray, step: float) -> Swept:
         """The groups take turns, and each builds on those before it."""
-        network, messages = self.network, messages.copy()
+        network, crowded, messages = self.network, self.network.crowded, messages.copy()
         beliefs = network.beliefs(self._scores[examples], messages)
         residual, is_feasible = np.zeros(len(examples)), np.ones(len(examples), bool)
 
-        def move(link: Link, before: np.ndarray, target: np.ndarray) -> None:
+        def move(link: Link, before: np.ndarray, target: np.ndarray, step: float) -> None:
             np.maximum(residual, _distance(before, target), out=residual)
             messages[:, link.messages] += (change := step * (target - before))
             beliefs[:, link.variables] = before + change
@@ -130,12 +131,12 @@ class Beliefs:
         for member in self.members:
             before = beliefs[:, member.link.variables]
             marginals = member.weigh(examples, before - messages[:, member.link.messages])
-            move(member.link, before, _log_odds(marginals))
+            move(member.link, before, _log_odds(marginals), step)
             is_feasible &= member.log_z[examples] > -np.inf
-        if len(k := network.excess):  # a step of Newton's method, since this message sees itself
-            before = beliefs[:, network.crowded.variables]
-            lacking = k * (1 - np.logaddexp(0, before)) - messages[:, network.crowded.messages]
-            move(network.crowded, before, before + lacking / (1 + k * sigmoid(before)))
+            if len(k := network.excess):  # by Newton's method, since this message sees itself
+                before = beliefs[:, crowded.variables]
+                lacking = k * (1 - _softplus(before)) - messages[:, crowded.messages]
+                move(crowded, before, before + lacking / (1 + k * sigmoid(before)), 1.0)
         weights = network.of_receivers(np.sqrt(variance(beliefs) + LEAST_VARIANCE))
         return Swept(messages, residual * is_feasible, weights)
 
@@ -148,6 +149,11 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
 def variance(log_odds: np.ndarray) -> np.ndarray:
     lesser = sigmoid(-abs(log_odds))
     return lesser * (1 - lesser)
+
+
+def _softplus(log_odds: np.ndarray) -> np.ndarray:
+    """−log(1 − μ)"""
+    return log_odds.clip(min=0) + np.log1p(np.exp(-abs(log_odds).clip(max=-2 * LOWEST)))
 
 
 def _log_odds(marginals: np.ndarray) -> np.ndarray:

@@ -70,22 +70,19 @@ class Response:
         variances, per_marginal = self._variance[examples], self._per_marginal[examples]
         residual = np.zeros(len(examples))
 
-        def move(link: Link, change: np.ndarray) -> None:
+        def move(link: Link, change: np.ndarray, step: float) -> None:
             distance = (abs(change) * variances[:, link.variables]).max(axis=1, initial=0)
             np.maximum(residual, distance, out=residual)
             messages[:, link.messages] += step * change
             beliefs[:, link.variables] += step * change
 
+        crowded, slope = network.crowded, self._slope[examples]
         for number, link in enumerate(network.links):
             before = beliefs[:, link.variables]
             change = self._respond(number, examples, before - messages[:, link.messages])
-            move(
-                link,
-                change[np.ix_(examples, link.places)] * per_marginal[:, link.variables] - before,
-            )
-        crowded, slope = network.crowded, self._slope[examples]
-        move(
-            crowded,
-            -(slope * beliefs[:, crowded.variables] + messages[:, crowded.messages]) / (1 + slope),
-        )
+            target = change[np.ix_(examples, link.places)] * per_marginal[:, link.variables]
+            move(link, target - before, step)
+            if len(network.excess):
+                lacking = -slope * beliefs[:, crowded.variables] - messages[:, crowded.messages]
+                move(crowded, lacking / (1 + slope), 1.0)
         return Swept(messages, residual, self._weights[examples])
