@@ -150,11 +150,10 @@ def queries() -> None:
     """Questions that take many solves, each about one example."""
     many, few = lclr.spaces.tagging(40, 37), lclr.spaces.tagging(40, 9)
     scores, small = _normal(many)[0], 0.1 * _normal(few)[0]
+    mixture = lclr.SparseMAP()
     methods = {
         "the 50 best of `tagging(40, 37)`": lambda: AUTO.k_best(scores, many, 50)[-1],
-        "SparseMAP of `tagging(40, 9)`, with scores of size 0.1": lambda: lclr.SparseMAP()(
-            small, few
-        ),
+        "SparseMAP of `tagging(40, 9)`, with scores of size 0.1": lambda: mixture(small, few),
     }
     seconds, answers = race(*methods.values(), rounds=3)
     values = (f"{answer.value.item():.9f}" for answer in answers)

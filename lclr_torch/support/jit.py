@@ -46,9 +46,6 @@ internal = _compiler(_nrt=True, no_cpython_wrapper=True)
 lean = _compiler(_nrt=False, no_cpython_wrapper=True)
 inlined = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 
-# The same, where a product and a sum may be one instruction.
-fused = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True, fastmath={"contract"})
-
 
 def announced(what: str, *, takes: str = "a few seconds") -> Callable[[Function], Function]:
     """As `compiled`, for a function that is slow enough to compile that the user is told."""

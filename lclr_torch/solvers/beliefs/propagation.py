@@ -104,7 +104,7 @@ class Beliefs:
 
     def marginals(self) -> np.ndarray:
         """(examples, columns), and zero in an example that has no structure."""
-        is_feasible = sum(member.log_z for member in self.members) > -np.inf
+        is_feasible = np.all([member.log_z > -np.inf for member in self.members], axis=0)
         return self.network.joined([each.marginals for each in self.members]) * is_feasible[:, None]
 
     def entropy(self) -> np.ndarray:

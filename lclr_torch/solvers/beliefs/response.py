@@ -31,10 +31,8 @@ class Response:
     def __init__(self, beliefs: Beliefs, direction: np.ndarray) -> None:
         self._network, self._members = network, members = beliefs.network, beliefs.members
         log_odds, marginals = beliefs.log_odds.clip(LOWEST, HIGHEST), beliefs.marginals()
-        self._variance, is_free = (
-            variance(log_odds),
-            (log_odds > LOWEST + DOUBT) & (log_odds < HIGHEST - DOUBT),
-        )
+        self._variance = variance(log_odds)
+        is_free = (log_odds > LOWEST + DOUBT) & (log_odds < HIGHEST - DOUBT)
         self._per_marginal = is_free / self._variance
         self._weights = network.of_receivers(np.sqrt(self._variance + LEAST_VARIANCE))
         self._slope = network.excess * sigmoid(log_odds[:, network.crowded.variables])

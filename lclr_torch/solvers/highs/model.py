@@ -111,7 +111,7 @@ class Model:
 
     def pivots(self) -> int:
         """How many the last LP took."""
-        return self._highs.getInfoValue("simplex_iteration_count")[1]
+        return int(self._highs.getInfoValue("simplex_iteration_count")[1])
 
     def reduced_costs(self) -> np.ndarray:
         """How fast the last LP's value changes as each column leaves its bound."""

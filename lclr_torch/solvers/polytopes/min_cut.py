@@ -40,8 +40,8 @@ def network_of(n_vertices: int, tails: np.ndarray, heads: np.ndarray) -> Network
     order, count = np.argsort(tails, kind="stable"), len(tails) // 2
     reverse = np.roll(np.argsort(order), count)[order]
     start = offsets_of(np.bincount(tails, minlength=n_vertices))
-    indices = (array.astype(np.uint32) for array in (start, heads[order], reverse))
-    return Network(*indices, capacity=np.where(order < count, np.inf, 0.0))
+    start, head, reverse = (array.astype(np.uint32) for array in (start, heads[order], reverse))
+    return Network(start, head, reverse, np.where(order < count, np.inf, 0.0))
 
 
 @announced("the kernel for minimum cuts")

@@ -15,10 +15,8 @@ def is_narrow(n_vertices: int, tails: np.ndarray, heads: np.ndarray) -> bool:
     One with d neighbours costs a diagram about d · 2^d nodes. This stops as soon as they are too
     many, so it costs far less than a compile that fails.
     """
-    budget = _NODES * (n_vertices + len(tails))
-    if (
-        n_vertices * _nodes(len(tails) // max(2 * n_vertices, 1)) > budget
-    ):  # too dense for any order
+    budget, density = _NODES * (n_vertices + len(tails)), len(tails) // max(2 * n_vertices, 1)
+    if n_vertices * _nodes(density) > budget:  # too dense for any order
         return False
     neighbours = defaultdict(set)
     for tail, head in _without_leaves(np.array([tails, heads])).T.tolist():
