@@ -160,3 +160,18 @@ def test_the_k_best_are_solved_again_by_the_search():
     found = [best.value.item() for best in layer.k_best(torch.tensor(scores), space, 25)]
     assert found == pytest.approx([*-np.sort(-structures @ scores), -np.inf])
     assert layer.solves["diagram"] == 24
+
+
+def test_highs_goes_on_from_a_structure_whose_rows_have_auxiliary_variables(monkeypatch):
+    space, whole_run = capped_alignment(8, 3), search.Search.run
+    scores = torch.tensor(np.random.default_rng(0).normal(size=space.n_parts))
+    scores[:64] += 2
+    expected = lclr.ILPLayer("highs")(scores, space).flat
+
+    def unproven(self):
+        whole_run(self)
+        self._ceiling = np.inf
+
+    monkeypatch.setattr(search.Search, "run", unproven)
+    assert torch.equal((layer := lclr.ILPLayer())(scores, space).flat, expected)
+    assert layer.solves["diagram"] == layer.solves["kernel"] == 0

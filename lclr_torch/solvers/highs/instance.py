@@ -101,7 +101,8 @@ def _best_point(
 
 def _search(instance: Instance, deadline: Deadline, bases: Memory | None) -> Outcome:
     reduced, start = instance.reduced, None
-    if instance.incumbent is not None:
+    # An incumbent has no values for auxiliary variables.
+    if instance.incumbent is not None and (reduced.kept < len(instance.incumbent)).all():
         start = instance.incumbent[reduced.kept].astype(np.float64)
         # Presolve keeps an optimum, but not every structure.
         start = start if satisfies(reduced.program, start, FEASIBILITY) else None
