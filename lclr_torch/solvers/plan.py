@@ -77,9 +77,9 @@ def _ask_in_turn(engines: Sequence[Engine], attempt: Attempt, examples: np.ndarr
         attempt.routes[examples] = engine.route.value
         engine.argmax(attempt, examples)
         examples = examples[attempt.status[examples] != PROVEN]
-        for example in examples.tolist():
-            if attempt.status[example] != FOUND:
-                attempt.h[attempt.spaces.span(example)] = False
+        if len(examples):
+            has_none = (attempt.status != FOUND) & (attempt.status != PROVEN)
+            attempt.h[np.repeat(has_none, np.diff(attempt.spaces.offsets))] = False
         examples = examples[attempt.status[examples] < PROVEN]
 
 
