@@ -39,9 +39,9 @@ def network_of(n_vertices: int, tails: np.ndarray, heads: np.ndarray) -> Network
     tails, heads = np.append(tails, heads), np.append(heads, tails)
     order, count = np.argsort(tails, kind="stable"), len(tails) // 2
     reverse = np.roll(np.argsort(order), count)[order]
-    start = offsets_of(np.bincount(tails, minlength=n_vertices))
-    start, head, reverse = (array.astype(np.uint32) for array in (start, heads[order], reverse))
-    return Network(start, head, reverse, np.where(order < count, np.inf, 0.0))
+    offsets = offsets_of(np.bincount(tails, minlength=n_vertices))
+    start, head, back = (array.astype(np.uint32) for array in (offsets, heads[order], reverse))
+    return Network(start, head, back, np.where(order < count, np.inf, 0.0))
 
 
 @announced("the kernel for minimum cuts")
