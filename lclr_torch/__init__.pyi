@@ -13,6 +13,7 @@ from .learning.model import LCLR as LCLR
 from .learning.scorers.linear import LinearScorer as LinearScorer
 from .learning.task import Task as Task
 from .losses import objective as objective
+from .nn.crf.module import CRF as CRF
 from .nn.gradients import InterpolatedILP as InterpolatedILP
 from .nn.gradients import PerturbedILP as PerturbedILP
 from .nn.layer import ILPLayer as ILPLayer
@@ -22,5 +23,7 @@ from .pairs.run import PairRun as PairRun
 from .pairs.words.untrained import align as align
 from .runs.run import Run as Run
 from .runs.storage import load as load
+from .spaces.automata.automaton import Automaton as Automaton
+from .spaces.declaring.logic import logic as logic
 from .spaces.family import Family as Family
 from .spaces.space import Space as Space

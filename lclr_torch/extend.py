@@ -8,7 +8,7 @@ from lclr_torch.learning.models.features import FeatureSpec
 from lclr_torch.learning.models.network import NetworkSpec
 from lclr_torch.learning.task import Capabilities
 from lclr_torch.solvers.kernels.in_python import kernel_for
-from lclr_torch.spaces.space import Structure
+from lclr_torch.spaces.structure import Structure
 
 __all__ = [
     "Capabilities",

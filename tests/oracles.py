@@ -1,7 +1,9 @@
 """Every structure of a small space, listed from its definition and not from our rows."""
 
+import pickle
 from functools import cache
 from itertools import combinations, permutations, product
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -48,7 +50,7 @@ def draw_scores(rng, size):
 
 def assert_argmax(layer, space, scores, structures):
     """The layer returns one of `structures` with the top score, or raises if there is none."""
-    values = np.where(structures > 0, scores, 0).sum(axis=1)
+    values = totals_of(structures, scores)
     top = values.max(initial=-np.inf)
     try:
         best = layer(torch.tensor(scores), [space])
@@ -57,7 +59,7 @@ def assert_argmax(layer, space, scores, structures):
         return None
     found = (structures == best.flat.numpy()).all(axis=1)
     assert found.any(), "h is not an allowed structure"
-    tolerance = 1e-10 * np.abs(scores[structures[values.argmax()] > 0]).sum()
+    tolerance = 1e-10 * np.abs(structures[values.argmax()] * scores.clip(-1e300)).sum()
     assert values[found][0] >= top - tolerance > -np.inf
     assert abs(best.value.item() - top) <= 2 * tolerance
     assert best.optimal.all()
@@ -92,7 +94,7 @@ def draw_graph(rng, n):
 
 def assert_distribution(space, scores, structures, **options):
     """log Z, the marginals and the entropy are those of `structures`, or none is allowed."""
-    totals = np.where(structures > 0, scores, 0).sum(axis=1)
+    totals = totals_of(structures, scores)
     if totals.max(initial=-np.inf) == -np.inf:
         with pytest.raises(lclr.InfeasibleError):
             lclr.ILPLayer().distribution(torch.tensor(scores), [space], **options)
@@ -198,3 +200,76 @@ def all_links(n, m, most_a, most_b):
                 neighbour[i, j] = [other in made for other in others]
             structures.append(np.concatenate([flat, ~match.any(1), ~match.any(0), neighbour], None))
     return np.array(structures)
+
+
+@cache
+def all_constituency_trees(n, labels):
+    def trees(i, j):
+        splits = (a + b for k in range(i, j) for a in trees(i, k) for b in trees(k + 1, j))
+        below = list(splits) if i < j else [[]]
+        return [[(i, j, label), *spans] for spans in below for label in range(labels)]
+
+    structures = np.zeros((len(found := trees(0, n - 1)), n, n, labels))
+    for structure, spans in zip(structures, found, strict=True):
+        structure[*np.transpose(spans)] = 1
+    return structures.reshape(len(found), -1)
+
+
+def all_spanning_trees(n_nodes, edges):
+    structures = []
+    for chosen in combinations(range(len(edges)), n_nodes - 1):
+        reached = {0}
+        for _, k in product(range(n_nodes), chosen):
+            reached |= set(edges[k]) if reached & set(edges[k]) else set()
+        if len(reached) == n_nodes:
+            structures.append(np.isin(range(len(edges)), chosen))
+    return np.array(structures, float).reshape(len(structures), len(edges))
+
+
+def all_simple_paths(n_nodes, edges, source, target, directed):
+    arcs = [(k, *edge[::way]) for k, edge in enumerate(edges) for way in (1, -1)[: 2 - directed]]
+
+    def onward(nodes, taken):
+        if nodes[-1] == target:
+            yield np.append(np.isin(range(len(edges)), taken), np.isin(range(n_nodes), nodes))
+            return
+        for k, tail, head in arcs:
+            if tail == nodes[-1] and head not in nodes:
+                yield from onward([*nodes, head], [*taken, k])
+
+    return np.array(list(onward([source], [])), float).reshape(-1, len(edges) + n_nodes)
+
+
+def assert_space(rng, space, structures):
+    """All that any space promises, after pickling: both solvers' argmax, the sums, the k best."""
+    space = pickle.loads(pickle.dumps(space))
+    for solver in SOLVERS:
+        assert_argmax(lclr.ILPLayer(solver), space, draw_scores(rng, space.n_parts), structures)
+    scores = rng.normal(size=space.n_parts)
+    scores[rng.random(len(scores)) < 0.05] = -np.inf
+    if (p := assert_distribution(space, scores, structures)) is None:
+        return
+    totals = np.sort(np.append(totals_of(structures, scores), [-np.inf] * 3))[::-1]
+    found = lclr.ILPLayer().k_best(torch.tensor(scores), [space], 4)
+    assert [best.value.item() for best in found] == pytest.approx(totals[:4])
+    assert ElementTree.fromstring(found[0]._repr_html_()) is not None
+    assert ElementTree.fromstring(space._repr_html_()) is not None
+    sample = p.sample()
+    flat = np.concatenate([np.zeros(0), *(block.ravel() for block in sample.values())])
+    assert (structures == flat).all(axis=1).any()
+    expected = totals_of(flat[None], scores).item() - logsumexp(totals)
+    assert p.log_prob(sample).item() == pytest.approx(expected, abs=1e-9)
+
+
+def totals_of(structures, scores):
+    """A part at −inf forbids every value but zero."""
+    is_forbidden = (structures[:, scores == -np.inf] != 0).any(axis=1)
+    return np.where(
+        is_forbidden, -np.inf, (structures * np.where(scores > -np.inf, scores, 0)).sum(axis=1)
+    )
+
+
+def grid_edges(side):
+    nodes = np.arange(side * side).reshape(side, side)
+    across, down = np.stack([nodes[:, :-1], nodes[:, 1:]]), np.stack([nodes[:-1], nodes[1:]])
+    return np.concatenate([across.reshape(2, -1).T, down.reshape(2, -1).T])

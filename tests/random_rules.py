@@ -1,6 +1,7 @@
 """Seeded built-in spaces and rows to add to them, with the structures that they allow."""
 
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -36,3 +37,35 @@ def draw_rows(rng, structures, most=4):
     lower = inside - rng.choice([np.inf, np.inf, 0, 1, -1], shape[0], p=[0.3, 0.3, 0.25, 0.1, 0.05])
     upper = np.maximum(lower, inside + rng.choice([np.inf, 0, 0, 2], shape[0]))
     return matrix, lower, upper, ((lower - _SLACK <= sums) & (sums <= upper + _SLACK)).all(axis=1)
+
+
+def with_rows(rng, space, structures):
+    if not structures.size:
+        return space, structures
+    *rows, holds = draw_rows(rng, structures, 2)
+    return space & lclr.Space.from_matrices(space.blocks, *rows), structures[holds]
+
+
+def one_hot(words, n, k):
+    return np.eye(k)[np.array(words, int).reshape(len(words), n)].reshape(len(words), n * k)
+
+
+def draw_machine(rng, n, k, block="symbol"):
+    """The space of a random table of steps, in which the state 3 forbids; and its structures."""
+    table, is_final = rng.choice(4, (n, 3, k), p=[0.3, 0.3, 0.3, 0.1]), rng.random(3) < 0.7
+
+    def step(state, position, symbol):
+        return (
+            None
+            if state is None or table[position, state, symbol] == 3
+            else table[position, state, symbol]
+        )
+
+    def accepts(word):
+        state = 0
+        for position, symbol in enumerate(word):
+            state = step(state, position, symbol)
+        return state is not None and is_final[state]
+
+    space = lclr.Automaton(k, 0, step).space(n, is_final.__getitem__, block=block)
+    return space, one_hot(list(filter(accepts, product(range(k), repeat=n))), n, k)

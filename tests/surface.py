@@ -10,6 +10,7 @@ from functools import reduce
 from importlib.resources import files
 from pathlib import Path
 
+import cvxpy as cp
 import torch
 from omegaconf import OmegaConf
 
@@ -51,6 +52,15 @@ _INTERNAL = {
     "Space": (
         "added",
         "alternatives",
+        "box",
+        "check_boolean",
+        "declared",
+        "integers",
+        "name",
+        "of_variables",
+        "positions",
+        "soft_rows",
+        "structure_at",
         "has_auxiliaries",
         "mask",
         "obeying",
@@ -76,6 +86,7 @@ _INTERNAL = {
     ),
     "LCLRError": ("at", "origin"),
     "Explanation": ("verdict", "structure", "threshold"),
+    "CRF": ("extra_repr",),
     "ILPLayer": ("solve",),
     "Solution": ("parts", "layout"),
 }
@@ -137,8 +148,12 @@ def attributes() -> Iterator[str]:
         "Classes": (lclr.Classes([0, 1]), "classes"),
         "Distribution": (
             model.layer.distribution(torch.zeros(1), one),
-            "log_partition marginals entropy log_prob sample exact converged",
+            "log_partition marginals entropy log_prob sample exact converged mode kl cross_entropy "
+            "condition rsample",
         ),
+        "CRF": (lclr.CRF(1), "transitions start_transitions end_transitions"),
+        "Formula": (lclr.logic(cp.Variable(boolean=True)), "shape T any all"),
+        "Space": (one, "__and__"),
         "Family": (lclr.Family, "__call__"),
         "ILPLayer": (model.layer, "solves"),
         "LCLR": (model, "scorer layer"),

@@ -1,6 +1,6 @@
 """The diagram of a space, compiled on first use and shared by all equal spaces of a process.
 
-Spaces hold no diagram, so they stay small to pickle, and the memory for diagrams has one bound.
+Spaces hold no compiled diagram, so they stay small to pickle, and this memory has one bound.
 """
 
 from contextlib import suppress
@@ -16,7 +16,7 @@ from lclr_torch.spaces.program import Program, intersect, unconstrained
 from lclr_torch.spaces.space import Space
 from lclr_torch.support.memory import Memory
 
-MAX_NODES = 2_000_000  # by default, and always for the argmax
+MAX_NODES = 2_000_000  # by default
 memory = Memory(512 * 2**20)
 ENTRY_BYTES = 500  # beside the nodes
 _BRIEF_NODES, _BRIEF_GROWTH = 100_000, 30  # a brief product adds these, and grows this many times
@@ -42,13 +42,15 @@ def diagram_with_mask(space: Space, max_nodes: int) -> Found:
     return diagram_of(space, max_nodes)
 
 
-def diagram_of(space: Space, max_nodes: int = MAX_NODES) -> Found:
-    """Of a space that is no union. The mask is left out."""
+def diagram_of(space: Space, max_nodes: int = 0) -> Found:
+    """Of a space that is no union, by default for its argmax. The mask is left out."""
+    max_nodes = max_nodes or _room_of(space)
     return memory.get((max_nodes, key_of(space))) or _compiled(space, max_nodes, is_hasty=False)
 
 
-def brief_diagram_of(space: Space, max_nodes: int = MAX_NODES) -> Found | None:
+def brief_diagram_of(space: Space, max_nodes: int = 0) -> Found | None:
     """As `diagram_of`, or None for as long as that would take more than a brief search."""
+    max_nodes = max_nodes or _room_of(space)
     if (found := memory.get(key := (max_nodes, key_of(space)))) or memory.get(("draft", key)):
         return found
     with suppress(NotBrief):
@@ -56,9 +58,14 @@ def brief_diagram_of(space: Space, max_nodes: int = MAX_NODES) -> Found | None:
     return None
 
 
-def draft_of(space: Space, max_nodes: int = MAX_NODES) -> Diagram | None:
+def draft_of(space: Space, max_nodes: int = 0) -> Diagram | None:
     """What `brief_diagram_of` found where a longer search might find a smaller diagram."""
-    return (memory.get(("draft", (max_nodes, key_of(space)))) or [None])[0]
+    return (memory.get(("draft", (max_nodes or _room_of(space), key_of(space)))) or [None])[0]
+
+
+def _room_of(space: Space) -> int:
+    limit = None if space.structure is None else space.structure.states_for_argmax()
+    return limit or MAX_NODES
 
 
 def _compiled(space: Space, max_nodes: int, *, is_hasty: bool) -> Found:
@@ -102,10 +109,11 @@ def _with_rule(
     rule = space.rules[n_rules - 1]
     if isinstance(before, str) and _only_excludes(rule):
         return before
-    if isinstance(before, str) or len(rule.lower) > space.n_parts:
+    rows, broken = space.soft_rows.get(rule.digest, (rule, ()))
+    if isinstance(before, str) or len(rows.lower) > space.n_parts:
         return _from_rows(space, n_rules, max_nodes, is_hasty)
     room = _BRIEF_NODES + _BRIEF_GROWTH * len(before.children) if is_hasty else max_nodes
-    if (product := restricted(before, rule, min(room, max_nodes))).root != FULL:
+    if (product := restricted(before, rows, min(room, max_nodes), broken)).root != FULL:
         return product
     if room < max_nodes:
         raise NotBrief(None)

@@ -9,8 +9,12 @@ A row therefore splits only the nodes where it is still in doubt. Otherwise
 where least and most are those of `right`. The second term has the sums of `left` that suit all of
 `right`, and the third is repeated for each other sum s that `left` can reach. The terms share no
 structure, so each is still derived once. Where `left` is a part, just one of them is left.
+
+A *soft* row keeps the other structures too, and adds its part `broken` to each. That happens at the
+first node where the row is sure to fail, so that nothing has to remember it.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +23,17 @@ from lclr_torch.diagrams.argmax import max_plus
 from lclr_torch.diagrams.hashing import bucket, mixed, table_size
 from lclr_torch.diagrams.partial_sums import limits_of, scale_of
 from lclr_torch.diagrams.reduction import FULL
-from lclr_torch.spaces.diagram import FALSE, LEFT, LOW, RIGHT, Diagram, trimmed
+from lclr_torch.spaces.diagram import (
+    FALSE,
+    FIRST_PART,
+    LEFT,
+    LOW,
+    RIGHT,
+    TRUE,
+    Diagram,
+    sides,
+    trimmed,
+)
 from lclr_torch.spaces.program import Program, intersect
 from lclr_torch.support.jit import announced, compiled, inlined, internal, lean, signed, unsigned
 
@@ -31,7 +45,10 @@ _HOPELESS = 8  # times the budget; a forecast is rough
 _DOUBLING = 1.5  # a row that grows a diagram this much is not local
 _NONE = -1
 _SLOT, _NEXT = 0, 1
-_MADE, _STEPS, _FREE, _USED = range(4)
+_MADE, _STEPS, _FREE, _USED, _BROKEN = range(5)
+_HARD, _SOFT = 0, 1  # the kinds of request
+
+Side = tuple[int, float, float, int]  # a node, a range, and the kind
 
 
 class _Sums(NamedTuple):
@@ -48,21 +65,28 @@ class _Queue(NamedTuple):
 
     ranges: np.ndarray  # (requests, 2)
     links: np.ndarray  # (requests, 2): the slot, and the next request of the list
-    waiting: np.ndarray  # (nodes,) the first request
+    waiting: np.ndarray  # (nodes, 2): the first request of each kind
     slots: np.ndarray  # the children of the new nodes, parents first, and at last the root
-    counts: np.ndarray  # of new nodes and of steps; the first free request, and the first unused
+    # Of new nodes and of steps; the first free request, and the first unused; the node of `broken`.
+    counts: np.ndarray
 
 
-def restricted(diagram: Diagram, rows: Program, max_nodes: int) -> Diagram:
-    """The root is `FULL` if that takes too much. The rows have no auxiliary columns."""
+def restricted(
+    diagram: Diagram, rows: Program, max_nodes: int, broken: Sequence[int] = ()
+) -> Diagram:
+    """The root is `FULL` if that takes too much. The rows have no auxiliary columns.
+
+    Args:
+        broken: if the rows are soft, the part of each. Their bounds must forbid these parts.
+    """
     rows, refused = in_whole_units(rows), Diagram(diagram.children[:0], diagram.first, FULL)
     lengths, sizes, steps = np.diff(rows.start), [len(diagram.children)], 0
-    for row in range(len(lengths)):
+    for row, part in enumerate([_NONE] * (len(lengths) - len(broken)) + list(broken)):
         per_row = diagram.first + sizes[-1]
         is_long = steps + (len(lengths) - row) * per_row > _STEPS_PER_NODE * max_nodes
         if is_long or _keeps_doubling(sizes, lengths, max_nodes):
             return refused
-        diagram, steps = times_row(diagram, rows, row, max_nodes), steps + per_row
+        diagram, steps = times_row(diagram, rows, row, max_nodes, part), steps + per_row
         if diagram.root == FULL:
             return refused
         sizes.append(len(diagram.children))
@@ -106,8 +130,8 @@ def _scaled(rows: Program) -> Program:
 
 
 @announced("the product of a decision diagram and a row")
-def times_row(diagram: Diagram, rows: Program, row: int, max_nodes: int) -> Diagram:
-    """As `restricted`, for one of the rows that `in_whole_units` gives."""
+def times_row(diagram: Diagram, rows: Program, row: int, max_nodes: int, broken: int) -> Diagram:
+    """As `restricted`, for one row of `in_whole_units`. `broken` is −1 if the row is hard."""
     lower, upper = rows.row_lower[row], rows.row_upper[row]
     least, most = _extremes(diagram, rows, row, -1.0), _extremes(diagram, rows, row, 1.0)
     if lower <= least[diagram.root] and most[diagram.root] <= upper:
@@ -120,8 +144,9 @@ def times_row(diagram: Diagram, rows: Program, row: int, max_nodes: int) -> Diag
     while True:
         table = np.empty(table_size(4 * room + 2), np.uint32)
         sums = _Sums(least, most, np.empty((len(most), 2), np.int64), np.empty((room, 2)))
-        queue = _new_queue(len(most), room)
-        _request(sums, queue, diagram.root, lower, upper, 3 * room)
+        queue, kind = _new_queue(len(most), room), signed(_HARD if broken == _NONE else _SOFT)
+        queue.counts[_BROKEN] = FIRST_PART + broken
+        _request(sums, queue, (diagram.root, lower, upper, kind), 3 * room)
         fits = _list_sums(diagram, sums, table, above, below)
         if fits and _split(diagram, sums, queue, table, max_nodes):
             product = trimmed(_joined(diagram, queue))
@@ -155,7 +180,7 @@ def _list_sums(
             continue
         spans[node, 0] = count
         if least[node] < most[node]:
-            low, left, right = _sides(diagram, node)
+            low, left, right = sides(diagram, node)
             n_sums = _count(sums, low) + _count(sums, left) * _count(sums, right)
             steps += n_sums
             if steps > _STEPS_PER_NODE * len(listed):
@@ -179,7 +204,7 @@ def _needing_sums(diagram: Diagram, sums: _Sums) -> np.ndarray:
     """The left sides of products in which both sides vary, and what their sums come from."""
     is_needed = np.zeros(len(sums.most), np.bool_)
     for node in range(diagram.root, diagram.first - 1, -1):
-        low, left, right = _sides(diagram, node)
+        low, left, right = sides(diagram, node)
         if is_needed[node] and _varies(sums, node):
             is_needed[low] = is_needed[left] = is_needed[right] = True
         elif left >= diagram.first and _varies(sums, left) and _varies(sums, right):
@@ -206,8 +231,8 @@ def _list_more(
 @internal
 def _new_queue(n_nodes: int, room: int) -> _Queue:
     """A new node makes two requests, and those of one old node are freed only together."""
-    size, counts = 4 * room + 4, np.zeros(4, np.int64)
-    counts[_FREE], waiting = _NONE, np.full(n_nodes, _NONE, np.int32)
+    size, counts = 4 * room + 4, np.zeros(5, np.int64)
+    counts[_FREE], waiting = _NONE, np.full((n_nodes, 2), _NONE, np.int32)
     slots = np.empty(3 * room + 1, np.uint32)
     return _Queue(np.empty((size, 2)), np.empty((size, 2), np.int32), waiting, slots, counts)
 
@@ -219,12 +244,15 @@ def _split(diagram: Diagram, sums: _Sums, queue: _Queue, table: np.ndarray, max_
     for node in range(diagram.first, diagram.root + 1):
         n_left += _varies(sums, node)
     made_before, left_before = 0, n_left
-    for node in range(diagram.root, diagram.first - 1, -1):
-        if queue.waiting[node] != _NONE and not _answer_all(diagram, sums, queue, table, node):
-            return False
+    last = TRUE if queue.counts[_BROKEN] >= FIRST_PART else diagram.first
+    for node in range(diagram.root, last - 1, -1):
+        for kind in range(2):
+            is_asked = queue.waiting[node, kind] != _NONE
+            if is_asked and not _answer_all(diagram, sums, queue, table, node, kind):
+                return False
         n_left, made = n_left - _varies(sums, node), queue.counts[_MADE]
         if made > 2 * made_before:
-            forecast = n_left * (made - made_before) / (left_before - n_left)
+            forecast = n_left * (made - made_before) / max(left_before - n_left, 1)
             if made * _TRIAL > max_nodes and forecast > _HOPELESS * max_nodes:
                 return False
             made_before, left_before = made, n_left
@@ -232,13 +260,15 @@ def _split(diagram: Diagram, sums: _Sums, queue: _Queue, table: np.ndarray, max_
 
 
 @inlined
-def _answer_all(diagram: Diagram, sums: _Sums, queue: _Queue, table: np.ndarray, node: int) -> bool:
+def _answer_all(
+    diagram: Diagram, sums: _Sums, queue: _Queue, table: np.ndarray, node: int, kind: int
+) -> bool:
     """Requests for one range share their answer. False if the room runs out."""
     ranges, links, waiting, slots, counts = queue
-    last, count = signed(waiting[node]), 1
+    last, count = signed(waiting[node, kind]), 1
     while links[last, _NEXT] != _NONE:
         last, count = signed(links[last, _NEXT]), count + 1
-    answered, request = table[: table_size(count)], signed(waiting[node])
+    answered, request = table[: table_size(count)], signed(waiting[node, kind])
     answered[:] = 0
     while request != _NONE:
         a, b, slot = ranges[request, 0], ranges[request, 1], signed(links[request, _SLOT])
@@ -246,58 +276,72 @@ def _answer_all(diagram: Diagram, sums: _Sums, queue: _Queue, table: np.ndarray,
         if answered[place]:
             slots[slot] = slots[links[answered[place] - 1, _SLOT]]
         else:
-            low, left, right = _sides(diagram, node)
-            rest = _add_terms(sums, queue, left, right, a, b, slot)
+            if a > b:
+                low = signed(FALSE)
+                rest = _add_term(sums, queue, _whole(counts[_BROKEN]), _whole(node), slot)
+            else:
+                low, left, right = sides(diagram, node)
+                rest = _add_terms(sums, queue, left, (right, a, b, kind), slot)
             if rest == _NONE:
                 return False
-            _request(sums, queue, low, a, b, rest)
+            _request(sums, queue, (low, a, b, kind), rest)
             answered[place] = 0 if rest == slot else request + 1
         request = signed(links[request, _NEXT])
-    links[last, _NEXT], counts[_FREE] = counts[_FREE], waiting[node]
+    links[last, _NEXT], counts[_FREE] = counts[_FREE], waiting[node, kind]
     return True
 
 
 @inlined
-def _add_terms(
-    sums: _Sums, queue: _Queue, left: int, right: int, a: float, b: float, slot: int
-) -> int:
+def _add_terms(sums: _Sums, queue: _Queue, left: int, asked: Side, slot: int) -> int:
     """Put (left × right)[a, b] into the slot. Returns the slot for the rest of the union."""
+    (right, a, b, kind), hard = asked, signed(_HARD)
     if not _varies(sums, left):
         s = sums.least[left]
-        return _add_term(sums, queue, (left, s, s), (right, a - s, b - s), slot)
+        return _add_term(sums, queue, _whole(left), (right, a - s, b - s, kind), slot)
     floor, ceiling = a - sums.least[right], b - sums.most[right]
-    slot = _add_term(sums, queue, (left, floor, ceiling), (right, -np.inf, np.inf), slot)
-    if _varies(sums, right):
-        queue.counts[_STEPS] += _count(sums, left)
-        if queue.counts[_STEPS] > _STEPS_PER_NODE * len(sums.listed):
-            return _NONE
-        for place in range(sums.spans[left, 0], sums.spans[left, 1]):
-            s = sums.listed[place, 0]
-            if not floor <= s <= ceiling:
-                slot = _add_term(sums, queue, (left, s, s), (right, a - s, b - s), slot)
+    if not _varies(sums, right):
+        return _add_term(sums, queue, (left, floor, ceiling, kind), _whole(right), slot)
+    slot = _add_term(sums, queue, (left, floor, ceiling, hard), _whole(right), slot)
+    lowest, highest = a - sums.most[right], b - sums.least[right]  # that may still hold
+    if kind == _SOFT:
+        failing = right, np.inf, -np.inf, kind
+        slot = _add_term(sums, queue, (left, -np.inf, lowest - 1, hard), failing, slot)
+        slot = _add_term(sums, queue, (left, highest + 1, np.inf, hard), failing, slot)
+    queue.counts[_STEPS] += _count(sums, left)
+    if queue.counts[_STEPS] > _STEPS_PER_NODE * len(sums.listed):
+        return _NONE
+    for place in range(sums.spans[left, 0], sums.spans[left, 1]):
+        s = sums.listed[place, 0]
+        if lowest <= s <= highest and not floor <= s <= ceiling:
+            slot = _add_term(sums, queue, (left, s, s, hard), (right, a - s, b - s, kind), slot)
     return slot
 
 
 @inlined
-def _add_term(sums: _Sums, queue: _Queue, left: tuple, right: tuple, slot: int) -> int:
-    """Each side is a node and a range. `_NONE` stands for a slot when there is no room."""
-    if slot == _NONE or _is_empty(sums, *left) or _is_empty(sums, *right):
+def _whole(node: int) -> Side:
+    return node, -np.inf, np.inf, signed(_HARD)
+
+
+@inlined
+def _add_term(sums: _Sums, queue: _Queue, left: Side, right: Side, slot: int) -> int:
+    """`_NONE` stands for a slot when there is no room."""
+    if slot == _NONE or _is_empty(sums, left) or _is_empty(sums, right):
         return slot
     made = queue.counts[_MADE]
     if 3 * made == len(queue.slots) - 1:
         return _NONE
     queue.slots[slot], queue.counts[_MADE] = len(queue.waiting) + made, made + 1
-    _request(sums, queue, left[0], left[1], left[2], 3 * made + LEFT)
-    _request(sums, queue, right[0], right[1], right[2], 3 * made + RIGHT)
+    _request(sums, queue, left, 3 * made + LEFT)
+    _request(sums, queue, right, 3 * made + RIGHT)
     return 3 * made + LOW
 
 
 @inlined
-def _request(sums: _Sums, queue: _Queue, node: int, a: float, b: float, slot: int) -> None:
+def _request(sums: _Sums, queue: _Queue, side: Side, slot: int) -> None:
     """Ask for node[a, b]. The range is cut to what the node can reach, so that equal ones merge."""
-    ranges, links, waiting, slots, counts = queue
+    (ranges, links, waiting, slots, counts), (node, a, b, kind) = queue, side
     a, b = max(a, sums.least[node]), min(b, sums.most[node])
-    if a > b:
+    if _is_empty(sums, side):
         slots[slot] = FALSE
     elif a == sums.least[node] and b == sums.most[node]:
         slots[slot] = node
@@ -307,8 +351,9 @@ def _request(sums: _Sums, queue: _Queue, node: int, a: float, b: float, slot: in
             request, counts[_USED] = counts[_USED], counts[_USED] + 1
         else:
             counts[_FREE] = links[request, _NEXT]
-        ranges[request, 0], ranges[request, 1] = a, b
-        links[request, _SLOT], links[request, _NEXT], waiting[node] = slot, waiting[node], request
+        ranges[request, 0], ranges[request, 1] = (a, b) if a <= b else (np.inf, -np.inf)
+        links[request, _SLOT], links[request, _NEXT] = slot, waiting[node, kind]
+        waiting[node, kind] = request
 
 
 @internal
@@ -329,19 +374,15 @@ def _joined(diagram: Diagram, queue: _Queue) -> Diagram:
 
 
 @inlined
-def _sides(diagram: Diagram, node: int) -> tuple[int, int, int]:
-    children, k = diagram.children, unsigned(node - diagram.first)
-    return signed(children[k, LOW]), signed(children[k, LEFT]), signed(children[k, RIGHT])
-
-
-@inlined
 def _varies(sums: _Sums, node: int) -> bool:
     return sums.least[unsigned(node)] < sums.most[unsigned(node)]
 
 
 @inlined
-def _is_empty(sums: _Sums, node: int, a: float, b: float) -> bool:
-    return max(a, sums.least[unsigned(node)]) > min(b, sums.most[unsigned(node)])
+def _is_empty(sums: _Sums, side: Side) -> bool:
+    node, a, b, kind = side
+    is_missed = max(a, sums.least[unsigned(node)]) > min(b, sums.most[unsigned(node)])
+    return is_missed and (kind == _HARD or node == FALSE)
 
 
 @inlined

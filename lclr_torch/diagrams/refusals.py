@@ -25,14 +25,12 @@ class Obstacle(NamedTuple):
 def why_lazy(space: Space) -> str:
     if space.separators:
         return "it has a lazy rule"
-    return (
-        f"{type(space.structure).__name__} has too many constraints to write, and uses a lazy rule"
-    )
+    return f"{space.name} has too many constraints to write, and uses a lazy rule"
 
 
 def why_no_rows(space: Space, rules: list[Program]) -> str:
     """For a structure that is too large to write as rows."""
-    reason = f"{type(space.structure).__name__} has too many constraints to compile at this size"
+    reason = f"{space.name} has too many constraints to compile at this size"
     if not rules:
         return reason
     added = intersect(rules, space.n_parts)

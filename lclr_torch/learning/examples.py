@@ -66,6 +66,7 @@ class Example:
         name = "example" if self.id is None else f"example {self.id}"
         if not isinstance(self.space, Space):
             raise LCLRError(f"{name}: expected a Space, got {type(self.space).__name__}")
+        self.space.check_boolean(f"{name}: an Example")
         if self.label is not None and not (is_number(self.label) and self.label in (0, 1, -1)):
             raise LCLRError(f"{name}: the label must be bool, 0/1 or ±1, got {self.label!r}")
         check_positive(f"{name}: the size", self.size)

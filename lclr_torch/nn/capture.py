@@ -47,7 +47,7 @@ def captured(
     if not _TAKES_OBJECTS or not isinstance(spaces, Space | list | tuple) or _spaces_vary(layer):
         return None
     check_tensors(tensors_of(scores))
-    blocks = tuple(padded_shapes(scores))
+    blocks = tuple(padded_shapes(scores, spaces if isinstance(spaces, list | tuple) else [spaces]))
     if isinstance(spaces, Space):
         name = _capture(layer, blocks, ids, True, *[spaces] * count_examples(scores, spaces))
     else:
@@ -74,7 +74,7 @@ def _capture(
     _seen.setdefault(layer, set()).add(spaces)
     batch = OneSpace(spaces[0], len(spaces)) if is_one and spaces else SpaceBatch(spaces)
     request = Request(layer.solve, batch, blocks, range(len(batch)) if ids is None else ids)
-    _ = handle_of(request), batch.n_parts
+    _ = handle_of(request), batch.n_parts, batch.has_integers
     for layout in batch.layouts.values():
         handle_of(layout)
     setattr(_captured, name := f"request_{id(request)}", request)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from numpy import euler_gamma
 from torch import Tensor, nn
 
 from lclr_torch.errors import LCLRError
@@ -21,8 +22,17 @@ from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.support.checks import whole_number
 
 
+def _gumbel(normal: Tensor) -> tuple[Tensor, Tensor]:
+    exponential = -torch.special.log_ndtr(normal)
+    return -exponential.log() - euler_gamma, 1 - exponential
+
+
+# From normal draws to the noise, and to the derivative of its negative log density.
+_NOISES = {"normal": lambda normal: (normal, normal), "gumbel": _gumbel}
+
+
 class PerturbedILP(nn.Module):
-    """Perturb-and-MAP: the mean of the best structures under Gaussian noise on the scores.
+    """Perturb-and-MAP: the mean of the best structures under noise on the scores.
 
     Berthet et al., "Learning with Differentiable Perturbed Optimizers", NeurIPS 2020. The value, h
     and their gradients are unbiased estimates for the smoothed problem. All samples are solved as
@@ -31,15 +41,25 @@ class PerturbedILP(nn.Module):
     Args:
         layer: by default `ILPLayer()`.
         samples: how many noisy copies of each example are solved.
-        noise: the noise's standard deviation. Start with the gap between the best structures.
+        noise: its scale, which is the standard deviation of normal noise. Start with the gap
+            between the best structures.
+        distribution: "normal" or "gumbel". Both have a mean of zero. For a choice of one among
+            many, Gumbel noise gives the softmax at the temperature `noise`.
     """
 
     def __init__(
-        self, layer: ILPLayer | None = None, *, samples: int = 16, noise: float = 1.0
+        self,
+        layer: ILPLayer | None = None,
+        *,
+        samples: int = 16,
+        noise: float = 1.0,
+        distribution: str = "normal",
     ) -> None:
         super().__init__()
         check_positive("noise", noise)
-        self.layer, self.noise = layer_or_default(layer), noise
+        if not isinstance(distribution, str) or distribution not in _NOISES:
+            raise LCLRError(f"distribution must be 'normal' or 'gumbel', got {distribution!r:.60}")
+        self.layer, self.noise, self.distribution = layer_or_default(layer), noise, distribution
         self.samples = whole_number("samples", samples, 2)
 
     @uncompiled
@@ -48,14 +68,15 @@ class PerturbedILP(nn.Module):
         layout = Layout.of(scores, spaces, ids)
         flat, copies = layout.flatten(scores), layout.repeated(self.samples)
         dtype = torch.promote_types(layout.dtype, torch.float32)  # of the estimates
-        z = _normal(self.samples, flat).to(dtype) * torch.from_numpy(layout.given_parts())
+        draws = _NOISES[self.distribution](_normal(self.samples, flat).to(dtype))
+        z, pull = (each * torch.from_numpy(layout.given_parts()) for each in draws)
         best = self.layer(_shifted(flat, self.noise * z).ravel(), copies.spaces, ids=copies.ids)
         h = best.parts.to(dtype).view_as(z)
         mean = h.mean(dim=0)
 
-        # The Jacobian is the covariance of h and z / noise. `shift` is zero, with the gradient z.
+        # The Jacobian is the covariance of h and pull / noise. `shift` is zero, with that gradient.
         moved = flat.nan_to_num(0, 0, 0)
-        terms = z * (moved - moved.detach()).to(dtype) / self.noise
+        terms = pull * (moved - moved.detach()).to(dtype) / self.noise
         shift = sum_by_example(terms.ravel(), copies.spaces)
         products = scaled_by_example((h - mean).ravel(), shift, copies.spaces).view_as(z)
         slope = products.sum(dim=0) / (self.samples - 1)

@@ -15,9 +15,9 @@ Parts = Tensor | Mapping[str, Any]  # flat, or padded by block
 
 
 class KnownParts(NamedTuple):
-    """Both are bool (parts,), and both are False in a block that was left out."""
+    """Both are (parts,), and both are False in a block that was left out."""
 
-    ones: np.ndarray
+    ones: np.ndarray  # bool, or the values if the batch has integer blocks
     zeros: np.ndarray
 
 
@@ -29,9 +29,13 @@ def known_parts(parts: Parts, spaces: SpaceBatch, what: str) -> KnownParts:
     layout = Layout(tensors, spaces, what=what)
     flat = layout.values(tensors)
     ones, zeros = flat == 1, flat == 0
-    if not (valid := ones | zeros).all():
+    valid = ones | zeros
+    if spaces.has_integers:  # a value that its block lacks is merely outside the space
+        ones, valid = flat, (flat % 1 == 0) & (abs(flat) < 2**53)
+    if not valid.all():
         example, part = spaces.part(position := int(valid.argmin()))
+        kind = "whole numbers" if spaces.has_integers else "0 or 1"
         raise LCLRError(
-            f"example {example}: the {what} must be 0 or 1, but {part} is {flat[position]}"
+            f"example {example}: the {what} must be {kind}, but {part} is {flat[position]}"
         )
     return KnownParts(ones, zeros & layout.given_parts())

@@ -73,7 +73,8 @@ class ILPLayer(nn.Module):
         Args:
             scores: a padded (batch, ...) tensor for each block, of which each space reads the
                 leading corner; a block left out scores zero. Or one flat tensor, by example, then
-                block as declared, then row-major. −inf forbids a part.
+                block as declared, then row-major. If the spaces have just one block, its tensor
+                needs no dict. −inf forbids a part.
             spaces: one for each example, and then lengths may be padded. Or one for all, and then
                 the scores must have exactly its shapes.
             ids: what errors call the examples; by default their positions.
@@ -122,7 +123,7 @@ class ILPLayer(nn.Module):
         layout = Layout.of(scores, spaces, ids)
         flat, spaces = layout.flatten(scores), layout.spaces
         total = log_sum(flat, spaces, ids, temperature, max_nodes, approximate=bool(approximate))
-        return Distribution(total, layout)
+        return Distribution(total, layout, self)
 
     def route(self, space: Space) -> Routing:
         """What solves this space, and why. It compiles the diagram, if there is one to try."""

@@ -54,7 +54,7 @@ class Layout:
         self, scores: Scores, spaces: SpaceBatch, ids: Sequence | None = None, what: str = "scores"
     ) -> None:
         tensors = tensors_of(scores)
-        self.spaces, self.shapes = spaces, padded_shapes(scores)
+        self.spaces, self.shapes = spaces, padded_shapes(scores, spaces.distinct)
         self.dtype, self.device = common_dtype(tensors), tensors[0].device
         self.ids = range(len(spaces)) if ids is None else ids
         if not self.shapes and tensors[0].shape != (spaces.n_parts,):
@@ -176,8 +176,14 @@ def tensors_of(scores: Scores) -> list[Tensor]:
     return list(scores.values()) if isinstance(scores, _MAPPING) else [scores]
 
 
-def padded_shapes(scores: Scores) -> dict[str, tuple[int, ...]]:
-    return {} if isinstance(scores, Tensor) else {k: tuple(v.shape) for k, v in scores.items()}
+def padded_shapes(scores: Scores, spaces: Sequence[Space] = ()) -> dict[str, tuple[int, ...]]:
+    """A bare tensor of several axes is the spaces' block, if they have just one."""
+    if not isinstance(scores, Tensor):
+        return {name: tuple(block.shape) for name, block in scores.items()}
+    if scores.ndim < 2:
+        return {}
+    names = list({name: None for space in spaces for name in getattr(space, "blocks", ())})
+    return {names[0]: tuple(scores.shape)} if len(names) == 1 else {}
 
 
 def common_dtype(tensors: Sequence[Tensor]) -> torch.dtype:
@@ -186,7 +192,7 @@ def common_dtype(tensors: Sequence[Tensor]) -> torch.dtype:
 
 def count_examples(scores: Scores, space: Space) -> int:
     """Of a batch in which all have this space."""
-    if isinstance(scores, Tensor):
+    if isinstance(scores, Tensor) and scores.ndim < 2:
         return scores.numel() // max(space.n_parts, 1)
     first = tensors_of(scores)[0]
     return first.shape[0] if first.ndim else 1

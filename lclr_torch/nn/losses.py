@@ -40,6 +40,7 @@ def structured_hinge(layer: ILPLayer, scores: Scores, spaces: Spaces, target: Pa
     is its best completion.
     """
     layout = _layout_for(layer, scores, spaces)
+    layout.spaces.check_boolean("structured_hinge")
     gold = known_parts(target, layout.spaces, _GOLD)
     flat, costs = layout.values(scores), 1.0 * gold.zeros - gold.ones
     completed = _completion(layer, flat, layout.spaces, gold)
@@ -163,7 +164,7 @@ def _lead(
     for example in range(len(lead)):
         for part in range(offsets[example], offsets[example + 1]):
             if h[part] != other[part]:
-                gradient[part] = factor if h[part] else -factor
+                gradient[part] = factor * h[part] - factor * other[part]
                 lead[example] += gradient[part] * scores[part]
     return lead, gradient
 

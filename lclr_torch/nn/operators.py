@@ -66,7 +66,8 @@ def _argmax(scores: list[Tensor], handle: int) -> tuple[Tensor, Tensor, Tensor]:
 def _argmax_shapes(scores: list[Tensor], handle: int) -> tuple[Tensor, Tensor, Tensor]:
     spaces, answers = _object(handle).spaces, _object(handle).answers
     value = scores[0].new_empty((len(spaces), *answers), dtype=common_dtype(scores))
-    chosen = value.new_empty((spaces.n_parts, *answers), dtype=torch.bool, device="cpu")
+    dtype = torch.float64 if spaces.has_integers else torch.bool
+    chosen = value.new_empty((spaces.n_parts, *answers), dtype=dtype, device="cpu")
     return value, torch.empty_like(value, dtype=torch.bool), chosen
 
 
@@ -84,8 +85,8 @@ def _argmax_mapped(info: Any, axes: tuple, scores: list[Tensor], handle: int) ->
 
 
 def _pad(flat: Tensor, handle: int, shape: list[int]) -> Tensor:
-    block = padding.scatter(flat.contiguous().numpy(), _object(handle), np.zeros(shape, bool))
-    return torch.from_numpy(block)
+    values = flat.contiguous().numpy()
+    return torch.from_numpy(padding.scatter(values, _object(handle), np.zeros(shape, values.dtype)))
 
 
 def _pad_shape(flat: Tensor, handle: int, shape: list[int]) -> Tensor:
@@ -105,7 +106,7 @@ def _define(name: str, schema: str, run: Callable, shapes: Callable, mapped: Cal
     return getattr(torch.ops.lclr, name).default
 
 
-# Neither is differentiable. h is flat, boolean and on the CPU.
+# Neither is differentiable. h is flat and on the CPU, as in `Argmax`.
 argmax = _define(
     "argmax",
     "(Tensor[] scores, int request) -> (Tensor value, Tensor optimal, Tensor h)",

@@ -24,7 +24,7 @@ class Solution:
         value: (batch,) differentiable score of the structure. From a model with classes it is
             (batch, classes), and the structure is that of the class that scores highest.
         optimal: (batch,) bool; False only where a limit on time or steps stopped the proof.
-        parts: (parts,) h on the CPU, as bool or, if it has a gradient, in float64.
+        parts: (parts,) h on the CPU, as bool or, if it has a gradient or integers, in float64.
     """
 
     value: Tensor
@@ -34,13 +34,13 @@ class Solution:
 
     @lazy_property
     def h(self) -> dict[str, Tensor]:
-        """Each block as a padded (batch, ...) tensor of 0 and 1, in the dtype of the scores."""
+        """Each block as a padded (batch, ...) tensor of whole numbers, in the scores' dtype."""
         names = self.layout.spaces.layouts
         return {name: like(self.layout.block(self.parts, name), self.value) for name in names}
 
     @lazy_property
     def flat(self) -> Tensor:
-        """(parts,) 0 and 1, by example, then block as declared, then row-major."""
+        """(parts,) the same, by example, then block as declared, then row-major."""
         return like(self.parts.clone(), self.value)  # the caller may edit it, and then ask for h
 
     @lazy_property
@@ -59,7 +59,7 @@ class Solution:
 
     def _repr_html_(self) -> str:
         spaces, pictures = self.layout.spaces, []
-        chosen = spaces.split(self.parts.numpy(force=True) > 0)
+        chosen = spaces.split(self.parts.numpy(force=True) != 0)
         for k, space in enumerate(spaces[:_SHOWN]):
             caption = f"example {k} of {len(spaces)}: value {self.value[k].max().item():.4g}"
             if not self.optimal[k]:

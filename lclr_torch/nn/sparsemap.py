@@ -42,6 +42,7 @@ class SparseMAP(nn.Module):
     def forward(self, scores: Scores, spaces: Spaces, *, ids: Sequence | None = None) -> Solution:
         """The arguments are those of `ILPLayer`. ‖h‖² also covers the blocks that are left out."""
         layout = Layout.of(scores, spaces, ids)
+        layout.spaces.check_boolean("SparseMAP")
         batch, flat = layout.spaces, layout.flatten(scores)
 
         def solve(some: SpaceBatch, residuals: np.ndarray, examples: list[int]) -> Argmax:

@@ -20,6 +20,7 @@ from lclr_torch.nn.by_example import scaled_by_example, sum_by_example
 from lclr_torch.nn.checks import check_positive
 from lclr_torch.nn.func_transforms import Function, uncompiled, with_values
 from lclr_torch.nn.transfers import as_float64
+from lclr_torch.solvers.integers import IntegerSums
 from lclr_torch.solvers.masks import HEADROOM
 from lclr_torch.solvers.sums import EXACT, Sums
 from lclr_torch.spaces.batch import SpaceBatch
@@ -46,10 +47,18 @@ class LogSum:
     def entropy(self) -> Tensor:
         return _Entropy.apply(self.sums, self.scores)
 
+    def without(self, forbidden: np.ndarray, **changes: Any) -> "LogSum":
+        """Over the structures that have none of the bool (parts,). `changes` are to the sums."""
+        return LogSum(replace(self.sums, **changes), _forbidding(self.scores, forbidden))
+
+    def masked_scores(self) -> Tensor:
+        """With −inf for the parts that the spaces forbid."""
+        allowed = self.sums.spaces.allowed
+        return self.scores if allowed is None else _forbidding(self.scores, ~allowed)
+
     def log_mass(self, forbidden: np.ndarray, required: np.ndarray | None = None) -> Tensor:
-        """log P(h has no forbidden part and every required one). Both are bool (parts,)."""
-        scores = self.scores.masked_fill(torch.from_numpy(forbidden), -inf)
-        some = LogSum(replace(self.sums, required=required, strict=False), scores)
+        """log P(h has no forbidden part and every required one). Both are as in `KnownParts`."""
+        some = self.without(forbidden, required=required, strict=False)
         if self.sums.approximate:
             with_values(_warn_if_less_exact, self.accuracy, some.accuracy)
         difference = some.minus(self)
@@ -74,8 +83,14 @@ def log_sum(
             f"max_nodes must be a whole number from 1 to {MOST_NODES:_}, got {max_nodes!r}"
         )
     ids = range(len(spaces)) if ids is None else ids
-    sums = Sums(spaces, ids, max_nodes, approximate=approximate)
-    return LogSum(sums, _cooled(scores, temperature))
+    kind = IntegerSums if spaces.has_integers else Sums
+    return LogSum(
+        kind(spaces, ids, max_nodes, approximate=approximate), _cooled(scores, temperature)
+    )
+
+
+def _forbidding(scores: Tensor, forbidden: np.ndarray) -> Tensor:
+    return scores.masked_fill(torch.from_numpy(forbidden), -inf)
 
 
 def _warn_if_less_exact(of_all: Tensor, of_some: Tensor) -> None:

@@ -10,8 +10,8 @@ from lclr_torch.solvers.plan import register, route, solve
 from lclr_torch.solvers.routing import Routing
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram
-from lclr_torch.spaces.soft import alternatives_of
 from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.unions import alternatives_of
 
 _SLOWEST_LAST = "kernel", "diagram", "highs"
 

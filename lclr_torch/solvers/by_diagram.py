@@ -15,7 +15,7 @@ from lclr_torch.diagrams.cache import (
     key_of,
 )
 from lclr_torch.solvers.engine import Attempt, Engine, Formula, Refusal, chunks
-from lclr_torch.solvers.first_uses import may_wait, solve_briefly
+from lclr_torch.solvers.first_uses import may_tie, may_wait, solve_briefly
 from lclr_torch.solvers.masks import are_ordinary, totals
 from lclr_torch.solvers.outcome import INFEASIBLE, PROVEN, Argmax, Route
 from lclr_torch.solvers.plan import register
@@ -41,17 +41,22 @@ class Diagrams(Engine):
     has_sums = True
 
     def argmax(self, attempt: Attempt, examples: np.ndarray) -> None:
-        spaces = attempt.spaces
+        spaces, may_have_ties = attempt.spaces, []
 
         def work(job: np.ndarray, _: Event) -> None:
             space = spaces[job[0]]
-            is_alone = len(job) == 1 and brief_diagram_of(space) is None
-            waits = is_alone and may_wait(attempt, job[0])
-            solve_with(draft_of(space) if waits else diagram_of(space), attempt, job)
+            waits = len(job) == 1 and brief_diagram_of(space) is None and may_wait(attempt, job[0])
+            if waits and not may_tie(attempt, job[0]):
+                solve_with(draft_of(space), attempt, job)
+            elif waits and space.structure is None:  # no other engine checks for ties
+                may_have_ties.append(job[0])
+            else:
+                solve_with(diagram_of(space), attempt, job)
 
         groups = spaces.groups(key_of, examples)
         jobs = [job for group in groups for job in chunks(group, _EXAMPLES_PER_JOB)]
         self.run_jobs(attempt, work, jobs, are_brief=True)
+        _WAITING.argmax(attempt, np.array(may_have_ties, np.int64))
 
     def argmax_at_once(self, spaces: SpaceBatch, scores: np.ndarray) -> Argmax | None:
         """The usual step of a training loop, whose pass takes only a few microseconds."""
@@ -83,8 +88,8 @@ class WaitingDiagrams(Engine):
             solve_briefly(attempt, job[0], cancelled)
 
         waiting = [k for k in examples if brief_diagram_of(attempt.spaces[k]) is None]
-        jobs = chunks(np.array(waiting, np.int64), 1)
-        self.run_jobs(attempt, work, jobs, are_brief=False)
+        if jobs := chunks(np.array(waiting, np.int64), 1):
+            self.run_jobs(attempt, work, jobs, are_brief=False)
         for job in jobs:
             if attempt.status[job[0]] < PROVEN:
                 solve_with(diagram_of(attempt.spaces[job[0]]), attempt, job)
@@ -172,4 +177,4 @@ def _at_once(
 
 register(None, Diagrams())
 register(None, MaskedDiagrams())
-register(None, WaitingDiagrams())
+register(None, _WAITING := WaitingDiagrams())

@@ -13,7 +13,8 @@ from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.solvers.routing import Routing
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.diagram import Diagram
-from lclr_torch.spaces.space import Space, Structure
+from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.structure import Structure
 from lclr_torch.support.memory import Memory
 
 SOLVERS = "auto", "kernels", "highs"

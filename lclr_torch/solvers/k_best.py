@@ -10,7 +10,7 @@ import numpy as np
 from lclr_torch.diagrams.cache import brief_diagram_of, key_of
 from lclr_torch.diagrams.k_best import runners_up
 from lclr_torch.solvers.engine import Attempt, Engine, chunks
-from lclr_torch.solvers.first_uses import may_wait
+from lclr_torch.solvers.first_uses import may_tie, may_wait
 from lclr_torch.solvers.outcome import Route
 from lclr_torch.solvers.plan import plan
 from lclr_torch.spaces.batch import SpaceBatch
@@ -49,7 +49,7 @@ def _cheap_diagram(attempt: Attempt, examples: np.ndarray, k: int) -> tuple[Engi
     engines = plan(space, attempt.settings.solver)
     for engine in engines[:1] if _takes_exclusions(engines[0], space) else engines:
         is_alone = engine.route is Route.DIAGRAM and len(examples) == 1
-        is_slow = is_alone and brief_diagram_of(space) is None
+        is_slow = is_alone and brief_diagram_of(space) is None and not may_tie(attempt, examples[0])
         if is_slow and all(may_wait(attempt, examples[0]) for _ in range(1, k)):
             return None
         if (diagram := engine.diagram(space)) is not None:

@@ -24,7 +24,7 @@ class Route(IntEnum):
 class Argmax:
     """The answers for a batch."""
 
-    h: np.ndarray  # bool (parts,), in flat order
+    h: np.ndarray  # (parts,) in flat order: bool, or float64 if the batch has integer blocks
     routes: np.ndarray  # (batch,) values of Route
     found: np.ndarray  # bool (batch,); False where there is no structure
     values: np.ndarray  # (batch,) scores · h, and −inf where there is no structure

@@ -18,8 +18,9 @@ from lclr_torch.solvers.outcome import Argmax, Route
 from lclr_torch.solvers.routing import Routing
 from lclr_torch.solvers.sums import Sums
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.soft import is_empty
+from lclr_torch.spaces.digits import in_digits
 from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.unions import is_empty
 from lclr_torch.support.checks import whole_number
 from lclr_torch.support.memory import Memory
 
@@ -69,6 +70,11 @@ class Solver:
         """
         ids = range(len(spaces)) if ids is None else ids
         scores = spaces.masked(scores)
+        if spaces.has_integers:
+            check_scores(spaces, scores, ids)
+            binary, digits = in_digits(spaces)
+            spelt = self.solve(binary, digits.spread(scores), ids, strict=strict)
+            return replace(spelt, h=digits.values(spelt.h))
         if len(spaces.distinct) == 1:
             space = spaces.distinct[0]
             first = next(each for each in plan.plan(space, self.name) if not each.declines(space))
@@ -88,6 +94,14 @@ class Solver:
 
     def k_best(self, spaces: SpaceBatch, scores: np.ndarray, best: Argmax, k: int) -> Argmax:
         """`best`, which `solve` gave, and the k − 1 structures after it, along a new last axis."""
+        if spaces.has_integers:
+            binary, digits = in_digits(spaces)
+            scores, best = (
+                digits.spread(spaces.masked(scores)),
+                replace(best, h=digits.spelling(best.h)),
+            )
+            ranked = self.k_best(binary, scores, best, k)
+            return replace(ranked, h=digits.values(ranked.h.T).T)
         shape = k, len(spaces)
         h, routes = np.zeros((k, spaces.n_parts), bool), np.zeros(shape, np.int64)
         found, values = np.zeros(shape, bool), np.zeros(shape)
@@ -98,8 +112,9 @@ class Solver:
         return Argmax(h.T, routes.T, found.T, values.T)
 
     def route(self, space: Space) -> Routing:
-        refusal = Sums(SpaceBatch([space]), range(1)).refusal()
-        return replace(plan.route(space, self.name), has_distribution=not refusal)
+        alone = in_digits(SpaceBatch([space]))[0] if space.integers else SpaceBatch([space])
+        refusal = Sums(alone, range(1)).refusal()
+        return replace(plan.route(alone[0], self.name), has_distribution=not refusal)
 
     def _fill_ranks(self, spaces: SpaceBatch, scores: np.ndarray, ranked: Argmax) -> None:
         """All but the first. The rank is the first axis of each field."""

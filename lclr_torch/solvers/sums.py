@@ -19,8 +19,8 @@ from lclr_torch.solvers.engine import Engine, Formula, Refusal, chunks
 from lclr_torch.solvers.notices import SlowNotices
 from lclr_torch.solvers.plan import load_engines, plan
 from lclr_torch.spaces.batch import SpaceBatch, Summands
-from lclr_torch.spaces.soft import is_empty
 from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.unions import is_empty
 
 EXACT, CONVERGED, UNCONVERGED = range(3)  # the accuracy of an example's sums
 

@@ -102,6 +102,10 @@ class SpaceBatch(Sequence[Space]):
         return np.array([space.added is not None for space in self.distinct], bool)[self.index]
 
     @cached_property
+    def has_integers(self) -> bool:
+        return any(space.integers for space in self.distinct)
+
+    @cached_property
     def specs(self) -> tuple[np.ndarray, np.ndarray]:
         """The `spec` of every distinct space, end to end, and where each example's starts."""
         specs = [space.spec for space in self.distinct]
@@ -112,6 +116,10 @@ class SpaceBatch(Sequence[Space]):
         """Every block that any example has."""
         places = [space.places for space in self.distinct]
         return {name: self._layout(name, places) for name in dict.fromkeys(chain(*places))}
+
+    def check_boolean(self, taker: str) -> None:
+        for space in self.distinct if self.has_integers else ():
+            space.check_boolean(taker)
 
     def masked(self, scores: np.ndarray) -> np.ndarray:
         """Flat scores with −inf for each part that its space forbids."""

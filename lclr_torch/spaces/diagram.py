@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.support.jit import compiled, inlined, signed
+from lclr_torch.support.jit import compiled, inlined, signed, unsigned
 
 FALSE, TRUE, FIRST_PART = 0, 1, 2
 LOW, LEFT, RIGHT = 0, 1, 2
@@ -30,6 +30,12 @@ class Diagram(NamedTuple):
 @inlined
 def put(children: np.ndarray, k: int, low: int, left: int, right: int) -> None:
     children[k, LOW], children[k, LEFT], children[k, RIGHT] = low, left, right
+
+
+@inlined
+def sides(diagram: Diagram, node: int) -> tuple[int, int, int]:
+    children, k = diagram.children, unsigned(node - diagram.first)
+    return signed(children[k, LOW]), signed(children[k, LEFT]), signed(children[k, RIGHT])
 
 
 @compiled

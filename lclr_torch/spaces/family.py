@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, cast
 
 import cvxpy as cp
 import numpy as np
@@ -15,7 +15,7 @@ from lclr_torch.spaces.declaring.auxiliaries import auxiliaries_of
 from lclr_torch.spaces.declaring.matrices import numbers
 from lclr_torch.spaces.declaring.normal_form import normalised
 from lclr_torch.spaces.locks import using_cvxpy
-from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.space import Rule, Space
 
 _RANGES = {
     "nonneg": lambda value: value >= 0,
@@ -44,17 +44,21 @@ class Family:
     callback.
 
     Args:
-        variables: named boolean variables, each of which becomes a block.
-        constraints: as for `Space.from_cvxpy`. They must be linear in the parameters too, which
-            cvxpy calls DPP.
+        variables: as for `Space.from_cvxpy`, or a space to build on, such as a built-in one.
+        constraints: as for `Space.from_cvxpy` or, with a space, a function as for `where`. They
+            must be linear in the parameters too, which cvxpy calls DPP.
     """
 
     def __init__(
-        self, variables: Sequence[cp.Variable], constraints: Iterable[cp.Constraint] = ()
+        self, variables: Sequence[cp.Variable] | Space, constraints: Iterable[Any] | Rule = ()
     ) -> None:
-        listed = compiler.listed_variables(variables)
-        blocks, constraints = compiler.blocks_of(listed), compiler.checked_constraints(constraints)
-        self._base = Space(blocks).replace(auxiliaries=auxiliaries_of(listed, constraints))
+        if isinstance(base := variables, Space):
+            listed, constraints = base.declared("Family", cast(Rule, constraints))
+        else:
+            base = Space.of_variables(listed := compiler.listed_variables(variables))
+        constraints = compiler.checked_constraints(constraints)
+        auxiliaries = base.auxiliaries + auxiliaries_of(listed, constraints)
+        self._base = base.replace(auxiliaries=auxiliaries)
         with using_cvxpy():
             problem = compiler.numbered_problem(listed, constraints, keep_parameters=True)
             parameters = _checked_parameters(problem)

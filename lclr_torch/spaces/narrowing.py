@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from lclr_torch.spaces.program import program_from, unconstrained
-from lclr_torch.spaces.soft import NO_RULES, Alternative, SoftSpace
 from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.unions import NO_RULES, Alternative, UnionSpace
 
 
 def fixing(space: Space, on: Sequence[int], off: Sequence[int]) -> Space:
@@ -42,6 +42,6 @@ def _by_first_difference(space: Space, h: np.ndarray, group: np.ndarray) -> Spac
         allowed & np.where(group < first, h, (group > first) | ~h) for first in np.unique(group)
     )
     possible = (mask for mask in masks if np.bincount(group, mask).all())
-    return SoftSpace.of(
+    return UnionSpace.of(
         space, 0, [Alternative(space.replace(allowed=mask), NO_RULES) for mask in possible]
     )

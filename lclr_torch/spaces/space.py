@@ -1,19 +1,18 @@
-"""H(x), the structures that one example allows, and the named kinds of them that make spaces."""
+"""H(x), the structures that one example allows."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property, lru_cache
-from hashlib import blake2b
+from functools import cached_property
 from math import prod
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from weakref import ref
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lclr_torch.errors import LCLRError
+from lclr_torch.errors import UnsupportedError
+from lclr_torch.spaces.declaring.bounds import bounded
 from lclr_torch.spaces.declaring.matrices import checked_blocks, checked_rows
-from lclr_torch.spaces.diagram import Diagram
 from lclr_torch.spaces.locks import using_cvxpy
 from lclr_torch.spaces.program import FEASIBILITY, Program, intersect, unconstrained
 from lclr_torch.spaces.rows import satisfies
@@ -23,9 +22,12 @@ from lclr_torch.support.html_grids import OPEN, captioned, grids_html
 if TYPE_CHECKING:
     import cvxpy as cp
 
+    from lclr_torch.spaces.structure import Structure
+
 Blocks = dict[str, tuple[int, ...]]
 Cut = tuple[Mapping[str, ArrayLike], float]  # coefficients by block, and an upper bound
 Separator = Callable[[dict[str, np.ndarray]], Iterable[Cut]]
+Rule = Callable[[dict[str, "cp.Variable"]], Iterable[Any]]
 _NO_SPEC = np.empty(0, np.int64)
 
 
@@ -34,12 +36,19 @@ class Alternative(NamedTuple):
     waived: np.ndarray  # bool (rules,)
 
 
+class SoftRows(NamedTuple):
+    """What a rule of `softly` means. Its own rows say that too, but suit only an LP."""
+
+    rows: Program  # whose bounds forbid the parts below
+    broken: Sequence[int]  # for each row, the part that is 1 if it fails
+
+
 # Not a dataclass: Lightning would take one apart, field by field, wherever a batch holds it.
 class Space:
-    """The allowed structures of one example: 0/1 vectors over named blocks of parts.
+    """The allowed structures of one example: vectors over named blocks of parts, usually 0 or 1.
 
-    Make one with `Space.from_cvxpy` or a function of `lclr.spaces`, and narrow it with `where`.
-    A space never changes, so any number of examples can share it.
+    Make one with `Space.from_cvxpy`, an `Automaton` or a function of `lclr.spaces`, and narrow it
+    with `where` or `&`. A space never changes, so any number of examples can share it.
 
     Attributes:
         blocks: each block's shape. Flat order is block by block, and row-major within a block.
@@ -54,7 +63,9 @@ class Space:
     separators: tuple[Separator, ...] = ()  # of the rules that `lazily` added
     key: bytes  # a digest of `rules`
     auxiliaries: tuple[ref, ...] = ()  # the cvxpy variables of `rules` that are no blocks
-    alternatives: Sequence[Alternative] | None = None  # of a union, such as a `SoftSpace`
+    alternatives: Sequence[Alternative] | None = None  # of a `UnionSpace`
+    integers: frozenset[str] = frozenset()  # the blocks that are not boolean; `added` bounds them
+    soft_rows: Mapping[bytes, SoftRows] = MappingProxyType({})  # by the digest of their rule
 
     def __init__(self, blocks: Blocks, structure: "Structure | None" = None) -> None:
         vars(self).update(blocks=blocks, structure=structure, rules=(), key=b"")
@@ -78,16 +89,23 @@ class Space:
         """Compile a space from cvxpy.
 
         Args:
-            variables: named boolean variables, each of which becomes a block. Any other variable
-                in the constraints is auxiliary: it has no score, and is no part of h.
-            constraints: anything that cvxpy reduces to linear rows.
+            variables: named boolean or bounded integer variables, each of which becomes a block.
+                Any other variable in the constraints is auxiliary: it has no score, and is no part
+                of h.
+            constraints: formulas of `lclr.logic`, and anything that cvxpy reduces to linear rows.
         """
         with using_cvxpy():
             from lclr_torch.spaces.declaring import compiler
 
             listed = compiler.listed_variables(variables)
-            space = cls(compiler.blocks_of(listed))
-            return space.obeying(listed, compiler.checked_constraints(constraints))
+            return cls.of_variables(listed).obeying(listed, constraints)
+
+    @classmethod
+    def of_variables(cls, variables: list["cp.Variable"]) -> "Space":
+        """With a block for each, and no constraint. Call it within `using_cvxpy`."""
+        from lclr_torch.spaces.declaring.compiler import blocks_of, integers_of
+
+        return cls(blocks_of(variables)).replace(integers=integers_of(variables))
 
     @classmethod
     def from_matrices(
@@ -108,35 +126,62 @@ class Space:
         space = cls(checked_blocks(blocks))
         return space.within(checked_rows(A, lower, upper, space.n_parts))
 
-    def where(
-        self, rule: Callable[[dict[str, "cp.Variable"]], Iterable["cp.Constraint"]]
-    ) -> "Space":
+    def where(self, rule: Rule) -> "Space":
         """A new space that also obeys `rule(h)`, where h holds a cvxpy variable for each block.
 
-        A boolean variable with the name and the shape of a block, such as the one that declared it,
-        is that block too.
+        A variable with the name, the shape and the type of a block, such as the one that declared
+        it, is that block too.
         """
-        check_function("where", rule)
-        with using_cvxpy():
-            from lclr_torch.spaces.declaring.auxiliaries import check_rule
-            from lclr_torch.spaces.declaring.compiler import checked_constraints, variables_for
-
-            h = variables_for(self.blocks.items())
-        variables, constraints = list(h.values()), checked_constraints(rule(h))
-        check_rule(variables, constraints, self.auxiliaries)
+        variables, constraints = self.declared("where", rule)
         with using_cvxpy():
             return self.obeying(variables, constraints)
 
-    def obeying(self, variables: list["cp.Variable"], constraints: list) -> "Space":
-        """A new space that also obeys checked constraints. Call it within `using_cvxpy`."""
+    def softly(self, rule: Rule, name: str = "broken") -> "Space":
+        """A new space with the same structures, which also tell where they break `rule(h)`.
+
+        The new block has a part for each entry of each constraint or formula, in their order and
+        row-major. A part is 1 exactly when that entry is broken, so its score is a penalty if it is
+        negative. The constraints must be affine in the blocks.
+        """
+        with using_cvxpy():
+            from lclr_torch.spaces.combining.softening import softened
+
+        return softened(self, rule, name)
+
+    def __and__(self, other: "Space") -> "Space":
+        """`a & b` has the structures that lie in both spaces. Blocks of one name are one block.
+
+        The flat order has the blocks of a, and then the other blocks of b.
+        """
+        from lclr_torch.spaces.combining.intersections import intersection
+
+        return intersection(self, other) if isinstance(other, Space) else NotImplemented
+
+    def declared(self, taker: str, rule: Rule) -> tuple[list, list]:
+        """A cvxpy variable for each block, and the constraints and formulas of a user's rule."""
+        check_function(taker, rule)
+        with using_cvxpy():
+            from lclr_torch.spaces.declaring.auxiliaries import check_rule
+            from lclr_torch.spaces.declaring.compiler import checked_items, variables_for
+
+            h = variables_for(self.blocks.items(), self.integers)
+        variables, constraints = list(h.values()), checked_items(rule(h))
+        check_rule(variables, constraints, self.auxiliaries)
+        return variables, constraints
+
+    def obeying(self, variables: list["cp.Variable"], constraints: Iterable[Any]) -> "Space":
+        """A new space that also obeys constraints and formulas. Call it within `using_cvxpy`."""
         from lclr_torch.spaces.declaring.auxiliaries import auxiliaries_of
-        from lclr_torch.spaces.declaring.compiler import compile_program
+        from lclr_torch.spaces.declaring.compiler import checked_constraints, compile_program
 
-        space = self.within(compile_program(variables, constraints))
-        return space.replace(auxiliaries=self.auxiliaries + auxiliaries_of(variables, constraints))
+        space = self.within(compile_program(variables, listed := checked_constraints(constraints)))
+        return space.replace(auxiliaries=self.auxiliaries + auxiliaries_of(variables, listed))
 
-    def within(self, program: Program) -> "Space":
-        """A new space that also obeys compiled rows."""
+    def within(self, program: Program) -> Self:
+        """A new space that also obeys compiled rows. The first must bound any integer block."""
+        if self.integers:
+            program = program if self.rules else bounded(program, self.n_parts, self.part)
+            return self._with_rule(program)
         allowed, required = program.upper[: self.n_parts] >= 1, program.lower[: self.n_parts] > 0
         if self.allowed is not None:
             allowed &= self.allowed
@@ -144,18 +189,18 @@ class Space:
             # A part is out if another of its group is required.
             allowed &= np.bincount(group, required)[group] == required
             required[:] = False
-        masked = self.replace(allowed=None if allowed.all() else allowed)
         only_a_mask = (
             len(program.row_lower) == 0
             and not required.any()
             and (program.lower <= program.upper).all()
         )
-        if only_a_mask:
-            return masked
+        space = self if only_a_mask else self._with_rule(program)
+        return space.replace(allowed=None if allowed.all() else allowed)
+
+    def _with_rule(self, program: Program) -> Self:
         added = program if self.added is None else intersect([self.added, program], self.n_parts)
-        return masked.replace(
-            added=added, rules=(*self.rules, program), key=self.key + program.digest
-        )
+        rules, key = (*self.rules, program), self.key + program.digest
+        return self.replace(added=added, rules=rules, key=key)
 
     def lazily(self, separate: Separator) -> "Space":
         """A new space that also obeys a rule with too many rows to write, such as "no subtour".
@@ -168,6 +213,7 @@ class Space:
                 hold for every allowed structure, and at least one must fail for h.
         """
         check_function("lazily", separate)
+        self.check_boolean("lazily")
         return self.replace(separators=(*self.separators, separate))
 
     def narrowed(self, narrow: Callable[["Space"], "Space"]) -> "Space":
@@ -181,6 +227,19 @@ class Space:
         rows = self.structure.program(scores, self.added)
         return rows if self.added is None else intersect([rows, self.added], self.n_parts)
 
+    def structure_at(self, x: np.ndarray) -> np.ndarray:
+        """The flat, boolean h of a point of `program`."""
+        h = x[: self.n_parts] > 0.5
+        if self.structure is not None:
+            self.structure.complete(h)
+        return h
+
+    def check_boolean(self, taker: str) -> None:
+        if self.integers:
+            raise UnsupportedError(
+                f"{taker} needs parts of 0 and 1, but {min(self.integers)!r} is an integer block"
+            )
+
     def obeys_added(self, h: np.ndarray) -> bool:
         """Whether a flat, boolean h satisfies the added rows, which have no auxiliary variables."""
         return self.added is None or satisfies(self.added, h.astype(np.float64), FEASIBILITY)
@@ -191,6 +250,19 @@ class Space:
     @cached_property
     def spec(self) -> np.ndarray:
         return _NO_SPEC if self.structure is None else self.structure.spec
+
+    @property
+    def name(self) -> str:
+        """That of its structure, for messages."""
+        return "" if self.structure is None else self.structure.kind_name()
+
+    @property
+    def box(self) -> Program:
+        """The bounds of the parts, with no rows and no mask."""
+        if self.added is None or not self.integers:
+            return unconstrained(self.n_parts)
+        lower, upper = self.added.lower[: self.n_parts], self.added.upper[: self.n_parts]
+        return unconstrained(self.n_parts, lower=lower, upper=upper)
 
     @property
     def has_auxiliaries(self) -> bool:
@@ -237,6 +309,11 @@ class Space:
         name, span = next(item for item in self.slices.items() if position < item[1].stop)
         return name, tuple(map(int, np.unravel_index(position - span.start, self.blocks[name])))
 
+    def positions(self, blocks: Iterable[str]) -> np.ndarray:
+        """The flat positions of the parts of some blocks, in that order."""
+        spans = (self.slices[name] for name in blocks)
+        return np.concatenate([np.arange(0), *(np.arange(s.start, s.stop) for s in spans)])
+
     def split(self, flat: np.ndarray) -> dict[str, np.ndarray]:
         """A vector over the parts, block by block."""
         return {name: flat[self.slices[name]].reshape(shape) for name, shape in self.blocks.items()}
@@ -250,9 +327,9 @@ class Space:
         return captioned(caption, picture or grids_html(self.split(marked), colour))
 
     def __repr__(self) -> str:
-        facts = [f"{name}: {shape}" for name, shape in self.blocks.items()]
-        if self.structure is not None:
-            facts.insert(0, type(self.structure).__name__)
+        facts = [self.name] if self.name else []
+        for name, shape in self.blocks.items():
+            facts.append(f"{name}: {shape}{' integers' if name in self.integers else ''}")
         if self.added is not None:
             facts.append(f"declared rows: {len(self.added.row_lower)}")
         if self.separators:
@@ -260,113 +337,3 @@ class Space:
         if self.allowed is not None:
             facts.append(f"forbidden parts: {np.count_nonzero(~self.allowed)}")
         return f"Space({', '.join(facts)})"
-
-
-class Structure(ABC):
-    """A named kind of structure, for which a kernel can be registered.
-
-    A subclass is usually a frozen dataclass of sizes. It writes `blocks` and `constraints`, which
-    are compiled only if no kernel solves an example.
-    """
-
-    def length_axes(self, block: str) -> str:
-        """A letter for each axis that is a length of the input, and a dot for any other axis.
-
-        Only lengths may be padded, and those with one letter are padded alike. Empty means that
-        each axis is a length of its own.
-        """
-        return ""
-
-    @property
-    @abstractmethod
-    def blocks(self) -> Blocks:
-        """The shape of each block of parts."""
-
-    def constraints(self, h: dict[str, "cp.Variable"]) -> Iterable["cp.Constraint"]:
-        """What makes h one of these structures. h holds a cvxpy variable for each block."""
-        raise LCLRError(f"{type(self).__name__} must write its constraints")
-
-    def space(self) -> Space:
-        """The space of all these structures."""
-        return Space(self.blocks, self)
-
-    @property
-    def spec(self) -> np.ndarray:
-        """The int64 numbers that describe the structure to a compiled kernel."""
-        return np.empty(0, np.int64)
-
-    def program(self, scores: np.ndarray, added: Program | None) -> Program:
-        """Rows that, together with `added`, have the structure's optimum under `scores`."""
-        rows = self.exact_rows()
-        assert rows is not None
-        return rows
-
-    def exact_rows(self) -> Program | None:
-        """Rows that allow just these structures, unless it `is_lazy`; None if too many."""
-        return self._compiled
-
-    def lazy_cuts(self, h: dict[str, np.ndarray]) -> list[Cut]:
-        """As for `Space.lazily`: rows that `program` left out, and that h breaks."""
-        return []
-
-    @property
-    def is_lazy(self) -> bool:
-        """Whether `lazy_cuts` may rule out something that `exact_rows` or `diagram` allows."""
-        return type(self).lazy_cuts is not Structure.lazy_cuts
-
-    def guess(self, scores: np.ndarray) -> np.ndarray | None:
-        """A good structure, flat and boolean, found quickly. A time limit falls back on it."""
-        return None
-
-    def diagram(self, max_nodes: int) -> Diagram | None:
-        """Its dynamic program, if it is one. Otherwise a diagram is compiled from `exact_rows`.
-
-        `max_nodes` matters only to a diagram that is far larger than the scores.
-        """
-        return None
-
-    def part_order(self) -> np.ndarray | None:
-        """The parts in an order that keeps few of `exact_rows` open, if flat order is not one."""
-        return None
-
-    def part_groups(self) -> np.ndarray | None:
-        """A group for each part, if every structure is one part from each group.
-
-        A mask can then require a part or exclude a structure, so neither needs a row.
-        """
-        return None
-
-    @cached_property
-    def cache_key(self) -> bytes:
-        """Equal for equal structures, so that they can share a diagram."""
-        if len(self.spec):
-            digest = blake2b(self.spec.tobytes(), digest_size=16).digest()
-            return type(self).__name__.encode() + digest
-        rows = self.exact_rows()
-        return b"" if rows is None else rows.digest
-
-    def picture(self, marked: np.ndarray, colour: str) -> str | None:
-        """HTML with the flat, boolean `marked` in colour; None draws each block as a grid."""
-        return None
-
-    def complete(self, h: np.ndarray) -> None:  # noqa: B027
-        """Set, in place, the parts that `program` left to follow from the others."""
-
-    def exclusion_row(self, h: np.ndarray) -> np.ndarray:
-        """Coefficients of 1, 0 and −1, whose sum over the chosen parts is highest for h alone."""
-        return np.where(h, 1, -1)
-
-    @cached_property
-    def _compiled(self) -> Program:
-        with using_cvxpy():
-            from lclr_torch.spaces.declaring import compiler
-
-            h = compiler.variables_for(self.blocks.items())
-            constraints = compiler.checked_constraints(self.constraints(h))
-            return compiler.compile_program(list(h.values()), constraints)
-
-
-@lru_cache(maxsize=4096)
-def shared_space(structure: Structure) -> Space:
-    """One object for equal structures, since a batch does Python work for each distinct space."""
-    return structure.space()

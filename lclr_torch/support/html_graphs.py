@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from html import escape
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 MOST_LINKS = 5_000  # a larger structure is drawn as grids
-_MARGIN, _RADIUS, _HEAD = 16, 9, 7  # pixels
+_MOST_NODES = 300  # of a graph that has to be laid out
+_MARGIN, _RADIUS, _HEAD, _SPACING = 16, 9, 7, 40  # pixels
 _FAINT = "#dddddd"
 
 
@@ -19,8 +22,9 @@ def graph_html(
     *,
     bend: float = 0.0,
     filled: np.ndarray | None = None,
+    directed: bool = True,
 ) -> str:
-    """The marked links are coloured arrows, and the others faint lines.
+    """The marked links are coloured, and are arrows if `directed`. The others are faint lines.
 
     Args:
         points: (points, 2) in pixels, with y downwards.
@@ -39,7 +43,7 @@ def graph_html(
     shapes = [
         _lines(curves[~marked], _FAINT, 1),
         _lines(curves[marked], colour, 1.5),
-        *(_arrowhead(curve, colour) for curve in curves[marked]),
+        *(_arrowhead(curve, colour) for curve in curves[marked & directed]),
         *map(_point, points, labels, np.where(filled, colour, _FAINT)),
     ]
     view = f"{_xy(origin)} {_xy(size)}"
@@ -47,6 +51,26 @@ def graph_html(
         f'<svg width="{size[0]:.0f}" height="{size[1]:.0f}" viewBox="{view}" font-size="10" '
         f'font-family="sans-serif" text-anchor="middle">{"".join(shapes)}</svg>'
     )
+
+
+def laid_out_html(
+    n_nodes: int, links: np.ndarray, marked: np.ndarray, colour: str, **options: Any
+) -> str | None:
+    """As `graph_html`, with the nodes as far apart as in the graph. None if it is large."""
+    if n_nodes > _MOST_NODES or len(links) > MOST_LINKS:
+        return None
+    from scipy.sparse.csgraph import shortest_path
+    from scipy.spatial import KDTree
+    from sklearn.manifold import smacof
+
+    graph = sparse.coo_array((np.ones(len(links)), links.T), (n_nodes, n_nodes))
+    steps = shortest_path(graph.tocsr(), directed=False, unweighted=True)
+    steps[np.isinf(steps)] = steps[np.isfinite(steps)].max() + 1
+    points = np.zeros((1, 2))
+    if n_nodes > 1:
+        points = smacof(steps, n_init=4, eps=1e-6, random_state=0)[0]
+        points *= _SPACING / np.median(KDTree(points).query(points, [2])[0])
+    return graph_html(points, list(map(str, range(n_nodes))), links, marked, colour, **options)
 
 
 def _xy(point: np.ndarray) -> str:

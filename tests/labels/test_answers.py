@@ -17,7 +17,7 @@ from lclr_torch.learning.losses.marginal_loss import Marginal
 from lclr_torch.learning.task import with_labels
 from lclr_torch.reporting.sweeps.item_statistics import statistics_of
 from lclr_torch.reporting.sweeps.jobs import find_jobs
-from lclr_torch.spaces.intersections import intersection
+from lclr_torch.spaces.combining.intersections import intersection
 from tests.app.test_resume import assert_same, killed
 from tests.samples import Sums, TwoPeaks, sum_rows, two_peaks_rows
 

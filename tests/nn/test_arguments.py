@@ -35,7 +35,7 @@ def scored(make):
 
 WRAPPERS = {
     lclr.SparseMAP: {"max_steps": 5},
-    lclr.PerturbedILP: {"samples": 2, "noise": 1},
+    lclr.PerturbedILP: {"samples": 2, "noise": 1, "distribution": "gumbel"},
     lclr.InterpolatedILP: {"strength": 1},
 }
 ON_STRUCTURES = SOLVE | {"layer": LAYER, "target": GOLD}
@@ -50,6 +50,13 @@ CALLS = {
     "distribution": (LAYER.distribution, SOLVE | {"temperature": 1, "max_nodes": 999, "ids": None}),
     "log_prob": (lambda h: LAYER.distribution(**SOLVE).log_prob(h), {"h": GOLD}),
     "sample": (lambda count: LAYER.distribution(**SOLVE).sample(count), {"count": 1}),
+    "kl": (lambda q: LAYER.distribution(**SOLVE).kl(q), {"q": LAYER.distribution(**SOLVE)}),
+    "condition": (lambda masks: LAYER.distribution(**SOLVE).condition(masks), {"masks": GOLD}),
+    "CRF": (lclr.CRF, {"tags": ["O", "B", "I"], "scheme": "BIO", "rules": None}),
+    "CRF.log_prob": (
+        lclr.CRF(3).log_prob,
+        {"emissions": SCORES["tag"], "tags": [[0, 1], [1, 2]], "lengths": [2, 1]},
+    ),
     **{
         kind.__name__: (built(kind), options | unset("layer")) for kind, options in WRAPPERS.items()
     },

@@ -11,7 +11,7 @@ from torch.autograd import gradcheck, gradgradcheck
 
 import lclr_torch as lclr
 from lclr_torch import spaces
-from lclr_torch.spaces.soft import Alternative, SoftSpace
+from lclr_torch.spaces.unions import Alternative, UnionSpace
 from tests import oracles
 from tests.nn.test_autograd import DEVICES
 from tests.oracles import assert_distribution, draw_soft_scores, rngs
@@ -83,7 +83,7 @@ def test_soft_rules_sum_over_their_alternatives():
         for k, members in enumerate((kept, structures))
     ]
     assert_distribution(
-        SoftSpace.of(free, 1, alternatives), randn(12).numpy(), np.concatenate(listed)
+        UnionSpace.of(free, 1, alternatives), randn(12).numpy(), np.concatenate(listed)
     )
 
 

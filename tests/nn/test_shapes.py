@@ -8,7 +8,7 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch import spaces
-from lclr_torch.spaces.intersections import intersection, masked
+from lclr_torch.spaces.combining.intersections import intersection, masked
 from lclr_torch.spaces.narrowing import without
 
 LAYER, TAGS = lclr.ILPLayer(), spaces.tagging(4, 9)

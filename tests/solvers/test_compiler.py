@@ -209,13 +209,29 @@ def test_a_long_compile_waits_until_its_space_is_reused():
     assert torch.equal(torch.cat(alone), layer(scores.ravel(), space).flat)
 
 
-@pytest.mark.parametrize("levels", [2, 1000])
+@pytest.mark.parametrize("levels", [2, 4])
 def test_ties_do_not_depend_on_whether_a_space_was_used_before(levels):
     space, scores = limited(45, seed=2), torch.randperm(1000)[:45].double() % levels
     cache.memory.clear()
     first = (layer := lclr.ILPLayer())(scores, space).flat
     assert layer.solves["diagram"] == 1
     assert torch.equal(first, layer(scores.repeat(2), space).flat[:45])
+
+
+def test_scores_that_might_tie_and_do_not_need_no_long_compile():
+    space, scores = limited(45, seed=4), torch.rand(45, generator=torch.Generator().manual_seed(0))
+    scores[:2] = -1
+    cache.memory.clear()
+    first = (layer := lclr.ILPLayer())(scores, space).flat
+    assert cache.brief_diagram_of(space) is None
+    assert torch.equal(first, layer(scores.repeat(2), space).flat[:45])
+
+
+def test_a_graph_matching_gets_only_a_brief_compile_for_its_argmax():
+    ring = [(k, (k + 1) % 10) for k in range(10)]
+    space = lclr.spaces.graph_matching(10, 10, ring, ring)
+    for each in space, space.softly(lambda h: [h["match"][0, 0] == 1]):
+        assert "4,000 states" in cache.diagram_of(each)
 
 
 def test_rules_of_single_examples_come_to_share_their_base():

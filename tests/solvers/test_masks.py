@@ -10,7 +10,7 @@ from hypothesis import given, settings
 
 import lclr_torch as lclr
 from lclr_torch.spaces import dependency_tree, graph_matching, matching, monotone_alignment, tagging
-from lclr_torch.spaces.soft import Alternative, SoftSpace
+from lclr_torch.spaces.unions import Alternative, UnionSpace
 from tests.oracles import (
     SOLVERS,
     all_graph_matchings,
@@ -59,7 +59,7 @@ def a_soft_rule(rng):
     structures = [
         np.pad(h, ((0, 0), (0, 1)), constant_values=k) for k, h in enumerate([full, every])
     ]
-    return SoftSpace.of(base, 1, alternatives), np.vstack(structures)
+    return UnionSpace.of(base, 1, alternatives), np.vstack(structures)
 
 
 def masked_scores(rng, size, dtype):

@@ -46,6 +46,17 @@ CALLS = {
     "path": (lclr.spaces.path, 2, EDGES, 0, 1),
     "dependency_tree": (lclr.spaces.dependency_tree, 2, True, False),
     "tour": (lclr.spaces.tour, 3),
+    "constituency_tree": (lclr.spaces.constituency_tree, 2, 1),
+    "spanning_tree": (lclr.spaces.spanning_tree, 2, EDGES),
+    "simple_path": (lclr.spaces.simple_path, 2, EDGES, 0, 1, False),
+    "softly": (SPACE.softly, lambda h: [], "broken"),
+    "what a soft rule returns": (lambda rows: SPACE.softly(lambda h: rows), []),
+    "a Family on a space": (lclr.Family, SPACE, lambda h: []),
+    "logic": (lclr.logic, X),
+    "an operand": (lambda other: lclr.logic(X) | other, True),
+    "Automaton": (lambda *given: lclr.Automaton(*given).space(2), 2, 0, lambda *_: 0),
+    "Automaton.space": (lclr.Automaton(2, 0, lambda *_: 0).space, 2, None),
+    "from_regex": (lclr.Automaton.from_regex, "a*b", "ab"),
 }
 WRONG = [
     *(None, "ab", b"ab", -1, 1.5, np.nan, 1j, object(), X, X >= 0, cp.Variable(), SPACE),

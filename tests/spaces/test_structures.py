@@ -3,6 +3,7 @@
 import pickle
 from functools import partial
 from itertools import combinations, product
+from math import comb
 from xml.etree import ElementTree
 
 import cvxpy as cp
@@ -10,6 +11,8 @@ import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
 
 import lclr_torch as lclr
 from lclr_torch import spaces
@@ -57,7 +60,31 @@ def links(rng):
     return spaces.links(*sizes), oracles.all_links(*sizes)
 
 
+def constituents(rng):
+    sizes = int(rng.integers(1, 5)), int(rng.integers(1, 3))
+    return spaces.constituency_tree(*sizes), oracles.all_constituency_trees(*sizes)
+
+
+def draw_edges(rng):
+    """With loops, parallel edges, and nodes that nothing reaches."""
+    n = int(rng.integers(1, 7))
+    return n, rng.integers(n, size=(rng.integers(0, 2 * n + 2), 2)).tolist()
+
+
+def spanning(rng):
+    return spaces.spanning_tree(*(graph := draw_edges(rng))), oracles.all_spanning_trees(*graph)
+
+
+def simple_path(rng):
+    n, edges = draw_edges(rng)
+    arguments = n, edges, *rng.integers(n, size=2).tolist(), bool(rng.integers(2))
+    return spaces.simple_path(*arguments), oracles.all_simple_paths(*arguments)
+
+
 SUMMABLE = {
+    "constituents": constituents,
+    "spanning": spanning,
+    "simple_path": simple_path,
     "segment_alignment": segment_alignment,
     "links": links,
     "tagging": tagging,
@@ -208,6 +235,12 @@ def test_trees_are_counted_as_cayley_says(single_root, count):
         (lambda: spaces.segment_alignment(3, 3, 0, 1), "longest_a must be"),
         (lambda: spaces.links(3, 3, 1, 0), "most_b must be"),
         (lambda: spaces.tour(1), "from 2"),
+        (lambda: spaces.constituency_tree(3, 0), "labels must be"),
+        (lambda: spaces.spanning_tree(3, [(0, 3)]), r"the edge \(0, 3\)"),
+        (lambda: spaces.simple_path(3, [(0, 1)], 0, 3), "nodes end at 2"),
+        (lambda: spaces.simple_path(3, [(0, 1)], 0, 1, "yes"), "directed must be"),
+        (lambda: spaces.tagging(torch.tensor(2.0), 2), "n must be"),
+        (lambda: spaces.tagging(torch.tensor([2, 3]), 2), "n must be"),
     ],
 )
 def test_bad_arguments_are_refused(make, message):
@@ -285,3 +318,79 @@ def test_the_k_best_alignments_equal_enumeration(kind, rng):
         -np.sort(-structures @ scores)[:k]
     )
     assert ElementTree.fromstring(found[0]._repr_html_()) is not None
+
+
+@pytest.mark.parametrize("kind", ["constituents", "spanning", "simple_path"])
+@settings(max_examples=40)
+@given(rng=rngs)
+def test_trees_and_paths_do_all_that_a_space_does(kind, rng):
+    oracles.assert_space(rng, *with_a_rule(rng, *DRAWS[kind](rng)))
+
+
+@given(rng=rngs)
+def test_dijkstra_takes_every_path_without_a_gain(rng):
+    (space, structures), layer = simple_path(rng), lclr.ILPLayer()
+    if assert_argmax(layer, space, -abs(draw_scores(rng, space.n_parts)), structures):
+        assert layer.solves["kernel"] == 1
+
+
+def test_a_shortest_path_on_a_large_grid_equals_scipys_and_has_no_distribution():
+    edges, costs = oracles.grid_edges(30), np.random.default_rng(0).random(900)
+    space, layer = spaces.simple_path(900, edges, 0, 899), lclr.ILPLayer()
+    tails, heads = np.concatenate([edges, edges[:, ::-1]]).T
+    expected = costs[0] + dijkstra(csr_array((costs[heads], (tails, heads))), indices=0)[899]
+    best = layer({"node": -torch.tensor(costs)[None]}, space)
+    assert best.value.item() == pytest.approx(-expected)
+    assert not layer.route(space).has_distribution
+
+
+@pytest.mark.parametrize(
+    ("space", "count"),
+    [
+        (spaces.simple_path(16, oracles.grid_edges(4), 0, 15), 184),
+        (spaces.simple_path(36, oracles.grid_edges(6), 0, 35), 1_262_816),
+        (spaces.spanning_tree(16, oracles.grid_edges(4)), 100_352),
+        (spaces.spanning_tree(40, list(combinations(range(40), 2))), 40**38),  # Cayley
+        (spaces.constituency_tree(30, 2), comb(58, 29) // 30 * 2**59),  # Catalan
+    ],
+)
+def test_known_counts(space, count):
+    p = lclr.ILPLayer().distribution(torch.zeros(space.n_parts).double(), space)
+    assert p.log_partition.item() == pytest.approx(np.log(float(count)), rel=1e-13)
+
+
+@settings(max_examples=40)
+@given(rng=rngs)
+def test_spanning_trees_have_exact_gradients_and_refuse_what_is_no_tree(rng):
+    space, structures = spanning(rng)
+    if not structures.size:
+        return
+    scores, direction = torch.tensor(rng.normal(size=(2, space.n_parts)))
+    p = lclr.ILPLayer().distribution(scores.requires_grad_(), space)
+    listed = (scores @ torch.tensor(structures).T).softmax(0) @ torch.tensor(structures)
+    ours, expected = (
+        torch.autograd.grad(each @ direction, scores)[0]
+        for each in (p.marginals["edge"][0], listed)
+    )
+    assert torch.allclose(ours, expected, atol=1e-10)
+    h = rng.random(space.n_parts) < 0.7
+    is_tree = (structures == h).all(axis=1).any()
+    assert p.log_prob(torch.tensor(h)).isfinite().item() == is_tree
+
+
+def test_samples_of_spanning_trees_have_their_marginals():
+    torch.manual_seed(0)
+    space = spaces.spanning_tree(4, [(0, 1), (1, 0), (1, 2), (2, 3), (3, 1), (2, 3), (3, 0)])
+    p = lclr.ILPLayer().distribution(torch.randn(2, 7), space)
+    assert torch.allclose(p.sample(3000)["edge"].mean(0), p.marginals["edge"], atol=0.04)
+
+
+def test_a_constituency_tree_past_its_limit_is_refused():
+    with pytest.raises(lclr.LCLRError, match="too large"):
+        lclr.ILPLayer()(torch.zeros(300 * 300), spaces.constituency_tree(300))
+
+
+def test_sizes_may_be_tensors():
+    n, k = torch.tensor([4, 3])
+    assert spaces.tagging(n, k) is spaces.tagging(4, 3)
+    assert spaces.dependency_tree(n, projective=n > 0) is spaces.dependency_tree(4, True, True)

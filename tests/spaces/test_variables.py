@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import lclr_torch as lclr
-from lclr_torch.spaces.intersections import intersection
+from lclr_torch.spaces.combining.intersections import intersection
 from lclr_torch.spaces.structures.taggings import Tagging
 from tests import oracles
 from tests.oracles import SOLVERS, all_vectors, assert_argmax, assert_distribution

@@ -15,7 +15,7 @@ from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.solution import Solution
 from lclr_torch.reporting.metrics import Metrics
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.intersections import intersection, masked
+from lclr_torch.spaces.combining.intersections import check_block, masked
 from lclr_torch.spaces.space import Space
 
 log = logging.getLogger(__name__)
@@ -110,7 +110,9 @@ def _agreeing(task: Any, row: Row, space: Space) -> Space:
         except (LookupError, TypeError, ValueError) as error:
             raise LCLRError(f"agreeing fails on the label {row.label!r:.60}: {error!r}") from error
         if isinstance(given, Space):
-            return intersection(space, given)
+            for name, shape in given.blocks.items():
+                check_block(space, name, shape)
+            return space & given
         raise LCLRError(f"agreeing must return masks by block or a Space, got {given!r:.60}")
 
 

@@ -43,6 +43,9 @@ def _costs(spaces: SpaceBatch, agreeing: SpaceBatch, target: np.ndarray) -> np.n
     own, so it is any part in which the rival differs from the best structure that agrees.
     """
     both = zip(spaces, agreeing, strict=True)
-    has_rows = [(a.key, a.separators) != (b.key, b.separators) for a, b in both]
+    has_rows = [
+        (a.key, a.separators) != (b.key, b.separators) or a.structure is not b.structure
+        for a, b in both
+    ]
     forbidden = np.isneginf(agreeing.masked(np.zeros(len(target))))
     return np.where(np.repeat(has_rows, np.diff(spaces.offsets)), 1.0 - 2 * target, forbidden)

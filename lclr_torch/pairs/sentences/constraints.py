@@ -23,8 +23,8 @@ from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.declaring.compiler import checked_constraints, compile_program, variables_for
 from lclr_torch.spaces.declaring.fingerprint import fingerprint
 from lclr_torch.spaces.program import Program
-from lclr_torch.spaces.soft import WAIVE, Alternative, SoftSpace
 from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.unions import WAIVE, Alternative, UnionSpace
 
 LEARNED = "learned"
 _MOST_SOFT_RULES = 4  # each doubles the solves
@@ -101,7 +101,7 @@ class Constraints:
         self._cache = Cache("rows", f"2 {version('cvxpy')}")
 
     def spaces(self, bases: Sequence[Space], pairs: Sequence[ParsedPair]) -> Sequence[Space]:
-        """Each base under the rules. Where they leave no structure it is an empty `SoftSpace`."""
+        """Each base under the rules. Where they leave no structure it is an empty `UnionSpace`."""
         if not self.hard and not self.soft:
             return bases
         declared = list(map(self._declarations, bases, pairs))
@@ -151,4 +151,4 @@ class Constraints:
         ]
         if alternatives and not self.soft:
             return alternatives[0].space
-        return SoftSpace.of(base, len(self.soft), alternatives)
+        return UnionSpace.of(base, len(self.soft), alternatives)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from zlib import crc32
 
-from lclr_torch.spaces.soft import WAIVE
+from lclr_torch.spaces.unions import WAIVE
 
 # Unlike words may match, at the small score that their context gives. Were they never matched,
 # two-stage would leave their weights at zero, and LCLR would start by matching them at random.

@@ -16,8 +16,8 @@ from lclr_torch.pairs.sentences.constraints import Constraints
 from lclr_torch.pairs.task import PairTask
 from lclr_torch.pairs.text.parses import Parse, ParsedPair
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.soft import WAIVE, is_empty
 from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.unions import WAIVE, is_empty
 
 _NO_STRUCTURE = (
     "task.constraints leave the pair no structure. Loosen the rule, give it a penalty, or count "

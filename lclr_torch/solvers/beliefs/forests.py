@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from lclr_torch.spaces.program import Program
+from lclr_torch.spaces.structures.edges import root_of
 from lclr_torch.support.jit import compiled, inlined, signed
 
 
@@ -28,7 +29,7 @@ def _dealt(start: np.ndarray, column: np.ndarray, n_columns: int) -> np.ndarray:
             if not _closes_cycle(parent, met_by, columns, row):
                 forests[row] = forest
                 for each in columns:
-                    parent[_root(parent, signed(each))] = _root(parent, signed(columns[0]))
+                    parent[root_of(parent, signed(each))] = root_of(parent, signed(columns[0]))
         forest += 1
     return forests
 
@@ -36,16 +37,8 @@ def _dealt(start: np.ndarray, column: np.ndarray, n_columns: int) -> np.ndarray:
 @inlined
 def _closes_cycle(parent: np.ndarray, met_by: np.ndarray, columns: np.ndarray, row: int) -> bool:
     for each in columns:
-        root = _root(parent, signed(each))
+        root = root_of(parent, signed(each))
         if met_by[root] == row:
             return True
         met_by[root] = row
     return False
-
-
-@inlined
-def _root(parent: np.ndarray, node: int) -> int:
-    while parent[node] != node:
-        parent[node] = parent[parent[node]]
-        node = parent[node]
-    return node

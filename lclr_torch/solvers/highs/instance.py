@@ -67,9 +67,7 @@ def _solve_rows(
     instance: Instance, deadline: Deadline, bases: Memory | None, shortcut: np.ndarray | None
 ) -> Outcome:
     outcome = _best_point(instance, deadline, bases, shortcut)
-    h = None if outcome.x is None else outcome.x[: len(instance.scores)] > 0.5
-    if h is not None and instance.space.structure is not None:
-        instance.space.structure.complete(h)
+    h = None if outcome.x is None else instance.space.structure_at(outcome.x)
     if outcome.route is Route.UNPROVEN:
         known = (found for found in (h, instance.incumbent) if found is not None)
         best = max(known, key=lambda found: instance.scores[found].sum(), default=None)

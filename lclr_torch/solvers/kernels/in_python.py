@@ -11,7 +11,8 @@ from lclr_torch.solvers.kernels.interface import FlatBatch, Kernel
 from lclr_torch.solvers.outcome import PROVEN
 from lclr_torch.solvers.plan import register
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.space import Space, Structure
+from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.structure import Structure
 from lclr_torch.support.checks import check_function
 
 Solve = TypeVar("Solve", bound=Callable[[Any, dict[str, np.ndarray]], Any])

@@ -73,7 +73,7 @@ class Kernel(Engine):
         return spaces.n_parts <= most or max(space.n_parts for space in spaces.distinct) <= most
 
     def routing(self, space: Space, solver: str) -> Routing | Refusal:
-        return Routing("kernel", f"{type(space.structure).__name__} has a kernel")
+        return Routing("kernel", f"{space.name} has a kernel")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class SumsKernel(Engine):
     def applies(self, outline: Outline) -> bool:
         return not (outline.has_rows or outline.has_lazy_rules)
 
-    def sums(self, space: Space, max_nodes: int) -> Formula:
+    def sums(self, space: Space, max_nodes: int) -> Formula | Refusal:
         return self.formula._replace(form=space.spec)
 
 

@@ -26,7 +26,7 @@ _NEGLIGIBLE = 1e-30
 
 
 @announced("the sum over dependency trees")
-def _partition(
+def partition(
     spec: np.ndarray, batch: Summands, examples: np.ndarray, log_z: np.ndarray, out: np.ndarray
 ) -> None:
     marginals = np.empty((spec[0] + 1, spec[0]))
@@ -37,7 +37,7 @@ def _partition(
 
 
 @announced("the gradient of the marginals of dependency trees")
-def _covariance(
+def covariance(
     spec: np.ndarray, batch: Summands, examples: np.ndarray, direction: np.ndarray, out: np.ndarray
 ) -> None:
     marginals = np.empty((spec[0] + 1, spec[0]))
@@ -64,7 +64,7 @@ def _covariance(
 
 
 @announced("the entropy of dependency trees")
-def _entropy(spec: np.ndarray, batch: Summands, examples: np.ndarray, out: np.ndarray) -> None:
+def entropy(spec: np.ndarray, batch: Summands, examples: np.ndarray, out: np.ndarray) -> None:
     """log Z − scores · marginals. Without the arcs that do not matter, both terms are small."""
     marginals = np.empty((spec[0] + 1, spec[0]))
     for example in examples:
@@ -73,14 +73,14 @@ def _entropy(spec: np.ndarray, batch: Summands, examples: np.ndarray, out: np.nd
         for at in np.ndindex(scores.shape):
             scores[at] = scores[at] if marginals[at] > _NEGLIGIBLE else -np.inf
         _level(scores)
-        entropy = _marginals(scores, spec[1], marginals)[0]
+        nats = _marginals(scores, spec[1], marginals)[0]
         for at in np.ndindex(scores.shape):
-            entropy -= scores[at] * marginals[at] if marginals[at] > 0 else 0.0
-        out[example] = max(entropy, 0.0)
+            nats -= scores[at] * marginals[at] if marginals[at] > 0 else 0.0
+        out[example] = max(nats, 0.0)
 
 
 @announced("sampling dependency trees")
-def _sample(
+def sample(
     spec: np.ndarray, batch: Summands, examples: np.ndarray, rng: np.random.Generator, h: np.ndarray
 ) -> None:
     """Each word in turn draws its head from its marginals, given the heads before it."""
@@ -99,7 +99,7 @@ def _sample(
                 h[draw, batch.offsets[example] + (chosen - 1 if chosen else word) * n + word] = True
 
 
-register(DependencyTree, SumsKernel(Formula(_partition, _covariance, _entropy, _sample)))
+register(DependencyTree, SumsKernel(Formula(partition, covariance, entropy, sample)))
 
 
 @internal

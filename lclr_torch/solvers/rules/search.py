@@ -101,7 +101,7 @@ class Search:
             dropped = max(dropped, min(answer.bound - regret, floor))
             row, prices = _worst_row(problem, answer), answer.prices.copy()
             room = min((until - self._work) // _NEW_NODE, MAX_NODES)
-            product = times_row(problem.diagram, problem.rows, row, room)
+            product = times_row(problem.diagram, problem.rows, row, room, -1)
             made = room if product.root == FULL else len(product.children)
             n_nodes = len(problem.diagram.children) + made
             self._work += 2 * _CALL + len(answer.best) // 4 + _NEW_NODE * n_nodes

@@ -1,6 +1,6 @@
 """cvxpy declarations to sparse rows. cvxpy is the language only: it never solves anything."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 import cvxpy as cp
@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.spaces.declaring.leaves import rewritten
+from lclr_torch.spaces.declaring.leaves import kind_of, rewritten
+from lclr_torch.spaces.declaring.logic import Formula, constraints_of
 from lclr_torch.spaces.declaring.normal_form import normalised
 from lclr_torch.spaces.program import Program, program_from
 
@@ -23,22 +24,38 @@ def blocks_of(variables: Sequence[cp.Variable]) -> dict[str, tuple[int, ...]]:
     for variable in variables:
         if not isinstance(variable, cp.Variable):
             raise LCLRError(f"a block must be a cvxpy Variable, got {type(variable).__name__}")
-        if variable.attributes["boolean"] is not True:
-            raise LCLRError(f"declare the block {variable.name()!r} with boolean=True")
+        if kind_of(variable) is None:
+            raise LCLRError(
+                f"declare the block {variable.name()!r} with boolean=True, or with integer=True"
+            )
         if variable.name() in blocks:
             raise LCLRError(f"two blocks are named {variable.name()!r}")
         blocks[variable.name()] = tuple(map(int, variable.shape))
     return blocks
 
 
-def variables_for(blocks: Iterable[tuple[str, tuple[int, ...]]]) -> dict[str, cp.Variable]:
-    return {name: cp.Variable(shape, boolean=True, name=name) for name, shape in blocks}
+def integers_of(variables: Sequence[cp.Variable]) -> frozenset[str]:
+    return frozenset(variable.name() for variable in variables if kind_of(variable) == "integer")
+
+
+def variables_for(
+    blocks: Iterable[tuple[str, tuple[int, ...]]], integers: Container[str] = ()
+) -> dict[str, cp.Variable]:
+    return {
+        name: cp.Variable(shape, name=name, boolean=name not in integers, integer=name in integers)
+        for name, shape in blocks
+    }
 
 
 def compile_program(variables: Sequence[cp.Variable], constraints: list[cp.Constraint]) -> Program:
     """The rows of checked constraints, with the entries of `variables` as the leading columns."""
+    return normalised(rows_of(variables, constraints))
+
+
+def rows_of(variables: Sequence[cp.Variable], constraints: list[cp.Constraint]) -> Program:
+    """Just as cvxpy writes them. An affine inequality has a row for each entry, in order."""
     problem = numbered_problem(variables, constraints, keep_parameters=False)
-    return normalised(program_of(problem_data(problem, cp.HIGHS, ignore_dpp=True)))
+    return program_of(problem_data(problem, cp.HIGHS, ignore_dpp=True))
 
 
 def numbered_problem(
@@ -71,18 +88,28 @@ def program_of(data: dict) -> Program:
 
 
 def checked_constraints(constraints: Any) -> list:
+    """As cvxpy constraints, with those for any formulas last."""
+    items = checked_items(constraints)
+    formulas = [item for item in items if isinstance(item, Formula)]
+    return [item for item in items if not isinstance(item, Formula)] + constraints_of(formulas)
+
+
+def checked_items(constraints: Any) -> list:
+    """Of a list of constraints and formulas, or of a single one."""
     try:
-        items = iter(constraints)
+        items = iter([constraints] if isinstance(constraints, Formula) else constraints)
     except TypeError:
         items = iter([constraints])
-    return list(map(_checked_constraint, items))
+    return list(map(_checked_item, items))
 
 
-def _checked_constraint(item: object) -> cp.Constraint:
+def _checked_item(item: object) -> cp.Constraint | Formula:
     if isinstance(item, bool | np.bool_):  # a comparison of plain numbers, such as an empty sum ≤ 1
         return cp.Constant(0) <= (0 if item else -1)
-    if not isinstance(item, cp.Constraint):
-        raise LCLRError(f"expected a list of cvxpy constraints, got a {type(item).__name__}")
+    if not isinstance(item, cp.Constraint | Formula):
+        raise LCLRError(
+            f"expected a list of cvxpy constraints or formulas, got a {type(item).__name__}"
+        )
     return item
 
 

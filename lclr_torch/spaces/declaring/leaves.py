@@ -11,21 +11,22 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.declaring.decimals import as_printed
 
 
+def kind_of(variable: cp.Variable) -> str | None:
+    """ "boolean" or "integer", if all its entries are."""
+    return next((k for k in ("boolean", "integer") if variable.attributes[k] is True), None)
+
+
 def stands_for_a_block(variable: cp.Variable, blocks: Sequence[cp.Variable]) -> bool:
-    """Any boolean variable of a block's name and shape does, such as the one that declared it."""
-    return variable.attributes["boolean"] is True and any(
-        block.name() == variable.name() and block.shape == variable.shape for block in blocks
-    )
+    """Any variable of a block's name, shape and kind does, such as the one that declared it."""
+    name, shape, kind = variable.name(), variable.shape, kind_of(variable)
+    return any(b.name() == name and b.shape == shape and kind_of(b) == kind for b in blocks)
 
 
 def rewritten(
     blocks: Sequence[cp.Variable], constraints: list[cp.Constraint], *, keep_parameters: bool
 ) -> tuple[list[cp.Variable], list[cp.Constraint]]:
     """Blocks with a column for each entry, and constraints on them with decimals for float32."""
-    plain = {
-        block.name(): cp.Variable(block.shape, boolean=True) if _needs_rows(block) else block
-        for block in blocks
-    }
+    plain = {block.name(): _plain(block) for block in blocks}
     substitutes: dict[int, Any] = {}
     implied: list[cp.Constraint] = []
 
@@ -59,8 +60,13 @@ def _leaves(roots: Iterable[Any]) -> Iterator[Any]:
             waiting += node.args
 
 
+def _plain(block: cp.Variable) -> cp.Variable:
+    kind: dict[Any, Any] = {kind_of(block): True}
+    return cp.Variable(block.shape, **kind) if _needs_rows(block) else block
+
+
 def _needs_rows(block: cp.Variable) -> bool:
-    """Whether it is more than a boolean array."""
+    """Whether it is more than an array of booleans or integers."""
     return block.num_attributes > 1
 
 
@@ -77,7 +83,7 @@ def _attribute_rows(block: cp.Variable) -> list[cp.Constraint]:
     if block.sparse_idx is not None:
         free[:] = False
         free[block.sparse_idx] = True
-    return [*rows, block <= free]
+    return rows if free.all() else [*rows, cp.multiply(~free, block) == 0]
 
 
 def _auxiliary(variable: cp.Variable, substitutes: dict[int, Any]) -> cp.Variable:

@@ -13,17 +13,17 @@ _LARGEST_COEFFICIENT = 1e12
 _ROUNDING = 1e-9
 
 
-def normalised(program: Program) -> Program:
-    """The same structures, `rescaled`, and with no row that only fixes columns."""
-    sizes = np.abs(program.coefficient)
-    if (
-        np.isnan(program.row_lower).any()
-        or np.isnan(program.row_upper).any()
-        or not (sizes <= _LARGEST_COEFFICIENT).all()
-    ):
+def check_numbers(program: Program) -> None:
+    are_small = (np.abs(program.coefficient) <= _LARGEST_COEFFICIENT).all()
+    if np.isnan(program.row_lower).any() or np.isnan(program.row_upper).any() or not are_small:
         raise LCLRError(
             f"a constraint holds a NaN, or a coefficient beyond {_LARGEST_COEFFICIENT:g}"
         )
+
+
+def normalised(program: Program) -> Program:
+    """The same structures, `rescaled`, and with no row that only fixes columns."""
+    check_numbers(program)
     lower = np.where(program.integral, np.ceil(program.lower - _ROUNDING), program.lower)
     upper = np.where(program.integral, np.floor(program.upper + _ROUNDING), program.upper)
     program = rescaled(program._replace(lower=lower, upper=upper))

@@ -9,7 +9,8 @@ from scipy import sparse
 
 from lclr_torch.spaces.diagram import FIRST_PART, TRUE, Diagram, put, trimmed
 from lclr_torch.spaces.program import Program, intersect, program_from
-from lclr_torch.spaces.space import Space, shared_space
+from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.structure import shared_space
 from lclr_torch.spaces.structures.matchings import Matching, partner_rows, with_matches
 from lclr_torch.support.checks import whole_number
 from lclr_torch.support.jit import compiled, signed

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from numbers import Integral
 
 import numpy as np
 from scipy import sparse
@@ -11,9 +10,10 @@ from scipy import sparse
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram, put, trimmed
 from lclr_torch.spaces.program import Program, intersect, program_from
-from lclr_torch.spaces.space import Blocks, Cut, Space, Structure, shared_space
+from lclr_torch.spaces.space import Blocks, Cut, Space
+from lclr_torch.spaces.structure import Structure, shared_space
 from lclr_torch.spaces.structures.cycles import cycles_of, no_cycle_through
-from lclr_torch.support.checks import whole_number
+from lclr_torch.support.checks import true_or_false, whole_number
 from lclr_torch.support.html_graphs import MOST_LINKS, graph_html
 from lclr_torch.support.jit import compiled, inlined
 
@@ -136,11 +136,8 @@ def dependency_tree(n: int, single_root: bool = True, projective: bool = False) 
         projective: whether arcs may not cross, with the root before the first word.
     """
     n = whole_number("n", n, 1)
-    for name, flag in (("single_root", single_root), ("projective", projective)):
-        if not isinstance(flag, Integral | np.bool_):
-            raise LCLRError(f"{name} must be True or False, got {flag!r}")
-    kind = ProjectiveTree if projective else DependencyTree
-    return shared_space(kind(n, bool(single_root)))
+    kind = ProjectiveTree if true_or_false("projective", projective) else DependencyTree
+    return shared_space(kind(n, true_or_false("single_root", single_root)))
 
 
 @compiled

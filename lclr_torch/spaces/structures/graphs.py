@@ -33,6 +33,9 @@ class GraphMatching(Matching):
     def program(self, scores: np.ndarray, added: Program | None) -> Program:
         return graph_rows(self.spec, scores, added is not None and self._constrains_edges(added))
 
+    def states_for_argmax(self) -> int:
+        return 4_000
+
     def exact_rows(self) -> Program:
         return graph_rows(self.spec, np.zeros(self.space().n_parts), True)
 

@@ -10,7 +10,8 @@ from scipy import sparse
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.declaring.matrices import array_of
 from lclr_torch.spaces.program import Program, program_from
-from lclr_torch.spaces.space import Blocks, Space, Structure, shared_space
+from lclr_torch.spaces.space import Blocks, Space
+from lclr_torch.spaces.structure import Structure, shared_space
 from lclr_torch.support.checks import whole_number
 
 

@@ -12,8 +12,9 @@ from scipy import sparse
 from lclr_torch.errors import LCLRError
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram, put, trimmed
 from lclr_torch.spaces.program import Program, program_from
-from lclr_torch.spaces.space import Blocks, Space, Structure, shared_space
-from lclr_torch.spaces.structures.edges import Edges, checked_edges
+from lclr_torch.spaces.space import Blocks, Space
+from lclr_torch.spaces.structure import Structure, shared_space
+from lclr_torch.spaces.structures.edges import Edges, checked_edges, checked_ends
 from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_graphs import MOST_LINKS, graph_html
 from lclr_torch.support.jit import compiled
@@ -103,17 +104,13 @@ def path(n_nodes: int, edges: ArrayLike, source: int, target: int) -> Space:
         edges: (from, to) pairs of node numbers.
     """
     n_nodes = whole_number("n_nodes", n_nodes, 1)
-    source = whole_number("source", source, 0)
-    target = whole_number("target", target, 0)
-    if max(source, target) >= n_nodes:
-        raise LCLRError(
-            f"the path is from {source} to {target}, but the nodes end at {n_nodes - 1}"
-        )
+    source, target = checked_ends(source, target, n_nodes)
     pairs = checked_edges("edges", edges, n_nodes, "from, to")
     structure = Path(n_nodes, pairs, source, target)
     if (heights := _heights(structure.graph())).min() < 0:
         raise LCLRError(
-            f"path needs a graph with no cycle, and node {heights.argmin()} leads to one"
+            f"path needs a graph with no cycle, and node {heights.argmin()} leads to one; "
+            "simple_path takes any graph"
         )
     return shared_space(structure)
 

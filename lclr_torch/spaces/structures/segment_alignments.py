@@ -8,7 +8,8 @@ from scipy import sparse
 
 from lclr_torch.spaces.diagram import Diagram, trimmed
 from lclr_torch.spaces.program import Program, program_from
-from lclr_torch.spaces.space import Blocks, Space, Structure, shared_space
+from lclr_torch.spaces.space import Blocks, Space
+from lclr_torch.spaces.structure import Structure, shared_space
 from lclr_torch.spaces.structures.alignments import edit_grid
 from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_grids import grids_html

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lclr_torch.spaces.space import Blocks, Space, shared_space
+from lclr_torch.spaces.space import Blocks, Space
+from lclr_torch.spaces.structure import shared_space
 from lclr_torch.spaces.structures.paths import Graph, Paths
 from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_graphs import MOST_LINKS, graph_html

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from lclr_torch.spaces.program import Program, program_from
-from lclr_torch.spaces.space import Blocks, Cut, Space, Structure, shared_space
+from lclr_torch.spaces.space import Blocks, Cut, Space
+from lclr_torch.spaces.structure import Structure, shared_space
 from lclr_torch.spaces.structures.cycles import cycles_of, no_cycle_through
 from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_graphs import MOST_LINKS, graph_html

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from lclr_torch.spaces.program import Program, program_from
-from lclr_torch.spaces.space import Blocks, Space, Structure, shared_space
+from lclr_torch.spaces.space import Blocks, Space
+from lclr_torch.spaces.structure import Structure, shared_space
 from lclr_torch.support.checks import whole_number
 from lclr_torch.support.html_grids import grids_html
 from lclr_torch.support.jit import compiled, inlined
@@ -43,6 +44,9 @@ class Links(Structure):
         if added is not None:
             return self.exact_rows()
         return _rows(self, worth_keeping(scores, self.n, self.m))
+
+    def states_for_argmax(self) -> int:
+        return 20_000
 
     def exact_rows(self) -> Program:
         return _all_rows(self)

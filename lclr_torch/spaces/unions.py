@@ -1,6 +1,7 @@
-"""Spaces with rules that a structure may break, at a price."""
+"""A union of spaces, as under the soft rules of a sentence task."""
 
 from collections.abc import Callable, Sequence
+from typing import NoReturn
 
 import numpy as np
 
@@ -12,7 +13,7 @@ WAIVE = "waive"
 NO_RULES = np.zeros(0, bool)
 
 
-class SoftSpace(Space):
+class UnionSpace(Space):
     """The union of its alternatives, each of which obeys some rules and waives the others.
 
     The last block, `waive`, has a part for each rule, whose score is what waiving it costs. The
@@ -23,7 +24,7 @@ class SoftSpace(Space):
     alternatives: Sequence[Alternative] = ()
 
     @classmethod
-    def of(cls, base: Space, n_rules: int, alternatives: Sequence[Alternative]) -> "SoftSpace":
+    def of(cls, base: Space, n_rules: int, alternatives: Sequence[Alternative]) -> "UnionSpace":
         blocks = base.blocks | {WAIVE: (n_rules,)} if n_rules else base.blocks
         return cls(blocks).replace(alternatives=alternatives)
 
@@ -40,7 +41,7 @@ class SoftSpace(Space):
             return ""
         return self.alternatives[0].space.length_axes(block)
 
-    def within(self, program: Program) -> Space:
+    def within(self, program: Program) -> NoReturn:
         raise LCLRError("a space with soft rules takes no further constraint; add it as a rule")
 
     def lazily(self, separate: Separator) -> Space:

@@ -1,0 +1,1 @@
+"""Dynamic programs that are written in Python, one step at a time."""

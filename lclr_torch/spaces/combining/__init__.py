@@ -1,0 +1,1 @@
+"""New spaces from old ones: `&` and `softly`."""
