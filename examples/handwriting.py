@@ -1,4 +1,4 @@
-"""Images of digits, and a network that reads them, for `addition.py` and `sudoku.py`."""
+"""Images of digits and operators, and a network that reads them, for the examples."""
 
 import gzip
 import logging
@@ -20,6 +20,13 @@ MD5 = {
     "train-labels-idx1-ubyte.gz": "d53e105ee54ea40749a09fcbcd1e9432",
     "t10k-images-idx3-ubyte.gz": "9fb629c4189551a2d022fa330f9573f3",
     "t10k-labels-idx1-ubyte.gz": "ec29112dd5afa0611ce80d1b7f02629c",
+}
+# Each stroke is from one point to another, in a box from −1 to 1. A dot is a short stroke.
+STROKES = {
+    "+": [(-1, 0, 1, 0), (0, -1, 0, 1)],
+    "-": [(-1, 0, 1, 0)],
+    "*": [(-0.8, -0.8, 0.8, 0.8), (-0.8, 0.8, 0.8, -0.8)],
+    "/": [(-1, 0, 1, 0), (0, -0.8, 0.05, -0.75), (0, 0.8, 0.05, 0.75)],
 }
 
 
@@ -55,6 +62,18 @@ def small_digits() -> tuple[np.ndarray, np.ndarray, list[int]]:
     images = np.pad(np.kron(15 * data.images, np.ones((3, 3))), [(0, 0), (2, 2), (2, 2)])
     order = np.random.default_rng(0).permutation(len(images))
     return images[order].astype(np.uint8), data.target[order], [1300, 1500]
+
+
+def operator_images(sign: str, count: int, rng: np.random.Generator) -> np.ndarray:
+    """(count, 28, 28) drawings of + − × or ÷, with shaky ends, and of varied size and thickness."""
+    ends = np.array(STROKES[sign]).reshape(-1, 2, 2) @ (1, 1j)
+    ends = ends + 0.12 * rng.normal(size=(count, *ends.shape, 2)) @ (1, 1j)
+    turn = rng.uniform(6, 10, (count, 1, 1)) * np.exp(0.15j * rng.normal(size=(count, 1, 1)))
+    start, stop = (ends * turn).astype(np.complex64).T[..., None, None]
+    pixels = np.add.outer(1j * np.arange(-13.5, 14), np.arange(-13.5, 14)).astype(np.complex64)
+    along = ((pixels - start) / (stop - start)).real.clip(0, 1)
+    distance = abs(start + along * (stop - start) - pixels).min(axis=0)
+    return (255 * (rng.uniform(1.2, 2.2, (count, 1, 1)) - distance).clip(0, 1)).astype(np.uint8)
 
 
 class DigitReader(nn.Module):

@@ -1,6 +1,6 @@
 """The figures of docs/results/weak_labels.md, over three seeds.
 
-python -m experiments.weak_labels {addition,sudoku,plain_sudoku} [OVERRIDE ...]
+python -m experiments.weak_labels {addition,formulas,sudoku,plain_sudoku} [OVERRIDE ...]
 """
 
 import sys
@@ -49,6 +49,7 @@ class PlainSudoku(Sudoku):
 
 JOBS = {
     "addition": ["task=addition"],
+    "formulas": ["task=formulas"],
     "sudoku": ["task=sudoku"],
     "plain_sudoku": [
         "task=sudoku",

@@ -3,7 +3,10 @@
 import gzip
 import json
 import runpy
+from collections import Counter
+from fractions import Fraction
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +63,11 @@ def test_the_convolutional_example_finds_digits_that_nobody_labelled(scratch):
 
 @pytest.mark.parametrize(
     ("task", "overrides", "least"),
-    [("addition", "task.length=2 trainer.epochs=6", 0.7), ("sudoku", "task.boards=300", 0.85)],
+    [
+        ("addition", "task.length=2 trainer.epochs=6", 0.7),
+        ("formulas", "task.length=3 task.formulas=800 trainer.epochs=4", 0.7),
+        ("sudoku", "task.boards=300", 0.85),
+    ],
 )
 def test_weak_labels_teach_a_network_to_read_digits(task, overrides, least, scratch):
     assert len((EXAMPLES / f"{task}.py").read_text().splitlines()) < 100
@@ -79,6 +86,19 @@ def test_addition_does_the_arithmetic_of_long_numbers(monkeypatch):
     assert np.array_equal(task.agreeing(None, total)["total"], h["total"])
     for impossible in (-1, 10**26):
         assert not task.agreeing(None, impossible)["total"][0].any()
+
+
+def test_formulas_do_the_arithmetic_as_python_does(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    task = runpy.run_path(EXAMPLES / "formulas.py")["Formulas"](length=5)
+    counts = Counter(
+        str(eval(f"F({a}) {first} F({b}) {second} F({c})", {"F": Fraction}))
+        for a, b, c, first, second in product(*[range(1, 10)] * 3, *["+-*/"] * 2)
+    )
+    spaces = [task.agreeing(None, label) for label in counts]
+    p = lclr.ILPLayer().distribution(torch.zeros(len(spaces), 5, 13).double(), spaces)
+    assert p.log_partition.exp().tolist() == pytest.approx(list(counts.values()))
+    assert [task.answer(None, {"symbol": h.numpy()}) for h in p.mode["symbol"]] == list(counts)
 
 
 @pytest.mark.parametrize("trouble", ["offline", "wrong checksum", "cut short"])

@@ -1,6 +1,6 @@
 """python -m experiments.diagram_benchmark [OPTIONS] [TABLE ...]
 
-The tables `sums`, `circuits`, `step` and `pyepo` need the extra `peers`.
+The tables `sums`, `crf`, `circuits`, `step` and `pyepo` need the extra `peers`.
 """
 
 import os
@@ -23,6 +23,8 @@ _MODULES = {
     "papers": "against_papers",
     "queries": "against_papers",
     "sums": "against_crfs",
+    "crf": "against_pytorch_crf",
+    "specialists": "against_specialists",
     "circuits": "against_klay",
     "step": "training_step",
     "pyepo": "against_pyepo",

@@ -26,6 +26,7 @@ def workloads(device: torch.device) -> Iterator[Workload]:
     yield _chain(50, 17, device, ragged=True)
     yield from (_tree(n, projective=False) for n in (10, 20, 40, 80))
     yield from (_tree(n, projective=True) for n in (20, 40))
+    yield from (_constituents(n, labels) for n, labels in [(20, 1), (40, 1), (20, 20), (40, 20)])
 
 
 def _chain(n: int, k: int, device: torch.device, *, ragged: bool = False) -> Workload:
@@ -63,3 +64,12 @@ def _tree(n: int, *, projective: bool) -> Workload:
     }
     title = f"projective trees of {n} words" if projective else f"trees of {n} words"
     return Workload(title, (n, n), methods, tolerance=1e-2)  # the peer adds 1e-5 to each weight
+
+
+def _constituents(n: int, labels: int) -> Workload:
+    space = lclr.spaces.constituency_tree(n, labels)
+    methods = {
+        OURS: lambda span: _LAYER.distribution(span, space).log_partition,
+        "torch-struct": lambda span: torch_struct.TreeCRF(span).partition,
+    }
+    return Workload(f"constituents of {n} words, labels: {labels}", (n, n, labels), methods)
