@@ -61,8 +61,10 @@ nav:
       - how-to/choosing.md
       - The layer:
           - how-to/spaces.md
+          - how-to/gallery.md
           - how-to/layer.md
           - how-to/distributions.md
+          - how-to/crf.md
       - Your own problem:
           - how-to/tasks.md
           - how-to/labels.md

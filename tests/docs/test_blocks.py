@@ -78,3 +78,12 @@ def test_no_block_passes_unchecked(text, scratch, monkeypatch):
     (page := scratch / "page.md").write_text(text)
     with pytest.raises(AssertionError):
         run_page(page, small=True)
+
+
+def test_each_entry_of_the_gallery_is_short_and_shows_its_route():
+    _, *entries = (ROOT / "docs/how-to/gallery.md").read_text().split("\n## ")
+    assert len(entries) == 12
+    for entry in entries:
+        code, shown = re.findall(r"(?s)```\w+\n(.*?)```", entry)
+        assert len(list(filter(None, code.splitlines()))) <= 6
+        assert re.fullmatch(r"route: \w+; exact distribution: \w+\n", shown)
