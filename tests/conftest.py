@@ -33,6 +33,13 @@ def encoder(tmp_path_factory):
 
 
 @pytest.fixture
+def seeded():
+    import torch
+
+    torch.manual_seed(0)
+
+
+@pytest.fixture
 def scratch(tmp_path, monkeypatch):
     """An empty working directory."""
     monkeypatch.chdir(tmp_path)

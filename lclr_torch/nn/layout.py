@@ -74,7 +74,8 @@ class Layout:
         if isinstance(spaces, Space):
             return Layout(scores, _one_space(spaces, count_examples(scores, spaces)), ids)
         if not (batch := as_batch(spaces)).distinct:  # an empty batch has the blocks of its scores
-            blocks = {name: shape[1:] for name, shape in padded_shapes(scores).items()}
+            shapes = padded_shapes(scores, [Space({"scores": ()})])  # a bare tensor has no name
+            blocks = {name: shape[1:] for name, shape in shapes.items()}
             batch = OneSpace(Space(blocks), 0)
         return Layout(scores, batch, ids)
 

@@ -14,6 +14,7 @@ from hypothesis import given, settings
 import lclr_torch as lclr
 from tests.oracles import rngs
 
+pytestmark = pytest.mark.usefixtures("seeded")
 NAMES = {
     None: ["a", "b", "c"],
     "BIO": ["O", "B-x", "I-x", "I-y", "B-y"],

@@ -10,6 +10,7 @@ import lclr_torch as lclr
 from tests.oracles import all_trees, rngs
 from tests.random_rules import draw_base
 
+pytestmark = pytest.mark.usefixtures("seeded")
 LAYER = lclr.ILPLayer()
 PICK = cp.Variable(4, boolean=True, name="pick")
 ONE_OF_FOUR = lclr.Space.from_cvxpy([PICK], [cp.sum(PICK) == 1])
@@ -86,7 +87,6 @@ def test_a_reparameterised_sample_is_exact_and_has_the_gradient_of_the_marginals
 
 
 def test_gumbel_noise_gives_the_softmax():
-    torch.manual_seed(0)
     scores, weights = torch.randn(1, 4, requires_grad=True), torch.tensor([1.0, -1, 0, 2])
     smooth = lclr.PerturbedILP(samples=50_000, noise=2.0, distribution="gumbel")(
         scores, ONE_OF_FOUR
@@ -103,6 +103,7 @@ def test_a_bare_tensor_is_the_only_block():
     assert torch.equal(h, LAYER({"arc": scores}, spaces).h["arc"])
     p, loss = LAYER.distribution(scores, spaces), lclr.losses.conditional_log_loss
     assert torch.allclose(p.log_prob(h.expand(3, 2, 4, 4)), -loss(LAYER, scores, spaces, h))
+    assert LAYER(scores[:0], []).value.shape == (0,)
     with pytest.raises(lclr.LCLRError, match="go in a dict"):
         LAYER(torch.zeros(2, 3, 3), lclr.spaces.tagging(3, 3))
 

@@ -209,9 +209,10 @@ def test_a_long_compile_waits_until_its_space_is_reused():
     assert torch.equal(torch.cat(alone), layer(scores.ravel(), space).flat)
 
 
-@pytest.mark.parametrize("levels", [2, 4])
-def test_ties_do_not_depend_on_whether_a_space_was_used_before(levels):
-    space, scores = limited(45, seed=2), torch.randperm(1000)[:45].double() % levels
+@pytest.mark.parametrize("unit", [1, 0.1])
+def test_ties_do_not_depend_on_whether_a_space_was_used_before(unit):
+    # Few items gain, so any of the others may fill the room that is left.
+    space, scores = limited(45, seed=2), unit * (torch.arange(45) % 5 == 0).double()
     cache.memory.clear()
     first = (layer := lclr.ILPLayer())(scores, space).flat
     assert layer.solves["diagram"] == 1

@@ -139,6 +139,7 @@ def test_many_local_soft_rules_and_a_few_wide_ones_keep_a_small_diagram():
         assert p.log_partition.item() == pytest.approx(n * np.log(5))
 
 
+@pytest.mark.usefixtures("seeded")
 def test_a_long_tagging_under_a_regular_expression_equals_the_masked_one():
     machine = lclr.Automaton.from_regex("(a|bc*|de*)*", "abcde")
     may_follow = torch.tensor([[1, 1, 0, 1, 0], *[[1, 1, 1, 1, 0]] * 2, *[[1, 1, 0, 1, 1]] * 2])
