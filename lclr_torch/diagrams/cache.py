@@ -83,8 +83,8 @@ def _compiled(space: Space, max_nodes: int, *, is_hasty: bool) -> Found:
         known -= 1
     for n_rules in range(known + 1, len(space.rules) + 1):
         # A draft shows that an earlier space had these rules too. A runner-up is no new use.
-        is_runner_up = any(map(_only_excludes, space.rules[-1:]))
-        is_shared = memory.get(("draft", key(n_rules))) and not is_runner_up
+        has_draft = memory.get(("draft", key(n_rules)))
+        is_shared = has_draft and not any(map(_only_excludes, space.rules[-1:]))
         try:
             found = _with_rule(found, space, n_rules, max_nodes, is_hasty and not is_shared)
         except NotBrief as stop:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from lclr_torch.spaces.batch import SpaceBatch, offsets_of
-from lclr_torch.spaces.combining.joint import joint
+from lclr_torch.spaces.combining.joint import joint, substituted
 from lclr_torch.spaces.program import Program, intersect, program_from, unconstrained
 from lclr_torch.spaces.space import Space
 
@@ -88,7 +88,8 @@ def _plain(n_parts: int) -> Digits:
 def _encoded(space: Space) -> _InDigits:
     rows = space.added
     assert rows is not None
-    n_parts, lower, upper = space.n_parts, space.box.lower, space.box.upper
+    n_parts, bounds = space.n_parts, space.box
+    lower, upper = bounds.lower, bounds.upper
     counts = np.frexp(np.maximum(np.maximum(upper, -lower - 1), 1))[1] + (lower < 0)
     starts = offsets_of(counts)
     weights = 2.0 ** (np.arange(starts[-1]) - np.repeat(starts[:-1], counts))
@@ -101,22 +102,11 @@ def _encoded(space: Space) -> _InDigits:
     values = sparse.csr_array((weights, np.arange(len(weights)), starts), (n_parts, len(weights)))
     may_stray = (values.minimum(0).sum(axis=1) < lower) | (values.maximum(0).sum(axis=1) > upper)
     in_range = program_from(values[may_stray], lower[may_stray], upper[may_stray])
-    spelt = _substituted(rows, values, unconstrained(len(weights)))
+    spelt = substituted(rows, values, unconstrained(len(weights)))
     encoded = _InDigits(blocks, joint(blocks, space.structure))
     encoded = encoded.within(intersect([in_range, spelt], len(weights)))
 
     lowest = sparse.csr_array((np.ones(n_parts), starts[:-1], np.arange(n_parts + 1)), values.shape)
     box = unconstrained(len(weights), lower=lower @ lowest, upper=upper @ lowest)
-    whole = encoded.key, _substituted(rows, lowest, box)
+    whole = encoded.key, substituted(rows, lowest, box)
     return encoded.replace(digits=Digits(starts, weights), whole=whole, separators=space.separators)
-
-
-def _substituted(rows: Program, values: sparse.csr_array, box: Program) -> Program:
-    """With `values @ digits` in place of the parts. The auxiliary variables stay."""
-    n_parts = values.shape[0]
-    matrix = sparse.hstack([rows.matrix[:, :n_parts] @ values, rows.matrix[:, n_parts:]])
-    columns = {
-        name: np.append(getattr(box, name), getattr(rows, name)[n_parts:])
-        for name in ("lower", "upper", "integral")
-    }
-    return program_from(matrix, rows.row_lower, rows.row_upper, **columns)

@@ -43,3 +43,12 @@ def exp_below_zero(x: float) -> float:
     factor, k = split_exp(x if counts else 0.0)
     power = np.int64((np.int64(np.int32(k)) + 1023) << 52).view(np.float64)
     return factor * power if counts else 0.0
+
+
+@inlined
+def top_of(values: np.ndarray) -> float:
+    """The largest, by which they are lowered for `exp_below_zero`. NaN is passed over."""
+    top = -np.inf
+    for value in values:
+        top = value if value > top else top
+    return top

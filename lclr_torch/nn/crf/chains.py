@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lclr_torch.support.exponential import exp_below_zero
+from lclr_torch.support.exponential import exp_below_zero, top_of
 from lclr_torch.support.jit import announced, inlined, internal, lean, unsigned
 
 UNLABELLED = -100  # as for `torch.nn.functional.cross_entropy`
@@ -100,7 +100,7 @@ def viterbi(chains: Chains, out: np.ndarray) -> bool:
                 for j in range(unsigned(k)):
                     arriving[j] = max(arriving[j], before + onward[j])
             _add(best[t], 1.0, arriving)
-        if len(words) and _top(best[-1]) == -np.inf:
+        if len(words) and top_of(best[-1]) == -np.inf:
             return False
         for t in range(len(words) - 1, -1, -1):
             out[example, words[t]] = chosen = (best[t] + following).argmax()
@@ -113,7 +113,7 @@ def viterbi(chains: Chains, out: np.ndarray) -> bool:
 def _moves_of(transition: np.ndarray) -> _Moves:
     transposed, tops = transition.T.copy(), np.empty(len(transition))
     for j, into in enumerate(transposed):
-        tops[j] = _top(into)
+        tops[j] = top_of(into)
         _lower(into, tops[j], into)
     return _Moves(transition, tops, transposed.T.copy(), transposed)
 
@@ -124,7 +124,7 @@ def _read(chains: Chains, example: int, words: np.ndarray, scores: np.ndarray) -
     strays = 0
     for t in range(len(words)):
         given, here = chains.emissions[example, words[t]], scores[t]
-        level = np.float64(_top(given))
+        level = np.float64(top_of(given))
         for j in range(unsigned(len(here))):
             strays += not given[j] < np.inf
             here[j] = given[j] - level if given[j] > -np.inf else -np.inf
@@ -152,7 +152,7 @@ def _forward(moves: _Moves, work: _Pass) -> float:
                 logs[j] += np.log(arriving[j]) + moves.tops[j]
             elif logs[j] > -np.inf:
                 logs[j] += _log_sum_into(j, work.logs[t - 1], moves)
-        top = _top(logs)
+        top = top_of(logs)
         if top == -np.inf:
             return top
         _lower(logs, top, work.forward[t])
@@ -229,11 +229,3 @@ def _add(total: np.ndarray, factor: float, values: np.ndarray) -> None:
 def _lower(logs: np.ndarray, top: float, exponentiated: np.ndarray) -> None:
     for j in range(unsigned(len(logs))):
         exponentiated[j] = exp_below_zero(logs[j] - top)
-
-
-@inlined
-def _top(values: np.ndarray) -> float:
-    top = -np.inf
-    for value in values:
-        top = value if value > top else top
-    return top

@@ -15,7 +15,7 @@ from lclr_torch.spaces.batch import Summands
 from lclr_torch.spaces.diagram import Diagram
 from lclr_torch.spaces.space import Space
 from lclr_torch.spaces.structures.constituency_trees import ConstituencyTree, constituency_tree
-from lclr_torch.support.exponential import LARGEST_SPLIT, exp_below_zero
+from lclr_torch.support.exponential import LARGEST_SPLIT, exp_below_zero, top_of
 from lclr_torch.support.jit import announced, compiled, inlined, unsigned
 
 
@@ -78,9 +78,7 @@ def _sum_labels(
 @inlined
 def _lower(scores: np.ndarray, lowered: np.ndarray) -> float:
     """By their top, which it returns."""
-    top = -np.inf
-    for score in scores:
-        top = score if score > top else top
+    top = top_of(scores)
     for label in range(unsigned(len(scores))):
         lowered[label] = scores[label] - top
     return top

@@ -50,8 +50,8 @@ class _Arcs:
 
     def of_links(self, flat: np.ndarray) -> np.ndarray:
         """For each edge, the sum over its link's arcs. One from node 0 has only one arc."""
-        arcs = flat.reshape(*flat.shape[:-1], len(self._rows), self._size)
-        return arcs[..., self._forth] + arcs[..., self._back] * (self._forth != self._back)
+        arcs = flat.reshape(len(self._rows), self._size)
+        return arcs[:, self._forth] + arcs[:, self._back] * (self._forth != self._back)
 
     def mean(self, of_edges: np.ndarray) -> np.ndarray:
         """Over each edge's link."""

@@ -45,12 +45,13 @@ def _of_both(left: Space, right: Space) -> Space:
     )
     box, allowed = unconstrained(both.n_parts), np.ones(both.n_parts, bool)
     for each in (left, right):
-        places = both.positions(each.blocks)
-        box.lower[places], box.upper[places] = each.box.lower, each.box.upper
+        places, bounds = both.positions(each.blocks), each.box
+        box.lower[places], box.upper[places] = bounds.lower, bounds.upper
         allowed[places] &= each.mask
     both = both.within(box) if both.integers else both
+    shared = both.positions(left.blocks.keys() & right.blocks)
     for each in (left, right):
-        both = _with_rules_of(both, each, box, both.positions(left.blocks.keys() & right.blocks))
+        both = _with_rules_of(both, each, box, shared)
     return allowing(both, allowed)
 
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from lclr_torch.spaces.combining.composition import composed, relabelled, with_free_parts
 from lclr_torch.spaces.diagram import Diagram
-from lclr_torch.spaces.program import Program, intersect, unconstrained
+from lclr_torch.spaces.program import Program, intersect, program_from, unconstrained
 from lclr_torch.spaces.space import Blocks, Cut, Space
 from lclr_torch.spaces.structure import Structure
 from lclr_torch.support.html_grids import grids_html
@@ -105,19 +106,22 @@ def joint(blocks: Blocks, *structures: Structure | None) -> Structure | None:
 
 def moved(program: Program, places: np.ndarray, box: Program) -> Program:
     """The same rows over a larger space, whose parts have the bounds of `box`."""
-    n_parts, auxiliaries = len(box.lower), slice(len(places), None)
-    columns = np.append(places, n_parts + np.arange(len(program.lower) - len(places)))
-    lower, upper, integral = (
-        np.append(getattr(box, name), getattr(program, name)[auxiliaries])
+    lower, upper = box.lower.copy(), box.upper.copy()
+    lower[places], upper[places] = program.lower[: len(places)], program.upper[: len(places)]
+    at, shape = (np.arange(len(places)), places), (len(places), len(lower))
+    selection = sparse.csr_array((np.ones(len(places)), at), shape)
+    return substituted(program, selection, box._replace(lower=lower, upper=upper))
+
+
+def substituted(rows: Program, values: sparse.csr_array, box: Program) -> Program:
+    """With `values @ x` in place of the parts, for x within `box`. The auxiliary variables stay."""
+    n_parts, matrix = values.shape[0], rows.matrix
+    wider = sparse.hstack([matrix[:, :n_parts] @ values, matrix[:, n_parts:]])
+    columns = {
+        name: np.append(getattr(box, name), getattr(rows, name)[n_parts:])
         for name in ("lower", "upper", "integral")
-    )
-    lower[columns], upper[columns] = program.lower, program.upper
-    entries = program.matrix.tocoo()
-    at, shape = (entries.row, columns[entries.col]), (len(program.row_lower), len(lower))
-    wider = box._replace(lower=lower, upper=upper, integral=integral)
-    return wider.with_rows(
-        type(entries)((entries.data, at), shape), program.row_lower, program.row_upper
-    )
+    }
+    return program_from(wider, rows.row_lower, rows.row_upper, **columns)
 
 
 def _are_alike(a: Structure, b: Structure) -> bool:

@@ -74,10 +74,8 @@ def _rows(space: Space, variables: list[cp.Variable], items: list) -> tuple[Prog
     plain = {id(each): by_name.get(each.name(), each) for each in stacked.variables()}
     program = compiler.rows_of(variables, [stacked.tree_copy(plain) <= 0])
     limits = np.repeat(sides, [each.size for each in expressions], axis=0).T + program.row_upper
-    program.lower[: space.n_parts], program.upper[: space.n_parts] = (
-        space.box.lower,
-        space.box.upper,
-    )
+    box, parts = space.box, slice(space.n_parts)
+    program.lower[parts], program.upper[parts] = box.lower, box.upper
     check_numbers(program := program.with_rows(program.matrix, *limits))
     return rescaled(program), sum(expression.size for expression, _ in soft)
 
