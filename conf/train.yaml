@@ -31,6 +31,12 @@ trainer:
   temperature: ${tuned.temperature}
   # T in the last epoch. By default T is constant.
   final_temperature: null
+  # The weight of the gold rows' mean loss, beside that of the labels. At 0, gold is only scored.
+  gold_weight: 1.0
+  # The number of random starts of a network of your own. Each takes up to 20 steps, and the one
+  # with the least loss goes on. By default it is 4, or 1 with an encoder that is tuned. Only one
+  # is made if there is gold to train on, or if the labels are answers.
+  starts: null
   # Arguments for the learner's class, where they must differ from the keys of the same name.
   learner: null
 
@@ -43,8 +49,12 @@ tuned:
   # The default learning rate. If it is null, tuned.default_lr is used, or else 0.1 for features and
   # 0.001 for a network of your own.
   lr: null
-  # The default of model.anchor.
-  anchor: 0
+  # The default of model.anchor. If it is null, it is one of the next two.
+  anchor: null
+  # The default of model.anchor when training on gold alignments, which are a better guide.
+  anchor_with_gold: 0
+  # The default of model.anchor otherwise.
+  anchor_without_gold: 0
   # The default of trainer.temperature. If it is null, T is 1 for a network of your own whose spaces
   # have a distribution, and otherwise 0.
   temperature: null

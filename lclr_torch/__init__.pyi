@@ -9,6 +9,7 @@ from .learning.examples import Example as Example
 from .learning.examples import collate as collate
 from .learning.labels.classes import Classes as Classes
 from .learning.labels.grades import Grades as Grades
+from .learning.labels.no_labels import NoLabels as NoLabels
 from .learning.model import LCLR as LCLR
 from .learning.scorers.linear import LinearScorer as LinearScorer
 from .learning.task import Task as Task
@@ -21,6 +22,7 @@ from .nn.solution import Solution as Solution
 from .nn.sparsemap import SparseMAP as SparseMAP
 from .pairs.run import PairRun as PairRun
 from .pairs.words.untrained import align as align
+from .resources.text_encoder import TextEncoder as TextEncoder
 from .runs.run import Run as Run
 from .runs.storage import load as load
 from .spaces.automata.automaton import Automaton as Automaton

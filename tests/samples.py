@@ -113,6 +113,59 @@ def window_rows(count, labels="yes_no"):
     return list(zip(xs.tolist(), given.tolist(), strict=True))
 
 
+def window_records(count, with_gold=None):
+    """As `window_rows`, as dicts. The first `with_gold` also say where the steepest rise is."""
+    return [
+        {"x": x, "label": label}
+        | ({"gold": {"start": [[int(np.diff(x).argmax())]]}} if k < (with_gold or count) else {})
+        for k, (x, label) in enumerate(window_rows(count))
+    ]
+
+
+class WordScorer(torch.nn.Module):
+    def __init__(self, encoder, frozen):
+        super().__init__()
+        self.encoder = lclr.TextEncoder(encoder, frozen=frozen)
+        self.head = torch.nn.Linear(self.encoder.width, 2)
+
+    def forward(self, batch):
+        return {"tag": self.head(self.encoder(batch.inputs))}
+
+
+class People(lclr.Task):
+    """Tag the people in a text. x is a dict, and the gold is a 0 or a 1 for each word."""
+
+    label_kind = lclr.NoLabels()
+
+    def __init__(self, encoder="tiny", frozen=True):
+        self.encoder, self.frozen = encoder, frozen
+
+    def build_scorer(self):
+        return WordScorer(self.encoder, self.frozen)
+
+    def example(self, x):
+        return lclr.Example(lclr.spaces.tagging(len(x["text"].split()), 2), inputs=x["text"])
+
+    def gold_parts(self, x, gold):
+        return {"tag": list(enumerate(gold))}
+
+    def axis_names(self, x, block):
+        return [x["text"].split(), ["other", "person"]] if block == "tag" else None
+
+
+class TunedPeople(People):
+    def __init__(self, encoder="tiny"):
+        super().__init__(encoder, frozen=False)
+
+
+def people_records(count):
+    texts = [row[k % 2] for k, row in enumerate(sentence_rows(count))]
+    return [
+        {"text": text, "people": [int(word.strip(".,") in _PEOPLE) for word in text.split()]}
+        for text in texts
+    ]
+
+
 class DigitScorer(torch.nn.Linear):
     def forward(self, batch):
         return {"digit": super().forward(torch.stack(batch.inputs))}

@@ -25,7 +25,7 @@ from lclr_torch.runs.explanation import Explanation
 RECORD = Path(__file__).with_name("surface.txt")
 # Other modules use these, but the manual does not offer them.
 _INTERNAL = {
-    "Batch": ("slots", "anchor", "group"),
+    "Batch": ("slots", "anchor", "group", "agreeing"),
     "LCLR": ("part_scores", "named_parameters", "anchored", "current_temperature"),
     "LinearScorer": ("owner", "extra_repr"),
     "Run": (
@@ -85,19 +85,21 @@ _INTERNAL = {
         "within",
     ),
     "LCLRError": ("at", "origin"),
-    "Explanation": ("verdict", "structure", "threshold"),
+    "Explanation": ("verdict", "structure", "threshold", "pixels"),
+    "TextEncoder": ("setting", "library", "vectors", "prepare", "save", "extra_repr"),
     "CRF": ("extra_repr",),
     "ILPLayer": ("solve",),
     "Solution": ("parts", "layout"),
 }
 
 
-_LEARNER = """C epochs converged start steps step end_epoch state_dict load_state_dict
+_LEARNER = """C epochs gold_weight converged start steps step end_epoch state_dict load_state_dict
     label_kinds needs_linear_model allows_mining allows_ranks"""
 # Of these classes the manual offers a few members only.
 _OFFERED = {
     "Classes": "__init__",
     "Grades": "",
+    "NoLabels": "",
     "extend.Capabilities": "can_sum mines",
     "extend.FeatureSpec": "around regulariser default_lr",
     "extend.LabelKind": "default_loss dev_metric label_of targets prediction metrics",
@@ -162,7 +164,7 @@ def attributes() -> Iterator[str]:
         "pair": (ParsedPair(parse, parse), "a b"),
         "pair.a": (parse, "words lemmas tags heads labels entities edges"),
         "problem": (TrainingProblem(*[None] * 6), "model data loss C rng backward"),
-        "row": (Row(0), "x label id"),
+        "row": (Row(0), "x label id gold h"),
     }
     for name, (instance, members) in offered.items():
         yield from (f"{name}.{member}" for member in members.split() if hasattr(instance, member))

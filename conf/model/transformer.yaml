@@ -19,5 +19,5 @@ tuned:
   loss: logistic
   batch_size: 16
   epochs: 2
-  anchor: 100
+  anchor_without_gold: 100
   lr: 1.5e-4

@@ -13,7 +13,6 @@ tuned:
   batch_size: 64
   epochs: 4
   lr: 0.02
-  anchor: 0
   C:
     hinge: {two_stage: 1, subgradient: 3}  # two-stage ties at 10, and converges slowly there
     squared_hinge: {two_stage: 1, subgradient: 3}

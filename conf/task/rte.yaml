@@ -12,8 +12,8 @@ task:
 tuned:
   batch_size: 32
   epochs: 4
-  default_lr: {paper: 0.02, anchored: 0.002}
-  anchor: 100
+  default_lr: {paper: 0.02, anchored: 0.002, gold: 0.1}
+  anchor_without_gold: 100
   C:
     hinge: {two_stage: 0.3, subgradient: 0.3}
     squared_hinge: {two_stage: 0.1, subgradient: 0.1}

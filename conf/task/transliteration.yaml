@@ -17,7 +17,6 @@ tuned:
   batch_size: 256
   epochs: 10
   lr: 0.02
-  anchor: 0
   C:
     hinge: {two_stage: 1, subgradient: 1}
     squared_hinge: {two_stage: 1, subgradient: 3}

@@ -16,6 +16,5 @@ tuned:
   batch_size: 32
   epochs: 4
   lr: 0.01
-  anchor: 30
-  # The default of model.anchor when training on gold links.
+  anchor_without_gold: 30
   anchor_with_gold: 3

@@ -13,6 +13,8 @@ from lclr_torch.reporting.sweeps.jobs import find_jobs
 LCLR = [sys.executable, "-m", "lclr_torch"]
 SENTENCES = "experiment=paper_tasks task=paraphrase,rte loss=squared_hinge trainer.C=0.1,1"
 PAPER = "trainer=two_stage,subgradient model.anchor=0"
+EDINBURGH = "task=paraphrase alignments=edinburgh trainer.gold_weight=0"
+RTE2 = "task=rte data=rte2 alignments=msr_rte2 trainer.gold_weight=0"
 SWEEPS = {
     "names/learners": "experiment=paper_learners",
     "names/sum": "experiment=paper_hebrew model=sum trainer.C=0.1,1,10 seed=0,1,2,3,4",
@@ -22,11 +24,11 @@ SWEEPS = {
     "noisy/paper": f"experiment=noisy_msrp {PAPER}",
     "noisy/anchored": "experiment=noisy_msrp",
     "edinburgh": "experiment=gold_edinburgh",
-    "edinburgh_no_gold/paper": f"task=paraphrase alignments=edinburgh {PAPER}",
-    "edinburgh_no_gold/anchored": "task=paraphrase alignments=edinburgh model.anchor=100",
+    "edinburgh_no_gold/paper": f"{EDINBURGH} {PAPER}",
+    "edinburgh_no_gold/anchored": f"{EDINBURGH} model.anchor=100",
     "rte2": "experiment=gold_rte2",
-    "rte2_no_gold/paper": f"task=rte data=rte2 alignments=msr_rte2 {PAPER}",
-    "rte2_no_gold/anchored": "task=rte data=rte2 alignments=msr_rte2 model.anchor=100",
+    "rte2_no_gold/paper": f"{RTE2} {PAPER}",
+    "rte2_no_gold/anchored": f"{RTE2} model.anchor=100",
 }
 
 

@@ -21,7 +21,7 @@ from lclr_torch.learning.problem import TrainingProblem
 from lclr_torch.pairs.corpora.sentences import msrp
 from lclr_torch.pairs.sentences.paraphrase import Paraphrase
 from lclr_torch.pairs.sentences.rules import SHIPPED
-from lclr_torch.pairs.text.cache import Cache, cache_folder
+from lclr_torch.resources.cache import Cache, cache_folder
 
 C = 3
 RULES = [None, *SHIPPED, {"rule": "roots_match", "penalty": "learned"}]

@@ -6,9 +6,9 @@ import torch
 
 from lclr_torch.data.rows import chunks
 from lclr_torch.pairs.pair import Pair
-from lclr_torch.pairs.text.encoder import Encoder
-from lclr_torch.pairs.text.pretrained import padded
 from lclr_torch.pairs.words.task import DEFAULT_ENCODER
+from lclr_torch.resources.pretrained import padded
+from lclr_torch.resources.text_encoder import TextEncoder
 
 _LAYER, _THRESHOLD = 8, 1e-3
 _PAIRS_AT_ONCE, _TEXTS_PER_PASS = 128, 32
@@ -21,7 +21,8 @@ class Thresholding:
     """
 
     def __init__(self) -> None:
-        self.tokenizer, self.model = Encoder(DEFAULT_ENCODER, _LAYER)._model
+        encoder = TextEncoder(DEFAULT_ENCODER, layer=_LAYER)._frozen
+        self.tokenizer, self.model = encoder.tokenizer, encoder.transformer
 
     @torch.inference_mode()
     def __call__(self, pairs: Sequence[Pair]) -> list[set[tuple[int, int]]]:

@@ -154,17 +154,17 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         reader.add_argument(
             "--encoding", help="the code page of files that are not Unicode, such as cp1255"
         )
-    explain.add_argument("a", metavar="A", help="the first text; or, alone, a task's x as JSON")
+    explain.add_argument("a", metavar="A", help="the first text; or, alone, an x or a row as JSON")
     explain.add_argument("b", metavar="B", nargs="?", help="the second text")
     explain.add_argument(
         "--out",
         metavar="PICTURE",
-        help="also draw an alignment of two texts, as .svg, .png or .pdf",
+        help="also draw the structure, as .svg, .png or .pdf",
     )
     explain.add_argument(
         "--kind",
         choices=("matrix", "arcs"),
-        help="the kind of picture (by default a matrix, unless the texts are long)",
+        help="the picture of an alignment (by default a matrix, unless the texts are long)",
     )
     explain.add_argument(
         "--top", type=int, default=1, metavar="K", help="show the K best structures (1)"

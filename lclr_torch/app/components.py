@@ -40,9 +40,11 @@ _GROUPS = {
     "trainer": _Group("learning.learners", Learner, "lclr.extend.Learner"),
 }
 _NOT_ARGUMENTS = "name", "_target_", "learner", "default_C"
-_USED_BY_THE_JOB = "two_stage_C", "two_stage_ties", "batch_size", "temperature", "final_temperature"
+_USED_BY_THE_JOB = {"two_stage_C", "two_stage_ties", "batch_size", "starts"}
+_USED_BY_THE_JOB |= {"temperature", "final_temperature"}
 _CHECKED_TYPES = [hint for kind in (int, float, bool, str) for hint in (kind, kind | None)]
 _POSITIVE = {"C": float, "two_stage_C": float, "epochs": int, "batch_size": int | None}
+_POSITIVE |= {"starts": int | None}
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 
 
@@ -66,6 +68,7 @@ def training_of(
         choices[name] = f"{name}={config[name].get('name') or stable_name(type(parts[name]))}"
         unused |= dict.fromkeys(keys, choices[name])
     model, loss, learner = parts["model"], parts["loss"], parts["trainer"]
+    at_least_zero("trainer.gold_weight", learner.gold_weight)
     spec = learner.spec_for(model)
     unused |= dict.fromkeys(spec.unused_keys, choices["model" if spec is model else "trainer"])
     if not learner.takes_temperature:
@@ -78,6 +81,7 @@ def training_of(
         two_stage_ties=config.trainer.two_stage_ties,
         temperature=first,
         final_temperature=last,
+        starts=numbers["starts"],
         batch_size=numbers["batch_size"],
         usual_batch_size=config.tuned.batch_size,
         seed=config.seed,

@@ -10,10 +10,11 @@ import yaml
 from filelock import FileLock, Timeout
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.run_files import CALIBRATION, ENCODER, PAIR_PREDICTIONS
+from lclr_torch.pairs.run_files import CALIBRATION, PAIR_PREDICTIONS
 from lclr_torch.reporting.run_files import (
     CHECKPOINTS,
     CONFIG,
+    ENCODER,
     HISTORY_FILE,
     MANIFEST,
     METRICS,
@@ -102,7 +103,8 @@ def refuse_other_files(folder: Path) -> None:
         if not _has_keys(folder / STATUS_FILE, "status", "cause"):
             others += _existing(folder, CONFIG, STATUS_FILE)
     # These are written in place, so a link would lead a job out of its folder.
-    others += filter(Path.is_symlink, _existing(folder, _LOG, ENCODER, f"{ENCODER}/*"))
+    in_place = _LOG, ENCODER, f"{ENCODER}/*", f"{ENCODER}/*/*"
+    others += filter(Path.is_symlink, _existing(folder, *in_place))
     _refuse(folder, others)
 
 

@@ -1,6 +1,7 @@
 """The groups `data` and `alignments`: named corpora, a user's files or rows, or a task's own."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from lclr_torch.app.schema import (
@@ -19,6 +20,7 @@ from lclr_torch.pairs.corpora.named import CORPORA, named_corpus
 from lclr_torch.pairs.corpora.splits import job_splits
 from lclr_torch.pairs.files.alignments import read_alignments
 from lclr_torch.pairs.files.reader import PairReader
+from lclr_torch.pairs.task import PairTask
 from lclr_torch.runs.gold import Gold
 
 
@@ -26,11 +28,8 @@ def data_splits(
     config: DataConfig, task: Task, given: Any, alignments: AlignmentsConfig | None = None
 ) -> tuple[Splits, Gold]:
     """The splits of the rows, and those of the gold alignments."""
-    reader = PairReader(positive_label=config.positive_label)
-    if isinstance(config, FilesConfig):
-        reader = PairReader(
-            positive_label=config.positive_label, encoding=config.encoding, columns=config.columns
-        )
+    if (reader := reader_of(config)).fields and isinstance(task, PairTask):
+        raise LCLRError("data.fields is for a task of your own; for two texts, give data.columns")
     gold = None if alignments is None else _alignments(alignments)
     return job_splits(
         task,
@@ -43,6 +42,14 @@ def data_splits(
         grouped=config.grouped_split,
         noise=config.noise,
     )
+
+
+def reader_of(config: DataConfig) -> PairReader:
+    fields = {role: name for role, name in vars(config.fields).items() if name is not None}
+    reader = PairReader(positive_label=config.positive_label, fields=fields)
+    if isinstance(config, FilesConfig):
+        return replace(reader, encoding=config.encoding, columns=config.columns)
+    return reader
 
 
 def unused_data_keys(config: DataConfig, task: Task, given: Any) -> Iterator[tuple[str, str]]:

@@ -65,15 +65,29 @@ def _fill_in(config: DictConfig, task: Task) -> None:
         tuned.loss = kind.default_loss
     if not tuned.get("model") and overrides(task, "build_scorer"):
         tuned.model = "network"
+    if tuned.anchor is None:
+        tuned.anchor = (
+            tuned.anchor_with_gold if _trains_on_gold(config) else tuned.anchor_without_gold
+        )
     if tuned.lr is None:
         tuned.lr = _default_lr(config)
     for group in ("model", "loss", "trainer"):
         _name_after_target(config[group])
 
 
+def _trains_on_gold(config: DictConfig) -> bool:
+    """On gold alignments, which are a better guide than the heuristic is."""
+    source = config.get("alignments")
+    if source is None or not source.get("train", True):
+        return False
+    return bool(config.trainer.gold_weight and class_of("trainer", config.trainer).gold_weight)
+
+
 def _default_lr(config: DictConfig) -> float:
     if rates := config.tuned.get("default_lr"):
-        return rates.anchored if config.model.get("anchor") else rates.paper
+        if config.model.get("anchor"):
+            return rates.anchored
+        return rates.get("gold", rates.paper) if _trains_on_gold(config) else rates.paper
     return class_of("model", config.model).default_lr
 
 
@@ -101,7 +115,8 @@ def _label_kind(name: str | None, task: Task) -> LabelKind:
         made_by = made_by or built_in(name, LabelKind)
     if not (isinstance(made_by, type) and issubclass(made_by, LabelKind)):
         raise LCLRError(
-            f"labels must be yes_no, classes, graded or the import path of a LabelKind, got {name}"
+            "labels must be yes_no, classes, graded, none or the import path of a LabelKind, "
+            f"got {name}"
         )
     return made_by()
 

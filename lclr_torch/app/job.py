@@ -12,7 +12,7 @@ from typing import Any, cast
 from omegaconf import OmegaConf
 
 from lclr_torch.app.components import component_of, training_of
-from lclr_torch.app.corpora import data_splits, unused_data_keys
+from lclr_torch.app.corpora import data_splits, reader_of, unused_data_keys
 from lclr_torch.app.defaults import complete
 from lclr_torch.app.folder import JobFolder
 from lclr_torch.app.keys import refuse_unknown_keys, warn_of_unused_keys
@@ -23,7 +23,6 @@ from lclr_torch.errors import UnsupportedError
 from lclr_torch.learning.distributed import ProcessGroup, process_group
 from lclr_torch.learning.task import Task
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.pairs.files.reader import PairReader
 from lclr_torch.reporting.dashboard import Dashboard
 from lclr_torch.reporting.events import Epoch, Reporter
 from lclr_torch.reporting.history import History
@@ -74,7 +73,7 @@ def _train(
     model, loss, learner, options = training_of(folder.config, group, to_warn_of)
     # `fit` would refuse these too, but only after every text has been read and parsed.
     check_together(task, model, loss, learner, options)
-    if learner.uses_gold and not task.capabilities.carries_gold and config.alignments is None:
+    if learner.needs_gold and not task.capabilities.carries_gold and config.alignments is None:
         raise UnsupportedError(
             f"trainer={stable_name(type(learner))} needs gold structures, and no example has one. "
             "Give alignments=edinburgh, or alignments=files alignments.train=FILE"
@@ -90,8 +89,7 @@ def _train(
     reporter = _FolderReporter(folder, gold, spec.title or learner.title)
     with closing(reporter), _telling_how_to_resume(folder.path, checkpoints):
         run = cast(Run, train(reporter=reporter, checkpoints=checkpoints))
-        columns = folder.settings()["data"].get("columns")
-        run.reader = PairReader(usual_columns=columns, positive_label=config.data.positive_label)
+        run.reader = reader_of(config.data).trained_on(splits.train)
         save(run, folder.path)
         checkpoints.remove()
         reporter.finish(run.metrics)

@@ -72,6 +72,7 @@ class Provenance:
 
 
 def _annotations(row: Row) -> list[Any]:
-    """What else in a file bears on training: the row's group, and the parses of its texts."""
+    """What else in a file bears on training: the row's group, its texts' parses and its gold."""
     parses = [getattr(text, "parse", None) for text in row.x] if isinstance(row.x, Pair) else []
-    return [row.group, *(parse.to_json() for parse in parses if parse is not None)]
+    gold = [] if row.gold is None else [row.gold]
+    return [row.group, *(parse.to_json() for parse in parses if parse is not None), *gold]

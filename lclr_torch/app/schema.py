@@ -114,6 +114,15 @@ def _require_sizes(config: Any, group: str) -> None:
 
 
 @dataclass
+class FieldsConfig:
+    x: str | None = None
+    label: str | None = None
+    gold: str | None = None
+    id: str | None = None
+    group: str | None = None
+
+
+@dataclass
 class DataConfig:
     """The keys of every source of rows.
 
@@ -126,6 +135,9 @@ class DataConfig:
             pairs with the same first text do.
         noise: The mean number of unrelated clauses that are inserted into each text, from 0 to 10.
         positive_label: The label in your files that means yes.
+        fields: For a task of your own, the field that has each role, as in
+            `{label:verdict,gold:evidence}`. By default a role has the field of its own name, and
+            with `''` it has none.
     """
 
     name: str = MISSING
@@ -136,6 +148,7 @@ class DataConfig:
     grouped_split: bool = True
     noise: float = 0.0
     positive_label: str | None = None
+    fields: FieldsConfig = field(default_factory=FieldsConfig)
 
     def __post_init__(self) -> None:
         _require(self.seed >= 0, "data.seed", "at least 0", self.seed)
@@ -241,8 +254,8 @@ class Config:
     """The keys at the top level.
 
     Attributes:
-        labels: The kind of label, which is `yes_no`, `classes`, `graded` or the import path of your
-            own. By default it is the task's.
+        labels: The kind of label, which is `yes_no`, `classes`, `graded`, `none` or the import path
+            of your own. By default it is the task's.
         seed: The seed of the negatives, the minibatches and the starting weights.
         progress: Whether a progress bar is shown.
         overwrite: Whether the job may replace a folder that holds a run, finished or not.

@@ -86,6 +86,11 @@ def header_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
+def is_row_number(name: str) -> bool:
+    """Whether this is how pandas or R heads the column of its rows' numbers."""
+    return bool(re.fullmatch(r"|unnamed0\d?|indexlevel0", header_key(name)))
+
+
 def by_header(table: Table, header: Header, *, advice: str) -> Roles | None:
     """None unless the table's keys, or a line under at most a title, are a known header.
 

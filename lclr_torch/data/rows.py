@@ -14,12 +14,14 @@ _ROWS_PER_BATCH = 256
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """One input, with its label if it has one.
+    """One input, with its label and its gold if it has them.
 
     Attributes:
         x: the input. For a task about two texts it is the pair (a, b).
         label: a bool, a class, a grade or an answer; None if the row is unlabelled.
         id: the row's id, if its file has one.
+        gold: what is known of its structure, as it was given; None if nothing is.
+        h: in `Task.metrics`, the model's structure, as a 0/1 array for each block.
     """
 
     x: Any
@@ -27,9 +29,11 @@ class Row:
     id: str = ""
     origin: str = ""  # what errors call it, such as "train.tsv, line 7"
     withheld: str = ""  # why there is no label, if the file has a column for it
-    gold: Any = None  # a known structure
+    gold: Any = None
     sampled: bool = False  # whether the task made it up, as a negative
     group: str = ""  # rows that share it stay in one split, and `loss=ranking` compares them
+    agreeing: Any = None  # if the label is an answer, the `Space` of the structures that give it
+    h: Any = None
 
 
 @dataclass(frozen=True)

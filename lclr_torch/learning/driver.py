@@ -86,7 +86,7 @@ class Driver:
         self._can_save = False  # whether the state is one that a run can resume from
         loss = self.problem.loss
         lacks_bias = any(self.temperatures) or (loss.within_groups and not self.learner.sets_bias)
-        if lacks_bias and loss.for_bias() is not None:
+        if lacks_bias and self.problem.data and loss.for_bias() is not None:
             self._model.argmax_bias = torch.zeros(self.problem.data.label_kind.shape)
 
     def run(self, saved: State | None = None) -> Results:
@@ -167,7 +167,7 @@ class Driver:
         mean = self._group.all_sum(self._position.loss) / self._group.size / n_steps
         if self.problem.spec.is_regularised or np.isnan(mean):
             return self.learner.measure() or self.problem.measure()
-        return EpochLoss(mean * self.problem.data.n_examples, mean)
+        return EpochLoss(mean * self.problem.n_examples, mean)
 
     def _report(self, number: int, measured: EpochLoss) -> None:
         """Number 0 is the start, which is never the best. After a resume a number may recur."""

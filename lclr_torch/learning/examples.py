@@ -44,7 +44,8 @@ class Example:
         label: bool, 0/1 or ±1.
         size: divides the structure's score, so that long inputs do not outweigh short ones.
         global_features: (g,) features of x as a whole. They are not divided by the size.
-        gold: a known structure, which is carried into the batch as it is.
+        gold: a known structure, as a 0/1 array for each block that is known. It is carried into
+            the batch as it is.
         id: what errors call the example.
         fixed_scores: (parts,) in flat order: scores that are not learnt, such as penalties.
             `LCLR` adds them to those of any scorer.
@@ -109,7 +110,7 @@ class Batch:
         global_features: (batch, g) the features of each input as a whole.
         label: (batch,) bool, or None. In `lclr.train`, classes are int64, grades float, and
             answers a list.
-        gold: each example's known structure, if it has one.
+        gold: each example's known structure, if it has one. `LCLR` hides it from its scorer.
         ids: what errors call the examples.
         fixed_scores: (parts,) in flat order, or None. `LCLR` adds them to its scorer's scores, and
             gives the scorer a batch with zeros here, so they count once even if it adds them too.
@@ -128,6 +129,7 @@ class Batch:
     inputs: Sequence[Any] = ()
     anchor: AnchorScores | None = field(default=None, repr=False)
     group: Tensor | None = field(default=None, repr=False)  # numbers, if the loss needs them
+    agreeing: SpaceBatch | None = field(default=None, repr=False)  # as in `Row`
 
     def __post_init__(self) -> None:
         self.spaces = as_batch(self.spaces)

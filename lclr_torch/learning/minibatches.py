@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import chain, compress
 from math import ceil
 from typing import Any
 
@@ -15,6 +16,7 @@ from lclr_torch.learning.examples import Batch, batch_of
 from lclr_torch.learning.labels.kind import LabelKind
 from lclr_torch.learning.labels.yes_no import YES_NO
 from lclr_torch.nn.transfers import map_tensors
+from lclr_torch.spaces.batch import SpaceBatch
 
 
 @dataclass(eq=False, repr=False)
@@ -23,7 +25,6 @@ class Minibatches:
 
     Attributes:
         rng: None keeps the rows in order.
-        gold_only: rows with a gold structure and no label, which only `with_gold` gives.
         group: each rank encodes only its own share of a minibatch.
         cost: how much work an input is, so that the ranks get equal shares.
         sets_of: numbers the sets of rows that a loss compares. Each set is dealt whole.
@@ -37,7 +38,6 @@ class Minibatches:
     batch_size: int
     rng: np.random.Generator | None
     label_kind: LabelKind = YES_NO
-    gold_only: Sequence[Row] = ()
     group: ProcessGroup = SINGLE_PROCESS
     cost: Callable[[Any], float] = lambda x: 1
     sets_of: Callable[[Sequence[Row]], np.ndarray] | None = None
@@ -49,7 +49,7 @@ class Minibatches:
         self._sets = None if self.sets_of is None else self.sets_of(self.rows)
         self._order = np.arange(count) if self.rng is None else self.rng.permutation(count)
         self._members = np.array_split(self._order, ceil(count / self.batch_size)) if count else []
-        if self._sets is not None:
+        if self._sets is not None and count:
             self._members = _whole_sets(self._sets, self._order, self.batch_size)
             self._order = np.concatenate(self._members)
         self.use(self.rows)
@@ -82,7 +82,8 @@ class Minibatches:
         is_labelled = all(label is not None for label in labels)
         label = _as_label(self.label_kind.targets(labels)) if is_labelled else None
         sets = None if self._sets is None else torch.from_numpy(_from_zero(self._sets[members]))
-        batch = self.finish(replace(batch, label=label, gold=gold, group=sets))
+        agreeing = None if rows[0].agreeing is None else SpaceBatch.of(r.agreeing for r in rows)
+        batch = self.finish(replace(batch, label=label, gold=gold, group=sets, agreeing=agreeing))
         if self._cached_bytes < self.cache_bytes:
             self._cache[number] = batch
             self._cached_bytes += _bytes(batch)
@@ -108,21 +109,27 @@ class Minibatches:
     def by_label(self) -> tuple["Minibatches", "Minibatches"]:
         """The positives and the negatives. They cache their own batches, so ours are dropped."""
         self.use(self.rows)
-        positives = self._of([row for row in self.dealt() if row.label])
-        return positives, self._of([row for row in self.dealt() if not row.label])
+        positives = self.of([row for row in self.dealt() if row.label])
+        return positives, self.of([row for row in self.dealt() if not row.label])
 
-    def with_gold(self) -> "Minibatches":
-        """The examples that have a gold structure, from their row or from their task."""
-        golds = (gold for batch in self for gold in batch.gold or ())
-        labelled = zip(self.dealt(), golds, strict=True)
-        return self._of([*(row for row, gold in labelled if gold is not None), *self.gold_only])
+    def rows_with_gold(self) -> list[Row]:
+        """Those whose row or whose example has gold, as they are dealt, over all ranks."""
+        found = [
+            members[place]
+            for number, members in enumerate(self._members)
+            for place, gold in zip(self.share(number), self[number].gold or (), strict=False)
+            if gold is not None
+        ]
+        has_gold = np.isin(self._order, list(chain(*self.group.all_gather(found))))
+        return list(compress(self.dealt(), has_gold))
 
     def dealt(self) -> Iterator[Row]:
         """The rows of all minibatches, in order."""
         return map(self.rows.__getitem__, self._order.tolist())
 
-    def _of(self, rows: Sequence[Row]) -> "Minibatches":
-        return replace(self, rows=rows, rng=None)
+    def of(self, rows: Sequence[Row]) -> "Minibatches":
+        """Other rows, in their order, dealt and encoded as these are."""
+        return replace(self, rows=rows, rng=None, sets_of=None)
 
 
 def _whole_sets(sets: np.ndarray, shuffled: np.ndarray, batch_size: int) -> list[np.ndarray]:

@@ -24,6 +24,7 @@ from lclr_torch.spaces.batch import SpaceBatch
 
 Scorer = TypeVar("Scorer", bound=nn.Module)
 _TRAINED_TEMPERATURE = "trained_temperature"  # in a `state_dict`, unless it is 0
+_BIASES = "argmax_bias", "sum_bias"
 
 
 class LCLR(nn.Module, Generic[Scorer]):
@@ -73,9 +74,11 @@ class LCLR(nn.Module, Generic[Scorer]):
         self.anchor: Anchor | None = None
         if at_least_zero("anchor_weight", anchor_weight) and anchor is not None:
             self.anchor = Anchor(anchor, float(anchor_weight))
-        # Added to f(x) at a temperature of 0. `lclr.train` fits it after training through the sum.
+        # `lclr.train` sets these. One is added to f(x) at a temperature of 0, and the other above.
         self.argmax_bias: Tensor | None
-        self.register_buffer("argmax_bias", None)
+        self.sum_bias: Tensor | None
+        for name in _BIASES:
+            self.register_buffer(name, None)
 
     def forward(self, batch: Batch) -> Solution:
         """The best structures, with f(x) as their value. With classes they are the winner's."""
@@ -138,9 +141,8 @@ class LCLR(nn.Module, Generic[Scorer]):
         value = totals / for_classes(batch.size, totals) + offsets
         if temperature != self.trained_temperature:
             self._note_training(value, temperature)
-        if temperature or self.argmax_bias is None:
-            return value
-        return value + like(self.argmax_bias, value)
+        bias = self.sum_bias if temperature else self.argmax_bias
+        return value if bias is None else value + like(bias, value)
 
     @uncompiled
     def _note_training(self, value: Tensor, temperature: float) -> None:
@@ -155,8 +157,9 @@ class LCLR(nn.Module, Generic[Scorer]):
 
     def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *args: Any) -> None:
         self.trained_temperature = float(state.pop(prefix + _TRAINED_TEMPERATURE, 0.0))
-        if self.argmax_bias is None and (bias := state.get(prefix + "argmax_bias")) is not None:
-            self.argmax_bias = bias.clone()
+        for name in _BIASES:
+            if getattr(self, name) is None and prefix + name in state:
+                setattr(self, name, state[prefix + name].clone())
         super()._load_from_state_dict(state, prefix, *args)
 
 

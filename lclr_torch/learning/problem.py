@@ -29,9 +29,19 @@ class EpochLoss(NamedTuple):
     loss: float
 
 
+class Term(NamedTuple):
+    """The mean loss of some rows, with its weight in the objective."""
+
+    data: Minibatches
+    loss: Loss
+    weight: float = 1.0
+
+
 @dataclass(frozen=True, eq=False)
 class TrainingProblem:
     """regulariser + C·Σℓ, as a function of the model's weights.
+
+    With gold, the mean of ℓ gains the gold rows' mean loss, times `trainer.gold_weight`.
 
     Attributes:
         model: the module, which the learner changes in place.
@@ -49,20 +59,44 @@ class TrainingProblem:
     C: float
     rng: np.random.Generator
     mine: Mine | None = None
+    gold: Term | None = None
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """That of the labels and that of the gold, if they have rows."""
+        return [term for term in (Term(self.data, self.loss), self.gold) if term and term.data]
+
+    @property
+    def n_examples(self) -> int:
+        """The labelled rows or, if there are none, those with gold."""
+        return self.terms[0].data.n_examples
+
+    @property
+    def n_steps(self) -> int:
+        """The steps of an epoch. Each takes a minibatch of labels and one of gold, if any.
+
+        Whichever kind has fewer minibatches goes round again.
+        """
+        return max(len(term.data) for term in self.terms)
 
     def backward(self, number: int) -> Tensor:
-        """Set each parameter's `grad` from one minibatch, and return its estimate of the objective.
+        """Set each parameter's `grad` from one step's rows, and return their objective.
 
         Both are per example and per unit of C, so that one learning rate suits any size and any C.
         """
-        model, data = self.model, self.data
         for weights in self.parameters:
             weights.grad = None
             finite(weights.detach().sum())
-        losses = self._of_share(self._data_parallel, number)
-        regulariser = self.spec.regulariser(model) / (self.C * data.n_examples)
-        # The ranks' gradients are averaged, and their shares may differ in size.
-        estimate = regularised(regulariser, losses, data.group.size / data.size_of(number))
+        batches = [term.data[number % len(term.data)] for term in self.terms]
+        each = self._data_parallel(list(zip(self.terms, batches, strict=True)))
+        estimate = self.spec.regulariser(self.model) / (self.C * self.n_examples)
+        for (data, _, weight), losses in zip(self.terms, each, strict=True):
+            k = number % len(data)
+            turns = len(range(k, self.n_steps, len(data)))
+            weight *= self.n_steps / len(data) / turns  # so that each counts once in an epoch
+            # The ranks' gradients are averaged, and their shares may differ in size.
+            share = weight * data.group.size / data.size_of(k)
+            estimate = regularised(estimate, _without_stand_in(losses, data, k), share)
         finite(estimate).backward()
         if self.spec.max_grad_norm is not None:
             nn.utils.clip_grad_norm_(self.parameters, self.spec.max_grad_norm)
@@ -71,12 +105,14 @@ class TrainingProblem:
     @torch.no_grad()
     def measure(self) -> EpochLoss:
         """The true objective, by fresh inference on every example."""
-        shares = (self._of_share(self.losses, k).cpu().double() for k in range(len(self.data)))
-        total = self.data.group.all_sum(sum(losses.sum().item() for losses in shares))
+        total = sum(
+            term.weight * (self.n_examples / term.data.n_examples) * self._total(term)
+            for term in self.terms
+        )
         objective = regularised(
             self.spec.regulariser(self.model).cpu().double(), np.float64(total), self.C
         )
-        return EpochLoss(finite(objective).item(), total / self.data.n_examples)
+        return EpochLoss(finite(objective).item(), total / self.n_examples)
 
     @cached_property
     def parameters(self) -> list[nn.Parameter]:
@@ -85,33 +121,43 @@ class TrainingProblem:
 
     @cached_property
     def losses(self) -> nn.Module:
-        """The module from a batch to its losses."""
-        return _Losses(self.model, self.loss)
+        """The module from some terms, each with a batch, to their losses."""
+        return _Losses(self.model)
 
     @cached_property
     def _data_parallel(self) -> nn.Module:
         return self.data.group.data_parallel(self.losses)
 
-    def _of_share(self, losses: nn.Module, number: int) -> Tensor:
-        """Of this rank's share of a minibatch, without the stand-in for an empty one."""
-        return losses(self.data[number])[: len(self.data.share(number))]
+    def _total(self, term: Term) -> float:
+        total = 0.0
+        for number, batch in enumerate(term.data):
+            [losses] = self.losses([(term, batch)])
+            total += _without_stand_in(losses, term.data, number).cpu().double().sum().item()
+        return term.data.group.all_sum(total)
 
 
 class _Losses(nn.Module):
     """A module, since `DistributedDataParallel` must see all uses of the weights in one call."""
 
-    def __init__(self, model: LCLR, loss: Loss) -> None:
+    def __init__(self, model: LCLR) -> None:
         super().__init__()
-        self.model, self.of_batch, self.name = model, loss.of_batch, type(loss).__name__
+        self.model = model
 
-    def forward(self, batch: Batch) -> Tensor:
-        losses = self.of_batch(self.model, batch)
-        if np.shape(losses) != (len(batch),):
-            raise LCLRError(
-                f"{self.name} must give one loss for each of {len(batch)} examples, "
-                f"got the shape {tuple(np.shape(losses))}"
-            )
-        return losses
+    def forward(self, batches: Sequence[tuple[Term, Batch]]) -> list[Tensor]:
+        each = []
+        for term, batch in batches:
+            each.append(losses := term.loss.of_batch(self.model, batch))
+            if np.shape(losses) != (len(batch),):
+                raise LCLRError(
+                    f"{type(term.loss).__name__} must give one loss for each of {len(batch)} "
+                    f"examples, got the shape {tuple(np.shape(losses))}"
+                )
+        return each
+
+
+def _without_stand_in(losses: Tensor, data: Minibatches, number: int) -> Tensor:
+    """Those of this rank's share of a minibatch, which may be empty."""
+    return losses[: len(data.share(number))]
 
 
 def finite(value: Tensor) -> Tensor:

@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
+from itertools import chain
 from types import MappingProxyType
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from torch import nn
@@ -15,7 +16,7 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch, Example, collate
 from lclr_torch.learning.labels.kind import LabelKind
 from lclr_torch.learning.labels.yes_no import YES_NO
-from lclr_torch.reporting.metrics import Metrics
+from lclr_torch.reporting.metrics import Metrics, Parts, structure_metrics, structure_statistics
 from lclr_torch.spaces.space import Space
 from lclr_torch.support.serialisation import KeepsArguments
 
@@ -26,14 +27,28 @@ _NO_LABELS = (
 )
 
 
+class Outcomes(NamedTuple):
+    """What a model makes of some rows.
+
+    Attributes:
+        rows: the same, with `h` if the task has metrics of its own.
+        outputs: what the kind of label makes its predictions from: f(x), or the task's answers.
+        structures: for each row that has gold, the model's parts and the gold's; else None.
+    """
+
+    rows: Sequence[Row]
+    outputs: np.ndarray
+    structures: Sequence[tuple[Parts, Parts] | None]
+
+
 class Score(Protocol):
     """A model, as a task sees it."""
 
     def __call__(self, xs: Sequence[Any]) -> np.ndarray:
         """f(x) of each input."""
 
-    def outputs(self, xs: Sequence[Any]) -> np.ndarray:
-        """What the kind of label makes its predictions from: f(x), or the task's answers."""
+    def outcomes(self, rows: Sequence[Row]) -> Outcomes:
+        """Of one batch of rows."""
 
 
 @dataclass(frozen=True)
@@ -121,9 +136,25 @@ class Task(KeepsArguments, ABC):
         """The label that a structure gives. h has a 0/1 array for each block."""
         raise NotImplementedError
 
+    def gold_parts(self, x: Any, gold: Any) -> Mapping[str, Any] | None:
+        """A row's gold in the form of a prediction's `parts`, such as {"start": [[3]]}.
+
+        Write this if your rows hold another form. A block that it leaves out is unknown.
+        """
+        return gold
+
+    def axis_names(self, x: Any, block: str) -> Sequence[Sequence[Any]] | None:
+        """For each axis of a block, what its positions stand for, such as the words and the tags.
+
+        Pictures and explanations use them. With None they show numbers.
+        """
+        return None
+
     def part_name(self, x: Any, block: str, index: tuple[int, ...]) -> str:
         """What explanations call one part of x."""
-        return f"{block}{list(index)}"
+        names = self.axis_names(x, block)
+        places = index if names is None else (axis[k] for axis, k in zip(names, index, strict=True))
+        return f"{block}[{', '.join(map(str, places))}]"
 
     def data(self) -> Any:
         """The task's own data, for `data=task`, in any form that `lclr.train(data=...)` takes."""
@@ -142,8 +173,10 @@ class Task(KeepsArguments, ABC):
 
     def check_labels(self, rows: Sequence[Row]) -> None:
         """Raise `LCLRError` unless `rows` can be trained or evaluated on."""
+        if self.label_kind.role == "gold":  # which the examples may carry
+            return
         for row in rows:
-            if row.label is None:
+            if row.label is None and row.gold is None:
                 why = row.withheld or _NO_LABELS
                 raise LCLRError(f"{row.origin}: the row is unlabelled: {why}")
 
@@ -164,19 +197,34 @@ class Task(KeepsArguments, ABC):
         return rows
 
     def metrics(self, rows: Sequence[Row], scores: np.ndarray) -> Metrics:
-        """Named figures, from f(x) of each row. A row has `x`, `label` and `id`.
+        """Named figures, from f(x) of each row that has a label; under `labels=none`, of all rows.
 
-        With classes, `scores` has the shape (rows, classes). With answers, it holds the predicted
-        ones.
+        A row has `x`, `label`, `gold`, `id` and the model's structure `h`. With classes, `scores`
+        has the shape (rows, classes). With answers, it holds the predicted ones.
         """
         return self.label_kind.metrics(scores, [row.label for row in rows])
 
     def evaluate(self, rows: Sequence[Row], score: Score) -> Evaluation:
         """Judge a model, for which `score(xs)` gives f(x) of one batch of inputs."""
-        batches = chunks(row.x for row in rows)
-        scores = np.concatenate([self.label_kind.judged(score, xs) for xs in batches])
-        verdicts = list(map(self.label_kind.verdict, scores, [row.label for row in rows]))
-        return Evaluation(self.metrics(rows, scores), verdicts)
+        kind, outcomes = self.label_kind, list(map(score.outcomes, chunks(rows)))
+        rows = [row for some in outcomes for row in some.rows]
+        outputs = np.concatenate([some.outputs for some in outcomes])
+        structures = list(chain.from_iterable(some.structures for some in outcomes))
+        verdicts: list[dict[str, Any]] = [
+            {} if row.label is None else kind.verdict(output, row.label)
+            for row, output in zip(rows, outputs, strict=True)
+        ]
+        statistics = []
+        for verdict, both in zip(verdicts, structures, strict=True):
+            if both is not None:
+                statistics.append(structure_statistics(*both))
+                is_exact = statistics[-1]["structure_exact"][0]
+                verdict |= {"gold_parts": both[1], "structure_correct": is_exact}
+        judged = [
+            k for k, row in enumerate(rows) if kind.role == "gold" or not rests_on_gold(self, row)
+        ]
+        metrics = self.metrics([rows[k] for k in judged], outputs[judged]) if judged else {}
+        return Evaluation({**metrics, **structure_metrics(statistics)}, verdicts)
 
     def state(self) -> dict[str, Any]:
         """What `prepare` learnt, as JSON values. It is saved with the model."""
@@ -184,6 +232,11 @@ class Task(KeepsArguments, ABC):
 
     def restore(self, state: Mapping[str, Any]) -> None:
         """Take back what `state` returned."""
+
+
+def rests_on_gold(task: Task, row: Row) -> bool:
+    """Whether gold is all that the row is trained or scored on."""
+    return row.label is None and (row.gold is not None or task.label_kind.role == "gold")
 
 
 def overrides(task: Task, method: str) -> bool:

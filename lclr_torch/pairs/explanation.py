@@ -1,15 +1,13 @@
 """Explaining a pair: what-ifs about its links, and the picture of its alignment."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch
@@ -19,7 +17,8 @@ from lclr_torch.pairs.inference import PairPredictor
 from lclr_torch.pairs.matches import Link
 from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.pictures.alignment import Alignment
-from lclr_torch.pairs.pictures.figures import checked_kind, draw, draw_on
+from lclr_torch.pairs.pictures.figures import checked_kind, draw_on
+from lclr_torch.reporting.pictures.canvas import Drawing
 from lclr_torch.runs.explanation import Explanation
 from lclr_torch.runs.what_if import Explainer, Part
 from lclr_torch.spaces.space import Space
@@ -29,25 +28,8 @@ from lclr_torch.spaces.space import Space
 class PairExplanation(Explanation):
     structure: Alignment
 
-    def plot(self, kind: str | None = None, ax: Axes | None = None) -> Axes:
-        kind = checked_kind(self.structure, kind)
-        if ax is None:
-            from matplotlib import pyplot
-
-            return draw(self.structure, kind, pyplot.figure()).axes[0]
-        draw_on(ax, self.structure, kind)
-        return ax
-
-    def save(self, path: str | Path, kind: str | None = None) -> None:
-        figure = draw(self.structure, kind)
-        try:
-            figure.savefig(path, dpi=150)
-        except (OSError, ValueError) as error:
-            raise LCLRError(f"cannot write {path}: {error}") from error
-
-    def _picture(self) -> str:
-        draw(self.structure).savefig(svg := io.StringIO(), format="svg")
-        return "".join(svg.getvalue().partition("<svg")[1:])
+    def _drawing(self, kind: str | None) -> Drawing:
+        return partial(draw_on, alignment=self.structure, kind=checked_kind(self.structure, kind))
 
 
 @dataclass(frozen=True)
@@ -76,6 +58,9 @@ class PairExplainer(Explainer):
         return PairExplanation(
             plain.score, plain.prediction, plain.table, free, plain.verdict, alignment
         )
+
+    def _structure(self, x: Any, batch: Batch, best: Solution) -> None:
+        """An alignment takes its place, once the table is there."""
 
     def _fixed(self, x: Pair, space: Space, part: Part, *, chosen: bool) -> Space:
         return self.predictor.task.matches.fixed(space, self._link(x, part), linked=chosen)

@@ -23,11 +23,8 @@ class GoldAlignments(Gold):
     name = "alignments"
     dev_metric = _F1
 
-    def training_rows(self, task: Any) -> list[Row]:
-        if not (rows := self.train):
-            return []
-        blocks = task.gold_blocks([row.x for row in rows], [row.gold.wanted for row in rows])
-        return [replace(row, gold={"match": h}) for row, h in zip(rows, blocks, strict=True)]
+    def training_rows(self) -> list[Row]:
+        return [replace(row, gold=row.gold.wanted) for row in self.train]
 
     def compare(self, predictor: Any, rows: Sequence[Row]) -> Agreement:
         return compare_alignments(predictor, rows) if rows else Agreement({}, [])

@@ -11,6 +11,7 @@ import numpy as np
 from lclr_torch.data.rows import Row, chunks
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.kind import Record
+from lclr_torch.learning.task import Outcomes
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.pairs.pair import Pair
@@ -37,6 +38,10 @@ class PairPredictor(Predictor):
         if first := list(islice(rows, ROWS_PER_CHECK)):
             a, b = zip(*(row.x for row in first), strict=True)
             self.task.check_sides(a, b, f"{first[0].origin} onwards: the columns")
+
+    def outcomes(self, rows: Sequence[Row]) -> Outcomes:
+        """The scores alone. Gold links come beside the rows, and have metrics of their own."""
+        return Outcomes(rows, self([row.x for row in rows]), [None] * len(rows))
 
     def links(self, best: Solution, number: int) -> list[list[int]]:
         """Each [i, j] of the tokens that are linked in one pair of a batch."""

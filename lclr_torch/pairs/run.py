@@ -33,8 +33,6 @@ if TYPE_CHECKING:
     from lclr_torch.runs.explanation import Explanation
     from lclr_torch.runs.what_if import Explainer
 
-_PICTURED_PAIRS = 3
-
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PairRun(Run):
@@ -155,24 +153,18 @@ class PairRun(Run):
             return found
         return [replace(each, threshold=self.calibration["threshold"]) for each in found]
 
-    def pictures(self, rows: Sequence[Row]) -> dict[str, np.ndarray]:
-        """The alignments of a few pairs, and of one mismatch of them."""
+    def _pictured(self, rows: Sequence[Row]) -> dict[str, np.ndarray]:
+        """The alignments of the pairs, and of one mismatch of them."""
         from lclr_torch.pairs.explanation import PairExplainer
-        from lclr_torch.pairs.pictures.figures import draw, pixels
 
-        if not self.spec.has_structure:
-            return {}
-        pairs = [row.x for row in rows[:: max(len(rows) // _PICTURED_PAIRS, 1)][:_PICTURED_PAIRS]]
+        pairs = [row.x for row in rows]
         mismatch = Pair(pairs[0].a, pairs[-1].b)
         with suppress(LCLRError):  # the made-up pair may exceed the task's length limit
             self.task.check(mismatch)
             if all(self.task.feasible([mismatch])):
                 pairs.append(mismatch)
         explain = PairExplainer(self.predictor.as_written).explanations
-        return {
-            f"alignments/{number}": pixels(draw(next(explain(x)).structure))
-            for number, x in enumerate(pairs, start=1)
-        }
+        return {f"alignments/{k}": next(explain(x)).pixels() for k, x in enumerate(pairs, start=1)}
 
     def _explainer(self) -> "Explainer":
         from lclr_torch.pairs.explanation import PairExplainer  # late, since it imports Matplotlib

@@ -3,5 +3,4 @@
 from lclr_torch.reporting.run_files import PREDICTIONS
 
 CALIBRATION = "calibration.json"
-ENCODER = "encoder"  # a folder
 PAIR_PREDICTIONS = PREDICTIONS | {"alignments": "alignment_predictions.jsonl"}

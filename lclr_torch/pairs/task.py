@@ -89,9 +89,9 @@ class PairTask(Task):
         """(n, m): what each match scores, less the deletions of its two ends."""
         return self.matches.gains(space.split(scores))
 
-    def gold_blocks(self, xs: Sequence[Pair], links: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """The blocks `match` to train on, for each pair's (n, m) gold links."""
-        return list(map(self.matches.block, links))
+    def gold_parts(self, x: Pair, gold: np.ndarray) -> dict[str, np.ndarray]:
+        """From (n, m) links, which are trained on."""
+        return {"match": np.argwhere(self.matches.block(gold))}
 
     def word_numbers(self, text: Tokenised) -> Sequence[int]:
         """For each token, the number of the word that it is in."""

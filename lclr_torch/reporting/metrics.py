@@ -1,10 +1,12 @@
 """Metrics. Most are fractions, and higher is better."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 Metrics = dict[str, float]
+Parts = Mapping[str, Sequence[Sequence[int]]]  # the indices of a structure's parts, by block
+STRUCTURE_F1 = "structure_f1"
 _NOT_FRACTIONS = ("pearson", "spearman", "mse")
 _LOWER_IS_BETTER = ("mse", "aer")
 
@@ -53,6 +55,25 @@ def grade_metrics(predicted: np.ndarray, gold: np.ndarray) -> Metrics:
         "spearman": float(stats.spearmanr(predicted, gold).statistic) if both_vary else 0.0,
         "mse": float(np.mean((predicted - gold) ** 2)),
     }
+
+
+def structure_statistics(found: Parts, gold: Parts) -> dict[str, tuple[int, int]]:
+    """What one row adds above and below the line of each metric, over the blocks of its gold."""
+    said, right = ({(b, *index) for b in gold for index in parts[b]} for parts in (found, gold))
+    hits = len(said & right)
+    return {
+        "structure_precision": (hits, len(said)),
+        "structure_recall": (hits, len(right)),
+        STRUCTURE_F1: (2 * hits, len(said) + len(right)),
+        "structure_exact": (said == right, 1),
+    }
+
+
+def structure_metrics(statistics: Sequence[Mapping[str, tuple[int, int]]]) -> Metrics:
+    """Over the parts of all rows together; none if there are no rows."""
+    names = statistics[0] if statistics else ()
+    sums = {name: np.sum([of_row[name] for of_row in statistics], axis=0) for name in names}
+    return {name: float(above / max(below, 1)) for name, (above, below) in sums.items()}
 
 
 def gold_rank(scores: np.ndarray, gold: list[int]) -> int:

@@ -6,6 +6,7 @@ METRICS = "metrics.json"
 CONFIG = "config.yaml"
 PROVENANCE = "provenance.json"
 STATUS_FILE = "status.json"
+ENCODER = "encoder"  # a folder
 HISTORY_FILE = "history.jsonl"
 PREDICTIONS = {"test": "predictions.jsonl", "dev": "dev_predictions.jsonl"}
 CHECKPOINTS = "checkpoint.safetensors", "checkpoint.previous.safetensors"

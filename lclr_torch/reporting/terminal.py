@@ -4,7 +4,8 @@ import logging
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -39,17 +40,22 @@ class Terminal(Reporter):
         self._bar.update(self._task, description=activity, completed=done, total=total)
 
     def epoch(self, epoch: Epoch) -> None:
-        dev = "  ".join(f"{name} {shown(name, value)}" for name, value in epoch.dev.items())
+        words = []
+        for subject, names in _by_subject(epoch.dev).items():
+            figures = (f"{n.removeprefix(f'{subject}_')} {shown(n, epoch.dev[n])}" for n in names)
+            words.append(f"{subject} {'  '.join(figures)}".lstrip())
+        dev = "  ".join(words)
         log.info("epoch %2d  objective %9.1f  dev %s", epoch.number, epoch.objective, dev)
 
     def finish(self, metrics: Mapping[str, Any]) -> None:
         self.close()
         console = Console(markup=False, highlight=False, emoji=False)
-        console.print(_closing_table(metrics, self._learner))
+        for subject, names in _by_subject(metrics["test"]).items():
+            console.print(_closing_table(metrics, subject, names, self._learner))
         solves = ", ".join(f"{n:,} {route}" for route, n in metrics["solves"].items() if n)
         folder = shlex.quote(str(self._folder))
         console.print(f"ILPs solved: {solves or 'none'}")
-        console.print(f"Saved in {folder}. To see the curves and alignments:", soft_wrap=True)
+        console.print(f"Saved in {folder}. To see the curves and structures:", soft_wrap=True)
         console.print(f"  {_tensorboard()} --logdir {folder}", soft_wrap=True)
 
     def close(self) -> None:
@@ -57,16 +63,27 @@ class Terminal(Reporter):
             self._bar.stop()
 
 
-def _closing_table(metrics: Mapping[str, Any], learner: str) -> Table:
-    table = Table("test set", box=box.SIMPLE_HEAD)
-    for name in metrics["test"]:
-        table.add_column(name.replace("alignment_", "alignment\n"), justify="right")
+def _by_subject(names: Iterable[str]) -> dict[str, list[str]]:
+    """The metrics of structures are shown together, since their full names would fill a line."""
+    subjects = defaultdict(list)
+    for name in names:
+        subject = "alignment" if name == "aer" else name.partition("_")[0]
+        subjects[subject if subject in ("structure", "alignment") else ""].append(name)
+    return subjects
+
+
+def _closing_table(
+    metrics: Mapping[str, Any], subject: str, names: list[str], learner: str
+) -> Table:
+    table = Table(f"test {subject}s" if subject else "test set", box=box.SIMPLE_HEAD)
+    for name in names:
+        table.add_column(name.removeprefix(f"{subject}_"), justify="right")
     rows = {"two-stage": metrics["two_stage"]}
     if metrics["best_epoch"] is not None:
         rows[f"{learner}, epoch {metrics['best_epoch']}"] = metrics["test"]
     for title, figures in rows.items():
         if figures:
-            table.add_row(title, *(shown(name, value) for name, value in figures.items()))
+            table.add_row(title, *(shown(name, figures[name]) for name in names))
     return table
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from lclr_torch.data.splits import Splits
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.models.two_stage import TwoStageSpec
-from lclr_torch.reporting.metrics import Metrics, merit
+from lclr_torch.reporting.metrics import STRUCTURE_F1, Metrics, merit
 from lclr_torch.runs.gold import Gold
 from lclr_torch.runs.run import Run
 
@@ -32,6 +32,10 @@ class HeldOut:
         task = self.run.task
         wanted = self.gold.dev_metric if self.by_gold and self.gold.dev else task.dev_metric
         name = task.label_kind.deciding_metric(wanted, metrics)
+        if name == task.label_kind.dev_metric and name not in metrics and STRUCTURE_F1 in metrics:
+            return STRUCTURE_F1  # the dev rows have only gold
+        if name not in metrics and name.startswith("structure_"):
+            raise LCLRError(f"dev_metric is {name!r}, and no dev row has gold; give data.dev some")
         if name not in metrics:
             raise LCLRError(f"dev_metric is {name!r}, but the task gives {list(metrics)}")
         return name

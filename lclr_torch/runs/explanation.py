@@ -1,21 +1,22 @@
 """Why an input got its score: what each chosen part adds, feature by feature."""
 
+import io
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from lclr_torch.errors import LCLRError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from lclr_torch.reporting.pictures.canvas import Drawing, figure_of, pixels
+from lclr_torch.reporting.pictures.grids import draw_grids
 
 _PARTS_SHOWN, _FEATURES_SHOWN = 30, 3
 WHOLE, ANCHOR = "(whole input)", "anchor"
-_NO_PICTURE = "only an alignment of two texts can be plotted or saved as a picture"
 _LEFT = "text-align:left;padding-left:1em"
 
 
@@ -29,7 +30,7 @@ class Explanation:
         table: a DataFrame of chosen parts × features, whose cells sum to the score.
         free_score: if parts were forced or forbidden, or this is a runner-up: f(x) itself.
         verdict: the prediction, in words.
-        structure: what Jupyter draws beside the table.
+        structure: what is drawn; None if the model has no structure.
         threshold: that of a calibrated run.
     """
 
@@ -41,17 +42,35 @@ class Explanation:
     structure: Any
     threshold: float | None = None
 
-    def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
-        """Draw an alignment and what its score is made of, on `ax` or on a new pyplot figure.
+    def plot(self, kind: str | None = None, ax: Axes | None = None) -> Axes:
+        """Draw the structure, on `ax` or on a new pyplot figure.
+
+        A pair of texts gets its alignment, and what its score is made of. Any other input gets a
+        grid for each block, which also shows any gold.
 
         Args:
-            kind: "matrix" or "arcs". By default it is a matrix, unless a text has over 40 tokens.
+            kind: for an alignment, "matrix" or "arcs". By default it is a matrix, unless a text has
+                over 40 tokens.
         """
-        raise LCLRError(_NO_PICTURE)
+        draw = self._drawing(kind)
+        if ax is None:
+            from matplotlib import pyplot
+
+            return figure_of(draw, pyplot.figure()).axes[0]
+        draw(ax)
+        return ax
 
     def save(self, path: str | Path, kind: str | None = None) -> None:
         """Write the picture of `plot`, in the format of the extension: svg, png or pdf."""
-        raise LCLRError(_NO_PICTURE)
+        figure = figure_of(self._drawing(kind))
+        try:
+            figure.savefig(path, dpi=150)
+        except (OSError, ValueError) as error:
+            raise LCLRError(f"cannot write {path}: {error}") from error
+
+    def pixels(self) -> np.ndarray:
+        """That picture as (height, width, 3) bytes."""
+        return pixels(figure_of(self._drawing(None)))
 
     def __repr__(self) -> str:
         summary = self._summary()
@@ -75,8 +94,18 @@ class Explanation:
             f"{rows}</table></div>"
         )
 
+    def _drawing(self, kind: str | None) -> Drawing:
+        if self.structure is None:
+            raise LCLRError("this model has no structure to draw")
+        if kind is not None:
+            raise LCLRError(f"only an alignment of two texts has kinds of picture, got {kind!r}")
+        return partial(draw_grids, title=self._headline(), grids=self.structure)
+
     def _picture(self) -> str:
-        return self.structure._repr_html_() if self.structure.flat.any() else ""
+        if self.structure is None:
+            return ""
+        figure_of(self._drawing(None)).savefig(svg := io.StringIO(), format="svg")
+        return "".join(svg.getvalue().partition("<svg")[1:])
 
     def _headline(self) -> str:
         verdict = f"{self.verdict}: f(x) = {self.score:+.3f}"

@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager, contextmanager
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 
 import numpy as np
 import torch
@@ -15,16 +14,19 @@ from lclr_torch.data.rows import Row, naming
 from lclr_torch.data.splits import Splits
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.driver import Driver
+from lclr_torch.learning.labels.no_labels import NoLabels
 from lclr_torch.learning.learners.learner import Learner, State
 from lclr_torch.learning.learners.two_stage import TwoStageLearner
+from lclr_torch.learning.losses.gold_loss import GoldLoss
 from lclr_torch.learning.losses.loss import Loss
 from lclr_torch.learning.minibatches import Minibatches
 from lclr_torch.learning.model import LCLR
-from lclr_torch.learning.models.spec import ModelSpec, Setup, Start
+from lclr_torch.learning.models.spec import ModelSpec, Setup
 from lclr_torch.learning.models.two_stage import TwoStageSpec
-from lclr_torch.learning.problem import TrainingProblem
+from lclr_torch.learning.problem import Term, TrainingProblem
+from lclr_torch.learning.restarts import restart
 from lclr_torch.learning.task import Task, with_labels
-from lclr_torch.learning.temperature import temperatures
+from lclr_torch.learning.temperature import centre, temperatures
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.reporting.events import Reporter
 from lclr_torch.runs.checkpoints import Checkpoints
@@ -32,6 +34,14 @@ from lclr_torch.runs.evaluation import HeldOut
 from lclr_torch.runs.gold import NO_GOLD, Gold
 from lclr_torch.runs.options import Options, check_together
 from lclr_torch.runs.run import Run, predictor_for, run_class
+from lclr_torch.runs.supervision import (
+    check_held_out,
+    feasible,
+    gives_probabilities,
+    gold_rows,
+    gold_term,
+    labelled,
+)
 from lclr_torch.support.discovery import stable_name
 
 log = logging.getLogger(__name__)
@@ -57,12 +67,14 @@ def fit(
     The reporter starts once every row has passed its checks, so a refused job writes nothing.
 
     Args:
-        gold: known structures. Only a learner that `uses_gold` trains or chooses by them.
+        gold: rows with known structures beside the data, whose own rows may have gold too.
     """
     options, reporter = options or Options(), reporter or Reporter()
     check_together(task, model, loss, learner, options)
     spec = learner.spec_for(model)
     task, data = checked(spec.task_for(task), data)
+    if not isinstance(task.label_kind, loss.label_kinds):  # the rows turned out to have only gold
+        loss = GoldLoss()
     reporter.start(data)
     # A learner keeps its progress, so a copy trains, and the caller's can be used again.
     training = _Training(task, spec, loss, copy(learner), options, layer or ILPLayer())
@@ -74,12 +86,17 @@ def checked(task: Task, data: Splits) -> tuple[Task, Splits]:
     """Refuse any row that cannot be used, and complete the kind of label from the training rows."""
     for rows in vars(data).values():
         task.check_labels(rows)
+    every_row = [*data.train, *data.dev, *data.test]
+    has_only_gold = all(row.label is None and row.gold is not None for row in every_row)
+    if has_only_gold and task.label_kind.from_score:
+        log.info("no row has a label, so the structure is the whole output, as under labels=none")
+        task = with_labels(task, NoLabels())
     with _naming_all(data.train):
-        kind = task.label_kind.fitted([row.label for row in data.train])
+        kind = task.label_kind.fitted([row.label for row in labelled(data.train)])
     if kind is not task.label_kind:
         task = with_labels(task, kind)
         data = Splits(*([_relabelled(task, row) for row in rows] for rows in vars(data).values()))
-    task.check_rows([*data.train, *data.dev, *data.test])
+    task.check_rows(every_row)
     return task, data
 
 
@@ -101,22 +118,32 @@ class _Training:
         task, spec, learner, group = self.task, self.spec, self.learner, self.options.group
         saved = group.on_rank_zero(checkpoints.read)
         reporter.progress("features")
-        batches = self._minibatches(data.train, gold)
-        task.label_kind.add_gold(task, [*data.dev, *data.test], self.layer)
+        rows = feasible(task, task.prepare(data.train, self.rng))
+        batches = self._minibatches(data.train, rows)
+        known = self._gold_term(batches, rows, gold)
+        check_held_out(task, [*data.dev, *data.test], self.layer)
 
         reporter.progress("starting")
-        model, two_stage = self._start(data.train, batches, saved)
+        setup = self._setup(data.train, batches, saved)
+        model, two_stage, draws = spec.start(setup)
+        if two_stage is not None:
+            two_stage.ties = self.options.two_stage_ties  # type: ignore[assignment]
         run = run_class(task)(task=task, model=model, spec=spec, two_stage=two_stage)
-        run.loss, run.probabilities = stable_name(type(self.loss)), self.loss.is_log_likelihood
-        spec.check_rows(task, model, data.train)
+        run.loss = stable_name(type(self.loss))
+        spec.check_rows(task, model, [*data.train, *gold.train] if known else data.train)
         run.predictor.check(data.dev)
         run.predictor.check(data.test)
-        batches.finish_with(model.anchored)
 
-        held_out = HeldOut(run, data, gold, by_gold=learner.uses_gold)
-        problem = self._problem(model, spec, batches, learner.C if spec.is_regularised else 1.0)
+        C = learner.C if spec.is_regularised else 1.0
+        problem = replace(self._problem(model, spec, batches, C), gold=known)
+        for term in problem.terms:
+            term.data.finish_with(model.anchored)
         first, last = self.options.temperature, self.options.final_temperature
         schedule = temperatures(problem, first, last, learner.epochs)
+        run.probabilities = gives_probabilities(task, problem)
+        if draws and not saved:
+            self._choose_start(problem, setup, self.options.starts or draws, schedule[0])
+        held_out = HeldOut(run, data, gold, by_gold=known is not None)
         start = {} if two_stage is None else {"two_stage": two_stage.scorer.state_dict()}
         driver = Driver(learner, problem, held_out, reporter, checkpoints, schedule, start)
         results = driver.run(saved)
@@ -133,42 +160,55 @@ class _Training:
         run.finish()
         return run
 
-    def _minibatches(self, given: Sequence[Row], gold: Gold) -> Minibatches:
+    def _minibatches(self, given: Sequence[Row], prepared: Sequence[Row]) -> Minibatches:
+        """Of the rows that have a label."""
         task, options, kind = self.task, self.options, self.task.label_kind
-        rows = _feasible(task, task.prepare(given, self.rng))
-        with _naming_all(given):
-            kind.check_training([row.label for row in rows])
-        rows = kind.add_gold(task, rows, self.layer)
-        gold_rows = gold.training_rows(task) if self.learner.uses_gold else ()
-        if self.loss.within_groups:
-            _check_groups(task, rows)
-        largest = -(-len(rows) // _FEWEST_STEPS)
+        if rows := labelled(prepared):
+            with _naming_all(given):
+                kind.check_training([row.label for row in rows])
+            if self.loss.within_groups:
+                _check_groups(task, rows)
+        largest = -(-len(prepared) // _FEWEST_STEPS)
         return Minibatches(
-            rows,
+            kind.with_agreeing(task, rows, self.layer),
             task.encode,
             batch_size=options.batch_size or min(options.usual_batch_size, largest),
             rng=self.rng,
             label_kind=kind,
-            gold_only=_feasible(task, gold_rows) if gold_rows else (),
             group=options.group,
             cost=task.capabilities.cost,
             sets_of=partial(_group_numbers, task) if self.loss.within_groups else None,
         )
 
-    def _start(self, rows: Sequence[Row], batches: Minibatches, saved: State | None) -> Start:
-        setup = Setup(
+    def _gold_term(self, batches: Minibatches, rows: Sequence[Row], beside: Gold) -> Term | None:
+        task, given = self.task, []
+        if self.learner.gold_weight and self.spec.has_structure:
+            given = gold_rows(task, batches, rows, self.options.seed)
+            given += feasible(task, beside.training_rows()) if beside.train else ()
+        elif batches and (count := len(rows) - batches.n_examples):
+            log.info("%d training rows have only gold, which is not trained on", count)
+        return gold_term(task, self.learner, batches, given, self.layer)
+
+    def _setup(self, rows: Sequence[Row], batches: Minibatches, saved: State | None) -> Setup:
+        return Setup(
             task=self.task,
             rows=rows,
             layer=self.layer,
             rng=self.rng,
             device=self.options.device,
             precision=self.options.precision,
-            fit_two_stage=partial(self._two_stage, batches, saved),
+            fit_two_stage=partial(self._two_stage, batches, saved) if batches else None,
         )
-        start = self.spec.start(setup)
-        if start.two_stage is not None:
-            start.two_stage.ties = self.options.two_stage_ties  # type: ignore[assignment]
-        return start
+
+    def _choose_start(
+        self, problem: TrainingProblem, setup: Setup, starts: int, temperature: float
+    ) -> None:
+        """For labels that are predicted from f(x). Gold, like an answer, shows the right parts."""
+        if problem.data and self.task.label_kind.from_score:
+            centre(problem, temperature)
+            if problem.gold is None and starts > 1:
+                others = (self.spec.start(setup).model for _ in range(starts - 1))
+                restart(problem, others, self.learner, temperature)
 
     def _two_stage(self, batches: Minibatches, saved: State | None) -> LCLR:
         """The baseline is one step of its learner, and so needs no driver."""
@@ -192,7 +232,7 @@ class _Training:
         self, spec: ModelSpec, rows: Sequence[Row], model: LCLR, rng: np.random.Generator
     ) -> Sequence[Row]:
         mined = self.task.mine(rows, predictor_for(self.task, model, spec), rng)
-        return self.task.label_kind.add_gold(self.task, mined, model.layer)
+        return self.task.label_kind.with_agreeing(self.task, mined, model.layer)
 
 
 @contextmanager
@@ -216,17 +256,7 @@ def _naming_all(rows: Sequence[Row]) -> AbstractContextManager[None]:
 
 def _relabelled(task: Task, row: Row) -> Row:
     with naming(row):
-        return replace(row, label=task.label_kind.label_of(row.label))
-
-
-def _feasible(task: Task, rows: Sequence[Row]) -> Sequence[Row]:
-    """A row with no structure is a no whatever the weights, so it has nothing to teach."""
-    kept = list(compress(rows, task.feasible([row.x for row in rows])))
-    if not kept:
-        raise LCLRError("the constraints leave no training row a structure")
-    if len(kept) < len(rows):
-        log.info("%d training rows have no structure, and are left out", len(rows) - len(kept))
-    return kept
+        return row if row.label is None else replace(row, label=task.label_kind.label_of(row.label))
 
 
 def _group_numbers(task: Task, rows: Sequence[Row]) -> np.ndarray:

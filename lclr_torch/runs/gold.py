@@ -7,7 +7,6 @@ from typing import ClassVar, NamedTuple
 from lclr_torch.data.rows import Row
 from lclr_torch.data.splits import Splits
 from lclr_torch.learning.labels.kind import Record
-from lclr_torch.learning.task import Task
 from lclr_torch.reporting.metrics import Metrics
 from lclr_torch.runs.inference import Predictor
 
@@ -35,8 +34,8 @@ class Gold(Splits):
     name: ClassVar[str]
     dev_metric: ClassVar[str]
 
-    def training_rows(self, task: Task) -> Sequence[Row]:
-        """With a 0/1 array for each known block as their `gold`. The task has been prepared."""
+    def training_rows(self) -> Sequence[Row]:
+        """With their `gold` as the task's `gold_parts` takes it."""
         return ()
 
     def compare(self, predictor: Predictor, rows: Sequence[Row]) -> Agreement:

@@ -28,6 +28,7 @@ class Options:
     two_stage_ties: str = "rule"
     temperature: float | None = None
     final_temperature: float | None = None
+    starts: int | None = None
     batch_size: int | None = None
     usual_batch_size: int = 32
     seed: int = 0

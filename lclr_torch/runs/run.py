@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from lclr_torch.runs.what_if import Explainer
 
 Parts = Sequence[Sequence[Any]]
+_PICTURED_ROWS = 3
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -79,17 +80,20 @@ class Run:
         return self.predictor.predict(rows)
 
     def evaluate(self, pairs: Any) -> Metrics:
-        """The task's metrics on labelled `pairs`, in any form that `predict` takes."""
+        """The metrics on `pairs` with labels or gold, in any form that `predict` takes."""
         rows = list(self.reader.rows(self.task, pairs, labelled=True))
         self.task.check_labels(rows)
         self.predictor.check(rows)
-        self.task.label_kind.add_gold(self.task, rows, self.model.layer)  # checks the labels
+        labelled = [row for row in rows if row.label is not None]
+        self.task.label_kind.with_agreeing(self.task, labelled, self.model.layer)  # checks them
         return self.predictor.evaluate(rows).metrics
 
     def explain(
         self, a: Any, b: str | None = None, *, force: Parts = (), forbid: Parts = ()
     ) -> "Explanation":
-        """Why the pair (a, b) scores as it does. For a task over another type, pass x alone.
+        """Why the pair (a, b) scores as it does.
+
+        For a task over another type, pass x alone, or its row as a dict to see the gold too.
 
         Args:
             force: parts that the structure must have, each as (block, *index). For a pair it is a
@@ -104,10 +108,9 @@ class Run:
         """As `explain`, for each of the k best structures, or all that there are."""
         k = whole_number("the number of structures", k, 1)
         force, forbid = _checked_parts(force), _checked_parts(forbid)
-        fields = (a,) if b is None else (a, b)
-        x = self.reader.input_of(self.task, *fields)
-        self.predictor.check([Row(x, origin="the input")])
-        return list(islice(self._explainer().explanations(x, force, forbid), k))
+        row = self.reader.row_of(self.task, *((a,) if b is None else (a, b)))
+        self.predictor.check([row])
+        return list(islice(self._explainer().of_row(row, force, forbid), k))
 
     def weights(self) -> "pd.DataFrame":
         """Each feature's block, name and weight, the largest in size first.
@@ -138,7 +141,10 @@ class Run:
 
     def pictures(self, rows: Sequence[Row]) -> dict[str, np.ndarray]:
         """RGB images of a few of the rows, the same each time, by their tags in TensorBoard."""
-        return {}
+        if not self.spec.has_structure:
+            return {}
+        some = [row for row in rows if row.gold is not None] or rows
+        return self._pictured(some[:: max(len(some) // _PICTURED_ROWS, 1)][:_PICTURED_ROWS])
 
     def finish(self) -> None:
         """Called once, when training has ended and before the run is saved."""
@@ -146,6 +152,10 @@ class Run:
     def __repr__(self) -> str:
         figures = ", ".join(f"{name} {shown(name, v)}" for name, v in self.metrics["test"].items())
         return f"Run({type(self.task).__name__}, {self.loss} loss, test {figures})"
+
+    def _pictured(self, rows: Sequence[Row]) -> dict[str, np.ndarray]:
+        explained = (next(self._explainer().of_row(row)) for row in rows)
+        return {f"structures/{k}": each.pixels() for k, each in enumerate(explained, start=1)}
 
     def _explainer(self) -> "Explainer":
         from lclr_torch.runs.what_if import Explainer  # late, since it imports pandas

@@ -21,7 +21,8 @@ from lclr_torch.learning.models.two_stage import TwoStageSpec
 from lclr_torch.learning.models.weights import weight_names
 from lclr_torch.learning.task import Task, with_labels
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.reporting.run_files import MANIFEST, METRICS, WEIGHTS
+from lclr_torch.reporting.run_files import ENCODER, MANIFEST, METRICS, WEIGHTS
+from lclr_torch.resources.text_encoder import restoring
 from lclr_torch.runs.digests import digest
 from lclr_torch.runs.migrations import FORMAT_VERSION, check_version
 from lclr_torch.runs.migrations.runs import migrated_run
@@ -33,7 +34,7 @@ from lclr_torch.support.serialisation import Description, description_of, rebuil
 from lclr_torch.support.trust import Allowed, allowing
 
 _SOLVER_FIELDS = "workers", "warm_start", "time_limit"
-_READER_FIELDS = "usual_columns", "positive_label"
+_READER_FIELDS = "usual_columns", "positive_label", "fields", "input_fields", "input_roles"
 
 
 def save(run: Run, folder: Path) -> None:
@@ -86,7 +87,7 @@ def load(
         raise LCLRError(f"{folder} is not the folder of a finished run: it has no {MANIFEST}")
     try:
         # Building a network draws random weights.
-        with allowing(allowed), torch.random.fork_rng(devices=[]):
+        with allowing(allowed), restoring(folder / ENCODER), torch.random.fork_rng(devices=[]):
             run = _read(folder, task)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise LCLRError(f"the run in {folder} is damaged: {error!r}") from error

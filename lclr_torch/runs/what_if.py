@@ -1,7 +1,7 @@
 """Explaining one input: its best structure, the best under a what-if, and the next best."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 import torch
 
+from lclr_torch.data.rows import Row
 from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.learning.examples import Batch
+from lclr_torch.learning.gold import gold_of
 from lclr_torch.learning.models.weights import BIAS
 from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
+from lclr_torch.runs.block_grids import grids_of
 from lclr_torch.runs.explanation import ANCHOR, WHOLE, Explanation
 from lclr_torch.runs.inference import Predictor
 from lclr_torch.solvers.k_best import next_best
@@ -31,6 +34,12 @@ _ROUNDING = 1e-5  # as a share of the terms' sizes
 @dataclass(frozen=True)
 class Explainer:
     predictor: Predictor
+    row: Row = field(default=Row(None))  # whose gold is drawn, if it has any
+
+    def of_row(
+        self, row: Row, force: Sequence[Part] = (), forbid: Sequence[Part] = ()
+    ) -> Iterator[Explanation]:
+        return replace(self, row=row).explanations(row.x, force, forbid)
 
     @torch.no_grad()
     def explanations(
@@ -71,7 +80,15 @@ class Explainer:
         table = _table_of(self.predictor, x, batch, best)
         [label] = self.predictor.labels([x], best)
         shown = float(score[kind.deciding(score)])
-        return Explanation(shown, label, table, free, kind.describe(label), best)
+        structure = self._structure(x, batch, best) if self.predictor.spec.has_structure else None
+        return Explanation(shown, label, table, free, kind.describe(label), structure)
+
+    def _structure(self, x: Any, batch: Batch, best: Solution) -> Any:
+        """What the explanation draws."""
+        task, space = self.predictor.task, batch.spaces[0]
+        [gold] = gold_of(task, [self.row], batch)
+        h = space.split(best.parts.numpy() != 0)
+        return grids_of(task, x, h, {} if gold is None else gold.arrays(space))
 
     def _fixed(self, x: Any, space: Space, part: Part, *, chosen: bool) -> Space:
         """The structures that have the part (block, *index), or those that lack it."""

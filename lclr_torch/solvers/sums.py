@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from time import monotonic
 from typing import Any
 from warnings import warn
@@ -230,6 +230,17 @@ class Sums:
             if _has_structure(answer, example):
                 return answer
         return ""
+
+
+def log_partitions(scores: Sequence[np.ndarray], spaces: Sequence[Space | None]) -> np.ndarray:
+    """log Z of each example's scores; NaN if it has no space, or one with no distribution."""
+    can_sum = cache(lambda space: not Sums(SpaceBatch([space]), range(1)).refusal())
+    log_z = np.full(len(spaces), np.nan)
+    if summed := {k: s for k, s in enumerate(spaces) if s is not None and can_sum(s)}:
+        sums = Sums(SpaceBatch(summed.values()), list(summed), strict=False)
+        ordinary, _, large, _ = sums.partition(np.concatenate([scores[k] for k in summed]))
+        log_z[list(summed)] = ordinary + large * masks.HEADROOM
+    return log_z
 
 
 def _alone(batch: Summands, example: int) -> Summands:

@@ -69,7 +69,7 @@ def test_a_misspelt_key_gives_no_traceback(scratch):
 @pytest.mark.parametrize(
     ("arguments", "shown"),
     [
-        ("--help", "loss: auto, hinge"),
+        ("--help", "loss: auto, gold, hinge"),
         ("--hydra-help", "--config-dir"),
         ("loss=logistic --cfg job trainer.epochs=7 --resolve -p trainer", "C: 100"),
         ("--info defaults", "trainer/subgradient"),

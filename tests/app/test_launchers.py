@@ -1,5 +1,6 @@
 """Many processes, all on this machine."""
 
+import json
 import os
 import signal
 import socket
@@ -66,8 +67,15 @@ def test_two_ranks_train_the_heads_of_a_network_as_one_does(scratch, encoder, de
     assert_one_run_like(scratch, lclr.train([*job, "hydra.run.dir=alone"]), 1e-4)
 
 
-def test_two_ranks_train_a_network_of_ones_own_as_one_does(scratch):
+@pytest.mark.parametrize("with_gold", [False, True])
+def test_two_ranks_train_a_network_of_ones_own_as_one_does(with_gold, scratch):
     job = ["task=strips", "data.train_size=41", "data.dev_size=9", "data.test_size=9"]
+    if with_gold:
+        known = {"label": True}, {"label": False}, {"gold": {"first": [[1]]}}
+        known += (known[0] | known[2],)
+        rows = [{"x": [k % 16] * 256} | known[k % 4] for k in range(60)]
+        (scratch / "rows.json").write_text(json.dumps(rows))
+        job += ["data=files", "data.train=rows.json"]
     job += ["trainer.epochs=2", "trainer/optimizer=sgd", "trainer.optimizer.lr=0.01"]
     torchrun("--config-dir", EXAMPLES, *job)
     alone = lclr.train([*job, "hydra.run.dir=alone"], config_dir=EXAMPLES)

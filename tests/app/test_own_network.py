@@ -1,6 +1,7 @@
 """A task with a scorer of its own, on inputs that are no features."""
 
 import json
+import re
 import signal
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -38,8 +39,7 @@ def scores(run):
     ],
 )
 def test_it_learns_reloads_and_explains(overrides):
-    # Through the sum, this toy task ends in a local optimum more often.
-    run = lclr.train([*JOB, "trainer.temperature=0", *overrides.split()], task=Windows(), data=ROWS)
+    run = lclr.train([*JOB, *overrides.split()], task=Windows(), data=ROWS)
     assert run.metrics["test"]["accuracy"] > 0.85
     assert run.two_stage is None
     assert type(run.model.scorer).__name__ == "WindowScorer"
@@ -51,6 +51,30 @@ def test_it_learns_reloads_and_explains(overrides):
     for explanation in (first, second):
         assert explanation.table.to_numpy().sum() == pytest.approx(explanation.score, abs=1e-5)
         assert list(explanation.table) == ["network", "bias"]
+
+
+@pytest.mark.parametrize("seed", [1, 3, 6, 10, 11])
+def test_no_seed_stalls(seed):
+    run = lclr.train([*JOB, f"seed={seed}"], task=Windows(), data=ROWS)
+    assert run.metrics["test"]["accuracy"] > 0.9
+
+
+def test_four_starts_are_tried_and_the_sum_starts_centred(caplog):
+    caplog.set_level("INFO")
+    run = lclr.train([*SHORT, "trainer.optimizer.lr=1e-12"], task=Windows(), data=ROWS)
+    losses = list(map(float, re.search(r"the losses (.*), and", caplog.text)[1].split(",")))
+    assert len(set(losses)) == 4
+    with torch.no_grad():
+        values = run.model.train()(run.task.encode([x for x, _ in ROWS])).value
+    assert abs(values.mean()) < 0.3  # the sum alone would be about log 6
+
+
+def test_log_probabilities_are_not_lifted():
+    class Probabilities(Windows):
+        def build_scorer(self):
+            return Giving(lambda s: s - 5)
+
+    assert lclr.train(SHORT, task=Probabilities(), data=ROWS).model.sum_bias == 0
 
 
 @pytest.mark.parametrize(
@@ -92,19 +116,20 @@ def test_ctrl_c_at_any_moment_of_a_step_changes_nothing(moment, monkeypatch, scr
     def interrupted(*arguments, **options):
         result = original(*arguments, **options)
         calls.append(1)
-        if len(calls) == 7:
+        if len(calls) == 27:
             signal.raise_signal(signal.SIGINT)
         return result
 
+    job = [*SHORT, "trainer.starts=1"]  # nothing is saved until a start is chosen
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with monkeypatch.context() as patch:
         patch.setattr(owner, name, interrupted)
         with pytest.raises(KeyboardInterrupt):
-            lclr.train([*SHORT, "hydra.run.dir=run"], task=Windows(), data=ROWS)
+            lclr.train([*job, "hydra.run.dir=run"], task=Windows(), data=ROWS)
     signal.signal(signal.SIGINT, before)
     assert (scratch / "run/checkpoint.safetensors").exists()
     resumed = lclr.train(["resume=run"], task=Windows(), data=ROWS)
-    assert_same(resumed, lclr.train(SHORT, task=Windows(), data=ROWS))
+    assert_same(resumed, lclr.train(job, task=Windows(), data=ROWS))
 
 
 def test_the_commands_take_x_as_json(scratch, capsys):

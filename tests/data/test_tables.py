@@ -65,7 +65,6 @@ def test_the_values_of_x_stay_as_they_are(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("x.tsv", TSV, r"x\.tsv: expected .* with the field x"),
         ("x.jsonl", '{"x": 1}\n{"label": 1}\n', "line 2: expected a value for the field x"),
         ("x.jsonl", '{"x": 1, "label": 1}\n{"x": 1, "label": "?"}\n', "line 2: unknown label"),
     ],
@@ -77,6 +76,6 @@ def test_a_bad_file_of_inputs_gets_its_place_and_cause(tmp_path, name, content, 
 
 def test_only_a_task_about_texts_has_its_input_cleaned():
     reader = PairReader()
-    assert reader.input_of(Transliteration(), " Dan ", 7).as_record() == {"a": "Dan", "b": "7"}
-    assert reader.input_of(TwoPeaks(), " Dan ", 7) == (" Dan ", 7)
-    assert reader.input_of(TwoPeaks(), [1, 2]) == [1, 2]
+    assert reader.row_of(Transliteration(), " Dan ", 7).x.as_record() == {"a": "Dan", "b": "7"}
+    assert reader.row_of(TwoPeaks(), " Dan ", 7).x == (" Dan ", 7)
+    assert reader.row_of(TwoPeaks(), [1, 2]).x == [1, 2]

@@ -10,6 +10,8 @@ from tests.docs.pages import PAGES, README, TUTORIALS, name_of, run
 SENTENCES = [pytest.mark.corpora, pytest.mark.resources]
 NEEDS = {
     "labels": SENTENCES,
+    "tasks": [pytest.mark.resources],
+    "gold": [pytest.mark.corpora],
     "learners": SENTENCES,
     "neural": SENTENCES,
     "sentences": SENTENCES,

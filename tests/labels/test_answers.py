@@ -17,6 +17,7 @@ from lclr_torch.learning.losses.marginal_loss import Marginal
 from lclr_torch.learning.task import with_labels
 from lclr_torch.reporting.sweeps.item_statistics import statistics_of
 from lclr_torch.reporting.sweeps.jobs import find_jobs
+from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.combining.intersections import intersection
 from tests.app.test_resume import assert_same, killed
 from tests.samples import Sums, TwoPeaks, sum_rows, two_peaks_rows
@@ -59,8 +60,8 @@ def test_the_loss_is_that_of_enumeration(task, temperature):
     rows = [Row(x, label) for x, label in ROWS[:9] if 0 < label < 4]  # others compile to masks
     task = with_labels(task(), Answers())
     model = lclr.LCLR(task.build_scorer(), temperature=temperature)
-    gold = [row.gold for row in task.label_kind.add_gold(task, rows, model.layer)]
-    batch = replace(task.encode([row.x for row in rows]), gold=gold)
+    agreeing = [row.agreeing for row in task.label_kind.with_agreeing(task, rows, model.layer)]
+    batch = replace(task.encode([row.x for row in rows]), agreeing=SpaceBatch(agreeing))
     losses = Marginal().of_batch(model, batch)
     for row, s, loss in zip(rows, model.scorer(batch)["digit"], losses, strict=True):
         totals, sums = s[0][:, None] + s[1], VALUES[:, None] + VALUES

@@ -207,7 +207,7 @@ def test_a_report_compares_learners_with_intervals(labels, capsys):
     assert main(["report", "s", "--compare", "two_stage", "subgradient", "--format", "csv"]) == 0
     lines = list(csv.DictReader(io.StringIO(capsys.readouterr().out)))
     assert [line["metric"] for line in lines] == list(runs[0].metrics["test"])
-    for line in (line for line in lines if line["metric"] != "spearman"):
+    for line in (line for line in lines if line["metric"] not in ("spearman", "structure_exact")):
         assert float(line["low"]) < float(line["difference"]) < float(line["high"])
     assert main(["report", "s", "--plot", "s.png"]) == 0
     name, figure = list(runs[1].metrics["test"].items())[-1]

@@ -8,10 +8,15 @@ from matplotlib.figure import Figure
 
 import lclr_torch as lclr
 from lclr_torch.pairs.pictures.alignment import Alignment
-from lclr_torch.pairs.pictures.figures import draw, draw_on, pixels
+from lclr_torch.pairs.pictures.figures import draw_on
 from lclr_torch.pairs.pictures.sides import DELETED_EDGE, MATCHED_EDGE
+from lclr_torch.reporting.pictures.canvas import figure_of, pixels
 
 KINDS = pytest.mark.parametrize("kind", ["matrix", "arcs"])
+
+
+def draw(picture, kind):
+    return figure_of(lambda axes: draw_on(axes, picture, kind))
 
 
 def alignment(a, b):

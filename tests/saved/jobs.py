@@ -7,13 +7,17 @@ import lclr_torch as lclr
 from tests.samples import (
     CHINESE,
     NAMES,
+    People,
     Sums,
     TiedPeaks,
+    TunedPeople,
     TwoPeaks,
     Windows,
+    people_records,
     sentence_rows,
     sum_rows,
     two_peaks_rows,
+    window_records,
     window_rows,
 )
 
@@ -28,6 +32,7 @@ WINDOWS = window_rows(12, "classes")
 CHAIN = "task=paraphrase task.graph=chain"
 TRANSFORMER = f"{CHAIN} model=transformer model.encoder=tiny"
 CLASSIFIER = f"{CHAIN} model=classifier model.encoder=tiny"
+PEOPLE = "data.fields={gold:people}"
 EVERY_STEP, EVERY_ROUND = "checkpoint_seconds=0", "trainer.min_drop=1e-9"
 
 
@@ -64,6 +69,12 @@ JOBS = {
     "segments": Job("loss=ranking task.negatives=5", CHINESE[:12]),
     "full_names": Job("task.negatives=3", FULL_NAMES),
     "word_alignment": Job("task=word_alignment task.encoder=tiny", SENTENCES),
+    "gold": Job("", window_records(20, 10), Windows),
+    "no_labels": Job("labels=none", window_records(12), Windows),
+    "frozen_encoder": Job(PEOPLE, people_records(12), People),
+    "tuned_encoder": Job(PEOPLE, people_records(12), TunedPeople),
+    "unfinished_gold": Job(EVERY_STEP, window_records(20, 10), Windows, 20),
+    "unfinished_tuned_encoder": Job(f"{PEOPLE} {EVERY_STEP}", people_records(12), TunedPeople, 12),
     "unfinished_segments": Job(
         f"loss=ranking task.negatives=5 {EVERY_STEP}", CHINESE[:12], None, 10
     ),

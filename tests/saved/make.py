@@ -19,6 +19,10 @@ from tests.saved.jobs import JOBS, Job
 _NOT_KEPT = shutil.ignore_patterns("events.*", ".lock", "checkpoint.previous.*")
 
 
+def _input_of(row):
+    return row if isinstance(row, dict) else np.asarray(row[0]).tolist()
+
+
 def save(name: str, job: Job, target: Path) -> None:
     overrides = [*job.overrides.split(), f"trainer.epochs={3 if job.checkpoints else 2}"]
     folder = f"hydra.run.dir={name}"
@@ -28,7 +32,7 @@ def save(name: str, job: Job, target: Path) -> None:
     run = job.train(*overrides, *[folder] * (not job.checkpoints))
     if name == "linear":
         run.calibrate(NAMES, 0.5)
-    inputs = [np.asarray(row[0]).tolist() if job.task else row[:2] for row in job.rows[:12]]
+    inputs = [_input_of(row) if job.task else row[:2] for row in job.rows[:12]]
     expected = {
         "inputs": inputs,
         "predictions": run.predict(inputs),

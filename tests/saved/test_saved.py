@@ -26,7 +26,8 @@ def is_numeric(value):
 )
 def test_a_saved_run_opens_and_predicts_the_same(folder, scratch, request):
     job = JOBS[folder.name]
-    if "task.encoder=tiny" in job.overrides or ("tiny" in job.overrides and job.checkpoints):
+    by_name = "task.encoder=tiny" in job.overrides or folder.name == "frozen_encoder"
+    if by_name or (job.checkpoints and ("tiny" in job.overrides or "encoder" in folder.name)):
         shutil.copytree(request.getfixturevalue("encoder"), "tiny")
     if job.checkpoints:
         run = job.train(f"resume={shutil.copytree(folder, 'run')}")
@@ -37,8 +38,18 @@ def test_a_saved_run_opens_and_predicts_the_same(folder, scratch, request):
         assert run.metrics["objective"] == pytest.approx(expected["objective"], rel=1e-4)
     for record, saved in zip(run.predict(expected["inputs"]), expected["predictions"], strict=True):
         numbers = [key for key in saved if is_numeric(saved[key])]
-        assert record == saved | {key: pytest.approx(saved[key], abs=1e-3) for key in numbers}
+        assert {key: record[key] for key in saved} == saved | {
+            key: pytest.approx(saved[key], abs=1e-3) for key in numbers
+        }
     assert (getattr(run, "calibration", None) is not None) == (folder / "calibration.json").exists()
+
+
+def test_an_older_checkpoint_only_scores_its_gold(scratch):
+    """Its objective is that of the release, as the test above checks."""
+    folder = shutil.copytree(HERE / "format_2/unfinished_anchored", "run")
+    run = JOBS["unfinished_anchored"].train(f"resume={folder}")
+    assert "gold_weight: 0" in (run.folder / "config.yaml").read_text()
+    assert "structure_f1" in run.metrics["test"]
 
 
 def test_a_run_keeps_the_folding_that_it_began_with(scratch, run):

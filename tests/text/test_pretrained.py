@@ -10,13 +10,13 @@ from safetensors.torch import load_file, save_file
 import lclr_torch as lclr
 from lclr_torch.pairs.networks.encoder import PairEncoder
 from lclr_torch.pairs.sentences.paraphrase import Paraphrase
-from lclr_torch.pairs.text.encoder import Encoder
-from lclr_torch.pairs.text.pretrained import pretrained, untrained
+from lclr_torch.resources.pretrained import pretrained, untrained
+from lclr_torch.resources.text_encoder import TextEncoder
 
 pytestmark = pytest.mark.slow
 LOADERS = {
     "aligner": lambda folder: lclr.align([("Anna met", "Anna met")], encoder=str(folder)),
-    "fine-tuning": lambda folder: pretrained(str(folder), key="model.encoder"),
+    "fine-tuning": lambda folder: pretrained(str(folder)),
     "saved run": untrained,
 }
 POSITIONS = 20
@@ -51,7 +51,7 @@ def test_a_tokenizer_with_more_pieces_than_the_encoder_is_refused(folder):
 def test_only_weights_that_are_never_used_may_be_missing(folder):
     path = folder / "model.safetensors"
     save_file({key: own for key, own in load_file(path).items() if "pooler" not in key}, path)
-    assert Encoder(str(folder)).vectors([["anna"]])[0].shape == (1, 16)
+    assert TextEncoder(str(folder)).vectors([["anna"]])[0].shape == (1, 16)
     save_file({key: own for key, own in load_file(path).items() if "query" not in key}, path)
     with pytest.raises(lclr.LCLRError, match="lacks 2 of the weights"):
         LOADERS["aligner"](folder)
@@ -69,11 +69,11 @@ def test_no_sequence_is_longer_than_the_encoders_positions(kind, most, folder):
     with torch.random.fork_rng():
         torch.manual_seed(0)
         transformers.AutoModel.from_config(config).save_pretrained(folder)
-    [vectors] = Encoder(str(folder)).vectors([["anna"] * 70])
+    [vectors] = TextEncoder(str(folder)).vectors([["anna"] * 70])
     assert vectors.any(axis=1).tolist() == [True] * 70
 
     options = {"joint": False, "symmetric": False, "frozen": True}
-    encoder = PairEncoder(*pretrained(str(folder), key="model.encoder"), **options)
+    encoder = PairEncoder(*pretrained(str(folder)), **options)
     task = Paraphrase(graph="chain").without_features()
     fits, too_long = (task.encode([("anna " * n, "anna")]) for n in (most - 2, most - 1))
     assert encoder(fits).lengths == [most, 3]

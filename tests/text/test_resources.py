@@ -7,12 +7,13 @@ from pathlib import PureWindowsPath
 import pytest
 
 from lclr_torch import LCLRError
-from lclr_torch.pairs.text import pretrained, wordnet
-from lclr_torch.pairs.text.cache import Cache
-from lclr_torch.pairs.text.encoder import Encoder
+from lclr_torch.pairs.text import wordnet
 from lclr_torch.pairs.text.parser import Parser
 from lclr_torch.pairs.text.parses import Tokenised
-from lclr_torch.pairs.text.resource import Resource
+from lclr_torch.resources import pretrained
+from lclr_torch.resources.cache import Cache
+from lclr_torch.resources.resource import Resource
+from lclr_torch.resources.text_encoder import TextEncoder
 
 pytestmark = pytest.mark.slow
 
@@ -128,7 +129,7 @@ def test_a_hub_name_keeps_its_slash_on_windows(monkeypatch):
     monkeypatch.setattr(pretrained, "Path", WindowsPath)
     monkeypatch.setattr("transformers.AutoTokenizer.from_pretrained", load)
     with pytest.raises(LCLRError) as refusal:
-        pretrained.pretrained("owner/model", key="task.encoder")
+        pretrained.pretrained("owner/model")
     assert str(refusal.value.__cause__) == "asked for owner/model"
 
 
@@ -141,8 +142,8 @@ def test_vectors_do_not_depend_on_how_a_tokenizer_pads(encoder, cache_folder, ch
     [(name, value)] = change.items()
     assert getattr(AutoTokenizer.from_pretrained(changed), name) == value
     texts = [["anna"], ["boris", "met", "carla"]]
-    for text, vectors in zip(texts, Encoder(str(changed)).vectors(texts), strict=True):
-        [alone] = Encoder(str(encoder)).vectors([text], keep=False)
+    for text, vectors in zip(texts, TextEncoder(str(changed)).vectors(texts), strict=True):
+        [alone] = TextEncoder(str(encoder)).vectors([text], keep=False)
         assert vectors == pytest.approx(alone, abs=1e-2)
 
 
@@ -152,7 +153,7 @@ def test_a_folder_that_holds_no_resource_is_named(tmp_path):
     with pytest.raises(LCLRError, match="no WordNet folder"):
         wordnet.WordNet(str(tmp_path)).senses(["dog"], ["NOUN"])
     with pytest.raises(LCLRError, match="cannot load the encoder"):
-        Encoder(str(tmp_path)).vectors([["dog"]])
+        TextEncoder(str(tmp_path)).vectors([["dog"]])
 
 
 @pytest.mark.resources
@@ -175,6 +176,6 @@ def test_another_version_than_the_runs_is_reported(caplog):
 
 @pytest.mark.resources
 def test_every_word_of_a_long_text_gets_a_vector():
-    [vectors] = Encoder("sentence-transformers/all-MiniLM-L6-v2").vectors([["Zxqvian"] * 200])
+    [vectors] = TextEncoder("sentence-transformers/all-MiniLM-L6-v2").vectors([["Zxqvian"] * 200])
     assert vectors.shape == (200, 384)
     assert vectors.any(axis=1).all()

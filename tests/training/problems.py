@@ -8,10 +8,12 @@ import torch
 
 import lclr_torch as lclr
 from lclr_torch.data.rows import Row
+from lclr_torch.learning.gold import with_known_gold
+from lclr_torch.learning.losses.gold_loss import GoldLoss
 from lclr_torch.learning.losses.loss import Loss
 from lclr_torch.learning.minibatches import Minibatches
 from lclr_torch.learning.models.linear import LinearSpec
-from lclr_torch.learning.problem import TrainingProblem
+from lclr_torch.learning.problem import Term, TrainingProblem
 from lclr_torch.support.discovery import built_in
 from tests.oracles import all_matchings
 
@@ -56,13 +58,42 @@ def draw_rows(rng, count=16, *, fixed=False):
     return [Row(draw_input(rng, fixed=fixed), k % 2 == 0, origin=f"row {k}") for k in range(count)]
 
 
-def batches_of(rows, *, gold_only=()):
-    def encode(xs):
-        fixed = torch.from_numpy(np.concatenate([x.fixed for x in xs]))
-        return replace(lclr.collate([x.example for x in xs]), fixed_scores=fixed)
+class Drawn(lclr.Task):
+    """Its rows' gold is a 0/1 array for each known block."""
 
-    rng = np.random.default_rng(0)
-    return Minibatches(rows, encode, batch_size=5, rng=rng, gold_only=gold_only)
+    def example(self, x):
+        return replace(x.example, fixed_scores=x.fixed)
+
+    def gold_parts(self, x, gold):
+        return {block: np.argwhere(h) for block, h in gold.items()}
+
+
+def batches_of(rows):
+    return Minibatches(rows, Drawn().encode, batch_size=5, rng=np.random.default_rng(0))
+
+
+def gold_term(rows, *, by_sum=False, weight=1.0):
+    known = with_known_gold(Drawn(), rows, lclr.ILPLayer())
+    return Term(batches_of(known), GoldLoss(by_sum), weight)
+
+
+def with_gold(rng, row, kind):
+    space = row.x.example.space
+    whole = space.split(row.x.structures[rng.integers(len(row.x.structures))])
+    gold = {
+        "whole": whole,
+        "partial": {"delete_a": whole["delete_a"]},
+        "many-to-many": {"match": rng.random(space.blocks["match"]) < 0.6},
+    }
+    return replace(row, label=None, gold=gold[kind])
+
+
+def distances(row):
+    """Of each structure from the gold, less the least."""
+    slices = row.x.example.space.slices
+    wrong = [row.x.structures[:, slices[b]] != parts.ravel() for b, parts in row.gold.items()]
+    distance = np.hstack(wrong).sum(axis=1)
+    return distance - distance.min()
 
 
 def draw_model(rng, **options):
@@ -98,11 +129,11 @@ def minimum(losses_of):
     return problem.solve(cp.CLARABEL, tol_gap_abs=1e-10, tol_gap_rel=1e-10), u.value
 
 
-def rounds(learner, model, data, loss):
+def rounds(learner, model, data, loss, gold=None):
     """Train, and return each round's reported objective and its weights."""
     seen, loss = [], built_in(loss, Loss)()
     rng = np.random.default_rng(0)
-    learner.start(TrainingProblem(model, LinearSpec(), data, loss, learner.C, rng))
+    learner.start(TrainingProblem(model, LinearSpec(), data, loss, learner.C, rng, gold=gold))
     while len(seen) < learner.epochs and not learner.converged:
         for number in learner.steps():
             learner.step(number)

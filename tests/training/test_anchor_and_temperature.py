@@ -213,6 +213,9 @@ def test_the_baseline_warns_of_both_keys(caplog):
         ("task=rte tuned.lr=0.5", 100, 0.5),
         ("task=rte experiment=paper_tasks", 0, 0.02),
         ("task=rte trainer=indirect", 0, 0.02),
+        ("task=rte alignments=msr_rte2", 0, 0.1),
+        ("task=rte alignments=msr_rte2 trainer.gold_weight=0", 100, 0.002),
+        ("task=rte alignments=files alignments.test=gold.txt", 100, 0.002),
     ],
 )
 def test_the_defaults_that_go_with_the_anchor(overrides, anchor, lr):

@@ -2,18 +2,22 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from lclr_torch.data.rows import Row, chunks, naming
 from lclr_torch.errors import InfeasibleError, LCLRError
 from lclr_torch.learning.labels.kind import LabelKind
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.solution import Solution
+from lclr_torch.nn.transfers import as_float64
 from lclr_torch.reporting.metrics import Metrics
+from lclr_torch.solvers.sums import log_partitions
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.combining.intersections import check_block, masked
 from lclr_torch.spaces.space import Space
@@ -30,7 +34,7 @@ class Answers(LabelKind):
     name = "answers"
     default_loss = "marginal"
     columns = ("answer", "label")
-    allows_two_stage = False
+    from_score = False
     task_methods = "agreeing", "answer"
     keeps_type = True
     takes_any_text = True
@@ -44,12 +48,12 @@ class Answers(LabelKind):
     def check_training(self, labels: Sequence[Any]) -> None:
         """Even one answer for all rows tells their structures apart."""
 
-    def add_gold(self, task: Any, rows: Sequence[Row], layer: ILPLayer) -> Sequence[Row]:
-        """The gold is the space of the structures that give the label. An empty one is refused."""
+    def with_agreeing(self, task: Any, rows: Sequence[Row], layer: ILPLayer) -> Sequence[Row]:
+        """A label that no structure gives is refused."""
         found, has_warned = [], False
         for some in chunks(rows):
             xs, ids = [row.x for row in some], [f"({row.origin})" for row in some]
-            agreeing = SpaceBatch(map(partial(_agreeing, task), some, task.encode(xs).spaces))
+            agreeing = SpaceBatch(map(partial(_of_row, task), some, task.encode(xs).spaces))
             solved = layer.solver.solve(agreeing, np.zeros(agreeing.n_parts), ids, strict=False)
             if not solved.found.all():
                 row = some[solved.found.argmin()]
@@ -58,14 +62,23 @@ class Answers(LabelKind):
                 )
             if not has_warned:
                 has_warned = self._warn_of_mismatch(some, _answers(task, xs, agreeing, solved.h))
-            found += [replace(row, gold=space) for row, space in zip(some, agreeing, strict=True)]
+            found += [replace(r, agreeing=space) for r, space in zip(some, agreeing, strict=True)]
         return found
 
     def outputs(self, task: Any, xs: Sequence[Any], best: Solution) -> np.ndarray:
         return _answers(task, xs, best.layout.spaces, best.parts.numpy())
 
-    def judged(self, score: Any, xs: Sequence[Any]) -> np.ndarray:
-        return score.outputs(xs)
+    def log_probabilities(
+        self, task: Any, xs: Sequence[Any], best: Solution, scores: Tensor
+    ) -> np.ndarray:
+        """That of all the structures that give the answer, and not of the best one alone."""
+        spaces = best.layout.spaces
+        agreeing: list[Space | None] = [None] * len(xs)
+        for k, answer in enumerate(self.outputs(task, xs, best)):
+            with suppress(LCLRError):  # a task's labels may have another form than its answers
+                agreeing[k] = _agreeing(task, xs[k], answer, spaces[k])
+        each = spaces.split(as_float64(scores))
+        return log_partitions(each, agreeing) - log_partitions(each, spaces)
 
     def prediction(self, score: Any) -> Any:
         return score
@@ -102,18 +115,22 @@ def _answers(task: Any, xs: Sequence[Any], spaces: SpaceBatch, chosen: np.ndarra
     return np.fromiter((task.answer(x, space.split(h)) for x, space, h in found), object, len(xs))
 
 
-def _agreeing(task: Any, row: Row, space: Space) -> Space:
+def _of_row(task: Any, row: Row, space: Space) -> Space:
     with naming(row):
-        try:
-            if isinstance(given := task.agreeing(row.x, row.label), Mapping):
-                return masked(space, given)
-        except (LookupError, TypeError, ValueError) as error:
-            raise LCLRError(f"agreeing fails on the label {row.label!r:.60}: {error!r}") from error
-        if isinstance(given, Space):
-            for name, shape in given.blocks.items():
-                check_block(space, name, shape)
-            return space & given
-        raise LCLRError(f"agreeing must return masks by block or a Space, got {given!r:.60}")
+        return _agreeing(task, row.x, row.label, space)
+
+
+def _agreeing(task: Any, x: Any, label: Any, space: Space) -> Space:
+    try:
+        if isinstance(given := task.agreeing(x, label), Mapping):
+            return masked(space, given)
+    except (LookupError, TypeError, ValueError) as error:
+        raise LCLRError(f"agreeing fails on the label {label!r:.60}: {error!r}") from error
+    if isinstance(given, Space):
+        for name, shape in given.blocks.items():
+            check_block(space, name, shape)
+        return space & given
+    raise LCLRError(f"agreeing must return masks by block or a Space, got {given!r:.60}")
 
 
 def _plain(value: Any) -> Any:

@@ -60,7 +60,7 @@ class Grades(LabelKind):
 
     def mistakes(self, records: Sequence[Record]) -> list[Record]:
         """All of them, the largest error first."""
-        return sorted(records, key=lambda record: -abs(record["error"]))
+        return sorted(records, key=lambda record: -abs(record.get("error", 0.0)))
 
     def describe(self, label: float) -> str:
         return f"grade {label:.3g}"

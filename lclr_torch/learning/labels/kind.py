@@ -59,10 +59,12 @@ class LabelKind(KeepsArguments, ABC):
         dev_metric: the metric that picks the epoch, unless the task names another.
         columns: header names of the label, in lower case, that go before the usual ones.
         is_yes_no: whether a row can be a negative, as sampling, mining and ranking metrics need.
-        allows_two_stage: whether anything is left to learn once h is fixed.
+        from_score: whether the label is predicted from f(x). If not it follows from h, and nothing
+            is left to learn once h is fixed.
         task_methods: the methods of `Task` that a task with these labels must write.
         keeps_type: whether a label of a typed file stays as it is, and is not read as a cell.
         takes_any_text: whether any word could be a label, so that a header can pass for a row.
+        role: that of the field which says what is right for a row.
         score_names: if an example has several scores, what each stands for.
     """
 
@@ -70,9 +72,10 @@ class LabelKind(KeepsArguments, ABC):
     dev_metric: ClassVar[str] = "accuracy"
     columns: ClassVar[Sequence[str]] = ()
     is_yes_no: ClassVar[bool] = False
-    allows_two_stage: ClassVar[bool] = True
+    from_score: ClassVar[bool] = True
     task_methods: ClassVar[Sequence[str]] = ()
     keeps_type: ClassVar[bool] = False
+    role: ClassVar[str] = "label"
     takes_any_text: bool = False
     score_names: Sequence[Any] = ()
     _variety: ClassVar[str] = "others too"
@@ -121,17 +124,22 @@ class LabelKind(KeepsArguments, ABC):
             only = self.describe(labels[0])
             raise LCLRError(f"every training label is {only}, and training needs {self._variety}")
 
-    def add_gold(self, task: Any, rows: Sequence[Row], layer: Any) -> Sequence[Row]:
-        """The rows, with whatever their labels say of h as their `gold`."""
+    def with_agreeing(self, task: Any, rows: Sequence[Row], layer: Any) -> Sequence[Row]:
+        """The rows, with whatever their labels say of h as their `agreeing`."""
         return rows
+
+    def log_probabilities(self, task: Any, xs: Sequence[Any], best: Any, scores: Any) -> np.ndarray:
+        """Of each input's prediction, if that follows from h; NaN where there is no distribution.
+
+        Args:
+            best: the `Solution` of their batch.
+            scores: the flat scores of that batch.
+        """
+        raise NotImplementedError
 
     def outputs(self, task: Any, xs: Sequence[Any], best: Any) -> np.ndarray:
         """What `prediction` takes for each input, from the `Solution` of their batch."""
         return best.value.detach().cpu().double().numpy()
-
-    def judged(self, score: Any, xs: Sequence[Any]) -> np.ndarray:
-        """What `metrics` and `verdict` take for each input, from what `Task.evaluate` is given."""
-        return score(xs)
 
     def deciding_metric(self, wanted: str, metrics: Metrics) -> str:
         """The one that picks the epoch. A task's choice for yes/no labels gives way to ours."""
@@ -158,8 +166,8 @@ class LabelKind(KeepsArguments, ABC):
         return bool(first == second)
 
     def mistakes(self, records: Sequence[Record]) -> list[Record]:
-        """What `Run.errors` lists, of records with verdicts."""
-        return [record for record in records if not record["correct"]]
+        """What `Run.errors` lists, of records with verdicts. A label counts before gold."""
+        return [r for r in records if not r.get("correct", r.get("structure_correct", True))]
 
     def describe(self, label: Any) -> str:
         return str(label)

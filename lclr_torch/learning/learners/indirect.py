@@ -1,13 +1,15 @@
 """Joint learning with indirect supervision: a few gold structures, and many yes/no labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
 from typing import Any, ClassVar
 
 import numpy as np
 
-from lclr_torch.errors import LCLRError, UnsupportedError
+from lclr_torch.errors import LCLRError
+from lclr_torch.learning.labels.no_labels import NoLabels
+from lclr_torch.learning.labels.yes_no import YesNo
 from lclr_torch.learning.learners.alternating import Alternating
 from lclr_torch.learning.learners.gold import GoldSlacks
 from lclr_torch.learning.learners.learner import State
@@ -32,10 +34,12 @@ class Indirect(Alternating):
 
     gold_C: float
     labels: bool = True
+    gold_weight: float = field(default=1.0, init=False)  # gold_C takes its place
 
     name = "indirect"
     title: ClassVar = "JLIS"
-    uses_gold: ClassVar = True
+    label_kinds: ClassVar = YesNo, NoLabels
+    needs_gold: ClassVar = True
     _started = False
 
     def __post_init__(self) -> None:
@@ -46,23 +50,19 @@ class Indirect(Alternating):
     @cached_property
     def slacks(self) -> list[Slacks]:
         """The gold ones first."""
-        known = self.problem.data.with_gold()
-        if not known.n_examples:
-            raise UnsupportedError(
-                f"trainer={self.name} needs gold structures, and no example has one. "
-                "Have your task's examples carry `gold`"
-            )
+        known = self.problem.gold
+        assert known is not None
         form: Any = self.problem.loss.dual
         # A slack is never negative, so a loss with no margin would not vanish on a right answer.
         on_slacks = form if form.margin else DualForm()
-        gold = GoldSlacks.of(known, self.gold_C, on_slacks, self.problem.model.layer)
-        return [gold, *super().slacks] if self.labels else [gold]
+        gold = GoldSlacks.of(known.data, self.gold_C, on_slacks, self.problem.model.layer)
+        return [gold, *super().slacks] if self.labels and self.problem.data else [gold]
 
     def step(self, number: int) -> None:
         if not self._started:
             model, self._started = self.problem.model, True
             model.scorer.u.detach().zero_()
-            if self.labels:
+            if self.slacks[1:]:
                 self._raise_C_slowly(gold := WorkingSet(model, self.slacks[:1]))
                 self.convex_step(gold)
             else:

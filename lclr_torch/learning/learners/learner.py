@@ -25,6 +25,7 @@ class Learner(ABC):
     Attributes:
         C: the value of `trainer.C`.
         epochs: the value of `trainer.epochs`.
+        gold_weight: the value of `trainer.gold_weight`. At 0 it does not train on gold.
         problem: the model, the data and the objective, from `start` on.
         converged: set it to end training after the present epoch.
         title: what the closing table calls the result.
@@ -36,11 +37,12 @@ class Learner(ABC):
         allows_ranks: whether it can run under `torchrun`. One that takes its gradients from
             `problem.backward` can.
         sets_bias: whether it fits the bias itself under a loss in which that cancels.
-        uses_gold: whether it trains on gold structures, and picks its epoch by them.
+        needs_gold: whether it cannot train without gold structures.
     """
 
     C: float = 1.0
     epochs: int = 1
+    gold_weight: float = 1.0
 
     title: ClassVar[str] = "LCLR"
     label_kinds: ClassVar[tuple[type[LabelKind], ...]] = (LabelKind,)
@@ -50,7 +52,7 @@ class Learner(ABC):
     takes_temperature: ClassVar[bool] = True
     allows_ranks: ClassVar[bool] = False
     sets_bias: ClassVar[bool] = False
-    uses_gold: ClassVar[bool] = False
+    needs_gold: ClassVar[bool] = False
     converged = False
 
     def start(self, problem: TrainingProblem) -> None:
@@ -59,7 +61,7 @@ class Learner(ABC):
 
     def steps(self) -> Sequence[int]:
         """What `step` is called with in the next epoch: by default each minibatch's number."""
-        return self.problem.rng.permutation(len(self.problem.data)).tolist()
+        return self.problem.rng.permutation(self.problem.n_steps).tolist()
 
     @abstractmethod
     def step(self, number: int) -> Tensor | float | None:

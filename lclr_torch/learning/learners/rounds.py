@@ -1,11 +1,12 @@
 """What the learners share that alternate between inference and a convex problem."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
 from lclr_torch.errors import LCLRError, UnsupportedError
+from lclr_torch.learning.labels.kind import LabelKind
 from lclr_torch.learning.labels.yes_no import YesNo
 from lclr_torch.learning.learners.learner import Learner
 from lclr_torch.learning.learners.slacks import Negatives, Positives, Slacks
@@ -25,8 +26,9 @@ class RoundLearner(Learner):
     """
 
     tolerance: float
+    gold_weight: float = field(default=0.0, init=False)
 
-    label_kinds: ClassVar = (YesNo,)
+    label_kinds: ClassVar[tuple[type[LabelKind], ...]] = (YesNo,)
     needs_linear_model: ClassVar = True
     allows_mining: ClassVar = False
     takes_temperature: ClassVar = False

@@ -49,7 +49,7 @@ class Subgradient(Learner):
         self._build(
             problem.spec.parameter_groups(problem.model),
             warms_up=problem.spec.warms_up,
-            total_steps=self.epochs * len(problem.data),
+            total_steps=self.epochs * problem.n_steps,
         )
 
     def step(self, number: int) -> Tensor:
@@ -107,6 +107,8 @@ def _optimizer_for(groups: list[ParameterGroup], make: Callable[..., Optimizer])
     for group in others:
         optimizer.add_param_group({"params": group.parameters})
     for group, options in zip(groups, optimizer.param_groups, strict=True):
-        if group.lr_factor != 1:
+        if group.lr is not None:
+            options["lr"] = group.lr
+        elif group.lr_factor != 1:
             options["lr"] *= group.lr_factor
     return optimizer

@@ -42,6 +42,7 @@ class TwoStageLearner(Learner):
     """
 
     epochs: int = field(default=1, init=False)
+    gold_weight: float = field(default=0.0, init=False)
 
     name = "two_stage"
     needs_linear_model: ClassVar = True
@@ -55,7 +56,7 @@ class TwoStageLearner(Learner):
         return TwoStageSpec()
 
     def check_loss(self, loss: Loss) -> None:
-        if not any(kind.allows_two_stage for kind in loss.label_kinds):
+        if not any(kind.from_score for kind in loss.label_kinds):
             raise UnsupportedError(
                 "trainer=two_stage fixes each structure, and with it the answer; "
                 "use trainer=subgradient"
@@ -73,7 +74,7 @@ class TwoStageLearner(Learner):
             given = set(map(id, rows))
             for _ in range(_MINING_ROUNDS):
                 mined = [r for r in problem.mine(problem.model, problem.rng) if id(r) not in given]
-                more = replace(data, rows=mined, rng=None, sets_of=None, cache_bytes=0)
+                more = replace(data.of(mined), cache_bytes=0)
                 rows, phi = rows + mined, sparse.vstack([phi, self._features(more)], format="csr")
                 self._fit(phi, rows)
         self._fitted = True

@@ -31,8 +31,8 @@ class Loss:
 
     Attributes:
         label_kinds: the kinds of label that it suits.
-        is_log_likelihood: whether the sigmoid or the softmax of the scores is a probability, which
-            `predict` then gives.
+        is_log_likelihood: whether the scores give a probability, as by their sigmoid or their
+            softmax, which `predict` then gives.
         dual: None if the learners that solve a dual problem cannot use this loss.
         within_groups: whether it compares the rows of a group, which then share a batch. Its
             `__call__` then also takes the number of each row's group.

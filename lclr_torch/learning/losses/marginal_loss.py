@@ -14,10 +14,11 @@ from lclr_torch.spaces.batch import SpaceBatch
 
 
 class Marginal(Loss):
-    """The score of all structures, less that of those that agree, which are the batch's `gold`."""
+    """The score of all structures, less that of those that agree with the label."""
 
     name = "marginal"
     label_kinds = (Answers,)
+    is_log_likelihood = True
 
     def of_batch(self, model: LCLR, batch: Batch) -> Tensor:
         scores, (spaces, agreeing) = model.part_scores(batch), self.summed_spaces(batch)
@@ -30,7 +31,8 @@ class Marginal(Loss):
         return scores.layout.cast(loss_augmented(model.layer, flat, layout, costs, target).value)
 
     def summed_spaces(self, batch: Batch) -> list[SpaceBatch]:
-        return [batch.spaces, SpaceBatch.of(batch.gold or ())]
+        assert batch.agreeing is not None
+        return [batch.spaces, batch.agreeing]
 
     def for_bias(self) -> None:
         return None

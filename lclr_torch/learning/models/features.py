@@ -30,7 +30,7 @@ class FeatureSpec(ModelSpec):
         default_lr: the learning rate, unless the config has one.
     """
 
-    unused_keys: ClassVar[tuple[str, ...]] = "device", "precision"
+    unused_keys: ClassVar[tuple[str, ...]] = "device", "precision", "trainer.starts"
 
     @abstractmethod
     def around(self, scorer: LinearScorer, task: Task, layer: ILPLayer) -> LCLR:
@@ -41,14 +41,14 @@ class FeatureSpec(ModelSpec):
 
     def start(self, setup: Setup) -> Start:
         task, model = setup.task, self.build(setup.task, setup.layer)
-        if task.heuristic and task.label_kind.allows_two_stage:
+        if task.heuristic and task.label_kind.from_score and setup.fit_two_stage:
             two_stage = setup.fit_two_stage()
             model.scorer.load_state_dict(two_stage.scorer.state_dict())
             return Start(model, two_stage)
         u = setup.rng.normal(scale=_START_SCALE, size=model.scorer.u.shape)
         if task.heuristic:
             u += as_float64(heuristic_scorer(task).u)
-        u[-1] += task.label_kind.neutral_score([row.label for row in setup.rows])
+        u[-1] += setup.neutral_score
         model.scorer.load_state_dict({"u": torch.from_numpy(u)})
         return Start(model)
 

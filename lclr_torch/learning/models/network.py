@@ -1,6 +1,7 @@
 """A network as the scorer: by default the task's own, from `Task.build_scorer`."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,14 +11,17 @@ from torch import Tensor, nn
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.learning.examples import Batch, batch_of
 from lclr_torch.learning.model import LCLR
-from lclr_torch.learning.models.spec import Column, ModelSpec, Setup, Start, Terms
+from lclr_torch.learning.models.spec import Column, ModelSpec, ParameterGroup, Setup, Start, Terms
 from lclr_torch.learning.models.weights import BIAS, FIXED
 from lclr_torch.learning.task import Task, overrides
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.layout import Scores
 from lclr_torch.nn.transfers import as_float64, map_tensors
+from lclr_torch.reporting.run_files import ENCODER
+from lclr_torch.resources.piece_encoder import PieceEncoder, set_precision
+from lclr_torch.resources.text_encoder import TextEncoder
 
-_TRIAL_ROWS = 3
+_TRIAL_ROWS, _DRAWS = 3, 4
 
 
 class NetworkLCLR(LCLR):
@@ -86,7 +90,24 @@ class NetworkSpec(ModelSpec):
                 f"the labels need scores with {wanted} after the batch axis, and "
                 f"{type(model.scorer).__name__} gives {f'one of size {got[0]}' if got else 'none'}"
             )
-        return Start(model)
+        set_precision(model, setup.precision)
+        is_pretrained = any(isinstance(module, PieceEncoder) for module in model.modules())
+        return Start(model, draws=1 if is_pretrained else _DRAWS)
+
+    def parameter_groups(self, model: LCLR) -> list[ParameterGroup]:
+        """An encoder that is tuned keeps its own learning rate."""
+        tuned = [
+            ParameterGroup([w for w in encoder.parameters() if w.requires_grad], lr=encoder.lr)
+            for encoder in _text_encoders(model)
+            if encoder.tuned is not None
+        ]
+        taken = {weights for group in tuned for weights in group.parameters}
+        others = ParameterGroup([weights for weights in model.parameters() if weights not in taken])
+        return [group for group in (others, *tuned) if group.parameters]
+
+    def save(self, model: LCLR, folder: Path) -> None:
+        for encoder in _text_encoders(model):
+            encoder.save(folder / ENCODER)
 
     def regulariser(self, model: LCLR) -> Tensor:
         """What is added to the losses. For a network it is zero."""
@@ -105,9 +126,18 @@ class NetworkSpec(ModelSpec):
         return [*parts, {BIAS: offset.item()}]
 
     def histograms(self, model: LCLR) -> dict[str, np.ndarray]:
-        """The matrices and filters that are trained."""
-        weights = model.scorer.named_parameters()
-        return {name: as_float64(w) for name, w in weights if w.ndim > 1 and w.requires_grad}
+        """The matrices and filters that are trained, other than a pretrained encoder's."""
+        encoders = (module for module in model.modules() if isinstance(module, PieceEncoder))
+        pretrained = {weights for encoder in encoders for weights in encoder.parameters()}
+        return {
+            name: as_float64(weights)
+            for name, weights in model.scorer.named_parameters()
+            if weights.ndim > 1 and weights.requires_grad and weights not in pretrained
+        }
 
     def named_weights(self, model: LCLR) -> dict[str, Tensor]:
         raise LCLRError("a network has no named features; `explain` shows what each part adds")
+
+
+def _text_encoders(model: LCLR) -> list[TextEncoder]:
+    return [module for module in model.modules() if isinstance(module, TextEncoder)]

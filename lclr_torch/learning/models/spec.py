@@ -32,7 +32,8 @@ class Setup:
 
     Attributes:
         rows: the training rows, as they were given.
-        fit_two_stage: gives the trained baseline. It needs a task with a heuristic.
+        fit_two_stage: gives the trained baseline. It needs a task with a heuristic, and is
+            None if no row has a label.
     """
 
     task: Task
@@ -41,17 +42,31 @@ class Setup:
     rng: np.random.Generator
     device: torch.device
     precision: torch.dtype
-    fit_two_stage: Callable[[], LCLR]
+    fit_two_stage: Callable[[], LCLR] | None
+
+    @property
+    def neutral_score(self) -> float:
+        """Where the bias of an untrained model should put its scores."""
+        labels = [row.label for row in self.rows if row.label is not None]
+        return self.task.label_kind.neutral_score(labels) if labels else 0.0
 
 
 class Start(NamedTuple):
+    """A model as training begins.
+
+    Attributes:
+        draws: if the model is yet to be fitted in any way, the default of `trainer.starts`; else 0.
+    """
+
     model: LCLR
     two_stage: LCLR | None = None
+    draws: int = 0
 
 
 class ParameterGroup(NamedTuple):
     parameters: list[nn.Parameter]
     lr_factor: float = 1.0
+    lr: float | None = None  # in place of the optimiser's own
 
 
 class ModelSpec(KeepsArguments, ABC):

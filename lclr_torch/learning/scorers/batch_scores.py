@@ -79,7 +79,8 @@ def is_scorer(value: Any) -> bool:
 def call_scorer(scorer: Callable[[Batch], Any], batch: Batch) -> tuple[Scores, Tensor | float]:
     """Its scores without the fixed ones, and its offsets, which are zero if it gives none."""
     check_batch(batch)
-    output = scorer(batch if batch.fixed_scores is None else _with_zeros(batch, batch.fixed_scores))
+    has_gold = any(gold is not None for gold in batch.gold or ())
+    output = scorer(_as_seen(batch) if has_gold or batch.fixed_scores is not None else batch)
     if not isinstance(output, tuple | list):
         return output, 0.0
     if len(output) < 2:
@@ -88,8 +89,10 @@ def call_scorer(scorer: Callable[[Batch], Any], batch: Batch) -> tuple[Scores, T
 
 
 @uncompiled
-def _with_zeros(batch: Batch, fixed_scores: Tensor) -> Batch:
-    """A scorer may add the fixed scores itself, as `LinearScorer` does. Here that adds nothing."""
+def _as_seen(batch: Batch) -> Batch:
+    """With no gold. A scorer may add the fixed scores itself, and here that adds nothing."""
     seen = copy(batch)
-    seen.fixed_scores, seen.slots = torch.zeros_like(fixed_scores), batch.slots
+    seen.gold, seen.slots = [None] * len(batch), batch.slots
+    if batch.fixed_scores is not None:
+        seen.fixed_scores = torch.zeros_like(batch.fixed_scores)
     return seen

@@ -57,12 +57,21 @@ def job_splits(
             if not (from_text_alone and (rows := aligned.train or aligned.test)):
                 raise LCLRError("data=files needs data.train=FILE")
             data = {**data, "train": [row.x.as_record() | {"group": row.group} for row in rows]}
-        given = {name: source for name, source in data.items() if source is not None}
-        data = Corpus(**{k: list(reader.rows(task, v, labelled=True)) for k, v in given.items()})
+        data = _corpus(task, data, reader)
     splits = with_noise(split(data, seed, sizes, clustering), noise, seed)
     if aligned.test and not from_text_alone:
         splits = _without_texts_of(aligned.test, splits)
     return splits, aligned
+
+
+def _corpus(task: Task, sources: Mapping[str, Any], reader: Reader) -> Corpus:
+    read = {"train": list(reader.rows(task, sources["train"], labelled=True))}
+    like_train = reader.for_inputs_like(read["train"])
+    for name in ("dev", "test"):
+        if sources.get(name) is not None:
+            read[name] = list(like_train.rows(task, sources[name], labelled=True))
+    reader.check_fields(task, [row for rows in read.values() for row in rows])
+    return Corpus(**read)
 
 
 def clustering_of(task: Task, *, grouped: bool = True) -> Clustering:

@@ -12,7 +12,7 @@ from itertools import combinations, product
 
 from babel import Locale
 
-from lclr_torch.data.roles import Columns, header_key
+from lclr_torch.data.roles import Columns, header_key, is_row_number
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.yes_no_words import is_label
 
@@ -62,7 +62,6 @@ _FIRST = {*(a for a, _ in (*_NUMBERED, *_CUSTOMARY)), "a", "string"} - {"sentenc
 _SECOND = {*(b for _, b in (*_NUMBERED, *_CUSTOMARY)), "b"} - {"sentence"}
 _SIDE = dict.fromkeys(_FIRST - _SECOND, -1) | dict.fromkeys(_SECOND - _FIRST, 1)
 _HALVES = {noun + number for noun in (*_NOUNS, "sent") for number in "12"}
-_ROW_NUMBERS = re.compile(r"|unnamed0\d?|indexlevel0")  # as pandas and R write them
 _POSITION = re.compile(r"(|v|x|c|f|col|column|field|var)(\d\d?)")
 
 
@@ -125,7 +124,7 @@ def _with_group(columns: Columns, groups: Sequence[int]) -> Columns:
 
 
 def _named(keys: Sequence[str]) -> dict[int, str]:
-    return {column: key for column, key in enumerate(keys) if not _ROW_NUMBERS.fullmatch(key)}
+    return {column: key for column, key in enumerate(keys) if not is_row_number(key)}
 
 
 def _by_name(

@@ -1,16 +1,19 @@
 """The reader of pairs and of lists of texts."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
+from lclr_torch.data.fields import role_columns
+from lclr_torch.data.formats import keeps_types
 from lclr_torch.data.rows import Row
 from lclr_torch.learning.labels.yes_no import YES_NO
 from lclr_torch.learning.task import Task
 from lclr_torch.pairs.files.lists import read_texts
+from lclr_torch.pairs.files.own_tasks import roles_if_pairs
 from lclr_torch.pairs.files.pairs import read_pairs
 from lclr_torch.pairs.files.parallel import read_parallel
-from lclr_torch.pairs.pair import Pair
+from lclr_torch.pairs.pair import NamedPair, Pair
 from lclr_torch.pairs.task import PairTask
 from lclr_torch.runs.reading import Reader
 
@@ -23,18 +26,29 @@ class PairReader(Reader):
 
     def rows(self, task: Task, source: Any, *, labelled: bool = False) -> Iterable[Row]:
         if isinstance(task, PairTask):
-            return self.rows_without_x(task, source)
+            return self._pairs(task, source, needs_b=True)
         return super().rows(task, source, labelled=labelled)
 
-    def rows_without_x(self, task: Task, source: Any) -> Iterable[Row]:
-        return self._pairs(task, source, needs_b=True)
+    def rows_of_table(self, task: Task, source: Any) -> Iterable[Row]:
+        table = self.table(source) if keeps_types(source) else None
+        has_x = table is not None and "x" in role_columns(table.keys, self.fields)
+        if has_x or not (roles := roles_if_pairs(task, source, self)):
+            return self.rows_with_fields(table or self.table(source), task.label_kind)
+        names = [roles.header[roles.columns[side]] if roles.header else side for side in "ab"]
+        pairs = self._pairs(task, source, needs_b=True)
+        return [replace(row, x=NamedPair.of(row.x, names)) for row in pairs]
 
-    def input_of(self, task: Task, *fields: Any) -> Any:
-        x = fields[0] if len(fields) == 1 else Pair(*fields)
-        if isinstance(task, PairTask):
-            [row] = read_pairs([x], Reader(), YES_NO)
-            return row.x
-        return x
+    def row_of(self, task: Task, *given: Any) -> Row:
+        x = given[0] if len(given) == 1 else Pair(*given)
+        if not isinstance(task, PairTask):
+            return super().row_of(task, x)
+        [row] = read_pairs([x], Reader(), YES_NO)
+        return Row(row.x, origin="the input")
+
+    def for_inputs_like(self, rows: Sequence[Row]) -> Reader:
+        """If they are dicts, no table is taken for pairs."""
+        reader = super().for_inputs_like(rows)
+        return Reader(**vars(reader)) if isinstance(rows[0].x, Mapping) else reader
 
     def texts(self, source: Any) -> Iterable[Row]:
         """Rows that each hold one text."""

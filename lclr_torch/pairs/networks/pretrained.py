@@ -7,7 +7,6 @@ from math import inf
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
 import torch
 
 from lclr_torch.data.rows import Row, chunks
@@ -20,10 +19,11 @@ from lclr_torch.learning.models.weights import BIAS, zero_scorer
 from lclr_torch.learning.scorers.linear import LinearScorer
 from lclr_torch.learning.task import Task
 from lclr_torch.nn.layer import ILPLayer
-from lclr_torch.pairs import run_files
 from lclr_torch.pairs.networks.encoder import PairEncoder
 from lclr_torch.pairs.sentences.task import SentenceTask
-from lclr_torch.pairs.text.pretrained import pretrained, untrained
+from lclr_torch.reporting.run_files import ENCODER
+from lclr_torch.resources.piece_encoder import set_precision
+from lclr_torch.resources.pretrained import pretrained, untrained
 
 _ENCODER = "encoder"  # what explanations call its share of a score
 _ROWS_TO_CENTRE_ON = 64
@@ -40,6 +40,7 @@ class PretrainedSpec(NetworkSpec):
 
     unused_keys: ClassVar = (
         *NetworkSpec.unused_keys,
+        "trainer.starts",
         "task.wordnet",
         "task.encoder",
         "task.interactions",
@@ -65,7 +66,7 @@ class PretrainedSpec(NetworkSpec):
         return task.without_features()
 
     def build(self, task: Task, layer: ILPLayer) -> LCLR:
-        return self._built(*pretrained(self.encoder, key="model.encoder"), task, layer)
+        return self._built(*pretrained(self.encoder), task, layer)
 
     @torch.no_grad()
     def start(self, setup: Setup) -> Start:
@@ -73,11 +74,8 @@ class PretrainedSpec(NetworkSpec):
         task, rows = setup.task, setup.rows
         model = self.build(task, setup.layer).to(setup.device)
         some = batch_of(rows[:: max(len(rows) // _ROWS_TO_CENTRE_ON, 1)], task.encode)
-        centre = task.label_kind.neutral_score([row.label for row in rows])
-        model.scorer.rest.u[-1] = centre - model(some).value.mean(dim=0)
-        for module in model.modules():
-            if isinstance(module, PairEncoder):
-                module.precision = setup.precision
+        model.scorer.rest.u[-1] = setup.neutral_score - model(some).value.mean(dim=0)
+        set_precision(model, setup.precision)
         return Start(model)
 
     def check_rows(self, task: Task, model: LCLR, rows: Sequence[Row]) -> None:
@@ -98,19 +96,11 @@ class PretrainedSpec(NetworkSpec):
         named = [{_ENCODER: sum(part.values())} for part in parts]
         return [*named, {_ENCODER: whole[BIAS] - bias, BIAS: bias}]
 
-    def histograms(self, model: LCLR) -> dict[str, np.ndarray]:
-        """The matrices of the heads."""
-        matrices = ((name, w) for name, w in model.scorer.named_parameters() if w.ndim == 2)
-        return {
-            name: w.numpy(force=True) for name, w in matrices if not name.startswith("encoder.")
-        }
-
     def save(self, model: LCLR, folder: Path) -> None:
-        model.scorer.encoder.transformer.config.save_pretrained(folder / run_files.ENCODER)
-        model.scorer.encoder.tokenizer.save_pretrained(folder / run_files.ENCODER)
+        model.scorer.encoder.save(folder / ENCODER)
 
     def restore(self, task: Task, layer: ILPLayer, folder: Path) -> LCLR:
-        return self._built(*untrained(folder / run_files.ENCODER), task, layer)
+        return self._built(*untrained(folder / ENCODER), task, layer)
 
     def _built(self, tokenizer: Any, transformer: Any, task: Any, layer: ILPLayer) -> LCLR:
         options = {"joint": self.joint, "symmetric": task.covered == "ab", "frozen": self.frozen}

@@ -2,16 +2,14 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colorizer import Colorizer
 from matplotlib.colors import Normalize
-from matplotlib.figure import Figure
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.pictures.alignment import Alignment
-from lclr_torch.pairs.pictures.canvas import Canvas
 from lclr_torch.pairs.pictures.legend import draw_legend
 from lclr_torch.pairs.pictures.views import draw_arcs, draw_matrix
+from lclr_torch.reporting.pictures.canvas import Canvas
 
 _VIEWS = {"matrix": draw_matrix, "arcs": draw_arcs}
 _LONGEST_IN_MATRIX = 40  # tokens
@@ -33,17 +31,3 @@ def draw_on(axes: Axes, alignment: Alignment, kind: str | None = None) -> np.nda
     view(canvas, alignment, colours)
     draw_legend(canvas, alignment, colours)
     return canvas.finish()
-
-
-def draw(alignment: Alignment, kind: str | None = None, figure: Figure | None = None) -> Figure:
-    """On an empty figure, which gets the picture's size."""
-    figure = figure or Figure()
-    figure.set_size_inches(*draw_on(figure.add_axes((0, 0, 1, 1)), alignment, kind))
-    return figure
-
-
-def pixels(figure: Figure) -> np.ndarray:
-    """(height, width, 3) bytes."""
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    return np.asarray(canvas.buffer_rgba())[..., :3]

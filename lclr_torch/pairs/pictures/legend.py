@@ -7,8 +7,8 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colorizer import Colorizer, ColorizingArtist
 
 from lclr_torch.pairs.pictures.alignment import Alignment
-from lclr_torch.pairs.pictures.canvas import Canvas, shortened, width_of
 from lclr_torch.pairs.pictures.sides import DELETED_EDGE, GAP, MATCHED_EDGE
+from lclr_torch.reporting.pictures.canvas import Canvas, shortened, width_of
 
 _POINTS, _LINE = 8, 12
 _BAR, _APART = 110, 18

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.collections import LineCollection
 
 from lclr_torch.pairs.pictures.alignment import Alignment
-from lclr_torch.pairs.pictures.canvas import Canvas, shortened, width_of
-from lclr_torch.pairs.pictures.fonts import right_to_left
 from lclr_torch.pairs.text.letters import visible
+from lclr_torch.reporting.pictures.canvas import Canvas, shortened, width_of
+from lclr_torch.reporting.pictures.fonts import right_to_left
 
 GAP = 4
 MATCHED_EDGE, DELETED_EDGE = "0.1", "0.7"

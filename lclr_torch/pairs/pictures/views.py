@@ -5,8 +5,8 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colorizer import Colorizer
 
 from lclr_torch.pairs.pictures.alignment import Alignment
-from lclr_torch.pairs.pictures.canvas import Canvas
 from lclr_torch.pairs.pictures.sides import sides_of
+from lclr_torch.reporting.pictures.canvas import Canvas
 
 _CELL = 1.68  # in units of the font's size
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2

@@ -16,8 +16,8 @@ from safetensors.numpy import load, save
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch
 from lclr_torch.pairs.sentences.rules import SHIPPED
-from lclr_torch.pairs.text.cache import Cache
 from lclr_torch.pairs.text.parses import ParsedPair
+from lclr_torch.resources.cache import Cache
 from lclr_torch.solvers.solver import Solver
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.declaring.compiler import checked_constraints, compile_program, variables_for

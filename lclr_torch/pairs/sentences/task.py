@@ -21,7 +21,7 @@ from lclr_torch.pairs.sentences.vocabulary import Vocabulary
 from lclr_torch.pairs.sentences.with_rules import TaskWithRules
 from lclr_torch.pairs.text.annotator import AUTO, Annotator
 from lclr_torch.pairs.text.parses import Parse, ParsedPair, chain
-from lclr_torch.pairs.trust import check_resource
+from lclr_torch.resources.trust import check_resource
 from lclr_torch.spaces import graph_matching, matching
 from lclr_torch.spaces.space import Space
 from lclr_torch.support.imports import imported

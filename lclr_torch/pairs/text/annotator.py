@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.text.encoder import Encoder
 from lclr_torch.pairs.text.letters import tidy
 from lclr_torch.pairs.text.parser import Parser
 from lclr_torch.pairs.text.parses import Parse, Tokenised, chain
-from lclr_torch.pairs.text.resource import Resource
 from lclr_torch.pairs.text.wordnet import NLTK, WordNet
 from lclr_torch.pairs.text.words import split_words
+from lclr_torch.resources.resource import Resource
+from lclr_torch.resources.text_encoder import TextEncoder
 
 AUTO = "auto"
 _DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -31,7 +31,7 @@ class Annotator:
         self.settings = {"graph": graph, "parser": parser, "wordnet": wordnet, "encoder": encoder}
         self.parser = Parser(parser) if graph == "tree" else None
         self.wordnet = WordNet(wordnet) if wordnet else None
-        self.encoder = Encoder(encoder) if encoder else None
+        self.encoder = TextEncoder(encoder) if encoder else None
 
     @property
     def resources(self) -> list[Resource]:

@@ -15,7 +15,7 @@ from typing import Any
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.text.letters import tidy
 from lclr_torch.pairs.text.parses import Parse, Tokenised
-from lclr_torch.pairs.text.resource import Resource, content_of
+from lclr_torch.resources.resource import Resource, content_of
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.text.resource import Resource
+from lclr_torch.resources.resource import Resource
 
 log = logging.getLogger(__name__)
 

@@ -12,18 +12,17 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from lclr_torch.data.rows import Row, chunks
+from lclr_torch.data.rows import Row
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch
 from lclr_torch.learning.task import Evaluation, Score
 from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.sentences import limits
 from lclr_torch.pairs.sentences.with_rules import TaskWithRules
-from lclr_torch.pairs.text.encoder import Encoder
 from lclr_torch.pairs.text.letters import visible
 from lclr_torch.pairs.text.parses import Parse, ParsedPair, chain, spaced_words, tidied_words
-from lclr_torch.pairs.trust import check_resource
 from lclr_torch.pairs.words.features import Sentence, WordPairs, romanised
+from lclr_torch.resources.text_encoder import TextEncoder
 from lclr_torch.spaces import links
 from lclr_torch.spaces.space import Space
 from lclr_torch.spaces.structures.word_links import STEPS
@@ -138,7 +137,6 @@ class WordAlignment(TaskWithRules):
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        check_resource("task.encoder", state["options"]["encoder"])
         self._set_options(state["options"], granted)
         self._encoder.version = state["version"]
         self._name_features(state["frequent"])
@@ -146,7 +144,7 @@ class WordAlignment(TaskWithRules):
     def _set_options(self, options: dict[str, Any], find: Callable[[str], Callable]) -> None:
         super()._set_options(options, find)
         layer = _USUAL_DEPTH if options["layer"] is None else options["layer"]
-        self._encoder = Encoder(options["encoder"], layer)
+        self._encoder = TextEncoder(options["encoder"], layer=layer)
         self._name_features([])
 
     def _name_features(self, frequent: list[str]) -> None:
@@ -166,10 +164,10 @@ class WordAlignment(TaskWithRules):
         sentences = list(map(Sentence, texts, self._encoder.vectors(texts, keep=False)))
         return list(map(WordPairs, sentences[::2], sentences[1::2]))
 
-    def gold_blocks(self, xs: Sequence[Pair], links: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def gold_parts(self, x: Pair, gold: np.ndarray) -> dict[str, np.ndarray]:
         """No weights could make a link that is no candidate."""
-        pairs = (pair for some in chunks(xs) for pair in self._word_pairs(self._parsed(some)))
-        return [gold & pair.is_candidate for gold, pair in zip(links, pairs, strict=True)]
+        [pair] = self._word_pairs(self._parsed([x]))
+        return super().gold_parts(x, gold & pair.is_candidate)
 
     def _bases(self, parsed: Sequence[ParsedPair]) -> list[Space]:
         return [links(len(a), len(b), *self._options["most"]) for a, b in parsed]

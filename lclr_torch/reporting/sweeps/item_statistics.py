@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lclr_torch.reporting.metrics import structure_statistics
 from lclr_torch.reporting.run_files import PREDICTIONS
 from lclr_torch.reporting.sweeps.jobs import Job
 
@@ -34,6 +35,7 @@ def statistics_of(run: Job, of_tasks: TaskStatistics | None = None) -> dict[str,
         found |= _classes(answers)
     if all(isinstance(gold, float) for _, gold in answers):
         found |= _grades(answers)
+    found |= _structures(records)
     if of_tasks is not None:
         found |= of_tasks(run, records)
     arrays = {metric: np.array(items, float) for metric, items in found.items() if len(items)}
@@ -68,6 +70,11 @@ def _classes(answers: Sequence[tuple[Any, Any]]) -> Statistics:
     classes = sorted({label for answer in answers for label in answer}, key=repr)
     said, gold = (np.array([[a[k] == name for name in classes] for a in answers]) for k in (0, 1))
     return {"macro_f1": np.hstack([2.0 * (said & gold), 1.0 * said + gold])}
+
+
+def _structures(records: Records) -> Statistics:
+    each = [structure_statistics(r["parts"], r["gold_parts"]) for r in records if "gold_parts" in r]
+    return {metric: [of_row[metric] for of_row in each] for metric in (each[0] if each else ())}
 
 
 def _grades(answers: Sequence[tuple[float, float]]) -> Statistics:

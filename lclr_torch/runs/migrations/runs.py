@@ -6,6 +6,12 @@ from typing import Any
 
 from lclr_torch.runs.migrations import Tree
 
+# A dict in a list was always an input, and never a row.
+_READING_2 = {
+    "fields": {},
+    "input_fields": [],
+    "input_roles": ["x", "label", "gold", "id", "group"],
+}
 _MOST_LETTERS, _ORDINARY_RATIO = 128, 5
 _TASKS_1 = {
     "transliteration": "Transliteration",
@@ -71,6 +77,7 @@ def _run_from_1(manifest: Tree, weights: Tree) -> tuple[Tree, Tree]:
 def _manifest_from_2(manifest: Tree) -> Tree:
     """In version 2 the solver broke two-stage's ties, and in version 1 it had no diagrams."""
     manifest, state = manifest | {"reader": "pairs"}, manifest["task_state"]
+    manifest["reading"] = manifest["reading"] | _READING_2
     if manifest["two_stage"] is not None:
         is_model, solver = manifest["two_stage"] == "model", dict(manifest["solver"])
         if solver["solver"] == "auto" and not manifest.get("diagrams"):

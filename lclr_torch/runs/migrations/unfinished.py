@@ -16,6 +16,8 @@ _OPTIONS = {
     _TIES: "solver",
     ("trainer", "temperature"): 0,
     ("trainer", "final_temperature"): 0,
+    ("trainer", "gold_weight"): 0,
+    ("trainer", "starts"): 1,
     ("data", "grouped_split"): False,
     ("alignments", "first_index"): 0,
     ("model", "anchor"): 0,

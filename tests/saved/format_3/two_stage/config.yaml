@@ -17,6 +17,12 @@ data:
   grouped_split: true
   noise: 0.0
   positive_label: null
+  fields:
+    x: null
+    label: null
+    gold: null
+    id: null
+    group: null
 alignments: null
 labels: null
 model:
@@ -30,6 +36,8 @@ trainer:
   batch_size: null
   temperature: null
   final_temperature: null
+  gold_weight: 1.0
+  starts: null
   learner:
     C: 1
   name: two_stage
@@ -48,6 +56,8 @@ tuned:
   epochs: 10
   lr: 0.02
   anchor: 0
+  anchor_with_gold: 0
+  anchor_without_gold: 0
   temperature: null
   C:
     hinge:

@@ -17,6 +17,12 @@ data:
   grouped_split: true
   noise: 0.0
   positive_label: null
+  fields:
+    x: null
+    label: null
+    gold: null
+    id: null
+    group: null
 alignments: null
 labels: null
 model:
@@ -33,6 +39,8 @@ trainer:
   batch_size: null
   temperature: null
   final_temperature: null
+  gold_weight: 1.0
+  starts: null
   learner: null
   name: subgradient
   schedule: null
@@ -55,6 +63,8 @@ tuned:
   epochs: 2
   lr: 0.0001
   anchor: 100
+  anchor_with_gold: 0
+  anchor_without_gold: 100
   temperature: null
   C:
     hinge:

@@ -9,6 +9,12 @@ data:
   grouped_split: true
   noise: 0.0
   positive_label: null
+  fields:
+    x: null
+    label: null
+    gold: null
+    id: null
+    group: null
 alignments: null
 labels: classes
 model:
@@ -22,6 +28,8 @@ trainer:
   batch_size: null
   temperature: null
   final_temperature: null
+  gold_weight: 1.0
+  starts: null
   learner: null
   name: subgradient
   schedule: null
@@ -44,6 +52,8 @@ tuned:
   epochs: 10
   lr: 0.001
   anchor: 0
+  anchor_with_gold: 0
+  anchor_without_gold: 0
   temperature: null
   C:
     hinge:

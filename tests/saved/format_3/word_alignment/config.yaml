@@ -17,6 +17,12 @@ data:
   grouped_split: true
   noise: 0.0
   positive_label: null
+  fields:
+    x: null
+    label: null
+    gold: null
+    id: null
+    group: null
 alignments: null
 labels: null
 model:
@@ -30,6 +36,8 @@ trainer:
   batch_size: null
   temperature: null
   final_temperature: null
+  gold_weight: 1.0
+  starts: null
   learner: null
   name: subgradient
   schedule: null
@@ -52,6 +60,8 @@ tuned:
   epochs: 4
   lr: 0.01
   anchor: 30
+  anchor_with_gold: 3
+  anchor_without_gold: 30
   temperature: null
   C:
     hinge:
@@ -69,7 +79,6 @@ tuned:
     squared_error:
       two_stage: 1
       subgradient: 1
-  anchor_with_gold: 3
   loss: hinge
 seed: 0
 progress: true

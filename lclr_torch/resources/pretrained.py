@@ -6,8 +6,10 @@ from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.text.resource import require
+from lclr_torch.resources.resource import require
 from lclr_torch.support.messages import brief
 
 _LIMITS = ("max_position_embeddings", "max_encoder_position_embeddings")  # keys of a config
@@ -15,12 +17,8 @@ _LIMITS = ("max_position_embeddings", "max_encoder_position_embeddings")  # keys
 _NO_CODE = {"trust_remote_code": False, "attn_implementation": None, "experts_implementation": None}
 
 
-def pretrained(name: str, *, key: str, revision: str = "main") -> tuple[Any, Any]:
-    """The tokenizer and the model with this name on the hub, or in this folder.
-
-    Args:
-        key: the config key that an error names.
-    """
+def pretrained(name: str, *, revision: str = "main") -> tuple[Any, Any]:
+    """The tokenizer and the model with this name on the hub, or in this folder."""
     # As a Path, a name on the hub would get a backslash on Windows.
     transformers, where = _library(), os.path.expanduser(name)  # noqa: PTH111
     try:
@@ -31,7 +29,7 @@ def pretrained(name: str, *, key: str, revision: str = "main") -> tuple[Any, Any
             where, dtype="float32", output_loading_info=True, revision=revision, **_NO_CODE
         )
     except Exception as error:  # a damaged file raises whatever its own parser does
-        raise unavailable(name, key, error) from error
+        raise unavailable(name, error) from error
     encoder = _encoder_of(model)
     _check_weights(name, model, encoder, loaded["missing_keys"])
     _check_tokenizer(name, tokenizer, encoder)
@@ -65,8 +63,6 @@ def most_pieces(tokenizer: Any, encoder: Any) -> int:
 
 def padded(inputs: Mapping[str, Sequence[list[int]]], tokenizer: Any) -> dict[str, Any]:
     """A tokenizer's output as tensors, padded on the right whether or not it has a pad token."""
-    import torch
-
     width, tensors = max(map(len, inputs["input_ids"])), {}
     for name, rows in inputs.items():
         filler = (tokenizer.pad_token_id or 0) if name == "input_ids" else 0
@@ -74,10 +70,10 @@ def padded(inputs: Mapping[str, Sequence[list[int]]], tokenizer: Any) -> dict[st
     return tensors
 
 
-def unavailable(name: str, key: str, error: Exception) -> LCLRError:
+def unavailable(name: str, error: Exception) -> LCLRError:
     return LCLRError(
         f"cannot load the encoder {name} ({type(error).__name__}: {brief(str(error))}). "
-        f"Run `hf download {name}`, or name a folder with {key}"
+        f"Run `hf download {name}`, or name a folder that holds it"
     )
 
 

@@ -1,17 +1,21 @@
 """Drawing inside one Axes. Lengths are in points at the picture's own size, and y runs down."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import Collection
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Bbox
 
-from lclr_torch.pairs.pictures.fonts import drawable
+from lclr_torch.reporting.pictures.fonts import drawable
+
+Drawing = Callable[[Axes], np.ndarray]  # returns the size, in inches, at which it is best read
 
 _MARGIN = 6
 _LONGEST_LABEL = 20
@@ -78,6 +82,20 @@ class Canvas(Artist):
                 text.set_fontsize(max(scale * points, 1))
             for shapes, widths in self._lines:
                 shapes.set_linewidth(scale * widths)
+
+
+def figure_of(draw: Drawing, figure: Figure | None = None) -> Figure:
+    """An empty figure gets the picture, and its size."""
+    figure = figure or Figure()
+    figure.set_size_inches(*draw(figure.add_axes((0, 0, 1, 1))))
+    return figure
+
+
+def pixels(figure: Figure) -> np.ndarray:
+    """(height, width, 3) bytes."""
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3]
 
 
 def width_of(text: str, points: float) -> float:

@@ -14,7 +14,7 @@ from cachetools import FIFOCache
 from filelock import FileLock
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.text.cache import Cache, cache_folder
+from lclr_torch.resources.cache import Cache, cache_folder
 from lclr_torch.support.messages import brief
 
 log = logging.getLogger(__name__)
@@ -93,8 +93,7 @@ class Resource(ABC, Generic[Value]):
 def require(library: str) -> None:
     if find_spec(library) is None:
         raise LCLRError(
-            f"the sentence tasks need {library}. In the clone of lclr-torch, run: "
-            "pip install '.[text]'"
+            f"this needs {library}. In the clone of lclr-torch, run: pip install '.[text]'"
         )
 
 

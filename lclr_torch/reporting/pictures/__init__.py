@@ -1,0 +1,1 @@
+"""Pictures of structures, in which a user's text stays text."""

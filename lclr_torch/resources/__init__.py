@@ -1,0 +1,1 @@
+"""Pretrained models: found late, trusted before they are used, and cached."""
