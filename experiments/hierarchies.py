@@ -1,64 +1,68 @@
-"""Data sets whose labels form a hierarchy, in the ARFF files of Vens et al. (2008)."""
+"""The table of hierarchies in docs/results/gold.md, over five seeds.
 
-import gzip
-from dataclasses import dataclass
-from pathlib import Path
+python -m experiments.hierarchies CORPUS ...
+"""
 
-import cvxpy as cp
+import sys
+
 import numpy as np
+import torch
+from sklearn.metrics import average_precision_score
 
 import lclr_torch as lclr
+from experiments.jobs import EXAMPLES, SEEDS, run_of, spread
 
-_ROOT = "root"
+sys.path.append(str(EXAMPLES))
 
+from hierarchy import Hierarchical
 
-@dataclass(frozen=True)
-class Hierarchy:
-    """Label `children[k]` implies label `parents[k]`.
-
-    The labels come level by level, as the usual loader gives them, and without a common root.
-    """
-
-    labels: list[str]
-    children: np.ndarray
-    parents: np.ndarray
-
-    def space(self) -> lclr.Space:
-        x = cp.Variable(len(self.labels), boolean=True, name="x")
-        return lclr.Space.from_cvxpy([x], [x[self.children] <= x[self.parents]])
-
-    def with_ancestors(self, labels: np.ndarray) -> np.ndarray:
-        """Close (rows, labels) bool under the implications."""
-        closed = labels.copy()
-        while (closed[:, self.children] > closed[:, self.parents]).any():
-            for child, parent in zip(self.children[::-1], self.parents[::-1], strict=True):
-                closed[:, parent] |= closed[:, child]
-        return closed
+# Chosen on dev rows, where they were the best that were tried for the sigmoids too.
+SETTINGS = {
+    "diatoms": "",
+    "imclef07a": "task.hidden=512 task.dropout=0.3 tuned.epochs=30 tuned.batch_size=128"
+    " tuned.lr=0.003",
+    "eisen": "task.hidden=512 task.dropout=0.7 tuned.epochs=30 tuned.batch_size=32",
+}
 
 
-def read_arff(path: Path | str) -> tuple[Hierarchy, np.ndarray, np.ndarray]:
-    """The hierarchy, the features with NaN where one is missing, and (rows, labels) bool."""
-    header, _, data = gzip.decompress(Path(path).read_bytes()).decode().partition("@DATA")
-    hierarchy = _hierarchy(header.split()[-1].split(","))
-    rows = [line.split(",") for line in data.split()]
-    features = np.array([[value.replace("?", "nan") for value in row[:-1]] for row in rows], float)
-    number = {label: k for k, label in enumerate(hierarchy.labels)}
-    labels = np.zeros((len(rows), len(number)), bool)
-    for given, row in zip(labels, rows, strict=True):
-        given[[number[label] for label in row[-1].split("@")]] = True
-    return hierarchy, features, hierarchy.with_ancestors(labels)
+class AsPublished(Hierarchical):
+    """It trains on the dev rows too, and keeps the last epoch."""
+
+    dev_metric = "constant"
+
+    def data(self) -> dict[str, list[dict]]:
+        splits = super().data()
+        self.test = splits["test"]
+        rows = splits["train"] + splits.get("dev", [])
+        return {"train": rows, "dev": rows[:1], "test": self.test}
+
+    def metrics(self, rows, scores) -> dict[str, float]:
+        return super().metrics(rows, scores) | {"constant": 0.0}
 
 
-def _hierarchy(entries: list[str]) -> Hierarchy:
-    """Gene Ontology lists pairs of a parent and a child. The others list each label's path."""
-    if any(entry.startswith(f"{_ROOT}/") for entry in entries):
-        pairs = [tuple(entry.split("/")) for entry in entries]
-    else:
-        pairs = [(path.rpartition("/")[0] or _ROOT, path) for path in entries]
-    depth = {_ROOT: 0}
-    while level := {child for parent, child in pairs if parent in depth and child not in depth}:
-        depth |= dict.fromkeys(sorted(level), max(depth.values()) + 1)
-    labels = list(depth)[1:]
-    number = {label: k for k, label in enumerate(labels)}
-    edges = sorted((number[child], number[parent]) for parent, child in pairs if parent != _ROOT)
-    return Hierarchy(labels, *np.array(edges).T)
+@torch.no_grad()
+def area(run: lclr.Run) -> float:
+    """Under the precision-recall curve of the marginals, over all pairs of a row and a label."""
+    task = run.task
+    scores = run.model.scorer(task.encode([row["x"] for row in task.test]))
+    marginals = run.model.layer.distribution(scores, task.space).marginals["label"]
+    gold = np.array([np.isin(task.labels, row["gold"]) for row in task.test])
+    return average_precision_score(gold.ravel(), marginals.ravel())
+
+
+def main(corpus: str) -> None:
+    job = ["task=hierarchy", "task._target_=experiments.hierarchies.AsPublished"]
+    job += [f"task.corpus={corpus}", *SETTINGS[corpus].split()]
+    for rules in ("none", "parents") if corpus == "eisen" else ("none", "parents", "path"):
+        figures = []
+        for seed in SEEDS:
+            run = run_of([*job, f"task.rules={rules}", f"seed={seed}"], config_dir=EXAMPLES)
+            test = run.metrics["test"]
+            figures.append((test["structure_exact"], 1 - test["consistent"], area(run)))
+        exact, broken, areas = map(spread, zip(*figures, strict=True))
+        print(f"{corpus}, {rules}: exact {exact}; broken {broken}; area {areas}", flush=True)
+
+
+if __name__ == "__main__":
+    for corpus in sys.argv[1:]:
+        main(corpus)

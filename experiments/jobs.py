@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -15,6 +16,7 @@ from lclr_torch.app.corpora import data_splits
 from lclr_torch.data.splits import Splits
 from lclr_torch.runs.run import Run
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 SEEDS = range(5)
 
 

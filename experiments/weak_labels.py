@@ -4,20 +4,18 @@ python -m experiments.weak_labels {addition,formulas,sudoku,plain_sudoku} [OVERR
 """
 
 import sys
-from pathlib import Path
 from time import perf_counter, process_time
 
 import numpy as np
 import torch
 from torch import nn
 
-from experiments.jobs import run_of, spread
+from experiments.jobs import EXAMPLES, run_of, spread
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 sys.path.append(str(EXAMPLES))
 
-from handwriting import DigitReader, digit_images  # noqa: E402
-from sudoku import Sudoku  # noqa: E402
+from handwriting import DigitReader, digit_images
+from sudoku import Sudoku
 
 SEEDS = range(3)
 

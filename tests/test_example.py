@@ -6,6 +6,7 @@ import runpy
 from collections import Counter
 from fractions import Fraction
 from functools import partial
+from importlib import import_module
 from itertools import product
 from pathlib import Path
 
@@ -117,4 +118,40 @@ def test_the_small_digits_stand_in_when_there_is_no_mnist(trouble, monkeypatch, 
     assert [images.shape for images, _ in splits.values()] == [
         (n, 28, 28) for n in (1300, 200, 297)
     ]
+    assert "stand in" in caplog.text
+
+
+def test_rules_help_to_tag_citations_and_their_prices_are_learnt(scratch):
+    assert len((EXAMPLES / "citations.py").read_text().splitlines()) < 100
+    job = ["task=citations", "task.corpus=made_up", "data.train_size=2", "data.dev_size=10"]
+    plain, ruled = (
+        lclr.train([*job, f"task.rules={rules}"], config_dir=EXAMPLES) for rules in (False, True)
+    )
+    assert ruled.metrics["test"]["structure_f1"] > plain.metrics["test"]["structure_f1"] + 0.02
+    assert (ruled.model.scorer.prices > 0).all()
+
+
+def test_no_prediction_breaks_the_hierarchy(scratch):
+    assert len((EXAMPLES / "hierarchy.py").read_text().splitlines()) < 100
+    job = ["task=hierarchy", "task.corpus=made_up", "task.hidden=32", "trainer.epochs=6"]
+    run = lclr.train(job, config_dir=EXAMPLES)
+    assert run.metrics["test"]["consistent"] == 1
+    assert run.metrics["test"]["structure_exact"] > 0.5
+    xs = np.random.default_rng(0).normal(size=(3, 12)).tolist()
+    assert lclr.load(run.folder, allow=[type(run.task)]).predict(xs) == run.predict(xs)
+
+
+@pytest.mark.parametrize(
+    ("module", "function", "corpus"),
+    [("references", "references", "cora"), ("hierarchy_data", "labelled_rows", "diatoms")],
+)
+def test_made_up_rows_stand_in_when_offline(module, function, corpus, monkeypatch, scratch, caplog):
+    def download(*_):
+        raise OSError
+
+    monkeypatch.delenv("LCLR_DATA", raising=False)
+    monkeypatch.setattr("pooch.retrieve", download)
+    monkeypatch.syspath_prepend(EXAMPLES)
+    read = getattr(import_module(module), function)
+    assert str(read(corpus)) == str(read("made_up"))
     assert "stand in" in caplog.text

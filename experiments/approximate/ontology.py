@@ -15,8 +15,8 @@ from sklearn.metrics import average_precision_score
 from torch import Tensor, nn
 
 import lclr_torch as lclr
+from examples.hierarchy_data import Hierarchy, read_arff
 from experiments.approximate.selection import report
-from experiments.hierarchies import Hierarchy, read_arff
 
 BATCH, HIDDEN, RATES = 16, 256, (0.003, 0.01)
 ROOTS = 3  # every gene has these labels, and the published figures leave them out

@@ -20,10 +20,10 @@ from pysdd.sdd import SddManager, Vtree
 from torch import Tensor
 
 import lclr_torch as lclr
+from examples.hierarchy_data import read_arff
 from experiments.diagram_benchmark.declared import sudoku
 from experiments.diagram_benchmark.timing import duration, race, table
 from experiments.diagram_benchmark.workload import BATCH, OURS, Workload, gradient_times
-from experiments.hierarchies import read_arff
 from lclr_torch.diagrams import cache
 
 PEERS = ("KLay",)
