@@ -69,6 +69,7 @@ nav:
           - how-to/tasks.md
           - how-to/labels.md
           - how-to/weak_labels.md
+          - how-to/gold.md
           - how-to/extending.md
       - Training and runs:
           - how-to/training.md
@@ -106,6 +107,7 @@ nav:
           - results/names.md
           - results/sentences.md
           - results/weak_labels.md
+          - results/gold.md
           - results/paper.md
           - results/speed.md
           - results/approximate.md
