@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from lclr_torch.data.fields import ROLES
 from lclr_torch.resources.trust import is_at_hand
 
 FILE_KEYS = [
@@ -17,7 +18,7 @@ FILE_KEYS = [
 RESOURCE_KEYS = "task.parser", "task.encoder", "model.encoder"
 # Any text will do for these, since it only says what to read, and how.
 _TEXT_KEYS = {*FILE_KEYS, "data.columns", "data.positive_label", "task.wordnet", "device"}
-_TEXT_KEYS |= {f"data.fields.{role}" for role in ("x", "label", "gold", "id", "group")}
+_TEXT_KEYS |= {f"data.fields.{role}" for role in ROLES}
 # A word can name an option or a built-in, and never code: an import path has a dot.
 _WORD = re.compile(r"\w[\w-]*")
 # With no leading underscore, as the keys have that make Hydra import and call.

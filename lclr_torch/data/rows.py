@@ -64,6 +64,10 @@ def naming(row: Row) -> Iterator[None]:
         raise error.at(row.origin) from error
 
 
+def labelled(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if row.label is not None]
+
+
 def chunks(rows: Iterable[Item], size: int = _ROWS_PER_BATCH) -> Iterator[list[Item]]:
     """`rows` in order, few enough at a time to encode together."""
     left = iter(rows)

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from lclr_torch.pairs.run_files import PAIR_PREDICTIONS
-from lclr_torch.reporting.metrics import retrieval_metrics
+from lclr_torch.reporting.metrics import retrieval_metrics, structure_statistics
 from lclr_torch.reporting.sweeps.item_statistics import Records, Statistics
 from lclr_torch.reporting.sweeps.jobs import Job
 
@@ -43,11 +43,11 @@ def _questions(records: Records) -> Statistics:
 
 
 def _links(records: Records) -> Statistics:
-    sides = [
-        [set(map(tuple, r[side])) for side in ("alignment", "gold_alignment")] for r in records
+    each = [
+        structure_statistics({"match": r["alignment"]}, {"match": r["gold_alignment"]})
+        for r in records
     ]
     return {
-        "alignment_precision": [(len(found & gold), len(found)) for found, gold in sides],
-        "alignment_recall": [(len(found & gold), len(gold)) for found, gold in sides],
-        "alignment_f1": [(2 * len(found & gold), len(found) + len(gold)) for found, gold in sides],
+        f"alignment_{name}": [of_row[f"structure_{name}"] for of_row in each]
+        for name in ("precision", "recall", "f1")
     }

@@ -67,8 +67,10 @@ class PieceEncoder(nn.Module):
         return self.transformer(**tensors, output_hidden_states=True).hidden_states[self.depth]
 
 
+def piece_encoders(model: nn.Module) -> list[PieceEncoder]:
+    return [module for module in model.modules() if isinstance(module, PieceEncoder)]
+
+
 def set_precision(model: nn.Module, precision: torch.dtype) -> None:
-    """Of each encoder in the model."""
-    for module in model.modules():
-        if isinstance(module, PieceEncoder):
-            module.precision = precision
+    for encoder in piece_encoders(model):
+        encoder.precision = precision

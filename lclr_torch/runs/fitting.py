@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from lclr_torch.data.rows import Row, naming
+from lclr_torch.data.rows import Row, labelled, naming
 from lclr_torch.data.splits import Splits
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.driver import Driver
@@ -40,7 +40,6 @@ from lclr_torch.runs.supervision import (
     gives_probabilities,
     gold_rows,
     gold_term,
-    labelled,
 )
 from lclr_torch.support.discovery import stable_name
 

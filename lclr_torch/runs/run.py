@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from lclr_torch.data.rows import Row
+from lclr_torch.data.rows import Row, labelled
 from lclr_torch.data.sources import items_of
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.kind import Record
@@ -84,8 +84,8 @@ class Run:
         rows = list(self.reader.rows(self.task, pairs, labelled=True))
         self.task.check_labels(rows)
         self.predictor.check(rows)
-        labelled = [row for row in rows if row.label is not None]
-        self.task.label_kind.with_agreeing(self.task, labelled, self.model.layer)  # checks them
+        # This checks the labels.
+        self.task.label_kind.with_agreeing(self.task, labelled(rows), self.model.layer)
         return self.predictor.evaluate(rows).metrics
 
     def explain(

@@ -6,12 +6,13 @@ from itertools import compress
 
 import numpy as np
 
-from lclr_torch.data.rows import Row, chunks
+from lclr_torch.data.rows import Row, chunks, labelled
 from lclr_torch.errors import LCLRError, UnsupportedError
 from lclr_torch.learning.examples import batch_of
 from lclr_torch.learning.gold import needed_gold_of, with_known_gold
 from lclr_torch.learning.learners.learner import Learner
 from lclr_torch.learning.losses.gold_loss import GoldLoss
+from lclr_torch.learning.losses.loss import Loss
 from lclr_torch.learning.minibatches import Minibatches
 from lclr_torch.learning.problem import Term, TrainingProblem
 from lclr_torch.learning.task import Task, rests_on_gold
@@ -20,10 +21,6 @@ from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.support.discovery import stable_name
 
 log = logging.getLogger(__name__)
-
-
-def labelled(rows: Sequence[Row]) -> list[Row]:
-    return [row for row in rows if row.label is not None]
 
 
 def feasible(task: Task, rows: Sequence[Row]) -> Sequence[Row]:
@@ -63,7 +60,7 @@ def gold_term(
         return None
     if learner.needs_gold:  # such a learner has its own loss for it
         return Term(data, GoldLoss(by_sum=False), learner.gold_weight)
-    by_sum = task.capabilities.can_sum and not why_no_sum(data, GoldLoss())
+    by_sum = _can_sum(task, data, GoldLoss())
     name = "conditional log loss" if by_sum else "structured hinge"
     log.info("training on the gold of %d rows, by the %s", data.n_examples, name)
     return Term(data, GoldLoss(by_sum), learner.gold_weight)
@@ -74,6 +71,10 @@ def gives_probabilities(task: Task, problem: TrainingProblem) -> bool:
     if task.label_kind.from_score or not problem.loss.is_log_likelihood:
         return problem.loss.is_log_likelihood
     data, loss, _ = problem.terms[0]
+    return _can_sum(task, data, loss)
+
+
+def _can_sum(task: Task, data: Minibatches, loss: Loss) -> bool:
     return task.capabilities.can_sum and not why_no_sum(data, loss)
 
 

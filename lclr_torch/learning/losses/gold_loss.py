@@ -46,10 +46,8 @@ def _log_loss(model: LCLR, scores: BatchScores, cost: Tensor) -> Tensor:
     sums, layout = scores.log_sum(), scores.layout
     log_p = sums.log_mass((cost > 0).numpy(), (cost < 0).numpy())
     if log_p.isneginf().any():
-        h, given = (
-            nearest(model.layer, sums.scores, cost, layout.spaces, layout.ids).parts,
-            cost != 0,
-        )
+        h = nearest(model.layer, sums.scores, cost, layout.spaces, layout.ids).parts
+        given = cost != 0
         log_p = sums.log_mass((given & ~h).numpy(), (given & h).numpy())
     return -log_p
 

@@ -18,7 +18,7 @@ from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.nn.layout import Scores
 from lclr_torch.nn.transfers import as_float64, map_tensors
 from lclr_torch.reporting.run_files import ENCODER
-from lclr_torch.resources.piece_encoder import PieceEncoder, set_precision
+from lclr_torch.resources.piece_encoder import piece_encoders, set_precision
 from lclr_torch.resources.text_encoder import TextEncoder
 
 _TRIAL_ROWS, _DRAWS = 3, 4
@@ -91,8 +91,7 @@ class NetworkSpec(ModelSpec):
                 f"{type(model.scorer).__name__} gives {f'one of size {got[0]}' if got else 'none'}"
             )
         set_precision(model, setup.precision)
-        is_pretrained = any(isinstance(module, PieceEncoder) for module in model.modules())
-        return Start(model, draws=1 if is_pretrained else _DRAWS)
+        return Start(model, draws=1 if piece_encoders(model) else _DRAWS)
 
     def parameter_groups(self, model: LCLR) -> list[ParameterGroup]:
         """An encoder that is tuned keeps its own learning rate."""
@@ -127,8 +126,7 @@ class NetworkSpec(ModelSpec):
 
     def histograms(self, model: LCLR) -> dict[str, np.ndarray]:
         """The matrices and filters that are trained, other than a pretrained encoder's."""
-        encoders = (module for module in model.modules() if isinstance(module, PieceEncoder))
-        pretrained = {weights for encoder in encoders for weights in encoder.parameters()}
+        pretrained = {w for encoder in piece_encoders(model) for w in encoder.parameters()}
         return {
             name: as_float64(weights)
             for name, weights in model.scorer.named_parameters()

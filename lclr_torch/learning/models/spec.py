@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lclr_torch.data.rows import Row
+from lclr_torch.data.rows import Row, labelled
 from lclr_torch.learning.examples import Batch
 from lclr_torch.learning.labels.kind import LabelKind
 from lclr_torch.learning.losses.regularised import l2_regulariser
@@ -47,7 +47,7 @@ class Setup:
     @property
     def neutral_score(self) -> float:
         """Where the bias of an untrained model should put its scores."""
-        labels = [row.label for row in self.rows if row.label is not None]
+        labels = [row.label for row in labelled(self.rows)]
         return self.task.label_kind.neutral_score(labels) if labels else 0.0
 
 

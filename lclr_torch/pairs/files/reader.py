@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, ClassVar
 
 from lclr_torch.data.fields import role_columns
@@ -30,10 +31,10 @@ class PairReader(Reader):
         return super().rows(task, source, labelled=labelled)
 
     def rows_of_table(self, task: Task, source: Any) -> Iterable[Row]:
-        table = self.table(source) if keeps_types(source) else None
-        has_x = table is not None and "x" in role_columns(table.keys, self.fields)
-        if has_x or not (roles := roles_if_pairs(task, source, self)):
-            return self.rows_with_fields(table or self.table(source), task.label_kind)
+        table = cache(partial(self.table, source))
+        has_x = keeps_types(source) and "x" in role_columns(table().keys, self.fields)
+        if has_x or not (roles := roles_if_pairs(task, source, self, table)):
+            return self.rows_with_fields(table(), task.label_kind)
         names = [roles.header[roles.columns[side]] if roles.header else side for side in "ab"]
         pairs = self._pairs(task, source, needs_b=True)
         return [replace(row, x=NamedPair.of(row.x, names)) for row in pairs]
