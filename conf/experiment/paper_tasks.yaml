@@ -3,6 +3,8 @@
 tuned:
   anchor: 0  # the paper's model
   longest: [1, 1]
+  contrasts: false
+  evidence: false
 
 hydra:
   mode: MULTIRUN

@@ -1,12 +1,15 @@
 # @package _global_
-# Does the text a entail the hypothesis b? The structure matches two dependency trees.
+# Does the text a entail the hypothesis b? The structure picks each claim's evidence, and matches
+# their dependency trees.
 defaults:
-  - /sentence_task_schema@task
+  - /entailment_schema@task
   - _self_
   - override /data: rte3
 
 task:
   _target_: Entailment
+  contrasts: ${oc.select:tuned.contrasts,null}
+  evidence: ${oc.select:tuned.evidence,null}
 
 # The trainer's defaults for this task, chosen by experiments/sentences/tune.py.
 tuned:

@@ -44,6 +44,9 @@ def complete(
     for key, value in kept.items():
         if key not in untrusted:
             OmegaConf.update(config, key, value, merge=False, force_add=True)
+    if config.get("alignments") is not None:  # their links are between whole texts
+        with open_dict(config):
+            config.tuned.setdefault("evidence", False)
     task = _labelled(task or task_of(config.task), config.labels)
     with open_dict(config):
         _fill_in(config, task)
@@ -61,7 +64,8 @@ def _fill_in(config: DictConfig, task: Task) -> None:
     tuned, kind = config.tuned, task.label_kind
     if not kind.is_yes_no:
         config.labels = stable_name(type(kind))
-    if not (tuned.get("loss") and isinstance(kind, built_in(tuned.loss, Loss).label_kinds)):
+    tuned.loss = tuned.get("loss") or task.capabilities.loss
+    if not (tuned.loss and isinstance(kind, built_in(tuned.loss, Loss).label_kinds)):
         tuned.loss = kind.default_loss
     if not tuned.get("model") and overrides(task, "build_scorer"):
         tuned.model = "network"

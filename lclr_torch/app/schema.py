@@ -70,6 +70,11 @@ class SentenceTaskConfig:
             with `negative` the pair is predicted to be a no.
         interactions: Whether the product of every two features of the whole pair is a feature too.
             By default it is so for classes and grades.
+        contrasts: Whether true and false pairs that share their words are made from the positives,
+            and trained on too. It needs an English parser. With null, which is the default of
+            `rte`, it is so for a model of features with yes/no labels.
+        roles: Whether there are features of who did what to whom, and of what is denied. By default
+            there are if contrasts are asked for.
     """
 
     _target_: str = MISSING
@@ -81,6 +86,21 @@ class SentenceTaskConfig:
     constraints: list[Any] = field(default_factory=list)
     on_infeasible: str = "error"
     interactions: bool | None = None
+    contrasts: bool | None = False
+    roles: bool | None = None
+
+
+@dataclass
+class EntailmentConfig(SentenceTaskConfig):
+    """The further key of task=rte.
+
+    Attributes:
+        evidence: Whether each sentence of b is a claim of its own, which is aligned with only one
+            or two sentences of a. By default it is so for a model of features with yes/no labels,
+            unless there are gold `alignments`.
+    """
+
+    evidence: bool | None = None
 
 
 @dataclass
@@ -295,6 +315,7 @@ def register() -> None:
     store.store("lclr_schema", Config)
     store.store("transliteration_schema", TransliterationConfig)
     store.store("sentence_task_schema", SentenceTaskConfig)
+    store.store("entailment_schema", EntailmentConfig)
     store.store("word_alignment_schema", WordAlignmentConfig)
     store.store("corpus_schema", DataConfig)
     store.store("names_schema", NamesConfig)

@@ -25,9 +25,9 @@ def allowed_parts(scores: np.ndarray) -> list[np.ndarray]:
 def narrowed(space: Space, allowed: np.ndarray, required: np.ndarray) -> Space:
     """`required` may be empty."""
 
-    def narrow(plain: Space) -> Space:
-        upper = allowed[: plain.n_parts] & plain.mask
-        if not (lower := required[: plain.n_parts]).any():
+    def narrow(plain: Space, places: np.ndarray) -> Space:
+        upper = allowed[places] & plain.mask
+        if not (lower := required[places] if len(required) else required).any():
             return plain.replace(allowed=None if upper.all() else upper)
         bounded = plain.within(unconstrained(plain.n_parts, lower=lower, upper=upper))
         # A rule with both bounds needs no second rule for the mask.

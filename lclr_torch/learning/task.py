@@ -64,6 +64,7 @@ class Capabilities:
     Attributes:
         run: the class of its runs: the name of a built-in one, or the import path of a `Run`.
         defaults: the built-in task whose data and settings it takes when it is given in Python.
+        loss: the name of its default loss, if that is not its labels'.
         carries_gold: whether its examples may have `gold`. If not, gold must come beside the data.
         can_sum: whether a model may add up over its structures.
         mines: whether `Task.mine` is to be called.
@@ -73,6 +74,7 @@ class Capabilities:
 
     run: str = "Run"
     defaults: str | None = None
+    loss: str | None = None
     carries_gold: bool = True
     can_sum: bool = True
     mines: bool = False

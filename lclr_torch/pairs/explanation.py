@@ -45,19 +45,27 @@ class PairExplainer(Explainer):
         task, space = predictor.task, batch.spaces[0]
         column = task.label_kind.deciding(as_float64(best.value)[0])
         blocks = [space.part(position)[0] for position in best.flat.nonzero()[:, 0].tolist()]
+        scores = predictor.spec.contributions(predictor.model, batch, column)
         alignment = Alignment(
-            tokens_a=task.tokens(x.a),
-            tokens_b=task.tokens(x.b),
-            gains=task.gains(space, predictor.spec.contributions(predictor.model, batch, column)),
-            links=[(i, j) for i, j in predictor.links(best, 0)],
             score=plain.score,
             verdict=plain.verdict,
             shares=_shares(plain.table, blocks),
-            edges=task.edges(x),
+            **self._aligned(x, batch, best, scores),
         )
         return PairExplanation(
             plain.score, plain.prediction, plain.table, free, plain.verdict, alignment
         )
+
+    def _aligned(self, x: Any, batch: Batch, best: Solution, scores: np.ndarray) -> dict[str, Any]:
+        """The fields of an `Alignment` that are about its tokens."""
+        task = self.predictor.task
+        return {
+            "tokens_a": task.tokens(x.a),
+            "tokens_b": task.tokens(x.b),
+            "gains": task.gains(batch.spaces[0], scores),
+            "links": [(i, j) for i, j in self.predictor.links(best, 0)],
+            "edges": task.edges(x),
+        }
 
     def _structure(self, x: Any, batch: Batch, best: Solution) -> None:
         """An alignment takes its place, once the table is there."""

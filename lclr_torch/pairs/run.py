@@ -155,15 +155,13 @@ class PairRun(Run):
 
     def _pictured(self, rows: Sequence[Row]) -> dict[str, np.ndarray]:
         """The alignments of the pairs, and of one mismatch of them."""
-        from lclr_torch.pairs.explanation import PairExplainer
-
         pairs = [row.x for row in rows]
         mismatch = Pair(pairs[0].a, pairs[-1].b)
         with suppress(LCLRError):  # the made-up pair may exceed the task's length limit
             self.task.check(mismatch)
             if all(self.task.feasible([mismatch])):
                 pairs.append(mismatch)
-        explain = PairExplainer(self.predictor.as_written).explanations
+        explain = self._explainer().explanations
         return {f"alignments/{k}": next(explain(x)).pixels() for k, x in enumerate(pairs, start=1)}
 
     def _explainer(self) -> "Explainer":

@@ -1,6 +1,7 @@
 """Why an input got its score: what each chosen part adds, feature by feature."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from html import escape
@@ -32,6 +33,7 @@ class Explanation:
         verdict: the prediction, in words.
         structure: what is drawn; None if the model has no structure.
         threshold: that of a calibrated run.
+        notes: titled lines that stand above the table, such as a claim and its evidence.
     """
 
     score: float
@@ -41,6 +43,7 @@ class Explanation:
     verdict: str
     structure: Any
     threshold: float | None = None
+    notes: Sequence[tuple[str, str]] = ()
 
     def plot(self, kind: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw the structure, on `ax` or on a new pyplot figure.
@@ -76,7 +79,8 @@ class Explanation:
         summary = self._summary()
         width = max(len(part) for _, part, _ in summary)
         lines = [f"{adds:+7.2f}  {part:{width}}  {why}" for adds, part, why in summary]
-        return "\n".join([self._headline(), f"   adds  {'part':{width}}  largest features", *lines])
+        heading = [self._headline(), *(f"{title}: {note}" for title, note in self.notes)]
+        return "\n".join([*heading, f"   adds  {'part':{width}}  largest features", *lines])
 
     def _repr_html_(self) -> str:
         # The override keeps "a ↔ b" in that order when b is written right to left.
@@ -85,10 +89,11 @@ class Explanation:
             f"<tr><td>{adds:+.2f}</td>{cell.format(escape(part))}{cell.format(escape(why))}</tr>"
             for adds, part, why in self._summary()
         )
+        notes = "".join(f"<br><b>{title}:</b> {escape(note)}" for title, note in self.notes)
         return (
             '<div class="tex2jax_ignore mathjax_ignore" '
             'style="display:flex;flex-wrap:wrap;gap:1em;align-items:start">'
-            f"{self._picture()}<table><caption>{escape(self._headline())}</caption>"
+            f"{self._picture()}<table><caption>{escape(self._headline())}{notes}</caption>"
             f'<tr><th>adds</th><th style="{_LEFT}">part</th>'
             f'<th style="{_LEFT}">largest features</th></tr>'
             f"{rows}</table></div>"

@@ -1,4 +1,4 @@
-"""The engine for a union of spaces, as under soft rules: each alternative is solved apart."""
+"""The engine for a union of spaces: each alternative is solved apart."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from lclr_torch.solvers.plan import register, route, solve
 from lclr_torch.solvers.routing import Routing
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, TRUE, Diagram
-from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.space import Alternative, Space
 from lclr_torch.spaces.unions import alternatives_of
 
 _SLOWEST_LAST = "kernel", "diagram", "highs"
@@ -28,15 +28,16 @@ class Alternatives(Engine):
         spaces, scores, routes = attempt.spaces, attempt.scores, attempt.routes
         options = [(k, each) for k in examples.tolist() for each in alternatives_of(spaces[k])]
         plain = SpaceBatch.of(each.space for _, each in options)
-        copies = [scores[spaces.span(k)][: each.space.n_parts] for k, each in options]
+        copies = [scores[spaces.span(k)][each.places] for k, each in options]
         solved = solve(plain, plain.masked(np.concatenate([*copies, scores[:0]])), attempt.settings)
 
         values = np.full(len(spaces), -np.inf)
         for number, (k, each) in enumerate(options):
-            h, span = np.concatenate([solved.h[plain.span(number)], each.waived]), spaces.span(k)
+            ones, span = np.append(each.places[solved.h[plain.span(number)]], each.marks), spaces.span(k)
             routes[k] = max(routes[k], solved.routes[number])
-            if solved.found[number] and (value := scores[span][h].sum()) > values[k]:
-                attempt.h[span], values[k] = h, value
+            if solved.found[number] and (value := scores[span][ones].sum()) > values[k]:
+                attempt.h[span], values[k] = False, value
+                attempt.h[span][ones] = True
         found = values > -np.inf
         attempt.status[found] = np.where(routes[found] == Route.UNPROVEN.value, FOUND, PROVEN)
 
@@ -45,7 +46,7 @@ class Alternatives(Engine):
         if not routings:
             return Routing("kernel", "it has no structure, and so there is nothing to solve")
         slowest = max(routings, key=lambda routing: _SLOWEST_LAST.index(routing.name))
-        reason = f"each choice of soft rules is solved apart; for the slowest, {slowest.reason}"
+        reason = f"each alternative is solved apart; for the slowest, {slowest.reason}"
         return Routing(slowest.name, reason)
 
     def sums(self, space: Space, max_nodes: int) -> Formula | Refusal:
@@ -53,18 +54,18 @@ class Alternatives(Engine):
         for each in alternatives_of(space):
             if isinstance(diagram := diagram_with_mask(each.space, max_nodes), Refusal):
                 return diagram
-            members.append((diagram, each.waived))
+            members.append((diagram, each))
         return sums_over(_united(members, space.n_parts))
 
 
-def _united(members: list[tuple[Diagram, np.ndarray]], n_parts: int) -> Diagram:
-    """Each member comes with the values of the parts that follow its own, up to `n_parts`."""
+def _united(members: list[tuple[Diagram, Alternative]], n_parts: int) -> Diagram:
     first = following = FIRST_PART + n_parts
     pieces, union = [np.empty((0, 3), np.int64)], FALSE
-    for member, fixed in members:
-        number = np.append(np.arange(member.first), following + np.arange(len(member.children)))
+    for member, each in members:
+        inner = following + np.arange(len(member.children))
+        number = np.concatenate([np.arange(FIRST_PART), FIRST_PART + each.places, inner])
         following, node, links = following + len(member.children), number[member.root], []
-        for part in member.first + np.flatnonzero(fixed):
+        for part in FIRST_PART + each.marks:
             links.append((FALSE, part, node))
             node, following = following, following + 1
         pieces += [number[member.children], np.array([*links, (union, TRUE, node)])]

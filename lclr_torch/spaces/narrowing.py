@@ -6,15 +6,17 @@ import numpy as np
 
 from lclr_torch.spaces.program import program_from, unconstrained
 from lclr_torch.spaces.space import Space
-from lclr_torch.spaces.unions import NO_RULES, Alternative, UnionSpace
+from lclr_torch.spaces.unions import NO_RULES, UnionSpace
 
 
 def fixing(space: Space, on: Sequence[int], off: Sequence[int]) -> Space:
     """The structures that have the parts at the flat positions `on`, and none of `off`."""
 
-    def narrow(plain: Space) -> Space:
+    def narrow(plain: Space, places: np.ndarray) -> Space:
+        if not np.isin(on, places).all():
+            return UnionSpace.of(plain, 0, [])
         bounds = unconstrained(plain.n_parts)
-        bounds.lower[list(on)], bounds.upper[list(off)] = 1, 0
+        bounds.lower[np.isin(places, on)], bounds.upper[np.isin(places, off)] = 1, 0
         return plain.within(bounds)
 
     return space.narrowed(narrow)
@@ -23,8 +25,10 @@ def fixing(space: Space, on: Sequence[int], off: Sequence[int]) -> Space:
 def without(space: Space, h: np.ndarray) -> Space:
     """Every structure but the flat, boolean h. One that only waives other rules counts as h."""
 
-    def narrow(plain: Space) -> Space:
-        chosen, structure = h[: plain.n_parts], plain.structure
+    def narrow(plain: Space, places: np.ndarray) -> Space:
+        chosen, structure = h[places], plain.structure
+        if h.any() and not chosen.any():  # h lies in another member
+            return plain
         if (group := plain.part_groups()) is not None:
             return _by_first_difference(plain, chosen, group)
         row = np.where(chosen, 1, -1) if structure is None else structure.exclusion_row(chosen)
@@ -42,6 +46,4 @@ def _by_first_difference(space: Space, h: np.ndarray, group: np.ndarray) -> Spac
         allowed & np.where(group < first, h, (group > first) | ~h) for first in np.unique(group)
     )
     possible = (mask for mask in masks if np.bincount(group, mask).all())
-    return UnionSpace.of(
-        space, 0, [Alternative(space.replace(allowed=mask), NO_RULES) for mask in possible]
-    )
+    return UnionSpace.of(space, 0, [(space.replace(allowed=mask), NO_RULES) for mask in possible])

@@ -28,12 +28,16 @@ Blocks = dict[str, tuple[int, ...]]
 Cut = tuple[Mapping[str, ArrayLike], float]  # coefficients by block, and an upper bound
 Separator = Callable[[dict[str, np.ndarray]], Iterable[Cut]]
 Rule = Callable[[dict[str, "cp.Variable"]], Iterable[Any]]
+Narrow = Callable[["Space", np.ndarray], "Space"]
 _NO_SPEC = np.empty(0, np.int64)
 
 
 class Alternative(NamedTuple):
-    space: "Space"  # without the block `waive`
-    waived: np.ndarray  # bool (rules,)
+    """One member of a union. Both arrays hold flat positions in the union."""
+
+    space: "Space"
+    places: np.ndarray  # of its own parts
+    marks: np.ndarray  # of the further parts that are 1 with it, such as the rules that it waives
 
 
 class SoftRows(NamedTuple):
@@ -216,9 +220,9 @@ class Space:
         self.check_boolean("lazily")
         return self.replace(separators=(*self.separators, separate))
 
-    def narrowed(self, narrow: Callable[["Space"], "Space"]) -> "Space":
-        """Apply `narrow` to the space or, if it is a union, to each of its members."""
-        return narrow(self)
+    def narrowed(self, narrow: Narrow) -> "Space":
+        """Apply `narrow` to the space or to each member of a union, with its parts' places."""
+        return narrow(self, np.arange(self.n_parts))
 
     def program(self, scores: np.ndarray) -> Program:
         """The rows to solve under `scores`, which already hold the mask as −inf."""

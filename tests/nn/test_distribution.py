@@ -11,7 +11,7 @@ from torch.autograd import gradcheck, gradgradcheck
 
 import lclr_torch as lclr
 from lclr_torch import spaces
-from lclr_torch.spaces.unions import Alternative, UnionSpace
+from lclr_torch.spaces.unions import UnionSpace
 from tests import oracles
 from tests.nn.test_autograd import DEVICES
 from tests.oracles import assert_distribution, draw_soft_scores, rngs
@@ -76,7 +76,7 @@ def test_an_alignment_with_auxiliary_variables_counts_each_structure_once():
 def test_soft_rules_sum_over_their_alternatives():
     free, structures = SMALL["alignment"]
     obeys = free.where(lambda h: [h["match"][0, 0] == 0, cp.sum(h["match"]) <= 1])
-    alternatives = [Alternative(obeys, np.array([False])), Alternative(free, np.array([True]))]
+    alternatives = [(obeys, np.array([False])), (free, np.array([True]))]
     kept = structures[(structures[:, 0] == 0) & (structures[:, :6].sum(1) <= 1)]
     listed = [
         np.pad(members, [(0, 0), (0, 1)], constant_values=k)

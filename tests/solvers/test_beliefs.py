@@ -13,7 +13,7 @@ from torch.autograd import gradcheck, gradgradcheck
 import lclr_torch as lclr
 from lclr_torch.diagrams.cache import memory
 from lclr_torch.solvers.beliefs import fixed_point, groups
-from lclr_torch.spaces.unions import Alternative, UnionSpace
+from lclr_torch.spaces.unions import UnionSpace
 from tests.oracles import all_vectors, rngs
 from tests.random_programs import draw_program
 
@@ -309,7 +309,7 @@ def test_an_example_that_does_not_converge_is_flagged_and_warned_of(monkeypatch)
 def test_lazy_and_soft_rules_are_refused():
     with pytest.raises(lclr.LCLRError, match=r"no exact or approximate distribution: .* lazy"):
         approximately(torch.zeros(lclr.spaces.tour(5).n_parts), lclr.spaces.tour(5))
-    soft = UnionSpace.of(wide := permutation(8), 1, [Alternative(wide, np.array([True]))])
+    soft = UnionSpace.of(wide := permutation(8), 1, [(wide, np.array([True]))])
     with pytest.raises(lclr.LCLRError, match="takes no soft rules"):
         approximately(torch.zeros(65), soft)
 

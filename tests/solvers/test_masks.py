@@ -10,7 +10,7 @@ from hypothesis import given, settings
 
 import lclr_torch as lclr
 from lclr_torch.spaces import dependency_tree, graph_matching, matching, monotone_alignment, tagging
-from lclr_torch.spaces.unions import Alternative, UnionSpace
+from lclr_torch.spaces.unions import UnionSpace
 from tests.oracles import (
     SOLVERS,
     all_graph_matchings,
@@ -54,7 +54,7 @@ def a_knapsack(rng):
 def a_soft_rule(rng):
     base, every = matching(2, 2), all_matchings(2, 2)
     obeying = base.where(lambda h: [cp.sum(h["match"]) == 2])
-    alternatives = [Alternative(obeying, np.array([False])), Alternative(base, np.array([True]))]
+    alternatives = [(obeying, np.array([False])), (base, np.array([True]))]
     full = every[every[:, :4].sum(axis=1) == 2]
     structures = [
         np.pad(h, ((0, 0), (0, 1)), constant_values=k) for k, h in enumerate([full, every])

@@ -17,7 +17,7 @@ from lclr_torch.solvers.plan import register
 from lclr_torch.solvers.routing import Routing
 from lclr_torch.solvers.sums import Sums
 from lclr_torch.spaces.batch import SpaceBatch
-from lclr_torch.spaces.unions import Alternative, UnionSpace
+from lclr_torch.spaces.unions import UnionSpace
 from tests.oracles import draw_forest, draw_graph, rngs
 from tests.random_programs import draw_program
 
@@ -45,7 +45,7 @@ def capped(space):
 
 
 def softly_capped(space):
-    waivers = Alternative(capped(space), np.array([False])), Alternative(space, np.array([True]))
+    waivers = (capped(space), np.array([False])), (space, np.array([True]))
     return UnionSpace.of(space, 1, waivers)
 
 

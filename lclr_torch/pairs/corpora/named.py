@@ -7,6 +7,7 @@ from lclr_torch.data.rows import Corpus
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.kind import LabelKind
 from lclr_torch.pairs.corpora.cldr import cldr
+from lclr_torch.pairs.corpora.fever import fever
 from lclr_torch.pairs.corpora.sentences import msrp, paws, rte, sick, wikiqa
 from lclr_torch.pairs.corpora.wikidata import wikidata
 
@@ -15,6 +16,7 @@ _SENTENCES: dict[str, Callable[[LabelKind], Corpus]] = {
     "msrp": msrp,
     "rte2": partial(rte, 2),
     "rte3": partial(rte, 3),
+    "fever": fever,
     "paws": paws,
     "sick": sick,
     "wikiqa": wikiqa,

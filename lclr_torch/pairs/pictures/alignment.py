@@ -18,3 +18,4 @@ class Alignment:
     verdict: str  # the prediction, in words
     shares: Mapping[str, float]  # what each kind of part, and the whole input, add to the score
     edges: Sequence[Sequence[Sequence[int]]] = (), ()  # of a and of b: (head, dependent)
+    unsupported: Sequence[int] = ()  # the tokens of b that are marked

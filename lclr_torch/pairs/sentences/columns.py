@@ -23,11 +23,15 @@ class Category(NamedTuple):
 
 
 class Feature(NamedTuple):
-    """A value for each part. With `by`, it is one feature for each category, such as tag=NOUN."""
+    """A value for each part. With `by`, it is one feature for each category, such as tag=NOUN.
+
+    With `at`, the values are for those parts alone, and a part may be in several categories.
+    """
 
     name: str
     value: np.ndarray
     by: Category | None = None
+    at: np.ndarray | None = None
 
     @property
     def names(self) -> list[str]:
@@ -38,14 +42,14 @@ def names_of(features: Iterable[Feature]) -> list[str]:
     return [name for feature in features for name in feature.names]
 
 
-def matrix_of(features: Iterable[Feature]) -> sparse.csr_array:
+def matrix_of(features: Iterable[Feature], height: int) -> sparse.csr_array:
     """(parts, names) in float32."""
     rows, columns, values, width = [], [], [], 0
-    for _, value, by in features:
+    for _, value, by, parts in features:
         present = np.flatnonzero(value if by is None else (value != 0) & (by.number >= 0))
-        rows.append(present.astype(np.int32))
+        rows.append((present if parts is None else parts[present]).astype(np.int32))
         columns.append(width + (np.zeros_like(rows[-1]) if by is None else by.number[present]))
         values.append(value[present].astype(np.float32))
         width += 1 if by is None else len(by.names)
     at = np.concatenate(rows), np.concatenate(columns)
-    return sparse.csr_array((np.concatenate(values), at), shape=(len(value), width))
+    return sparse.csr_array((np.concatenate(values), at), shape=(height, width))

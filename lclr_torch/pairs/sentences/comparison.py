@@ -25,6 +25,7 @@ class Comparison:
 
     Args:
         parses: all the a texts, then all the b texts.
+        units: the same words, in the stretches that the encoder reads at once.
         symmetric: whether features must not tell a from b.
     """
 
@@ -33,10 +34,12 @@ class Comparison:
         parses: Sequence[Parse],
         vocabulary: Vocabulary,
         annotator: Annotator,
+        units: Sequence[Parse],
         *,
         symmetric: bool,
     ) -> None:
-        self._parses, self._annotator, self._symmetric = parses, annotator, symmetric
+        self.parses, self._units = parses, units
+        self._annotator, self._symmetric = annotator, symmetric
         self.words = words = Words(parses, vocabulary)
         self.grid = grid = Grid(words.counts)
         self.same = grid.same(words.lemma) | grid.same(words.form) | grid.same(words.value)
@@ -91,13 +94,17 @@ class Comparison:
         return np.einsum("pd,pd->p", *np.split(_unit(sums), 2))
 
     @cached_property
+    def related(self) -> np.ndarray:
+        """Whether the words are close by their spelling or in WordNet."""
+        close = self.spelling > _ALIKE_SPELLING
+        return close | self.wordnet["synonym"] | self.wordnet["derived"] if self.wordnet else close
+
+    @cached_property
     def alike(self) -> np.ndarray:
         """Whether the words are the same, or close by any of the measures."""
-        close = self.spelling > _ALIKE_SPELLING
-        if self.wordnet:
-            close |= self.wordnet["synonym"] | self.wordnet["derived"]
+        close = self.related
         if self.cosines:
-            close |= self.cosines["alone"] > _ALIKE_VECTORS
+            close = close | (self.cosines["alone"] > _ALIKE_VECTORS)
         return self.same | (close & ~self.grid.both(self.words.number))
 
     @cached_property
@@ -121,7 +128,8 @@ class Comparison:
     @cached_property
     def _vectors(self) -> list[np.ndarray]:
         assert self._annotator.encoder is not None
-        return self._annotator.encoder.vectors(parse.words.tolist() for parse in self._parses)
+        vectors = self._annotator.encoder.vectors(unit.words.tolist() for unit in self._units)
+        return np.split(np.concatenate(vectors), self.words.starts[1:-1])
 
     def _shared(self, a: sparse.csr_array, b: sparse.csr_array, row: np.ndarray) -> np.ndarray:
         """How many columns a cell's words have in common, given each word's row of a and of b."""

@@ -24,7 +24,7 @@ from lclr_torch.spaces.declaring.compiler import checked_constraints, compile_pr
 from lclr_torch.spaces.declaring.fingerprint import fingerprint
 from lclr_torch.spaces.program import Program
 from lclr_torch.spaces.space import Space
-from lclr_torch.spaces.unions import WAIVE, Alternative, UnionSpace
+from lclr_torch.spaces.unions import WAIVE, UnionSpace
 
 LEARNED = "learned"
 _MOST_SOFT_RULES = 4  # each doubles the solves
@@ -119,6 +119,9 @@ class Constraints:
         names = [f"{k + 1} {r.name}" for k, r in enumerate(self.soft) if r.penalty == LEARNED]
         return {WAIVE: names} if names else {}
 
+    def waiver_name(self, rule: int) -> str:
+        return f"waive {self.soft[rule].name}"
+
     def priced(self, batch: Batch) -> Batch:
         """The batch with what each waiver costs. That is not divided by the size in the end."""
         if not self.soft:
@@ -145,10 +148,10 @@ class Constraints:
 
     def _union(self, base: Space, compiled: list[bytes]) -> Space:
         alternatives = [
-            Alternative(base.within(Program(**load(rows))), waived)
+            (base.within(Program(**load(rows))), waived)
             for rows, waived in zip(compiled, self._waivers, strict=True)
             if rows
         ]
         if alternatives and not self.soft:
-            return alternatives[0].space
+            return alternatives[0][0]
         return UnionSpace.of(base, len(self.soft), alternatives)

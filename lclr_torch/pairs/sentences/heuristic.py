@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from zlib import crc32
 
-from lclr_torch.spaces.unions import WAIVE
+from lclr_torch.spaces.unions import CHOICE, WAIVE
 
 # Unlike words may match, at the small score that their context gives. Were they never matched,
 # two-stage would leave their weights at zero, and LCLR would start by matching them at random.
@@ -16,8 +16,17 @@ _WEIGHTS = {
         "hypernym or hyponym": 0.3,
         "cosine in context": 0.5,
         "distance": -0.3,
+        "role kept": 0.3,
     },
     "edge_match": {"alike ends": 0.2, "same label": 0.2},
+    CHOICE: {
+        "meaning in context shared, of b": 1.2,
+        "telling words shared": 0.6,
+        "cosine of the texts": 0.5,
+        "opens the text": 0.15,
+        "two sentences": -0.2,
+        "two sentences, with a pronoun": 0.15,
+    },
 }
 _WAIVING = -1.0
 _TIE_BREAK = 1e-3

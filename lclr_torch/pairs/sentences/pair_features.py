@@ -44,6 +44,25 @@ def mismatches(pairs: Comparison) -> Iterator[Feature]:
     yield from pairs.sided(("log length of a", "of b"), *np.log1p(words.total(~words.mark)) / 3)
 
 
+def leaps(pairs: Comparison) -> Iterator[Feature]:
+    """How far apart the other text has each two shared words that follow each other."""
+    words, grid = pairs.words, pairs.grid
+    cells = pairs.alike & grid.both(words.content)
+    own, twin = np.hstack([(grid.i[cells], grid.j[cells]), (grid.j[cells], grid.i[cells])])
+    shared, rank = np.unique(own, return_inverse=True)
+    # In this order, the twins of the word before lie one stride back.
+    stride = 2 * len(words)
+    keys = np.sort(rank * stride + twin)
+    after = np.searchsorted(keys, wanted := keys - stride)
+    gaps = np.abs(keys[[after - 1, after]] - wanted).min(axis=0)
+    leap = np.full(len(words), np.inf)
+    np.minimum.at(leap, shared[keys // stride], gaps)
+    follows = np.zeros(len(words), bool)
+    follows[shared[1:]] = np.diff(grid.text[shared]) == 0
+    total = words.total(np.log1p(np.where(follows, leap, 0)))
+    yield from pairs.sided(("leaps between words of a", "of b"), *total / words.total(follows).clip(1))
+
+
 def products(features: Sequence[Feature]) -> Iterator[Feature]:
     """Of every two features. A negation, for one, contradicts only where the rest is shared."""
     for first, second in combinations_with_replacement(features, 2):

@@ -1,8 +1,10 @@
 """What paraphrase, entailment and answer selection share: matching two graphs of words."""
 
+import logging
+from itertools import islice
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +13,11 @@ import torch
 from lclr_torch.data.rows import Row, naming
 from lclr_torch.learning.examples import Batch
 from lclr_torch.pairs.pair import Pair
+from lclr_torch.learning.task import Capabilities
+from lclr_torch.pairs.sentences.contrasts import Contrasts
+from lclr_torch.pairs.sentences.role_features import NodesWithRoles
+from lclr_torch.pairs.sentences.support import unsupported
+from lclr_torch.spaces.unions import WAIVE
 from lclr_torch.pairs.sentences import limits, pair_features
 from lclr_torch.pairs.sentences.columns import Feature, matrix_of, names_of
 from lclr_torch.pairs.sentences.comparison import Comparison
@@ -26,6 +33,10 @@ from lclr_torch.spaces import graph_matching, matching
 from lclr_torch.spaces.space import Space
 from lclr_torch.support.imports import imported
 from lclr_torch.support.trust import granted
+
+log = logging.getLogger(__name__)
+
+_MOST_CONTRASTS = 600
 
 
 class SentenceTask(TaskWithRules):
@@ -49,10 +60,33 @@ class SentenceTask(TaskWithRules):
         constraints: Sequence[Any] = (),
         on_infeasible: str = "error",
         interactions: bool | None = None,
+        contrasts: bool | None = False,
+        roles: bool | None = None,
     ) -> None:
         self._annotator = Annotator(graph=graph, parser=parser, wordnet=wordnet, encoder=encoder)
         options = {"edges": edges, "constraints": constraints, "on_infeasible": on_infeasible}
-        self._set_options(options | {"features": True, "interactions": interactions}, imported)
+        options |= {"interactions": interactions, "contrasts": contrasts, "roles": roles}
+        self._set_options(options | {"features": True}, imported)
+
+    @property
+    def capabilities(self) -> Capabilities:
+        if self._is_on("contrasts"):
+            return replace(super().capabilities, loss="logistic", needs_yes_no="task.contrasts=true")
+        return super().capabilities
+
+    @property
+    def limit(self) -> limits.Limit:
+        return limits.WHOLE
+
+    @property
+    def has_evidence(self) -> bool:
+        """Whether a text is taken sentence by sentence."""
+        return False
+
+    @property
+    def has_roles(self) -> bool:
+        wanted = self._options["roles"]
+        return self._is_on("contrasts") if wanted is None else wanted
 
     @property
     def has_edges(self) -> bool:
@@ -76,41 +110,44 @@ class SentenceTask(TaskWithRules):
     def whole_features(self, pairs: Comparison) -> Iterator[Feature]:
         yield from pair_features.overlap(pairs)
         yield from pair_features.mismatches(pairs)
+        if self.has_roles:
+            yield from pair_features.leaps(pairs)
 
     def tokens(self, text: str) -> list[str]:
-        limits.checked_length(text)
+        self.limit.checked_length(text)
         return self._annotator.parses([text])[0].words.tolist()
 
     def check(self, x: Pair) -> None:
-        limits.check_size(x)
+        self.limit.check(x)
 
     def check_texts(self, rows: Sequence[Row]) -> None:
         for row in rows:
             with naming(row):
-                limits.checked_length(row.x)
-        self._annotator.prepare([row.x for row in rows])
+                self.limit.checked_length(row.x)
+        self._prepare_texts([row.x for row in rows])
 
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
         texts = list(dict.fromkeys(text for row in rows for text in row.x))
-        self._name_features(Vocabulary.of(self._annotator.parses(texts)))
-        return rows
+        self._name_features(Vocabulary.of(self._units(self._parses(texts))))
+        if not (self._is_on("contrasts") and self._annotator.parses_english):
+            return rows
+        contrasts = Contrasts(self._parses, self._compared, rng, symmetric=self.covered == "ab").of(rows)
+        made = list(islice(contrasts, _MOST_CONTRASTS))
+        log.info("made %d pairs of a true and a false row from the positives", len(made))
+        return [*rows, *(row for both in made for row in both)]
 
     def encode(self, xs: Sequence[Pair]) -> Batch:
         parsed = self._parsed(xs)
-        lengths = [[len(getattr(pair, side)) for side in self.covered] for pair in parsed]
-        features, whole = self._features_of(parsed)
-        size = torch.from_numpy(np.mean(lengths, axis=1))
-        return self._batch(parsed, features, size, torch.from_numpy(whole.astype(np.float32)))
+        return self._checked(self._encode(parsed), parsed)
+
+    def unsupported(
+        self, parsed: Sequence[ParsedPair], links: Sequence[np.ndarray]
+    ) -> list[np.ndarray]:
+        """For each pair with its (links, 2), whether each word of b lacks support in a."""
+        return unsupported(self._compared(parsed), links)
 
     def part_name(self, x: Pair, block: str, index: tuple[int, ...]) -> str:
-        if not block.startswith("edge"):
-            return super().part_name(x, block, index)
-        a, b = (
-            ["→".join(text.words[edge]) for edge in text.edges] for text in self._parsed([x])[0]
-        )
-        if block == "edge_match":
-            return f"{a[index[0]]} ↔ {b[index[1]]}"
-        return f"{a[index[0]]} ↔ ∅" if block == "edge_delete_a" else f"∅ ↔ {b[index[0]]}"
+        return self._name_of(self._parsed([x])[0], block, index)
 
     def state(self) -> dict[str, Any]:
         return {
@@ -131,6 +168,32 @@ class SentenceTask(TaskWithRules):
     def edges(self, x: Pair) -> Sequence[Sequence[Sequence[int]]]:
         return [text.edges.tolist() if self.has_edges else () for text in self._parsed([x])[0]]
 
+    def _is_on(self, option: str) -> bool:
+        """One that is None is on for a model of features with yes/no labels."""
+        wanted = self._options[option]
+        return self._options["features"] and self.label_kind.is_yes_no if wanted is None else wanted
+
+    def _units(self, parses: Sequence[Parse]) -> Sequence[Parse]:
+        """What counts as one text, for a word's rarity and for its vector."""
+        return [s for parse in parses for s in parse.sentences] if self.has_evidence else parses
+
+    def _name_of(self, pair: ParsedPair, block: str, index: tuple[int, ...]) -> str:
+        if block == WAIVE:
+            return self._constraints.waiver_name(*index)
+        kind = block.removeprefix("edge_")
+        a, b = (
+            t.words if kind == block else ["→".join(t.words[edge]) for edge in t.edges] for t in pair
+        )
+        if kind == "match":
+            return f"{a[index[0]]} ↔ {b[index[1]]}"
+        return f"{a[index[0]]} ↔ ∅" if kind == "delete_a" else f"∅ ↔ {b[index[0]]}"
+
+    def _encode(self, parsed: Sequence[ParsedPair]) -> Batch:
+        lengths = [[len(getattr(pair, side)) for side in self.covered] for pair in parsed]
+        features, whole = self._features_of(parsed, size := np.mean(lengths, axis=1))
+        whole = torch.from_numpy(whole.astype(np.float32))
+        return self._batch(parsed, features, torch.from_numpy(size), whole)
+
     def _name_features(self, vocabulary: Vocabulary) -> None:
         """Learn their names from a pair of one word each."""
         self._vocabulary, self.features = vocabulary, self._constraints.features
@@ -138,7 +201,7 @@ class SentenceTask(TaskWithRules):
             return
         pairs = self._compared([ParsedPair(chain(["a"]), chain(["a"]))])
         features, tied = {}, dict[str, str]()
-        for kind in self._kinds(pairs):
+        for kind in self._kinds(pairs, np.ones(1)):
             first, *others = (f"{kind.prefix}delete_{side}" for side in self.covered)
             features[f"{kind.prefix}match"] = names_of(kind.match())
             features[first] = names_of(kind.delete())
@@ -147,14 +210,14 @@ class SentenceTask(TaskWithRules):
         self.global_features = names_of(self._whole(pairs))
         self.heuristic = heuristic_for(self.features)
 
-    def _features_of(self, parsed: Sequence[ParsedPair]) -> tuple[dict[str, Any], np.ndarray]:
+    def _features_of(self, parsed: Sequence[ParsedPair], size: np.ndarray) -> tuple[dict[str, Any], np.ndarray]:
         """Each block's, and those of the pairs as wholes."""
         if not self._options["features"]:
             return {}, np.zeros((len(parsed), 0))
         pairs, features = self._compared(parsed), {}
-        for kind in self._kinds(pairs):
-            features[f"{kind.prefix}match"] = matrix_of(kind.match())
-            deletions = matrix_of(kind.delete())
+        for kind in self._kinds(pairs, size):
+            features[f"{kind.prefix}match"] = matrix_of(kind.match(), len(kind.grid.i))
+            deletions = matrix_of(kind.delete(), len(kind.grid.text))
             for side in self.covered:
                 features[f"{kind.prefix}delete_{side}"] = deletions[kind.grid.sides[side]]
         return features, np.column_stack([feature.value for feature in self._whole(pairs)])
@@ -165,15 +228,16 @@ class SentenceTask(TaskWithRules):
             features += list(pair_features.products(features))
         return features
 
-    def _kinds(self, pairs: Comparison) -> list[Nodes | Edges]:
-        return [Nodes(pairs), Edges(pairs)] if self.has_edges else [Nodes(pairs)]
+    def _kinds(self, pairs: Comparison, size: np.ndarray) -> list[Nodes | Edges]:
+        nodes = NodesWithRoles(pairs, size, self.covered) if self.has_roles else Nodes(pairs)
+        return [nodes, Edges(pairs)] if self.has_edges else [nodes]
 
     def _parses(self, texts: Sequence[str]) -> list[Parse]:
         return self._annotator.parses(texts)
 
     def _compared(self, parsed: Sequence[ParsedPair]) -> Comparison:
         parses = [pair.a for pair in parsed] + [pair.b for pair in parsed]
-        return Comparison(parses, self._vocabulary, self._annotator, symmetric=self.covered == "ab")
+        return Comparison(parses, self._vocabulary, self._annotator, self._units(parses), symmetric=self.covered == "ab")
 
     def _bases(self, parsed: Sequence[ParsedPair]) -> list[Space]:
         if self.has_edges:
@@ -181,4 +245,6 @@ class SentenceTask(TaskWithRules):
         return [matching(len(a), len(b)) for a, b in parsed]
 
     def _prepare_texts(self, texts: Sequence[str]) -> None:
-        self._annotator.prepare(texts)
+        """Only a few sentences of a longer text will need vectors."""
+        parses = self._parses(texts)
+        self._annotator.prepare([t for t, p in zip(texts, parses, strict=True) if len(self._units([p])) == 1])

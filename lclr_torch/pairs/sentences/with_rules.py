@@ -68,7 +68,7 @@ class TaskWithRules(PairTask):
 
     def part_name(self, x: Pair, block: str, index: tuple[int, ...]) -> str:
         if block == WAIVE:
-            return f"waive {self._constraints.soft[index[0]].name}"
+            return self._constraints.waiver_name(*index)
         return super().part_name(x, block, index)
 
     def _set_options(self, options: dict[str, Any], find: Callable[[str], Callable]) -> None:
@@ -90,9 +90,12 @@ class TaskWithRules(PairTask):
         self, parsed: Sequence[ParsedPair], features: Mapping[str, Any], size: Tensor, whole: Tensor
     ) -> Batch:
         spaces = SpaceBatch.of(self._spaces(parsed))
-        if self._options["on_infeasible"] == "error":
-            for pair, space in zip(parsed, spaces, strict=True):
-                if is_empty(space):
-                    raise InfeasibleError(f"{pair}: {_NO_STRUCTURE}")
         batch = Batch(spaces, features, size=size, global_features=whole, inputs=parsed)
         return self._constraints.priced(batch)
+
+    def _checked(self, batch: Batch, parsed: Sequence[ParsedPair]) -> Batch:
+        if self._options["on_infeasible"] == "error":
+            for pair, space in zip(parsed, batch.spaces, strict=True):
+                if is_empty(space):
+                    raise InfeasibleError(f"{pair}: {_NO_STRUCTURE}")
+        return batch

@@ -8,11 +8,10 @@ import numpy as np
 from lclr_torch.pairs.sentences.columns import Category
 from lclr_torch.pairs.sentences.vocabulary import Vocabulary
 from lclr_torch.pairs.text.parses import Parse
-from lclr_torch.pairs.text.words import MODALS, NEGATIONS, number_value
+from lclr_torch.pairs.text.words import FUNCTION_TAGS, MODALS, NEGATIONS, number_value
 from lclr_torch.spaces.batch import offsets_of
 
 Key = TypeVar("Key", bound=Hashable)
-_FUNCTION_TAGS = {"ADP", "AUX", "CCONJ", "DET", "PART", "PRON", "PUNCT", "SCONJ", "SYM"}
 
 
 class Words:
@@ -39,8 +38,9 @@ class Words:
         self.forms, self.form = numbered(word.casefold() for word in written)
         self.lemmas, self.lemma = numbered(lemmas)
         self.kinds, self.kind = numbered(zip(lemmas, tags, strict=True))
+        self.tags, self.labels = tags, joined("labels")
         self.tag = Category.of(tags, vocabulary.tags)
-        self.label = Category.of(joined("labels"), vocabulary.labels)
+        self.label = Category.of(self.labels, vocabulary.labels)
         self.entity = Category.of(entities, vocabulary.entities)
         self.common = Category.of(self.lemmas, vocabulary.common).at(self.lemma)
 
@@ -50,7 +50,7 @@ class Words:
         self.entities, self.named = entities, entities != ""
         self.capitalised = np.array([word[:1].isupper() for word in written]) & (self.place > 0)
         self.mark = np.array([not any(map(str.isalnum, form)) for form in self.forms])[self.form]
-        self.content = np.array([tag not in _FUNCTION_TAGS for tag in tags]) & ~self.mark
+        self.content = np.array([tag not in FUNCTION_TAGS for tag in tags]) & ~self.mark
         self.negation, self.modal = self.among(NEGATIONS), self.among(MODALS)
 
     def __len__(self) -> int:

@@ -1,11 +1,12 @@
 """The resources of one task, together."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.text.letters import tidy
 from lclr_torch.pairs.text.parser import Parser
-from lclr_torch.pairs.text.parses import Parse, Tokenised, chain
+from lclr_torch.pairs.text.parses import Document, Parse, Tokenised, chain, joined
 from lclr_torch.pairs.text.wordnet import NLTK, WordNet
 from lclr_torch.pairs.text.words import split_words
 from lclr_torch.resources.resource import Resource
@@ -37,10 +38,17 @@ class Annotator:
     def resources(self) -> list[Resource]:
         return [each for each in (self.parser, self.wordnet, self.encoder) if each is not None]
 
+    @property
+    def parses_english(self) -> bool:
+        return self.parser is not None and self.parser.language == "en"
+
     def parses(self, texts: Sequence[str]) -> list[Parse]:
-        if self.parser is not None:
-            return self.parser.parses(texts)
-        return [chain(words_of(text)) for text in texts]
+        pieces = [p for text in texts for p in getattr(text, "sentences", [text])]
+        found = iter(self.parser.parses(pieces) if self.parser else map(chain, map(words_of, pieces)))
+        return [
+            joined(*islice(found, len(text.sentences))) if isinstance(text, Document) else next(found)
+            for text in texts
+        ]
 
     def prepare(self, texts: Sequence[str]) -> None:
         """Fill the caches, in larger batches than a minibatch."""
@@ -52,6 +60,17 @@ class Annotator:
             if self.encoder is not None:
                 alone = {(word.casefold(),) for parse in parses for word in parse.words}
                 self.encoder.prepare([*alone, *(parse.words.tolist() for parse in parses)])
+
+
+def sentences_of(text: str, parse: Parse) -> list[str]:
+    """Each sentence of its parse, spaced as it is in the text."""
+    written, sentences, end = text if isinstance(text, Tokenised) else tidy(text), [], 0
+    for sentence in parse.sentences:
+        start = end
+        for word in sentence.words:
+            end = written.index(word, end) + len(word)
+        sentences.append(written[start:end].strip())
+    return sentences
 
 
 def words_of(text: str) -> Sequence[str]:

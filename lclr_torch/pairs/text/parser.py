@@ -19,6 +19,8 @@ from lclr_torch.resources.resource import Resource, content_of
 
 log = logging.getLogger(__name__)
 
+_CHARACTERS_AT_ONCE = 100_000  # for which spaCy may need a gigabyte
+
 
 class Parser(Resource[Parse]):
     """The pipeline is an installed package, by name, or a folder."""
@@ -28,6 +30,11 @@ class Parser(Resource[Parse]):
     def parses(self, texts: Sequence[str]) -> list[Parse]:
         found = iter(self._fetch([_key(text) for text in texts if not _given_parse(text)]))
         return [_given_parse(text) or next(found) for text in texts]
+
+    @property
+    def language(self) -> str | None:
+        """That of the pipeline, such as "en"; None until it has parsed a text."""
+        return self.version.partition("_")[0] or None
 
     def _locate(self) -> tuple[str, str]:
         meta = json.loads((self._folder / "meta.json").read_bytes())
@@ -76,7 +83,8 @@ class Parser(Resource[Parse]):
 
         pipeline, texts = self._pipeline, map(json.loads, keys)
         given = (text if isinstance(text, str) else Doc(pipeline.vocab, text) for text in texts)
-        return (_parse_of(doc).to_json().encode() for doc in pipeline.pipe(given, batch_size=64))
+        at_once = min(64, 1 + _CHARACTERS_AT_ONCE // max(map(len, keys)))
+        return (_parse_of(d).to_json().encode() for d in pipeline.pipe(given, batch_size=at_once))
 
     def _decode(self, value: bytes) -> Parse:
         return Parse(**json.loads(value))

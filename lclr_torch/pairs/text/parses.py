@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from math import ceil
 from textwrap import shorten
 from typing import Any, NamedTuple
 
@@ -11,10 +13,13 @@ import numpy as np
 
 from lclr_torch.data.cells import WordList
 from lclr_torch.pairs.text.letters import tidy_word
+from lclr_torch.spaces.batch import starts_of
 
 BETWEEN_WORDS = " \t\r\n"
 _SPACED_WORD = re.compile(f"[^{BETWEEN_WORDS}]+")
 _COLUMNS = "words", "lemmas", "tags", "heads", "labels", "entities"
+_STOPS, _CLOSERS = ".!?…。؟।", "\"')]»」"
+LONGEST_SENTENCE = 120  # tokens
 
 
 # Not a dataclass: Lightning would take one apart, field by field, wherever a batch holds it.
@@ -53,8 +58,48 @@ class Parse:
         dependents = np.flatnonzero(self.heads >= 0)
         return np.column_stack([self.heads[dependents], dependents])
 
+    @cached_property
+    def sentences(self) -> Sequence["Parse"]:
+        """The parse of each sentence. A sentence of over 120 tokens is cut into equal pieces."""
+        bounds = [0]
+        for end in [*self._sentence_ends(), len(self)]:
+            pieces = ceil((end - bounds[-1]) / LONGEST_SENTENCE)
+            bounds += np.linspace(bounds[-1], end, pieces + 1)[1:].astype(int).tolist()
+        return [self] if len(bounds) == 2 else [self._cut(*span) for span in pairwise(bounds)]
+
     def to_json(self) -> str:
         return json.dumps({name: getattr(self, name).tolist() for name in _COLUMNS})
+
+    def _sentence_ends(self) -> Iterator[int]:
+        """After a full stop and any closing marks, where the parser also begins a new tree."""
+        is_open, has_stop, last = np.zeros(len(self), bool), False, 0
+        for left, right in np.sort(self.edges, axis=1) if any(self.labels) else ():  # not a chain
+            is_open[left + 1 : right + 1] = True
+        worded = np.flatnonzero([any(map(str.isalnum, word)) for word in self.words])
+        for k, word in enumerate(self.words[: worded.max(initial=0) + 1]):
+            begins = not (is_open[k] or word[:1].islower() or word in _STOPS)
+            closes = word in _CLOSERS and (word != '"' or np.sum(self.words[last:k] == '"') % 2)
+            if has_stop and begins and not closes and k > worded[0]:
+                yield (last := k)
+            has_stop = word.endswith(tuple(_STOPS)) or (has_stop and bool(closes))
+
+    def _cut(self, start: int, stop: int) -> "Parse":
+        columns = {name: getattr(self, name)[start:stop] for name in _COLUMNS}
+        heads = columns.pop("heads")
+        piece = Parse(heads=np.where((start <= heads) & (heads < stop), heads - start, -1), **columns)
+        piece.sentences = [piece]
+        return piece
+
+
+@lru_cache(maxsize=2**13)
+def joined(*sentences: Parse) -> Parse:
+    """The text of these sentences, whatever marks they hold."""
+    columns = {name: np.concatenate([getattr(s, name) for s in sentences]) for name in _COLUMNS}
+    shifts = np.repeat(starts_of(sentences), list(map(len, sentences)))
+    heads = columns.pop("heads")
+    text = Parse(heads=np.where(heads < 0, -1, heads + shifts), **columns)
+    text.sentences = [text] if len(sentences) == 1 else list(map(joined, sentences))
+    return text
 
 
 class ParsedPair(NamedTuple):
@@ -97,6 +142,20 @@ class Tokenised(WordList):
 
     def __getnewargs__(self) -> tuple:
         return self.words, self.parse
+
+
+class Document(str):
+    """A text whose sentences are kept as they are given. It reads as them with spaces between."""
+
+    sentences: Sequence[str]
+
+    def __new__(cls, sentences: Sequence[str]) -> "Document":
+        text = super().__new__(cls, " ".join(sentences))
+        text.sentences = sentences
+        return text
+
+    def __getnewargs__(self) -> tuple:
+        return (self.sentences,)
 
 
 def tidied_words(words: Sequence[str]) -> Tokenised:

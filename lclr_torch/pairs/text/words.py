@@ -15,6 +15,7 @@ _NUMBER_WORDS = {word: k for k, word in enumerate(_UNITS.split())} | {
     word: 10 * k for k, word in enumerate(_TENS.split(), start=2)
 }
 _DIGITS = re.compile(r"(\d[\d,]*(?:\.\d+)?|\.\d+)(?:st|nd|rd|th|s)?")
+FUNCTION_TAGS = {"ADP", "AUX", "CCONJ", "DET", "PART", "PRON", "PUNCT", "SCONJ", "SYM"}
 NEGATIONS = frozenset(
     {"no", "not", "n't", "never", "none", "nobody", "nothing", "neither", "nor", "without"}
     | {"cannot", "deny", "refuse", "fail"}

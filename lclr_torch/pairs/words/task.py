@@ -77,7 +77,7 @@ class WordAlignment(TaskWithRules):
         self._set_options(rules | options, imported)
 
     def tokens(self, text: str) -> list[str]:
-        words = limits.checked_tokens(text, lambda whole: spaced_words(whole).words)
+        words = limits.WHOLE.checked_tokens(text, lambda whole: spaced_words(whole).words)
         return list(tidied_words(words).words)
 
     def check(self, x: Pair) -> None:
@@ -111,7 +111,7 @@ class WordAlignment(TaskWithRules):
         }
         size = torch.tensor([(len(a) + len(b)) / 2 for a, b in parsed], dtype=torch.float64)
         whole = torch.tensor([[*pair.whole().values()] for pair in pairs], dtype=torch.float32)
-        batch = self._batch(parsed, features, size, whole)
+        batch = self._checked(self._batch(parsed, features, size, whole), parsed)
         others = torch.from_numpy(np.concatenate([~p.is_candidate for p in pairs], axis=None))
         costs = batch.flatten({"match": -_COST_OF_OTHER_LINKS * others})
         if batch.fixed_scores is not None:

@@ -12,6 +12,7 @@ _READING_2 = {
     "input_fields": [],
     "input_roles": ["x", "label", "gold", "id", "group"],
 }
+_SENTENCES_2 = {"interactions": None, "contrasts": False, "roles": None, "evidence": False}
 _MOST_LETTERS, _ORDINARY_RATIO = 128, 5
 _TASKS_1 = {
     "transliteration": "Transliteration",
@@ -90,7 +91,7 @@ def _manifest_from_2(manifest: Tree) -> Tree:
     if _has_keys(state, "entries", "hard_share", "any_order"):
         manifest["task_state"] = _names_from_2(state) | name_options(manifest)
     elif _has_keys(state, "annotator", "options", "vocabulary"):
-        manifest["task_state"] = state | {"options": {"interactions": None} | state["options"]}
+        manifest["task_state"] = state | {"options": _SENTENCES_2 | state["options"]}
     return manifest
 
 

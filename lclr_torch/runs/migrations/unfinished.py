@@ -27,6 +27,9 @@ _OPTIONS = {
     ("task", "longest"): [1, 1],
     ("task", "folding"): "spelling",
     ("task", "match_words"): False,
+    ("task", "contrasts"): False,
+    ("task", "roles"): None,
+    ("task", "evidence"): False,
 }
 
 

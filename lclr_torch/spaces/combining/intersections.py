@@ -10,6 +10,7 @@ from lclr_torch.spaces.combining.joint import joint, moved
 from lclr_torch.spaces.declaring.matrices import array_of
 from lclr_torch.spaces.program import Program, unconstrained
 from lclr_torch.spaces.space import SoftRows, Space
+from lclr_torch.spaces.unions import CHOICE
 
 
 def masked(space: Space, masks: Mapping[str, Any]) -> Space:
@@ -28,12 +29,14 @@ def intersection(space: Space, other: Space) -> Space:
     """`space & other`. A union, as under a sentence task's soft rules, gets no new block."""
     if other.alternatives is not None:
         raise LCLRError("a space with soft rules of a task cannot narrow another")
+    if space.alternatives is not None and CHOICE in space.blocks:
+        raise LCLRError("a choice among spaces cannot be narrowed by another; add a rule instead")
     for name, shape in other.blocks.items():
         if name in space.blocks or space.alternatives is not None:
             check_block(space, name, shape)
         if name in space.blocks and (name in space.integers) != (name in other.integers):
             raise LCLRError(f"{name!r} is an integer block in one space, and boolean in the other")
-    return space.narrowed(lambda plain: _of_both(plain, other))
+    return space.narrowed(lambda plain, _: _of_both(plain, other))
 
 
 def _of_both(left: Space, right: Space) -> Space:
@@ -71,8 +74,8 @@ def _with_rules_of(both: Space, source: Space, box: Program, shared: np.ndarray)
 def allowing(space: Space, allowed: np.ndarray) -> Space:
     """Only the parts that a flat, boolean mask allows."""
 
-    def narrow(plain: Space) -> Space:
-        return plain.replace(allowed=allowed[: plain.n_parts] & plain.mask)
+    def narrow(plain: Space, places: np.ndarray) -> Space:
+        return plain.replace(allowed=allowed[places] & plain.mask)
 
     return space if allowed.all() else space.narrowed(narrow)
 

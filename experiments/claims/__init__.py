@@ -1,0 +1,1 @@
+"""Entailment on claims that share their words with the text, and on documents."""

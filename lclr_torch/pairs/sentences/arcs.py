@@ -1,0 +1,122 @@
+"""Whether a word of one text has the arguments that a word of the other text has.
+
+Each arc of the one word (see `text/roles.py`) is looked for at the other word. It is *kept* if the
+other word has a dependent like it in one of its roles. If not, what has the role is its *rival*.
+A true claim loses many arcs, since it is worded anew. So only a few ways to lose one are *faults*.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lclr_torch.pairs.sentences.comparison import Comparison
+from lclr_torch.pairs.text.roles import Role, roles_of
+from lclr_torch.pairs.text.trees import VERBS
+from lclr_torch.spaces.batch import offsets_of
+
+
+class Lookup(NamedTuple):
+    """An entry for each arc that was looked for.
+
+    Attributes:
+        at: the number of its pair of words.
+        sought: its dependent.
+        faults: by name, whether it has the fault.
+    """
+
+    at: np.ndarray
+    sought: np.ndarray
+    kept: np.ndarray
+    faults: dict[str, np.ndarray]
+
+    @property
+    def has_fault(self) -> np.ndarray:
+        return np.any(list(self.faults.values()), axis=0)
+
+
+class Arcs:
+    """The roles of all the texts of a batch, whose words are numbered as in `Words`.
+
+    Attributes:
+        negated, verb: for each word, whether it is so.
+        comparable: for each cell, whether its words should have the same arguments.
+    """
+
+    def __init__(self, pairs: Comparison) -> None:
+        self._pairs, words, grid = pairs, pairs.words, pairs.grid
+        each = list(map(roles_of, pairs.parses))
+        columns = map(np.concatenate, zip(*each, strict=True))
+        heads, dependents, self._roles, self._guessed, clause, self.negated = columns
+        shifts = np.repeat(words.starts[:-1], [len(of_text.heads) for of_text in each])
+        self._dependent = dependents + shifts
+        self._first = offsets_of(np.bincount(heads + shifts, minlength=len(words)))
+        self._clause = clause + words.starts[grid.text]
+        lengths = [len(sentence) for parse in pairs.parses for sentence in parse.sentences]
+        self._sentence = np.repeat(np.arange(len(lengths)), lengths)
+        self._name = (words.named | words.capitalised | (words.tags == "PROPN")) & ~words.number
+        self.verb = (self._clause == np.arange(len(words))) & np.isin(words.tags, VERBS)
+        self._predicate = self.verb | np.isin(words.labels, ("attr", "acomp"))
+
+        # Vectors put Italy close to Spain, and red to blue. So a word's twin outranks its likes.
+        vague = ~pairs.related & (self._name[grid.i] | self._name[grid.j])
+        self._alike = pairs.same | (pairs.alike & ~vague & ~grid.both(pairs.twinned))
+        self.comparable = pairs.alike & grid.both(words.content | self.verb)
+        for relation in pairs.wordnet.keys() & {"hypernym", "hyponym"}:
+            self.comparable |= grid.both(self.verb) & pairs.wordnet[relation]
+
+    def look_for(self, own: np.ndarray, other: np.ndarray) -> Lookup:
+        """The arcs of each word of `own`, at the word of `other` that stands beside it."""
+        words, grid = self._pairs.words, self._pairs.grid
+        at, arc = self._arcs_of(own)
+        stated = ~self._guessed[arc] & words.content[self._dependent[arc]]
+        at, arc = at[stated], arc[stated]
+        sought, role, own, other = self._dependent[arc], self._roles[arc], own[at], other[at]
+
+        which, offered = self._arcs_of(other)
+        wanted, found, is_sure = sought[which], self._dependent[offered], ~self._guessed[offered]
+        alike = self._alike[grid.cell(np.minimum(wanted, found), np.maximum(wanted, found))]
+        same_role = (role[which] & self._roles[offered]) > 0
+        # What both words have in the role, as "men" beside two numbers, is no rival.
+        filler = at[which] * len(words) + found
+        rival = same_role & is_sure & words.content[found]
+        rival &= ~np.isin(filler, filler[alike & same_role])
+
+        def any_offered(holds: np.ndarray) -> np.ndarray:
+            return np.bincount(which[holds], minlength=len(arc)) > 0
+
+        kept, number, name = any_offered(alike & same_role), words.number[sought], self._name[sought]
+        in_text, in_sentence, in_clause = (
+            self._has_twin(sought, other, unit) for unit in (grid.text, self._sentence, self._clause)
+        )
+        exchanged = any_offered(alike & is_sure) & any_offered(rival & np.isin(filler, filler[alike]))
+        # No word of the phrase is kept, and yet the two words are about one event.
+        phrase = (at << len(Role)) + role
+        moved = in_text & ~exchanged & np.isin(at, at[kept]) & ~np.isin(phrase, phrase[kept])
+        is_core = self.verb[own] & self.verb[other] & (role & (Role.AGENT | Role.PATIENT) > 0)
+        renamed = name & any_offered(rival & self._name[found])
+        faults = {
+            "roles exchanged": exchanged,
+            "argument of another clause": moved & is_core & any_offered(rival) & ~in_clause,
+            "name of another sentence": moved & renamed & ~in_sentence,
+            "name of another thing": moved & renamed & (role == Role.IS) & ~self.verb[own],
+            "name replaced": renamed & ~in_text,
+            "number replaced": number & any_offered(rival & words.number[found]),
+            "number of another sentence": number & in_text & ~in_sentence,
+            "number absent": number & ~in_text,
+        }
+        return Lookup(at, sought, kept, {fault: holds & ~kept for fault, holds in faults.items()})
+
+    def polarity_differs(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+        return (self._predicate[i] | self._predicate[j]) & (self.negated[i] != self.negated[j])
+
+    def _arcs_of(self, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each of their arcs, the head's place among them, and the arc's number."""
+        counts = self._first[heads + 1] - self._first[heads]
+        at = np.repeat(np.arange(len(heads)), counts)
+        return at, np.arange(len(at)) + (self._first[heads] - offsets_of(counts)[:-1])[at]
+
+    def _has_twin(self, sought: np.ndarray, near: np.ndarray, unit: np.ndarray) -> np.ndarray:
+        """Whether a word like the one sought is in the same unit as a word of the other text."""
+        grid, count = self._pairs.grid, len(unit)
+        i, j = grid.i[self._alike], grid.j[self._alike]
+        return np.isin(sought * count + unit[near], [i * count + unit[j], j * count + unit[i]])

@@ -1,0 +1,121 @@
+"""Training pairs that only the structure can tell apart, made from the positives' own parses.
+
+A sentence gives some true claims, each of which then gives a false one by a single edit. The true
+claims are edited too: into the other voice or another order, or by a negation that the text shares.
+So no kind of edit is a sign of the label. A contrast is kept only if the roles tell its claims
+apart. Where the edit or the parser went wrong, a model could only learn to distrust shared words.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from collections import Counter
+
+import numpy as np
+
+from lclr_torch.data.rows import Row, chunks
+from lclr_torch.pairs.pair import Pair
+from lclr_torch.pairs.sentences.comparison import Comparison
+from lclr_torch.pairs.sentences.support import contradicted
+from lclr_torch.pairs.text import edits
+from lclr_torch.pairs.text.edits import Words
+from lclr_torch.pairs.text.parses import Parse, ParsedPair, Tokenised
+from lclr_torch.pairs.text.trees import Tree
+
+_LONGEST_SENTENCE = 60  # tokens
+_ROWS_AT_ONCE = 64
+_DENIED = 0.3  # the share of the sentences that may gain or lose a negation
+
+
+@dataclass(frozen=True)
+class Contrasts:
+    """Makes them with a task's own parser and features.
+
+    Attributes:
+        symmetric: whether a true claim must also say all that its text does.
+    """
+
+    parses: Callable[[Sequence[str]], list[Parse]]
+    compared: Callable[[Sequence[ParsedPair]], Comparison]
+    rng: np.random.Generator
+    symmetric: bool
+    _uses: Counter[int] = field(default_factory=Counter)
+
+    def of(self, rows: Sequence[Row]) -> Iterator[tuple[Row, Row]]:
+        """A true and a false row at a time, from the positives in a random order.
+
+        Texts that bring their own parses may be in any language, and are left alone.
+        """
+        given = [r for r in rows if r.label and not any(getattr(t, "parse", None) for t in r.x)]
+        for some in chunks((given[k] for k in self.rng.permutation(len(given))), _ROWS_AT_ONCE):
+            sources = [(row, self._sentence(text)) for row in some for text in row.x]
+            sources = [(row, tree) for row, tree in sources if len(tree) <= _LONGEST_SENTENCE]
+            true = [
+                (row, Pair(*map(Tokenised, texts)))
+                for k, (row, sentence) in enumerate(sources)
+                for texts in self._true_claims(sentence, sources[k - 2][1])
+            ]
+            both = [
+                (row, x, Pair(x.a, Tokenised(false)))
+                for (row, x), parsed in zip(true, self._parsed(x for _, x in true), strict=True)
+                if (false := self._false_claim(*map(Tree, parsed)))
+            ]
+            for row, *xs in compress(both, self._are_told_apart([xs for _, *xs in both])):
+                made = Row(None, origin=f"a contrast made from {row.origin}", group=row.group, sampled=True)
+                yield replace(made, x=xs[0], label=True), replace(made, x=xs[1], label=False)
+
+    def _are_told_apart(self, contrasts: Sequence[Sequence[Pair]]) -> Sequence[bool]:
+        if not (parsed := self._parsed(x for both in contrasts for x in both)):
+            return []
+        of_true, of_false = contradicted(self.compared(parsed)).reshape(-1, 2).T
+        return (of_false & ~of_true).tolist()
+
+    def _parsed(self, xs: Iterable[Pair]) -> list[ParsedPair]:
+        parses = self.parses([text for x in xs for text in x])
+        return list(map(ParsedPair, parses[::2], parses[1::2]))
+
+    def _true_claims(self, sentence: Tree, other: Tree) -> Iterator[tuple[Words, Words]]:
+        """Each with its text, in which the other sentence may stand too."""
+        rng, is_apart = self.rng, not (self.symmetric or other.words == sentence.words)
+        if not (clause := sentence.words if self.symmetric else edits.core(sentence, rng)):
+            return
+        claim, beside = Tree(self.parses([Tokenised(clause)])[0]), other.words if is_apart else []
+        reworded = edits.other_voice(claim) or edits.fronted(claim) or clause
+        texts = [sentence.words] * 2 + [sentence.words + beside, beside + sentence.words]
+        yield texts[rng.integers(len(texts))], reworded
+
+        others = [(edits.other_voice(sentence), clause)]
+        if rng.random() < _DENIED:
+            others.append((edits.negated(sentence, rng), edits.negated(claim, rng)))
+        if is_apart and (subject := edits.subject_of(other)):
+            pronoun = edits.with_subject(sentence, [("it", "he", "she")[rng.integers(3)]])
+            others.append((pronoun and beside + pronoun, edits.with_subject(claim, subject)))
+        if chosen := edits.any_of([(a, b) for a, b in others if a and b], rng):
+            yield chosen
+
+    def _false_claim(self, text: Tree, claim: Tree) -> Words | None:
+        """By the edit that has been used least, of those that the claim allows."""
+        rng, names, numbers = self.rng, edits.NAMES, edits.NUMBERS
+        denial = edits.negated(claim, rng)
+        if denial and len(denial) < len(claim):  # or a negation would be a sign of a true claim
+            return denial
+        ways = [
+            edits.exchanged(claim, rng),
+            edits.with_other_subject(claim, text, rng),
+            edits.borrowed(claim, text, names, rng),
+            edits.borrowed(claim, text, numbers, rng),
+            edits.numbers_exchanged(claim, rng),
+            edits.with_other_number(claim, text, rng),
+            denial,
+        ]
+        if not (allowed := [k for k, words in enumerate(ways) if words]):
+            return None
+        way = min(allowed, key=self._uses.__getitem__)
+        if ways[way] is denial and self._uses[way] > self._uses.total() / len(ways):
+            return None  # any claim allows it, so it would crowd out the others
+        self._uses[way] += 1
+        return ways[way]
+
+    def _sentence(self, text: str) -> Tree:
+        sentences = self.parses([text])[0].sentences
+        return Tree(sentences[self.rng.integers(len(sentences))])
