@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from hashlib import file_digest
@@ -18,7 +18,7 @@ from lclr_torch.resources.cache import Cache, cache_folder
 from lclr_torch.support.messages import brief
 
 log = logging.getLogger(__name__)
-Value = TypeVar("Value")
+Value = TypeVar("Value", bound=Sized)
 
 
 class Resource(ABC, Generic[Value]):
@@ -30,12 +30,12 @@ class Resource(ABC, Generic[Value]):
 
     setting: ClassVar[str]  # the key under `task` that names it
     library: ClassVar[str]
-    _kept_in_memory: ClassVar[int] = 2**15
+    _kept_in_memory: ClassVar[int] = 2**20  # the total length of the values, such as their words
     _compressible: ClassVar[bool] = True
 
     def __init__(self, name: str) -> None:
         self.name, self.version = name, ""
-        self._recent: FIFOCache[str, Value] = FIFOCache(self._kept_in_memory)
+        self._recent: FIFOCache[str, Value] = FIFOCache(self._kept_in_memory, getsizeof=len)
 
     @abstractmethod
     def _locate(self) -> tuple[str, str]:
@@ -52,7 +52,9 @@ class Resource(ABC, Generic[Value]):
         if missing := [key for key in dict.fromkeys(keys) if key not in found]:
             values = self._cache.fetch(missing, self._compute, keep=keep)
             for key, value in zip(missing, values, strict=True):
-                found[key] = self._recent[key] = self._decode(value)
+                found[key] = self._decode(value)
+                with suppress(ValueError):  # it is longer than the whole cache
+                    self._recent[key] = found[key]
         return [found[key] for key in keys]
 
     def _fill(self, keys: Iterable[str]) -> None:

@@ -59,7 +59,7 @@ class TextEncoder(Resource[np.ndarray], nn.Module):
 
     setting, library = "encoder", "transformers"
     _compressible = False
-    _kept_in_memory = 2**13
+    _kept_in_memory = 2**18
     _like: Tensor
 
     def __init__(

@@ -23,8 +23,8 @@ from lclr_torch.pairs.text.parses import Parse, ParsedPair, Tokenised
 from lclr_torch.pairs.text.trees import Tree
 
 _LONGEST_SENTENCE = 60  # tokens
-_ROWS_AT_ONCE = 64
-_DENIED = 0.3  # the share of the sentences that may gain or lose a negation
+_ROWS_AT_ONCE, _PASSES = 64, 3
+_DENIED = 0.15  # the share of the sentences that may gain or lose a negation
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ class Contrasts:
         Texts that bring their own parses may be in any language, and are left alone.
         """
         given = [r for r in rows if r.label and not any(getattr(t, "parse", None) for t in r.x)]
-        for some in chunks((given[k] for k in self.rng.permutation(len(given))), _ROWS_AT_ONCE):
+        order, seen = np.tile(self.rng.permutation(len(given)), _PASSES), set[Pair]()
+        for some in chunks((given[k] for k in order), _ROWS_AT_ONCE):
             sources = [(row, self._sentence(text)) for row in some for text in row.x]
             sources = [(row, tree) for row, tree in sources if len(tree) <= _LONGEST_SENTENCE]
             true = [
@@ -58,8 +59,9 @@ class Contrasts:
             both = [
                 (row, x, Pair(x.a, Tokenised(false)))
                 for (row, x), parsed in zip(true, self._parsed(x for _, x in true), strict=True)
-                if (false := self._false_claim(*map(Tree, parsed)))
+                if x not in seen and (false := self._false_claim(*map(Tree, parsed), sources))
             ]
+            seen.update(x for _, x, _ in both)
             for row, *xs in compress(both, self._are_told_apart([xs for _, *xs in both])):
                 made = Row(None, origin=f"a contrast made from {row.origin}", group=row.group, sampled=True)
                 yield replace(made, x=xs[0], label=True), replace(made, x=xs[1], label=False)
@@ -93,7 +95,7 @@ class Contrasts:
         if chosen := edits.any_of([(a, b) for a, b in others if a and b], rng):
             yield chosen
 
-    def _false_claim(self, text: Tree, claim: Tree) -> Words | None:
+    def _false_claim(self, text: Tree, claim: Tree, sources: Sequence[tuple[Row, Tree]]) -> Words | None:
         """By the edit that has been used least, of those that the claim allows."""
         rng, names, numbers = self.rng, edits.NAMES, edits.NUMBERS
         denial = edits.negated(claim, rng)
@@ -103,6 +105,7 @@ class Contrasts:
             edits.exchanged(claim, rng),
             edits.with_other_subject(claim, text, rng),
             edits.borrowed(claim, text, names, rng),
+            edits.borrowed(claim, sources[rng.integers(len(sources))][1], names, rng),
             edits.borrowed(claim, text, numbers, rng),
             edits.numbers_exchanged(claim, rng),
             edits.with_other_number(claim, text, rng),
