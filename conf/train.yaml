@@ -32,7 +32,7 @@ trainer:
   # T in the last epoch. By default T is constant.
   final_temperature: null
   # The weight of the gold rows' mean loss, beside that of the labels. At 0, gold is only scored.
-  gold_weight: 1.0
+  gold_weight: ${tuned.gold_weight}
   # The number of random starts of a network of your own. Each takes up to 20 steps, and the one
   # with the least loss goes on. By default it is 4, or 1 with an encoder that is tuned. Only one
   # is made if there is gold to train on, or if the labels are answers.
@@ -55,6 +55,8 @@ tuned:
   anchor_with_gold: 0
   # The default of model.anchor otherwise.
   anchor_without_gold: 0
+  # The default of trainer.gold_weight.
+  gold_weight: 1.0
   # The default of trainer.temperature. If it is null, T is 1 for a network of your own whose spaces
   # have a distribution, and otherwise 0.
   temperature: null

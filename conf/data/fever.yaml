@@ -1,6 +1,13 @@
-# FEVER: claims about Wikipedia pages, with the sentences that support or refute them.
+# @package _global_
+# FEVER: claims about Wikipedia pages, with the sentences that support or refute them. It is for
+# task=rte.
 defaults:
-  - /corpus_schema@_here_
+  - /corpus_schema@data
   - _self_
 
-name: fever
+data:
+  name: fever
+tuned:
+  # The evidence is only scored. That of a false claim is what refutes it, and teaching the model to
+  # score it highest costs accuracy.
+  gold_weight: 0.0

@@ -11,14 +11,14 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegressionCV, RidgeCV
 from sklearn.preprocessing import StandardScaler
 
-from experiments.jobs import run_of, splits_of, spread
+from experiments.jobs import mean_with_interval, run_of, splits_of, spread
 from lclr_torch.data.rows import Row, chunks
 from lclr_torch.data.splits import Splits
 from lclr_torch.learning.labels.kind import LabelKind
 from lclr_torch.pairs.text.words import split_words
 from lclr_torch.runs.run import Run
 
-SEEDS, RESAMPLES = range(3), 10_000
+SEEDS = range(3)
 
 
 def overlap_scores(splits: Splits, kind: LabelKind) -> np.ndarray:
@@ -65,9 +65,7 @@ def by_item(run: Run, rows: list[Row], scores: np.ndarray) -> np.ndarray:
 def lead(runs: list[Run], rows: list[Row], scores: list[np.ndarray]) -> str:
     """LCLR less two-stage, with a 95% interval from a paired bootstrap over test items."""
     items = np.array([[by_item(runs[0], rows, each) for each in both] for both in scores])
-    leads = 100 * (items[:, 0] - items[:, 1]).mean(axis=0)
-    means = np.random.default_rng(0).choice(leads, (RESAMPLES, len(leads))).mean(axis=1)
-    return "{:+.2f} ({:+.1f} to {:+.1f})".format(leads.mean(), *np.percentile(means, [2.5, 97.5]))
+    return mean_with_interval((items[:, 0] - items[:, 1]).mean(axis=0))
 
 
 def main(overrides: list[str]) -> None:

@@ -134,7 +134,7 @@ class Entailment(SentenceTask):
         found = [
             any(row.h[EVIDENCE][k] for [k] in row.gold[EVIDENCE])
             for row in rows
-            if row.gold is not None and self.has_evidence
+            if row.gold is not None and row.h is not None
         ]
         return super().metrics(rows, scores) | ({"evidence_found": float(np.mean(found))} if found else {})
 
