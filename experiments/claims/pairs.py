@@ -15,10 +15,12 @@ def claims(split: str) -> list[Row]:
     """Each true claim is followed by its false one. A row's `group` is their kind."""
     rows, text = [], ""
     for line in Path(__file__).with_name(f"{split}.txt").read_text("utf-8").splitlines():
+        if line.startswith("#"):
+            continue
         if " | " in line:
             kind, true, false = line.split(" | ")
             rows += [Row(Pair(text, b), b is true, group=kind) for b in (true, false)]
-        elif line and not line.startswith("#"):
+        elif line:
             text = line
     return rows
 
