@@ -7,6 +7,8 @@ defaults:
   - override /loss: squared_hinge
   - override /trainer: indirect
 
+task:
+  contrasts: false  # the paper's model
 data:
   seed: ${seed}
   dev_size: 50

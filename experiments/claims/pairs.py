@@ -41,6 +41,8 @@ def buried(rows: list[Row]) -> list[Row]:
 
 def test_sets() -> dict[str, list[Row]]:
     rows = claims("test")
-    kinds = {kind: [r for r in rows if r.group == kind] for kind in dict.fromkeys(r.group for r in rows)}
+    kinds = {
+        kind: [r for r in rows if r.group == kind] for kind in dict.fromkeys(r.group for r in rows)
+    }
     documents = [row for row in rows if len(row.x.a.split()) >= _LONG]
     return {"claims": rows, **kinds, "documents": documents, "buried": buried(rows)}

@@ -72,17 +72,30 @@ def main(rte_folder: str, fever_folder: str) -> None:
     def right(run: lclr.Run, rows: list) -> list[bool]:
         return [record["prediction"] == record["gold"] for record in run.predictor.predict(rows)]
 
-    sets = {"RTE-3": sample(rte(3).test), "claims": claims["claims"], "buried": claims["buried"][:60]}
+    sets = {
+        "RTE-3": sample(rte(3).test),
+        "claims": claims["claims"],
+        "buried": claims["buried"][:60],
+    }
     for name, rows in sets.items():
         compare(name, lambda row: (peer(row.x) > 0) == row.label, partial(right, on_rte), rows)
     rows = sample(fever().test)  # each claim is supported or refuted, so none is neutral
-    compare("FEVER", lambda r: (peer(r.x, ["contradiction"]) > 0) == r.label, partial(right, on_fever), rows)
+    compare(
+        "FEVER",
+        lambda r: (peer(r.x, ["contradiction"]) > 0) == r.label,
+        partial(right, on_fever),
+        rows,
+    )
 
     def found(rows: list) -> list[bool]:
         said = (record["parts"]["evidence"] for record in on_fever.predictor.predict(rows))
-        return [any(k in row.gold["evidence"] for k in ks) for ks, row in zip(said, rows, strict=True)]
+        return [
+            any(k in row.gold["evidence"] for k in ks) for ks, row in zip(said, rows, strict=True)
+        ]
 
-    compare("evidence found", lambda r: [peer.evidence(r.x)] in r.gold["evidence"], found, rows[:60])
+    compare(
+        "evidence found", lambda r: [peer.evidence(r.x)] in r.gold["evidence"], found, rows[:60]
+    )
 
 
 if __name__ == "__main__":

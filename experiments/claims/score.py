@@ -37,7 +37,13 @@ def report(name: str, runs: list[Run], rows: list[Row], *, paired: bool) -> None
     for metric in figures[0][0]:
         both = np.array([[of_run[metric] for of_run in each] for each in figures], float)
         leads = (both[1] - both[0]).mean(axis=0).reshape(-1, 2 if paired else 1).mean(axis=1)
-        cells = [name, len(rows), metric, *map(spread, both.mean(axis=2)), mean_with_interval(leads)]
+        cells = [
+            name,
+            len(rows),
+            metric,
+            *map(spread, both.mean(axis=2)),
+            mean_with_interval(leads),
+        ]
         print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 

@@ -14,7 +14,7 @@ LCLR = [sys.executable, "-m", "lclr_torch"]
 SENTENCES = "experiment=paper_tasks task=paraphrase,rte loss=squared_hinge trainer.C=0.1,1"
 PAPER = "trainer=two_stage,subgradient model.anchor=0"
 EDINBURGH = "task=paraphrase alignments=edinburgh trainer.gold_weight=0"
-RTE2 = "task=rte data=rte2 alignments=msr_rte2 trainer.gold_weight=0"
+RTE2 = "task=rte task.contrasts=false data=rte2 alignments=msr_rte2 trainer.gold_weight=0"
 SWEEPS = {
     "names/learners": "experiment=paper_learners",
     "names/sum": "experiment=paper_hebrew model=sum trainer.C=0.1,1,10 seed=0,1,2,3,4",

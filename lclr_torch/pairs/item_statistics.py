@@ -16,7 +16,9 @@ def pair_statistics(run: Job, records: Records) -> Statistics:
     if "map" in run.metrics["test"]:
         found |= _questions(records)
     if "evidence_found" in run.metrics["test"]:
-        each = (structure_statistics(r["parts"], r["gold_parts"]) for r in records if "gold_parts" in r)
+        each = (
+            structure_statistics(r["parts"], r["gold_parts"]) for r in records if "gold_parts" in r
+        )
         found["evidence_found"] = [(of_row["structure_recall"][0] > 0, 1) for of_row in each]
     if "alignment_f1" in run.metrics["test"]:
         found |= _links(run.lines(PAIR_PREDICTIONS["alignments"]))

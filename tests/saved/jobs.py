@@ -73,6 +73,8 @@ JOBS = {
     "no_labels": Job("labels=none", window_records(12), Windows),
     "frozen_encoder": Job(PEOPLE, people_records(12), People),
     "tuned_encoder": Job(PEOPLE, people_records(12), TunedPeople),
+    "rte": Job("task=rte task.graph=chain", SENTENCES),
+    "unfinished_rte": Job(f"task=rte task.graph=chain {EVERY_STEP}", SENTENCES, None, 12),
     "unfinished_gold": Job(EVERY_STEP, window_records(20, 10), Windows, 20),
     "unfinished_tuned_encoder": Job(f"{PEOPLE} {EVERY_STEP}", people_records(12), TunedPeople, 12),
     "unfinished_segments": Job(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,8 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch
 from lclr_torch.nn.solution import Solution
 from lclr_torch.pairs.claims.inference import ClaimPredictor, Finding
-from lclr_torch.pairs.explanation import PairExplainer, PairExplanation
+from lclr_torch.pairs.explanation import PairExplainer
 from lclr_torch.pairs.pair import Pair
-from lclr_torch.pairs.pictures.alignment import Alignment
-from lclr_torch.pairs.sentences.evidence import Claim
 from lclr_torch.pairs.text.annotator import sentences_of
 from lclr_torch.runs.explanation import Explanation
 from lclr_torch.runs.what_if import Part
@@ -40,7 +37,9 @@ class ClaimExplainer(PairExplainer):
             raise LCLRError("the tokens that are forced or forbidden must lie in one claim")
         k = touched.pop() if touched else int(np.argmin([each.score for each in found]))
         on, off = ([(i, j - starts[k]) for i, j in links] for links in (on, off))
-        others = [("other claim", f"{f.claim.b} ({f.score:+.2f})") for f in found if f is not found[k]]
+        others = [
+            ("other claim", f"{f.claim.b} ({f.score:+.2f})") for f in found if f is not found[k]
+        ]
         for each in super().explanations(found[k].claim, on, off):
             yield replace(each, notes=[*each.notes, *others])
 
@@ -50,8 +49,11 @@ class ClaimExplainer(PairExplainer):
         sentences = sentences_of(x.a, x.parses.a)
         notes = [("claim", x.b), *(("evidence", sentences[k]) for k in found.sentences)]
         if picture.unsupported:
-            notes.append(("unsupported", ", ".join(picture.tokens_b[j] for j in picture.unsupported)))
-        return replace(explained, notes=notes)
+            notes.append(
+                ("unsupported", ", ".join(picture.tokens_b[j] for j in picture.unsupported))
+            )
+        # Most words of the evidence are deleted, which adds nothing.
+        return replace(explained, notes=notes, table=explained.table[explained.table.any(axis=1)])
 
     def _aligned(self, x: Any, batch: Batch, best: Solution, scores: np.ndarray) -> dict[str, Any]:
         [found], task = Finding.all_of([x], batch, best), self.predictor.task
@@ -76,6 +78,8 @@ class ClaimExplainer(PairExplainer):
             return fixing(space, [], places["match"][is_token, j].tolist())
         if not is_token.any():
             word = x.parses.a.words[i]
-            raise LCLRError(f"the token {word}@{i} is in no sentence that may be this claim's evidence")
+            raise LCLRError(
+                f"the token {word}@{i} is in no sentence that may be this claim's evidence"
+            )
         deleted = places["delete_b"].reshape(len(x.candidates), -1)[:, j]
         return fixing(space, [], [*places["match"][~is_token, j], *deleted])

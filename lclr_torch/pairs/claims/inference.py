@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,9 @@ class Finding(NamedTuple):
 
     @classmethod
     def all_of(cls, claims: Sequence[Claim], batch: Batch, best: Solution) -> Iterator["Finding"]:
-        for k, (claim, flat) in enumerate(zip(claims, batch.spaces.split(best.parts.numpy()), strict=True)):
+        for k, (claim, flat) in enumerate(
+            zip(claims, batch.spaces.split(best.parts.numpy()), strict=True)
+        ):
             h = batch.spaces[k].split(flat)
             candidate = int(h[CHOICE].argmax())
             links = np.argwhere(h["match"][claim.rows(candidate)])
@@ -50,7 +53,7 @@ class Finding(NamedTuple):
 
     @property
     def sentences(self) -> tuple[int, ...]:
-        return self.claim.candidates[self.candidate].sentences
+        return self.claim.candidates[self.candidate].sentences if self.score > -inf else ()
 
     @property
     def pair(self) -> ParsedPair:
@@ -83,7 +86,9 @@ class ClaimPredictor(PairPredictor):
         for some in chunks(rows, _CLAIMS_AT_ONCE):
             findings = self.findings([row.x for row in some])
             each = list(chain(*findings))
-            unsupported = iter(self.task.unsupported([f.pair for f in each], [f.links for f in each]))
+            unsupported = iter(
+                self.task.unsupported([f.pair for f in each], [f.links for f in each])
+            )
             for row, found in zip(some, findings, strict=True):
                 yield self._record(row, found, list(islice(unsupported, len(found))))
 
@@ -104,7 +109,10 @@ class ClaimPredictor(PairPredictor):
         listed = [
             {"claim": each.claim.b}
             | kind.record(np.array(each.score), probabilities=self.probabilities)
-            | {"evidence": [sentences[k] for k in each.sentences], "sentences": list(each.sentences)}
+            | {
+                "evidence": [sentences[k] for k in each.sentences],
+                "sentences": list(each.sentences),
+            }
             | {"unsupported": claim.words[marked].tolist()}
             for each, claim, marked in zip(found, claims, unsupported, strict=True)
         ]

@@ -49,4 +49,6 @@ def _rows(path: Path, pages: Mapping[str, Document]) -> Iterator[Row]:
                 gold = {"evidence": [[k] for k in claim["evidence"]]}
                 yield Row(x, label, str(claim["id"]), origin, gold=gold)
         except (ValueError, TypeError, KeyError) as error:
-            raise LCLRError(f"{origin} is no claim of FEVER about a known page: {error!r}") from error
+            raise LCLRError(
+                f"{origin} is no claim of FEVER about a known page: {error!r}"
+            ) from error

@@ -44,6 +44,8 @@ class PretrainedSpec(NetworkSpec):
         "task.wordnet",
         "task.encoder",
         "task.interactions",
+        "task.roles",
+        "task.evidence",
     )
     default_temperature: ClassVar = 0.0
     warms_up: ClassVar = True

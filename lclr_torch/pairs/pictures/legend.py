@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colorizer import Colorizer, ColorizingArtist
 
 from lclr_torch.pairs.pictures.alignment import Alignment
-from lclr_torch.pairs.pictures.sides import DELETED_EDGE, GAP, MATCHED_EDGE
+from lclr_torch.pairs.pictures.sides import DELETED_EDGE, GAP, MATCHED_EDGE, UNSUPPORTED
 from lclr_torch.reporting.pictures.canvas import Canvas, shortened, width_of
 
 _POINTS, _LINE = 8, 12
@@ -63,6 +63,8 @@ def _draw_key(canvas: Canvas, alignment: Alignment, colours: Colorizer, x: float
     canvas.text((x, y), f"{-limit:+.2g}", _POINTS)
     canvas.text((x + _BAR / 2, y), "0", _POINTS, ha="center")
     canvas.text((x + _BAR, y), f"{limit:+.2g}", _POINTS, ha="right")
+    if alignment.unsupported:
+        canvas.text((x, y := y + _LINE), "word without support", _POINTS, color=UNSUPPORTED)
     if not any(map(len, alignment.edges)):
         return
     for name, color in [("matched tree edge", MATCHED_EDGE), ("deleted tree edge", DELETED_EDGE)]:

@@ -14,6 +14,7 @@ from lclr_torch.reporting.pictures.fonts import right_to_left
 
 GAP = 4
 MATCHED_EDGE, DELETED_EDGE = "0.1", "0.7"
+UNSUPPORTED = "#d95f02"
 _LETTER_POINTS, _WORD_POINTS = 12, 9
 _HALF_CIRCLE = np.linspace(0, np.pi, 25)
 
@@ -26,6 +27,7 @@ class Side:
     points: int
     linked: set[int]
     edges: dict[tuple[int, int], bool]
+    marked: Sequence[int]
 
     @property
     def has_words(self) -> bool:
@@ -59,7 +61,7 @@ class Side:
 
     def _draw_tokens(self, canvas: Canvas, places: Sequence[tuple], ha: str, turned: bool) -> None:
         for k, (token, at) in enumerate(zip(self.tokens, places, strict=True)):
-            color = "black" if k in self.linked else "0.55"
+            color = UNSUPPORTED if k in self.marked else "black" if k in self.linked else "0.55"
             canvas.text(at, token, self.points, ha=ha, turned=turned, color=color)
 
     def _draw_tree(
@@ -92,6 +94,7 @@ def sides_of(alignment: Alignment) -> tuple[Side, Side]:
             points,
             {link[k] for link in links},
             dict.fromkeys(trees[k], False) | {pair[k]: True for pair in matched},
+            alignment.unsupported if k else (),
         )
         for k in (0, 1)
     )

@@ -61,8 +61,8 @@ class Arcs:
         vague = ~pairs.related & (self._name[grid.i] | self._name[grid.j])
         self._alike = pairs.same | (pairs.alike & ~vague & ~grid.both(pairs.twinned))
         self.comparable = pairs.alike & grid.both(words.content | self.verb)
-        for relation in pairs.wordnet.keys() & {"hypernym", "hyponym"}:
-            self.comparable |= grid.both(self.verb) & pairs.wordnet[relation]
+        for relation in pairs.wordnet.keys() & {"hypernym", "hyponym", "antonym"}:
+            self.comparable |= grid.both(self._predicate) & pairs.wordnet[relation]
 
     def look_for(self, own: np.ndarray, other: np.ndarray) -> Lookup:
         """The arcs of each word of `own`, at the word of `other` that stands beside it."""
@@ -84,15 +84,24 @@ class Arcs:
         def any_offered(holds: np.ndarray) -> np.ndarray:
             return np.bincount(which[holds], minlength=len(arc)) > 0
 
-        kept, number, name = any_offered(alike & same_role), words.number[sought], self._name[sought]
-        in_text, in_sentence, in_clause = (
-            self._has_twin(sought, other, unit) for unit in (grid.text, self._sentence, self._clause)
+        kept, number, name = (
+            any_offered(alike & same_role),
+            words.number[sought],
+            self._name[sought],
         )
-        exchanged = any_offered(alike & is_sure) & any_offered(rival & np.isin(filler, filler[alike]))
-        # No word of the phrase is kept, and yet the two words are about one event.
+        in_text, in_sentence, in_clause = (
+            self._has_twin(sought, other, unit)
+            for unit in (grid.text, self._sentence, self._clause)
+        )
+        exchanged = any_offered(alike & is_sure) & any_offered(
+            rival & np.isin(filler, filler[alike])
+        )
+        # Two words may share an agent and order the rest anew, as "pay" and "buy" do.
+        exchanged &= (words.lemma[own] == words.lemma[other]) | (role & Role.AGENT > 0)
         phrase = (at << len(Role)) + role
-        moved = in_text & ~exchanged & np.isin(at, at[kept]) & ~np.isin(phrase, phrase[kept])
+        moved = in_text & ~exchanged & ~np.isin(phrase, phrase[kept])
         is_core = self.verb[own] & self.verb[other] & (role & (Role.AGENT | Role.PATIENT) > 0)
+        is_core &= np.isin(at, at[kept])  # or the two verbs may tell of different events
         renamed = name & any_offered(rival & self._name[found])
         faults = {
             "roles exchanged": exchanged,
@@ -107,7 +116,11 @@ class Arcs:
         return Lookup(at, sought, kept, {fault: holds & ~kept for fault, holds in faults.items()})
 
     def polarity_differs(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-        return (self._predicate[i] | self._predicate[j]) & (self.negated[i] != self.negated[j])
+        """An antonym counts as a negation."""
+        differs, wordnet = self.negated[i] != self.negated[j], self._pairs.wordnet
+        if wordnet:
+            differs ^= (wordnet["antonym"] & ~wordnet["synonym"])[self._pairs.grid.cell(i, j)]
+        return (self._predicate[i] | self._predicate[j]) & differs
 
     def _arcs_of(self, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each of their arcs, the head's place among them, and the arc's number."""

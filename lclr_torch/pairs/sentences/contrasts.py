@@ -6,10 +6,11 @@ So no kind of edit is a sign of the label. A contrast is kept only if the roles 
 apart. Where the edit or the parser went wrong, a model could only learn to distrust shared words.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import compress
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -40,6 +41,7 @@ class Contrasts:
     rng: np.random.Generator
     symmetric: bool
     _uses: Counter[int] = field(default_factory=Counter)
+    _seen: set[Pair] = field(default_factory=set)
 
     def of(self, rows: Sequence[Row]) -> Iterator[tuple[Row, Row]]:
         """A true and a false row at a time, from the positives in a random order.
@@ -47,30 +49,29 @@ class Contrasts:
         Texts that bring their own parses may be in any language, and are left alone.
         """
         given = [r for r in rows if r.label and not any(getattr(t, "parse", None) for t in r.x)]
-        order, seen = np.tile(self.rng.permutation(len(given)), _PASSES), set[Pair]()
+        order = np.tile(self.rng.permutation(len(given)), _PASSES)
         for some in chunks((given[k] for k in order), _ROWS_AT_ONCE):
-            sources = [(row, self._sentence(text)) for row in some for text in row.x]
-            sources = [(row, tree) for row, tree in sources if len(tree) <= _LONGEST_SENTENCE]
-            true = [
-                (row, Pair(*map(Tokenised, texts)))
-                for k, (row, sentence) in enumerate(sources)
-                for texts in self._true_claims(sentence, sources[k - 2][1])
-            ]
-            both = [
-                (row, x, Pair(x.a, Tokenised(false)))
-                for (row, x), parsed in zip(true, self._parsed(x for _, x in true), strict=True)
-                if x not in seen and (false := self._false_claim(*map(Tree, parsed), sources))
-            ]
-            seen.update(x for _, x, _ in both)
-            for row, *xs in compress(both, self._are_told_apart([xs for _, *xs in both])):
-                made = Row(None, origin=f"a contrast made from {row.origin}", group=row.group, sampled=True)
-                yield replace(made, x=xs[0], label=True), replace(made, x=xs[1], label=False)
+            if not (made := list(self._contrasts(some))):
+                continue
+            parsed = self._parsed(row.x for both in made for row in both)
+            of_true, of_false = contradicted(self.compared(parsed)).reshape(-1, 2).T
+            yield from compress(made, of_false & ~of_true)
 
-    def _are_told_apart(self, contrasts: Sequence[Sequence[Pair]]) -> Sequence[bool]:
-        if not (parsed := self._parsed(x for both in contrasts for x in both)):
-            return []
-        of_true, of_false = contradicted(self.compared(parsed)).reshape(-1, 2).T
-        return (of_false & ~of_true).tolist()
+    def _contrasts(self, rows: Sequence[Row]) -> Iterator[tuple[Row, Row]]:
+        sources = [(row, self._sentence(text)) for row in rows for text in row.x]
+        sources = [(row, tree) for row, tree in sources if len(tree) <= _LONGEST_SENTENCE]
+        true: dict[Pair, tuple[Row, Tree]] = {}
+        for k, (row, sentence) in enumerate(sources):
+            neighbour, stranger = (sources[(k + step) % len(sources)][1] for step in (2, 4))
+            for text, claim in self._true_claims(sentence, neighbour):
+                if (x := Pair(Tokenised(text), Tokenised(claim))) not in self._seen:
+                    true[x] = row, stranger
+        self._seen.update(true)
+        for (x, (row, stranger)), (a, b) in zip(true.items(), self._parsed(true), strict=True):
+            if false := self._false_claim(Tree(a), Tree(b), stranger):
+                origin = f"a contrast made from {row.origin}"
+                made = partial(Row, origin=origin, group=row.group, sampled=True)
+                yield made(x, True), made(Pair(x.a, Tokenised(false)), False)
 
     def _parsed(self, xs: Iterable[Pair]) -> list[ParsedPair]:
         parses = self.parses([text for x in xs for text in x])
@@ -95,7 +96,7 @@ class Contrasts:
         if chosen := edits.any_of([(a, b) for a, b in others if a and b], rng):
             yield chosen
 
-    def _false_claim(self, text: Tree, claim: Tree, sources: Sequence[tuple[Row, Tree]]) -> Words | None:
+    def _false_claim(self, text: Tree, claim: Tree, stranger: Tree) -> Words | None:
         """By the edit that has been used least, of those that the claim allows."""
         rng, names, numbers = self.rng, edits.NAMES, edits.NUMBERS
         denial = edits.negated(claim, rng)
@@ -105,7 +106,7 @@ class Contrasts:
             edits.exchanged(claim, rng),
             edits.with_other_subject(claim, text, rng),
             edits.borrowed(claim, text, names, rng),
-            edits.borrowed(claim, sources[rng.integers(len(sources))][1], names, rng),
+            edits.borrowed(claim, stranger, names, rng),
             edits.borrowed(claim, text, numbers, rng),
             edits.numbers_exchanged(claim, rng),
             edits.with_other_number(claim, text, rng),
@@ -121,4 +122,4 @@ class Contrasts:
 
     def _sentence(self, text: str) -> Tree:
         sentences = self.parses([text])[0].sentences
-        return Tree(sentences[self.rng.integers(len(sentences))])
+        return Tree(sentences[int(self.rng.integers(len(sentences)))])

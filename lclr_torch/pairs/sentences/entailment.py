@@ -1,6 +1,6 @@
 """Textual entailment: does the hypothesis b follow from the text a?"""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any
@@ -19,10 +19,9 @@ from lclr_torch.pairs.sentences.evidence import EVIDENCE, Candidate, Claim, plac
 from lclr_torch.pairs.sentences.heuristic import heuristic_for
 from lclr_torch.pairs.sentences.task import SentenceTask
 from lclr_torch.pairs.sentences.vocabulary import Vocabulary
-from lclr_torch.pairs.text.annotator import sentences_of
-from lclr_torch.pairs.text.parses import ParsedPair, chain
+from lclr_torch.pairs.text.parses import chain
 from lclr_torch.reporting.metrics import Metrics
-from lclr_torch.spaces.batch import SpaceBatch
+from lclr_torch.spaces.batch import SpaceBatch, offsets_of
 from lclr_torch.spaces.unions import CHOICE, WAIVE, is_empty, one_of
 
 
@@ -57,13 +56,8 @@ class Entailment(SentenceTask):
 
     def claims(self, xs: Sequence[Pair]) -> list[list[Claim]]:
         """Those of each pair: one for each sentence of its hypothesis."""
-        return [
-            [
-                Claim.of(Pair(x.a, wording), ParsedPair(text, claim))
-                for wording, claim in zip(sentences_of(x.b, hypothesis), hypothesis.sentences, strict=True)
-            ]
-            for x, (text, hypothesis) in zip(xs, self._parsed(xs), strict=True)
-        ]
+        parsed = iter(self._parsed([x for x in xs if not isinstance(x, Claim)]))
+        return [[x] if isinstance(x, Claim) else Claim.all_of(x, next(parsed)) for x in xs]
 
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
         """All claims of a yes are true. Of a no, the one that the text covers least is taken."""
@@ -89,7 +83,7 @@ class Entailment(SentenceTask):
         """A batch has one claim for each pair, so of several it takes the one least covered."""
         if not self.has_evidence:
             return super().encode(xs)
-        claims = self._single_claims(xs)
+        claims = list(map(_least_covered, self.claims(xs)))
         each = self._encode([pair for claim in claims for pair in claim.pairs])
         places = place_features([candidate for claim in claims for candidate in claim.candidates])
         whole = np.column_stack([each.global_features, *(feature.value for feature in places)])
@@ -111,16 +105,16 @@ class Entailment(SentenceTask):
     def part_name(self, x: Pair, block: str, index: tuple[int, ...]) -> str:
         if not self.has_evidence:
             return super().part_name(x, block, index)
-        [claim], (first, *others) = self._single_claims([x]), index
+        claim, (first, *others) = _least_covered(*self.claims([x])), index
         if block == EVIDENCE:
             return f"sentence {first}"
         if block == CHOICE:
             return "(the evidence as a whole)"
-        for pair, space in zip(claim.pairs, self._spaces(claim.pairs), strict=True):
-            if first < space.blocks[block][0]:
-                break
-            first -= space.blocks[block][0]
-        return self._name_of(pair, block, (first, *others))
+        starts = offsets_of(
+            np.array([space.blocks[block][0] for space in self._spaces(claim.pairs)])
+        )
+        k = np.searchsorted(starts, first, side="right") - 1
+        return self._name_of(claim.pairs[k], block, (first - starts[k], *others))
 
     def gold_parts(self, x: Pair, gold: Any) -> Mapping[str, Any]:  # type: ignore[override]
         if not self.has_evidence:
@@ -136,11 +130,9 @@ class Entailment(SentenceTask):
             for row in rows
             if row.gold is not None and row.h is not None
         ]
-        return super().metrics(rows, scores) | ({"evidence_found": float(np.mean(found))} if found else {})
-
-    def _single_claims(self, xs: Sequence[Pair]) -> list[Claim]:
-        others = map(_least_covered, self.claims([x for x in xs if not isinstance(x, Claim)]))
-        return [x if isinstance(x, Claim) else next(others) for x in xs]
+        return super().metrics(rows, scores) | (
+            {"evidence_found": float(np.mean(found))} if found else {}
+        )
 
     def _name_features(self, vocabulary: Vocabulary) -> None:
         super()._name_features(vocabulary)

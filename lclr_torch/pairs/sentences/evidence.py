@@ -15,6 +15,7 @@ import numpy as np
 
 from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.sentences.columns import Feature
+from lclr_torch.pairs.text.annotator import sentences_of
 from lclr_torch.pairs.text.parses import Parse, ParsedPair, joined
 from lclr_torch.pairs.text.roles import refers_back
 from lclr_torch.pairs.text.trees import SUBJECTS, Tree
@@ -43,10 +44,11 @@ class Claim(Pair):
     parses: ParsedPair
 
     @classmethod
-    def of(cls, pair: Pair, parses: ParsedPair) -> "Claim":
-        claim = cls(*pair)
-        claim.parses = parses
-        return claim
+    def all_of(cls, x: Pair, parsed: ParsedPair) -> list["Claim"]:
+        claims = [cls(x.a, sentence) for sentence in sentences_of(x.b, parsed.b)]
+        for claim, sentence in zip(claims, parsed.b.sentences, strict=True):
+            claim.parses = ParsedPair(parsed.a, sentence)
+        return claims
 
     @cached_property
     def candidates(self) -> list[Candidate]:
@@ -55,13 +57,19 @@ class Claim(Pair):
         shared = [_terms(sentence) & wanted for sentence in text.sentences]
         counts = Counter(term for terms in shared for term in terms)
         weights = {
-            term: log1p(len(shared) / max(counts[term], 1)) * (_BIGRAM if type(term) is tuple else 1)
+            term: log1p(len(shared) / max(counts[term], 1))
+            * (_BIGRAM if type(term) is tuple else 1)
             for term in wanted
         }
 
-        def best(choices: list[tuple[int, ...]], most: int) -> Iterator[Candidate]:
-            totals = (fsum(map(weights.get, set().union(*(shared[k] for k in ks)))) for ks in choices)
-            for total, ks in sorted(zip(totals, choices, strict=True), key=lambda each: -each[0])[:most]:
+        def best(choices: Sequence[tuple[int, ...]], most: int) -> Iterator[Candidate]:
+            totals = (
+                fsum(map(weights.__getitem__, set().union(*(shared[k] for k in ks))))
+                for ks in choices
+            )
+            for total, ks in sorted(zip(totals, choices, strict=True), key=lambda each: -each[0])[
+                :most
+            ]:
                 parse = joined(*(text.sentences[k] for k in ks))
                 yield Candidate(ks, parse, total / (fsum(weights.values()) or 1))
 

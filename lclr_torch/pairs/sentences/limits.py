@@ -40,4 +40,4 @@ class Limit(NamedTuple):
 
 
 WHOLE = Limit(500, 10_000, 100_000)  # for texts that are aligned whole
-DOCUMENT = Limit(20_000, 200_000, inf)  # for those of which only a few sentences are
+DOCUMENT = Limit(20_000, 100_000, inf)  # for those of which only a few sentences are

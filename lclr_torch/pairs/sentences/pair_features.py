@@ -60,7 +60,9 @@ def leaps(pairs: Comparison) -> Iterator[Feature]:
     follows = np.zeros(len(words), bool)
     follows[shared[1:]] = np.diff(grid.text[shared]) == 0
     total = words.total(np.log1p(np.where(follows, leap, 0)))
-    yield from pairs.sided(("leaps between words of a", "of b"), *total / words.total(follows).clip(1))
+    yield from pairs.sided(
+        ("leaps between words of a", "of b"), *total / words.total(follows).clip(1)
+    )
 
 
 def products(features: Sequence[Feature]) -> Iterator[Feature]:

@@ -39,7 +39,9 @@ class NodesWithRoles(Nodes):
             return np.bincount(at[np.concatenate(holds)], minlength=len(cells)) > 0
 
         kept, differs = any_arc([found.kept for found in sides]), arcs.polarity_differs(i, j)
-        faults = {name: any_arc([found.faults[name] for found in sides]) for name in sides[0].faults}
+        faults = {
+            name: any_arc([found.faults[name] for found in sides]) for name in sides[0].faults
+        }
         counted = {name: holds & alike for name, holds in faults.items()} | {
             "roles exchanged, other verb": faults["roles exchanged"] & ~alike,
             "polarity differs": differs & alike & kept,

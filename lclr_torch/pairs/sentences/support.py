@@ -31,4 +31,6 @@ def contradicted(pairs: Comparison) -> np.ndarray:
     i, j = grid.i[arcs.comparable], grid.j[arcs.comparable]
     found, is_sound = arcs.look_for(j, i), ~arcs.polarity_differs(i, j)
     is_sound[found.at[found.has_fault]] = False
-    return pairs.words.total(np.isin(np.arange(len(pairs.words)), np.setdiff1d(j, j[is_sound])))[1] > 0
+    return (
+        pairs.words.total(np.isin(np.arange(len(pairs.words)), np.setdiff1d(j, j[is_sound])))[1] > 0
+    )

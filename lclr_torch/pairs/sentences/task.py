@@ -1,29 +1,29 @@
 """What paraphrase, entailment and answer selection share: matching two graphs of words."""
 
 import logging
-from itertools import islice
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, replace
+from itertools import islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 
 from lclr_torch.data.rows import Row, naming
+from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch
-from lclr_torch.pairs.pair import Pair
 from lclr_torch.learning.task import Capabilities
-from lclr_torch.pairs.sentences.contrasts import Contrasts
-from lclr_torch.pairs.sentences.role_features import NodesWithRoles
-from lclr_torch.pairs.sentences.support import unsupported
-from lclr_torch.spaces.unions import WAIVE
+from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.sentences import limits, pair_features
 from lclr_torch.pairs.sentences.columns import Feature, matrix_of, names_of
 from lclr_torch.pairs.sentences.comparison import Comparison
+from lclr_torch.pairs.sentences.contrasts import Contrasts
 from lclr_torch.pairs.sentences.edge_features import Edges
 from lclr_torch.pairs.sentences.heuristic import heuristic_for
 from lclr_torch.pairs.sentences.node_features import Nodes
+from lclr_torch.pairs.sentences.role_features import NodesWithRoles
+from lclr_torch.pairs.sentences.support import unsupported
 from lclr_torch.pairs.sentences.vocabulary import Vocabulary
 from lclr_torch.pairs.sentences.with_rules import TaskWithRules
 from lclr_torch.pairs.text.annotator import AUTO, Annotator
@@ -31,6 +31,7 @@ from lclr_torch.pairs.text.parses import Parse, ParsedPair, chain
 from lclr_torch.resources.trust import check_resource
 from lclr_torch.spaces import graph_matching, matching
 from lclr_torch.spaces.space import Space
+from lclr_torch.spaces.unions import WAIVE
 from lclr_torch.support.imports import imported
 from lclr_torch.support.trust import granted
 
@@ -63,6 +64,8 @@ class SentenceTask(TaskWithRules):
         contrasts: bool | None = False,
         roles: bool | None = None,
     ) -> None:
+        if contrasts and "b" not in self.covered:
+            raise LCLRError("task.contrasts is for task=rte and task=paraphrase")
         self._annotator = Annotator(graph=graph, parser=parser, wordnet=wordnet, encoder=encoder)
         options = {"edges": edges, "constraints": constraints, "on_infeasible": on_infeasible}
         options |= {"interactions": interactions, "contrasts": contrasts, "roles": roles}
@@ -71,7 +74,9 @@ class SentenceTask(TaskWithRules):
     @property
     def capabilities(self) -> Capabilities:
         if self._is_on("contrasts"):
-            return replace(super().capabilities, loss="logistic", needs_yes_no="task.contrasts=true")
+            return replace(
+                super().capabilities, loss="logistic", needs_yes_no="task.contrasts=true"
+            )
         return super().capabilities
 
     @property
@@ -129,9 +134,14 @@ class SentenceTask(TaskWithRules):
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
         texts = list(dict.fromkeys(text for row in rows for text in row.x))
         self._name_features(Vocabulary.of(self._units(self._parses(texts))))
-        if not (self._is_on("contrasts") and self._annotator.parses_english):
+        if not self._is_on("contrasts"):
             return rows
-        contrasts = Contrasts(self._parses, self._compared, rng, symmetric=self.covered == "ab").of(rows)
+        if not self._annotator.parses_english:
+            log.info("no contrasts are made, since they need an English parser")
+            return rows
+        contrasts = Contrasts(self._parses, self._compared, rng, symmetric=self.covered == "ab").of(
+            rows
+        )
         made = list(islice(contrasts, _MOST_CONTRASTS))
         log.info("made %d pairs of a true and a false row from the positives", len(made))
         return [*rows, *(row for both in made for row in both)]
@@ -182,7 +192,8 @@ class SentenceTask(TaskWithRules):
             return self._constraints.waiver_name(*index)
         kind = block.removeprefix("edge_")
         a, b = (
-            t.words if kind == block else ["→".join(t.words[edge]) for edge in t.edges] for t in pair
+            t.words if kind == block else ["→".join(t.words[edge]) for edge in t.edges]
+            for t in pair
         )
         if kind == "match":
             return f"{a[index[0]]} ↔ {b[index[1]]}"
@@ -191,8 +202,9 @@ class SentenceTask(TaskWithRules):
     def _encode(self, parsed: Sequence[ParsedPair]) -> Batch:
         lengths = [[len(getattr(pair, side)) for side in self.covered] for pair in parsed]
         features, whole = self._features_of(parsed, size := np.mean(lengths, axis=1))
-        whole = torch.from_numpy(whole.astype(np.float32))
-        return self._batch(parsed, features, torch.from_numpy(size), whole)
+        return self._batch(
+            parsed, features, torch.from_numpy(size), torch.from_numpy(whole).float()
+        )
 
     def _name_features(self, vocabulary: Vocabulary) -> None:
         """Learn their names from a pair of one word each."""
@@ -210,7 +222,9 @@ class SentenceTask(TaskWithRules):
         self.global_features = names_of(self._whole(pairs))
         self.heuristic = heuristic_for(self.features)
 
-    def _features_of(self, parsed: Sequence[ParsedPair], size: np.ndarray) -> tuple[dict[str, Any], np.ndarray]:
+    def _features_of(
+        self, parsed: Sequence[ParsedPair], size: np.ndarray
+    ) -> tuple[dict[str, Any], np.ndarray]:
         """Each block's, and those of the pairs as wholes."""
         if not self._options["features"]:
             return {}, np.zeros((len(parsed), 0))
@@ -237,7 +251,13 @@ class SentenceTask(TaskWithRules):
 
     def _compared(self, parsed: Sequence[ParsedPair]) -> Comparison:
         parses = [pair.a for pair in parsed] + [pair.b for pair in parsed]
-        return Comparison(parses, self._vocabulary, self._annotator, self._units(parses), symmetric=self.covered == "ab")
+        return Comparison(
+            parses,
+            self._vocabulary,
+            self._annotator,
+            self._units(parses),
+            symmetric=self.covered == "ab",
+        )
 
     def _bases(self, parsed: Sequence[ParsedPair]) -> list[Space]:
         if self.has_edges:
@@ -247,4 +267,6 @@ class SentenceTask(TaskWithRules):
     def _prepare_texts(self, texts: Sequence[str]) -> None:
         """Only a few sentences of a longer text will need vectors."""
         parses = self._parses(texts)
-        self._annotator.prepare([t for t, p in zip(texts, parses, strict=True) if len(self._units([p])) == 1])
+        self._annotator.prepare(
+            [t for t, p in zip(texts, parses, strict=True) if len(self._units([p])) == 1]
+        )

@@ -1,10 +1,13 @@
 """The resources of one task, together."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, pairwise
+from unicodedata import normalize
+
+import numpy as np
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.pairs.text.letters import tidy
+from lclr_torch.pairs.text.letters import tidy, tidy_word
 from lclr_torch.pairs.text.parser import Parser
 from lclr_torch.pairs.text.parses import Document, Parse, Tokenised, chain, joined
 from lclr_torch.pairs.text.wordnet import NLTK, WordNet
@@ -43,10 +46,16 @@ class Annotator:
         return self.parser is not None and self.parser.language == "en"
 
     def parses(self, texts: Sequence[str]) -> list[Parse]:
-        pieces = [p for text in texts for p in getattr(text, "sentences", [text])]
-        found = iter(self.parser.parses(pieces) if self.parser else map(chain, map(words_of, pieces)))
+        pieces = [
+            p for text in texts for p in (text.sentences if isinstance(text, Document) else [text])
+        ]
+        found = iter(
+            self.parser.parses(pieces) if self.parser else map(chain, map(words_of, pieces))
+        )
         return [
-            joined(*islice(found, len(text.sentences))) if isinstance(text, Document) else next(found)
+            joined(*islice(found, len(text.sentences)))
+            if isinstance(text, Document)
+            else next(found)
             for text in texts
         ]
 
@@ -63,14 +72,15 @@ class Annotator:
 
 
 def sentences_of(text: str, parse: Parse) -> list[str]:
-    """Each sentence of its parse, spaced as it is in the text."""
-    written, sentences, end = text if isinstance(text, Tokenised) else tidy(text), [], 0
-    for sentence in parse.sentences:
-        start = end
-        for word in sentence.words:
-            end = written.index(word, end) + len(word)
-        sentences.append(written[start:end].strip())
-    return sentences
+    """Each sentence of its parse, as the text has it."""
+
+    def sizes(written: str) -> list[int]:
+        return [len(tidy_word(character).replace(" ", "")) for character in written]
+
+    text = normalize("NFC", text)
+    ends = np.cumsum([sum(sizes("".join(sentence.words))) for sentence in parse.sentences])
+    cuts = np.searchsorted(np.cumsum(sizes(text)), ends[:-1], side="right").tolist()
+    return [text[start:stop].strip() for start, stop in pairwise([0, *cuts, len(text)])]
 
 
 def words_of(text: str) -> Sequence[str]:

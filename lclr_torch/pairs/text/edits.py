@@ -5,7 +5,7 @@ Each edit gives the words of a new sentence, or None if the sentence offers noth
 
 from collections.abc import Sequence
 from itertools import combinations, compress, groupby
-from math import isnan
+from math import isfinite
 from typing import TypeVar
 
 import numpy as np
@@ -31,7 +31,7 @@ _PARTICIPLE = dict(each.split(":") for each in _PARTICIPLES.split())
 
 
 def any_of(items: Sequence[Item], rng: np.random.Generator) -> Item | None:
-    return items[rng.integers(len(items))] if items else None
+    return items[int(rng.integers(len(items)))] if items else None
 
 
 def main_verb(tree: Tree) -> int | None:
@@ -45,7 +45,9 @@ def core(tree: Tree, rng: np.random.Generator) -> Words | None:
     if (verb := main_verb(tree)) is None or tree.under(verb, "ccomp"):
         return None
     dropped = tree.under(verb, "conj", "cc", "advmod")
-    dropped += [word for word in tree.phrase(verb) if _is_optional(tree, word) and rng.random() < 0.5]
+    dropped += [
+        word for word in tree.phrase(verb) if _is_optional(tree, word) and rng.random() < 0.5
+    ]
     gone = {word for head in dropped for word in tree.phrase(head)}
     if any(tree.labels[word] == "neg" and tree.clause(word) == verb for word in gone):
         return None
@@ -67,7 +69,11 @@ def other_voice(tree: Tree) -> Words | None:
     if by and (agents := tree.under(by[0], "pobj")):
         first, middle, used = agents[0], ["has", tree.words[verb]], by[0]
     elif (objects := tree.under(verb, "dobj")) and tree.labels[subject] == "nsubj":
-        first, middle, used = objects[0], ["was", past or f"{lemma.removesuffix('e')}ed", "by"], objects[0]
+        first, middle, used = (
+            objects[0],
+            ["was", past or f"{lemma.removesuffix('e')}ed", "by"],
+            objects[0],
+        )
     else:
         return None
     gone = {verb, *auxiliaries, *tree.phrase(subject), *tree.phrase(used)}
@@ -109,7 +115,12 @@ def negated(tree: Tree, rng: np.random.Generator) -> Words | None:
     if (first := min([verb, *tree.under(verb, "aux", "auxpass")])) < verb or lemma == "be":
         return _replaced(tree, {(first + 1, first + 1): [negation]})
     do = "does" if tree.words[verb].endswith("s") else "did"
-    ways = [do, "not", lemma], [do, "n't", lemma], ["never", tree.words[verb]], ["failed", "to", lemma]
+    ways = (
+        [do, "not", lemma],
+        [do, "n't", lemma],
+        ["never", tree.words[verb]],
+        ["failed", "to", lemma],
+    )
     return _replaced(tree, {(verb, verb + 1): ways[rng.integers(len(ways))]})
 
 
@@ -118,8 +129,8 @@ def exchanged(tree: Tree, rng: np.random.Generator) -> Words | None:
     verb, choices = main_verb(tree), list[list[tuple[int, int]]]()
     if verb is not None and tree.lemmas[verb] not in _NOT_TRANSITIVE:
         agents = [word for by in tree.under(verb, "agent") for word in tree.under(by, "pobj")]
-        for other in tree.under(verb, "dobj") + agents:
-            phrases = tree.phrase(tree.under(verb, *SUBJECTS)[0]), tree.phrase(other)
+        for word in tree.under(verb, "dobj") + agents:
+            phrases = tree.phrase(tree.under(verb, *SUBJECTS)[0]), tree.phrase(word)
             choices.append([(phrase[0], phrase[-1] + 1) for phrase in phrases])
     for (one, kind), (other, other_kind) in combinations(_entities(tree), 2):
         is_listed = any(tree.labels[word] in ("conj", "appos") for word in range(*other))
@@ -131,13 +142,17 @@ def exchanged(tree: Tree, rng: np.random.Generator) -> Words | None:
     return None if first == second else _replaced(tree, {spans[0]: second, spans[1]: first})
 
 
-def borrowed(tree: Tree, text: Tree, kinds: Sequence[str], rng: np.random.Generator) -> Words | None:
-    """Changed: an entity of these kinds gives way to another one of the text, or a date is added."""
+def borrowed(
+    tree: Tree, text: Tree, kinds: Sequence[str], rng: np.random.Generator
+) -> Words | None:
+    """Changed: an entity of these kinds gives way to another of the text, or a date is added."""
     own, said = _entities(tree), {word.casefold() for word in tree.words}
     choices = []
     for span, kind in _entities(text):
         words = text.words[slice(*span)]
-        if kind not in kinds or not said.isdisjoint(w.casefold() for w in words if w.istitle() or w[0].isdigit()):
+        if kind not in kinds or not said.isdisjoint(
+            w.casefold() for w in words if w.istitle() or w[0].isdigit()
+        ):
             continue
         choices += [{place: words} for place, other in own if other == kind]
         is_year = kind == "DATE" and len(words) == 1 and words[0].isdigit()
@@ -166,7 +181,11 @@ def with_other_number(tree: Tree, text: Tree, rng: np.random.Generator) -> Words
 def with_other_subject(tree: Tree, text: Tree, rng: np.random.Generator) -> Words | None:
     """Changed: the subject gives way to the subject or the object of another verb of the text."""
     nouns = (w for w, tag in enumerate(text.tags) if tag in ("NOUN", "PROPN"))
-    others = [w for w in nouns if text.labels[w] in (*SUBJECTS, "dobj") and text.lemmas[w] not in tree.lemmas]
+    others = [
+        w
+        for w in nouns
+        if text.labels[w] in (*SUBJECTS, "dobj") and text.lemmas[w] not in tree.lemmas
+    ]
     if (other := any_of(others, rng)) is None:
         return None
     return with_subject(tree, _cased(text, text.phrase(other, (*_ASIDES, "prep"))))
@@ -179,8 +198,12 @@ def _is_optional(tree: Tree, word: int) -> bool:
 
 def _numbers(tree: Tree) -> list[int]:
     """A bound, as in "more than 5", could be changed and stay true."""
-    is_number = (not isnan(number_value(word)) and word != "one" for word in tree.words)
-    return [k for k in compress(range(len(tree)), is_number) if not tree.under(k, "quantmod", "advmod", "amod")]
+    is_number = (isfinite(number_value(word)) and word != "one" for word in tree.words)
+    return [
+        k
+        for k in compress(range(len(tree)), is_number)
+        if not tree.under(k, "quantmod", "advmod", "amod")
+    ]
 
 
 def _entities(tree: Tree) -> list[tuple[tuple[int, int], str]]:

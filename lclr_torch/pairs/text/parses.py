@@ -18,8 +18,8 @@ from lclr_torch.spaces.batch import starts_of
 BETWEEN_WORDS = " \t\r\n"
 _SPACED_WORD = re.compile(f"[^{BETWEEN_WORDS}]+")
 _COLUMNS = "words", "lemmas", "tags", "heads", "labels", "entities"
-_STOPS, _CLOSERS = ".!?…。؟।", "\"')]»」"
-LONGEST_SENTENCE = 120  # tokens
+_STOPS, _CLOSERS = set(".!?。؟।"), set("')]»」")
+_LONGEST_SENTENCE = 120  # tokens
 
 
 # Not a dataclass: Lightning would take one apart, field by field, wherever a batch holds it.
@@ -42,7 +42,7 @@ class Parse:
     labels: np.ndarray
     entities: np.ndarray
 
-    def __init__(self, **columns: Sequence[Any]) -> None:
+    def __init__(self, **columns: Sequence[Any] | np.ndarray) -> None:
         for name in _COLUMNS:
             setattr(self, name, np.array(columns[name], np.int64 if name == "heads" else object))
 
@@ -63,7 +63,7 @@ class Parse:
         """The parse of each sentence. A sentence of over 120 tokens is cut into equal pieces."""
         bounds = [0]
         for end in [*self._sentence_ends(), len(self)]:
-            pieces = ceil((end - bounds[-1]) / LONGEST_SENTENCE)
+            pieces = ceil((end - bounds[-1]) / _LONGEST_SENTENCE)
             bounds += np.linspace(bounds[-1], end, pieces + 1)[1:].astype(int).tolist()
         return [self] if len(bounds) == 2 else [self._cut(*span) for span in pairwise(bounds)]
 
@@ -71,22 +71,31 @@ class Parse:
         return json.dumps({name: getattr(self, name).tolist() for name in _COLUMNS})
 
     def _sentence_ends(self) -> Iterator[int]:
-        """After a full stop and any closing marks, where the parser also begins a new tree."""
-        is_open, has_stop, last = np.zeros(len(self), bool), False, 0
-        for left, right in np.sort(self.edges, axis=1) if any(self.labels) else ():  # not a chain
-            is_open[left + 1 : right + 1] = True
+        """After a full stop and any closing marks, where a sentence may begin."""
         worded = np.flatnonzero([any(map(str.isalnum, word)) for word in self.words])
+        may_begin, has_stop, in_quotes = self._may_begin(), False, False
         for k, word in enumerate(self.words[: worded.max(initial=0) + 1]):
-            begins = not (is_open[k] or word[:1].islower() or word in _STOPS)
-            closes = word in _CLOSERS and (word != '"' or np.sum(self.words[last:k] == '"') % 2)
-            if has_stop and begins and not closes and k > worded[0]:
-                yield (last := k)
-            has_stop = word.endswith(tuple(_STOPS)) or (has_stop and bool(closes))
+            closes = word in _CLOSERS or (word == '"' and in_quotes)
+            if has_stop and may_begin[k] and not (closes or word[0] in _STOPS) and k > worded[0]:
+                yield k
+            has_stop = word[-1] in _STOPS or (has_stop and closes)
+            in_quotes ^= word == '"'
+
+    def _may_begin(self) -> np.ndarray:
+        """Where a new tree does or, in a chain, where a word is not in lower case."""
+        if not any(self.labels):
+            return np.array([not word[0].islower() for word in self.words])
+        may_begin = np.ones(len(self), bool)
+        for left, right in np.sort(self.edges, axis=1):
+            may_begin[left + 1 : right + 1] = False
+        return may_begin
 
     def _cut(self, start: int, stop: int) -> "Parse":
         columns = {name: getattr(self, name)[start:stop] for name in _COLUMNS}
         heads = columns.pop("heads")
-        piece = Parse(heads=np.where((start <= heads) & (heads < stop), heads - start, -1), **columns)
+        piece = Parse(
+            heads=np.where((start <= heads) & (heads < stop), heads - start, -1), **columns
+        )
         piece.sentences = [piece]
         return piece
 

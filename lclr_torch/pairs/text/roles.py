@@ -17,15 +17,27 @@ from lclr_torch.pairs.text.parses import Parse
 from lclr_torch.pairs.text.trees import SUBJECTS, VERBS, Tree
 from lclr_torch.pairs.text.words import number_value
 
+
+class Role(IntFlag):
+    """Most are those of prepositions. `KIND` is that of a modifier, and `IS` joins two names."""
+
+    AGENT, PATIENT, IS, KIND, COUNT, TIME, PLACE = (1 << bit for bit in range(7))
+    TO, FROM, OVER, UNDER, OF, FOR, WITH, AGAINST = (1 << bit for bit in range(7, 15))
+    BEFORE, AFTER, THAN, AS, OTHER = (1 << bit for bit in range(15, 20))
+
+
 _PREPOSITIONS = {
-    "PLACE": "in at on inside within across throughout during",
-    "TO": "to into onto toward towards",
-    "FROM": "from off",
-    "OVER": "over above",
-    "UNDER": "under below",
-} | {word.upper(): word for word in ("of", "for", "with", "against", "before", "after", "than", "as")}
-Role = IntFlag("Role", ["AGENT", "PATIENT", "IS", "TIME", "COUNT", "KIND", "OTHER", *_PREPOSITIONS])  # type: ignore[misc]
-_ROLE_OF = {word: Role[name] for name, words in _PREPOSITIONS.items() for word in words.split()}
+    Role.AGENT: "by",
+    Role.PLACE: "in at on inside within across throughout during",
+    Role.TO: "to into onto toward towards",
+    Role.FROM: "from off",
+    Role.OVER: "over above",
+    Role.UNDER: "under below",
+}
+_ROLE_OF = {word: role for role, words in _PREPOSITIONS.items() for word in words.split()}
+_ROLE_OF |= {
+    w: Role[w.upper()] for w in ("of", "for", "with", "against", "before", "after", "than", "as")
+}
 _OF_LABEL = {"dobj": Role.PATIENT, "dative": Role.TO, "agent": Role.AGENT, "oprd": Role.AS}
 _OF_LABEL |= {"npadvmod": Role.TIME, "nummod": Role.COUNT, "poss": Role.OF | Role.AGENT}
 _OF_LABEL |= dict.fromkeys(("compound", "amod", "nmod"), Role.KIND | Role.OF)
@@ -79,7 +91,9 @@ def roles_of(parse: Parse) -> Roles:
 def refers_back(tree: Tree, word: int) -> bool:
     """Whether it is a pronoun, or is used as one, like "the firm"."""
     is_bare = tree.has(word, "det", ["the", "this"]) and not tree.under(word, "appos", "compound")
-    return tree.words[word].casefold() in _PRONOUNS or (is_bare and tree.lemmas[word] in _NAMED_THINGS)
+    return tree.words[word].casefold() in _PRONOUNS or (
+        is_bare and tree.lemmas[word] in _NAMED_THINGS
+    )
 
 
 def _fillers(tree: Tree, word: int) -> Iterator[tuple[int, int, int]]:
@@ -112,7 +126,7 @@ def _through_preposition(tree: Tree, word: int) -> Iterator[tuple[int, int, int]
         first, head = head, tree.heads[head]
     if head < 0:
         return
-    role = Role.AGENT if lemma == "by" else _ROLE_OF.get(lemma, Role.OTHER)
+    role = _ROLE_OF.get(lemma, Role.OTHER)
     if role == Role.PLACE and (tree.entities[word] in ("DATE", "TIME") or _is_number(tree, word)):
         role = Role.TIME
     if role == Role.OF:
@@ -180,7 +194,9 @@ def _mention(tree: Tree, word: int) -> list[int]:
 def _antecedents(tree: Tree, word: int) -> list[int]:
     """A pronoun may mean any subject of an earlier clause, and "a poet" in "she is a poet" hers."""
     if tree.labels[word] == "attr" and tree.heads[word] >= 0:
-        return [k for _, subject in _subjects(tree, tree.heads[word]) for k in _mention(tree, subject)]
+        return [
+            k for _, subject in _subjects(tree, tree.heads[word]) for k in _mention(tree, subject)
+        ]
     if not refers_back(tree, word):
         return []
     own = tree.clause(word) if tree.labels[word] != "poss" else -1
