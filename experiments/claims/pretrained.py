@@ -4,9 +4,9 @@ python -m experiments.claims.pretrained RTE_RUN FEVER_RUN
 """
 
 import sys
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,13 +14,14 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import lclr_torch as lclr
 from experiments.claims.pairs import test_sets
+from experiments.claims.score import by_row
 from experiments.jobs import mean_with_interval
-from lclr_torch.data.rows import chunks
+from lclr_torch.data.rows import Row, chunks
 from lclr_torch.pairs.corpora.fever import fever
 from lclr_torch.pairs.corpora.sentences import rte
 from lclr_torch.pairs.pair import Pair
 
-NAME, SAMPLE = "facebook/bart-large-mnli", 200
+NAME, SAMPLE, FEW = "facebook/bart-large-mnli", 200, 60
 _WINDOW = 600  # words, which stay within the model's 1,024 pieces
 
 
@@ -52,50 +53,38 @@ class Pretrained:
 
 
 def compare(name: str, theirs: Callable, ours: Callable, rows: list) -> None:
-    start = time.perf_counter()
-    peer = np.array(list(map(theirs, rows)), float)
-    seconds, own = (time.perf_counter() - start) / len(rows), np.array(ours(rows), float)
-    print(
-        f"| {name} | {len(rows)} | {100 * own.mean():.1f} | {100 * peer.mean():.1f} | "
-        f"{mean_with_interval(peer - own)} | {seconds:.2f} s |",
-        flush=True,
-    )
+    peer, own = np.array(list(map(theirs, rows)), float), np.array(ours(rows), float)
+    cells = f"{100 * own.mean():.1f} | {100 * peer.mean():.1f} | {mean_with_interval(peer - own)}"
+    print(f"| {name} | {len(rows)} | {cells} |", flush=True)
 
 
 def main(rte_folder: str, fever_folder: str) -> None:
-    peer, on_rte, on_fever = Pretrained(), lclr.load(rte_folder), lclr.load(fever_folder)
-    rng, claims = np.random.default_rng(0), test_sets()
+    peer, rng, claims = Pretrained(), np.random.default_rng(0), test_sets()
 
     def sample(rows: Sequence) -> list:
         return [rows[k] for k in rng.permutation(len(rows))[:SAMPLE]]
 
-    def right(run: lclr.Run, rows: list) -> list[bool]:
-        return [record["prediction"] == record["gold"] for record in run.predictor.predict(rows)]
+    def ours(folder: str, metric: str) -> Callable:
+        return lambda rows: by_row(lclr.load(folder), rows)[metric]
+
+    def is_right(row: Row, **options: Any) -> bool:
+        return (peer(row.x, **options) > 0) == row.label
+
+    def finds_evidence(row: Row) -> bool:
+        return [peer.evidence(row.x)] in row.gold["evidence"]
 
     sets = {
         "RTE-3": sample(rte(3).test),
         "claims": claims["claims"],
-        "buried": claims["buried"][:60],
+        "buried": claims["buried"][:FEW],
     }
     for name, rows in sets.items():
-        compare(name, lambda row: (peer(row.x) > 0) == row.label, partial(right, on_rte), rows)
+        compare(name, is_right, ours(rte_folder, "accuracy"), rows)
     rows = sample(fever().test)  # each claim is supported or refuted, so none is neutral
     compare(
-        "FEVER",
-        lambda r: (peer(r.x, ["contradiction"]) > 0) == r.label,
-        partial(right, on_fever),
-        rows,
+        "FEVER", partial(is_right, against=["contradiction"]), ours(fever_folder, "accuracy"), rows
     )
-
-    def found(rows: list) -> list[bool]:
-        said = (record["parts"]["evidence"] for record in on_fever.predictor.predict(rows))
-        return [
-            any(k in row.gold["evidence"] for k in ks) for ks, row in zip(said, rows, strict=True)
-        ]
-
-    compare(
-        "evidence found", lambda r: [peer.evidence(r.x)] in r.gold["evidence"], found, rows[:60]
-    )
+    compare("evidence found", finds_evidence, ours(fever_folder, "evidence found"), rows[:FEW])
 
 
 if __name__ == "__main__":

@@ -10,23 +10,25 @@ from typing import NamedTuple
 import numpy as np
 
 from lclr_torch.pairs.sentences.comparison import Comparison
-from lclr_torch.pairs.text.roles import Role, roles_of
+from lclr_torch.pairs.text.roles import Role, opposite, roles_of
 from lclr_torch.pairs.text.trees import VERBS
 from lclr_torch.spaces.batch import offsets_of
 
 
 class Lookup(NamedTuple):
-    """An entry for each arc that was looked for.
+    """What was found for some pairs of words.
 
     Attributes:
-        at: the number of its pair of words.
-        sought: its dependent.
-        faults: by name, whether it has the fault.
+        kept: for each pair, whether any arc is.
+        denied: for each pair, whether one word is negated or an antonym, but not both.
+        at, sought: for each arc, the number of its pair and its dependent.
+        faults: by name, whether each arc has it.
     """
 
+    kept: np.ndarray
+    denied: np.ndarray
     at: np.ndarray
     sought: np.ndarray
-    kept: np.ndarray
     faults: dict[str, np.ndarray]
 
     @property
@@ -63,64 +65,74 @@ class Arcs:
         self.comparable = pairs.alike & grid.both(words.content | self.verb)
         for relation in pairs.wordnet.keys() & {"hypernym", "hyponym", "antonym"}:
             self.comparable |= grid.both(self._predicate) & pairs.wordnet[relation]
+        self._antonym = np.zeros_like(pairs.same)
+        if pairs.wordnet:
+            self._antonym = pairs.wordnet["antonym"] & ~pairs.wordnet["synonym"]
 
-    def look_for(self, own: np.ndarray, other: np.ndarray) -> Lookup:
-        """The arcs of each word of `own`, at the word of `other` that stands beside it."""
+    def look_for(self, heads: np.ndarray, others: np.ndarray) -> Lookup:
+        """The arcs of each of the heads, at the word of the other text that stands beside it."""
         words, grid = self._pairs.words, self._pairs.grid
-        at, arc = self._arcs_of(own)
+        at, arc = self._arcs_of(heads)
         stated = ~self._guessed[arc] & words.content[self._dependent[arc]]
         at, arc = at[stated], arc[stated]
-        sought, role, own, other = self._dependent[arc], self._roles[arc], own[at], other[at]
+        sought, role, own, other = self._dependent[arc], self._roles[arc], heads[at], others[at]
 
+        # An entry for each arc and each arc of its other word.
         which, offered = self._arcs_of(other)
-        wanted, found, is_sure = sought[which], self._dependent[offered], ~self._guessed[offered]
-        alike = self._alike[grid.cell(np.minimum(wanted, found), np.maximum(wanted, found))]
+        found, is_sure = self._dependent[offered], ~self._guessed[offered]
+        alike = self._alike[self._cell(sought[which], found)]
         same_role = (role[which] & self._roles[offered]) > 0
-        # What both words have in the role, as "men" beside two numbers, is no rival.
         filler = at[which] * len(words) + found
+        # What both words have in the role, as "men" beside two numbers, is no rival.
         rival = same_role & is_sure & words.content[found]
         rival &= ~np.isin(filler, filler[alike & same_role])
 
-        def any_offered(holds: np.ndarray) -> np.ndarray:
+        def offers(holds: np.ndarray) -> np.ndarray:
             return np.bincount(which[holds], minlength=len(arc)) > 0
 
-        kept, number, name = (
-            any_offered(alike & same_role),
-            words.number[sought],
-            self._name[sought],
+        def any_arc(holds: np.ndarray) -> np.ndarray:
+            return np.bincount(at[holds], minlength=len(heads)) > 0
+
+        kept = offers(alike & same_role)
+        recast, is_agent = ~kept & offers(alike & is_sure), role & Role.AGENT > 0
+        # Antonyms with other agents, as "buy" and "sell" may have, can say the same.
+        is_antonym = self._antonym[self._cell(heads, others)]
+        denied = (
+            self.negated[heads] ^ self.negated[others] ^ (is_antonym & ~any_arc(recast & is_agent))
         )
+        denied &= self._predicate[heads] | self._predicate[others]
+
+        exchanged = recast & offers(rival & np.isin(filler, filler[alike]))
+        # Two verbs may share an agent and order the rest anew, as "pay" and "buy" do.
+        exchanged &= (words.lemma[own] == words.lemma[other]) | is_agent
+        exchanged |= offers(alike & is_sure & (opposite(role[which]) & self._roles[offered] > 0))
         in_text, in_sentence, in_clause = (
             self._has_twin(sought, other, unit)
             for unit in (grid.text, self._sentence, self._clause)
         )
-        exchanged = any_offered(alike & is_sure) & any_offered(
-            rival & np.isin(filler, filler[alike])
-        )
-        # Two words may share an agent and order the rest anew, as "pay" and "buy" do.
-        exchanged &= (words.lemma[own] == words.lemma[other]) | (role & Role.AGENT > 0)
         phrase = (at << len(Role)) + role
         moved = in_text & ~exchanged & ~np.isin(phrase, phrase[kept])
-        is_core = self.verb[own] & self.verb[other] & (role & (Role.AGENT | Role.PATIENT) > 0)
-        is_core &= np.isin(at, at[kept])  # or the two verbs may tell of different events
-        renamed = name & any_offered(rival & self._name[found])
+        number, renamed = (
+            words.number[sought],
+            self._name[sought] & offers(rival & self._name[found]),
+        )
+        same_event = self.verb[own] & self.verb[other] & any_arc(kept)[at]
+        is_core = role & (Role.AGENT | Role.PATIENT) > 0
         faults = {
             "roles exchanged": exchanged,
-            "argument of another clause": moved & is_core & any_offered(rival) & ~in_clause,
+            "argument of another clause": moved & same_event & is_core & offers(rival) & ~in_clause,
             "name of another sentence": moved & renamed & ~in_sentence,
             "name of another thing": moved & renamed & (role == Role.IS) & ~self.verb[own],
             "name replaced": renamed & ~in_text,
-            "number replaced": number & any_offered(rival & words.number[found]),
+            "number replaced": number & offers(rival & words.number[found]),
             "number of another sentence": number & in_text & ~in_sentence,
             "number absent": number & ~in_text,
         }
-        return Lookup(at, sought, kept, {fault: holds & ~kept for fault, holds in faults.items()})
+        faults = {name: holds & ~kept & ~is_antonym[at] for name, holds in faults.items()}
+        return Lookup(any_arc(kept), denied, at, sought, faults)
 
-    def polarity_differs(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-        """An antonym counts as a negation."""
-        differs, wordnet = self.negated[i] != self.negated[j], self._pairs.wordnet
-        if wordnet:
-            differs ^= (wordnet["antonym"] & ~wordnet["synonym"])[self._pairs.grid.cell(i, j)]
-        return (self._predicate[i] | self._predicate[j]) & differs
+    def _cell(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return self._pairs.grid.cell(np.minimum(one, other), np.maximum(one, other))
 
     def _arcs_of(self, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each of their arcs, the head's place among them, and the arc's number."""

@@ -27,6 +27,7 @@ class Comparison:
         parses: all the a texts, then all the b texts.
         units: the same words, in the stretches that the encoder reads at once.
         symmetric: whether features must not tell a from b.
+        by_amount: as for `Words`.
     """
 
     def __init__(
@@ -37,10 +38,11 @@ class Comparison:
         units: Sequence[Parse],
         *,
         symmetric: bool,
+        by_amount: bool,
     ) -> None:
         self.parses, self._units = parses, units
         self._annotator, self._symmetric = annotator, symmetric
-        self.words = words = Words(parses, vocabulary)
+        self.words = words = Words(parses, vocabulary, by_amount=by_amount)
         self.grid = grid = Grid(words.counts)
         self.same = grid.same(words.lemma) | grid.same(words.form) | grid.same(words.value)
         self.twinned = grid.best(self.same)  # for each word: whether the other text has it too

@@ -38,7 +38,8 @@ class NodesWithRoles(Nodes):
         def any_arc(holds: list[np.ndarray]) -> np.ndarray:
             return np.bincount(at[np.concatenate(holds)], minlength=len(cells)) > 0
 
-        kept, differs = any_arc([found.kept for found in sides]), arcs.polarity_differs(i, j)
+        kept = np.any([found.kept for found in sides], axis=0)
+        differs = np.all([found.denied for found in sides], axis=0)
         faults = {
             name: any_arc([found.faults[name] for found in sides]) for name in sides[0].faults
         }

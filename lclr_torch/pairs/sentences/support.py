@@ -19,8 +19,8 @@ def unsupported(pairs: Comparison, links: Sequence[np.ndarray]) -> list[np.ndarr
     supports = (pairs.alike | pairs.wordnet.get("hypernym", False))[pairs.grid.cell(i, j)]
     i, j = i[supports], j[supports]
     marked = words.content.copy()
-    marked[j] = arcs.polarity_differs(i, j)
     found = arcs.look_for(j, i)
+    marked[j] = found.denied
     marked[found.sought[found.has_fault]] = True
     return np.split(marked, words.starts[1:-1])[count:]
 
@@ -29,7 +29,8 @@ def contradicted(pairs: Comparison) -> np.ndarray:
     """For each pair, whether a word of b has a fault at every word of a that is like it."""
     arcs, grid = Arcs(pairs), pairs.grid
     i, j = grid.i[arcs.comparable], grid.j[arcs.comparable]
-    found, is_sound = arcs.look_for(j, i), ~arcs.polarity_differs(i, j)
+    found = arcs.look_for(j, i)
+    is_sound = ~found.denied
     is_sound[found.at[found.has_fault]] = False
     return (
         pairs.words.total(np.isin(np.arange(len(pairs.words)), np.setdiff1d(j, j[is_sound])))[1] > 0

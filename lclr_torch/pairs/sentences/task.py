@@ -257,6 +257,7 @@ class SentenceTask(TaskWithRules):
             self._annotator,
             self._units(parses),
             symmetric=self.covered == "ab",
+            by_amount=self.has_roles,
         )
 
     def _bases(self, parsed: Sequence[ParsedPair]) -> list[Space]:

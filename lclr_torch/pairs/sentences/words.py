@@ -8,7 +8,7 @@ import numpy as np
 from lclr_torch.pairs.sentences.columns import Category
 from lclr_torch.pairs.sentences.vocabulary import Vocabulary
 from lclr_torch.pairs.text.parses import Parse
-from lclr_torch.pairs.text.words import FUNCTION_TAGS, MODALS, NEGATIONS, number_value
+from lclr_torch.pairs.text.words import FUNCTION_TAGS, MODALS, NEGATIONS, amounts, number_value
 from lclr_torch.spaces.batch import offsets_of
 
 Key = TypeVar("Key", bound=Hashable)
@@ -18,10 +18,11 @@ class Words:
     """Each array has an entry for each word of `parses`, end to end.
 
     `form`, `lemma` and `kind` are numbers into `forms`, `lemmas` and `kinds`, the distinct words
-    in lower case, lemmas, and (lemma, tag) pairs.
+    in lower case, lemmas, and (lemma, tag) pairs. With `by_amount`, a number may have several
+    words.
     """
 
-    def __init__(self, parses: Sequence[Parse], vocabulary: Vocabulary) -> None:
+    def __init__(self, parses: Sequence[Parse], vocabulary: Vocabulary, *, by_amount: bool) -> None:
         def joined(column: str) -> np.ndarray:
             return np.concatenate([getattr(parse, column) for parse in parses])
 
@@ -46,6 +47,9 @@ class Words:
 
         self.rarity = vocabulary.rarity(self.lemmas).astype(np.float32)[self.lemma]
         self.value = np.array([number_value(form) for form in self.forms])[self.form]
+        if by_amount:
+            texts = (tuple(map(str.casefold, parse.words)) for parse in parses)
+            self.value = np.concatenate(list(map(amounts, texts)))
         self.number = ~np.isnan(self.value)
         self.entities, self.named = entities, entities != ""
         self.capitalised = np.array([word[:1].isupper() for word in written]) & (self.place > 0)

@@ -22,8 +22,8 @@ class Role(IntFlag):
     """Most are those of prepositions. `KIND` is that of a modifier, and `IS` joins two names."""
 
     AGENT, PATIENT, IS, KIND, COUNT, TIME, PLACE = (1 << bit for bit in range(7))
-    TO, FROM, OVER, UNDER, OF, FOR, WITH, AGAINST = (1 << bit for bit in range(7, 15))
-    BEFORE, AFTER, THAN, AS, OTHER = (1 << bit for bit in range(15, 20))
+    TO, FROM, OVER, UNDER, BEFORE, AFTER, FOR, AGAINST = (1 << bit for bit in range(7, 15))
+    OF, WITH, THAN, AS, OTHER = (1 << bit for bit in range(15, 20))
 
 
 _PREPOSITIONS = {
@@ -43,6 +43,8 @@ _OF_LABEL |= {"npadvmod": Role.TIME, "nummod": Role.COUNT, "poss": Role.OF | Rol
 _OF_LABEL |= dict.fromkeys(("compound", "amod", "nmod"), Role.KIND | Role.OF)
 
 _SAME_THING = "conj", "appos", "compound", "nummod", "amod", "nmod", "quantmod", "npadvmod"
+_MUTUAL = {"meet", "marry", "merge", "resemble", "border", "equal", "collide", "collaborate", "tie"}
+_PARTNERS = Role.AGENT | Role.PATIENT | Role.WITH | Role.TO  # which are one role for those verbs
 _RELATIVES = {"who", "whom", "which", "that"}
 _PRONOUNS = {"he", "she", "it", "they", "him", "her", "them", "his", "its", "their"}
 _NAMED_THINGS = {"company", "firm", "group", "team", "club", "band", "city", "town", "country"}
@@ -78,14 +80,21 @@ def roles_of(parse: Parse) -> Roles:
     for word in range(len(tree)):
         for head, role, filler in _fillers(tree, word):
             for dependent in _mention(tree, filler):
-                arcs[head, dependent, False] |= role
+                refined = _refined(tree, role, head, filler, dependent)
+                arcs[head, dependent, False] |= refined
                 for meant in [*_antecedents(tree, dependent), *_owners(tree, dependent)]:
-                    arcs[head, meant, True] |= role
+                    arcs[head, meant, True] |= refined
     listed = sorted((*arc, role) for arc, role in arcs.items() if arc[0] != arc[1])
     heads, dependents, guessed, roles = np.array(listed, np.int64).reshape(-1, 4).T
     clause = np.array([tree.clause(word) for word in range(len(tree))])
     negated = np.array([_is_negated(tree, word) for word in range(len(tree))])
     return Roles(heads, dependents, roles, guessed > 0, clause, negated)
+
+
+def opposite(roles: np.ndarray) -> np.ndarray:
+    """Such as `AFTER` for `BEFORE`; 0 where there is none."""
+    first = int(Role.TO | Role.OVER | Role.BEFORE | Role.FOR)
+    return (roles & first) << 1 | (roles >> 1) & first
 
 
 def refers_back(tree: Tree, word: int) -> bool:
@@ -94,6 +103,14 @@ def refers_back(tree: Tree, word: int) -> bool:
     return tree.words[word].casefold() in _PRONOUNS or (
         is_bare and tree.lemmas[word] in _NAMED_THINGS
     )
+
+
+def _refined(tree: Tree, role: int, head: int, filler: int, word: int) -> int:
+    """The role of one word of the filler. spaCy takes "$3 million to $8 million" as one amount."""
+    if tree.lemmas[head] in _MUTUAL and role & _PARTNERS:
+        return _PARTNERS
+    ends_range = any(tree.lemmas[k] == "to" and k < word for k in tree.under(filler, "quantmod"))
+    return Role.TO if role == Role.FROM and ends_range else role
 
 
 def _fillers(tree: Tree, word: int) -> Iterator[tuple[int, int, int]]:
@@ -119,11 +136,11 @@ def _fillers(tree: Tree, word: int) -> Iterator[tuple[int, int, int]]:
 def _through_preposition(tree: Tree, word: int) -> Iterator[tuple[int, int, int]]:
     """A parser often hangs a phrase on the wrong word, so it counts for the clause's verb too."""
     first = tree.heads[word]
-    while tree.labels[first] in ("prep", "pcomp") and tree.tags[tree.heads[first]] == "ADP":
-        first = tree.heads[first]  # as in "out of"
+    if tree.heads[first] == first - 1 and tree.tags[first - 1] == "ADP":
+        first -= 1  # as in "out of"
     lemma, head = tree.lemmas[first], tree.heads[first]
-    while head >= 0 and tree.labels[first] == "conj":  # as in "to Rome but not to Paris"
-        first, head = head, tree.heads[head]
+    while head >= 0 and tree.tags[head] == "ADP":  # as in "from Rome to Paris"
+        head = tree.heads[head]
     if head < 0:
         return
     role = _ROLE_OF.get(lemma, Role.OTHER)

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from math import isnan
 
 import regex
 
@@ -14,6 +15,7 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBER_WORDS = {word: k for k, word in enumerate(_UNITS.split())} | {
     word: 10 * k for k, word in enumerate(_TENS.split(), start=2)
 }
+_SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _DIGITS = re.compile(r"(\d[\d,]*(?:\.\d+)?|\.\d+)(?:st|nd|rd|th|s)?")
 FUNCTION_TAGS = {"ADP", "AUX", "CCONJ", "DET", "PART", "PRON", "PUNCT", "SCONJ", "SYM"}
 NEGATIONS = frozenset(
@@ -37,6 +39,26 @@ def number_value(word: str) -> float:
     if digits := _DIGITS.fullmatch(word):
         return float(digits[1].replace(",", ""))
     return _NUMBER_WORDS.get(word, float("nan"))
+
+
+@lru_cache(maxsize=2**14)
+def amounts(words: tuple[str, ...]) -> list[float]:
+    """As `number_value`, but each word of "2 million" or "twenty-five" has that of the whole."""
+    values, number = list(map(number_value, words)), list[int]()
+    for k, word in enumerate(words):
+        if number and word in _SCALES:
+            values[k] = round(values[number[-1]] * _SCALES[word], 3)
+        elif number and words[number[-1]] in _TENS.split() and 0 < _NUMBER_WORDS.get(word, 0) < 10:
+            values[k] += values[number[-1]]
+        elif word == "-":
+            continue
+        else:
+            number = []
+        if not isnan(values[k]):
+            number.append(k)
+        for each in number:
+            values[each] = values[k]
+    return values
 
 
 @lru_cache(maxsize=2**16)
