@@ -79,6 +79,7 @@ nav:
       - Built-in tasks:
           - how-to/names.md
           - how-to/sentences.md
+          - how-to/claims.md
           - how-to/word_alignment.md
           - how-to/neural.md
   - Reference:
@@ -102,10 +103,12 @@ nav:
       - method/rules.md
       - method/transliteration.md
       - method/sentences.md
+      - method/claims.md
       - method/architecture.md
       - Results:
           - results/names.md
           - results/sentences.md
+          - results/claims.md
           - results/weak_labels.md
           - results/gold.md
           - results/paper.md

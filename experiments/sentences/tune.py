@@ -25,7 +25,8 @@ YES_NO = {"hinge": [0.3, 1, 3, 10], "squared_hinge": [0.1, 0.3, 1, 3], "logistic
 # The overrides, the corpus, the number of folds, and the values of C for each loss.
 JOBS = {
     "paraphrase": ("task=paraphrase", msrp, 3, YES_NO),
-    "rte": ("task=rte", partial(rte, 3), 5, YES_NO),
+    "rte": ("task=rte task.evidence=false task.contrasts=false", partial(rte, 3), 5, YES_NO),
+    "claims": ("task=rte", partial(rte, 3), 5, YES_NO),
     "answer_selection": ("task=answer_selection", wikiqa, 2, YES_NO),
     "paws": (
         "experiment=paws data.train_size=null data.dev_size=null data.test_size=null",

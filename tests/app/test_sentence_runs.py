@@ -19,7 +19,8 @@ def first_words_match(h, pair):
 @pytest.mark.resources
 @pytest.mark.parametrize("task", ["paraphrase", "rte"])
 def test_edges_tell_who_did_what_and_the_run_reloads(task, scratch):
-    run = lclr.train([f"task={task}", "trainer.epochs=3", "trainer.C=10"], data=ROWS)
+    job = [f"task={task}", "task.contrasts=false"]  # so there are no features of roles
+    run = lclr.train([*job, "trainer.epochs=3", "trainer.C=10"], data=ROWS)
     assert run.metrics["test"]["accuracy"] > 0.9
     assert run.metrics["solves"]["unproven"] == 0
     assert not run.weights().duplicated(["block", "feature"]).any()

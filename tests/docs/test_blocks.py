@@ -9,6 +9,7 @@ from tests.docs.pages import PAGES, README, TUTORIALS, name_of, run
 
 SENTENCES = [pytest.mark.corpora, pytest.mark.resources]
 NEEDS = {
+    "claims": SENTENCES,
     "labels": SENTENCES,
     "tasks": [pytest.mark.resources],
     "gold": [pytest.mark.corpora],

@@ -11,10 +11,11 @@ from torch.autograd import gradcheck, gradgradcheck
 
 import lclr_torch as lclr
 from lclr_torch import spaces
-from lclr_torch.spaces.unions import UnionSpace
+from lclr_torch.spaces.narrowing import fixing
+from lclr_torch.spaces.unions import UnionSpace, one_of
 from tests import oracles
 from tests.nn.test_autograd import DEVICES
-from tests.oracles import assert_distribution, draw_soft_scores, rngs
+from tests.oracles import all_matchings, assert_distribution, draw_soft_scores, rngs
 from tests.random_programs import draw_program
 
 LAYER = lclr.ILPLayer()
@@ -85,6 +86,27 @@ def test_soft_rules_sum_over_their_alternatives():
     assert_distribution(
         UnionSpace.of(free, 1, alternatives), randn(12).numpy(), np.concatenate(listed)
     )
+
+
+def test_a_choice_among_spaces_has_the_structures_of_each():
+    sizes, uses = [(1, 2), (2, 2)], np.array([[True, False, False], [False, True, True]])
+    space, listed = one_of([lclr.spaces.matching(*size) for size in sizes], "used", uses), []
+    for k, (size, rows) in enumerate(zip(sizes, (slice(0, 1), slice(1, 3)), strict=True)):
+        for flat in all_matchings(*size):
+            listed.append(np.zeros(space.n_parts))
+            h, own = space.split(listed[-1]), lclr.spaces.matching(*size).split(flat)
+            h["match"][rows], h["delete_a"][rows] = own["match"], own["delete_a"]
+            h["delete_b"][2 * k : 2 * k + 2], h["choice"][k], h["used"][:] = (
+                own["delete_b"],
+                1,
+                uses[k],
+            )
+    scores, structures = randn(space.n_parts).numpy(), np.array(listed)
+    assert_distribution(space, scores, structures)
+    best = lclr.ILPLayer().k_best(torch.tensor(scores), [space], k=len(listed))
+    assert [each.value.item() for each in best] == pytest.approx(sorted(structures @ scores)[::-1])
+    first = fixing(space, [0], [])
+    assert_distribution(first, scores, structures[structures[:, 0] == 1])
 
 
 def test_more_structures_than_a_float_can_count():

@@ -8,6 +8,8 @@ task:
   constraints: []
   on_infeasible: error
   interactions: null
+  contrasts: false
+  roles: null
 data:
   name: given in Python
   seed: 0
@@ -65,6 +67,7 @@ tuned:
   anchor: 100
   anchor_with_gold: 0
   anchor_without_gold: 100
+  gold_weight: 1.0
   temperature: null
   C:
     hinge:
@@ -85,6 +88,7 @@ tuned:
   default_lr:
     paper: 0.02
     anchored: 0.004
+    gold: 0.1
   loss: logistic
 seed: 0
 progress: true
