@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 DELIMITERS = "\t;,"
 _SNIFFED_LINES = 200
+_QUOTED_CELL = re.compile(r'(?<![^\t;,\n])"(?:[^"\t]|"")*+(?:"|\Z)')  # the last may be cut short
 _JOINED = (
     "a quoted cell runs over lines that each look like a row, and is read as one text. "
     'If the " is part of a text, double it and quote the cell'
@@ -57,7 +58,7 @@ def read_delimited(file: File, delimiters: str) -> Table:
 
 def _delimiter(opening: list[str], delimiters: str) -> str:
     """The first delimiter that at least half of the opening lines have; else the commonest."""
-    lines = [re.sub(r'(?<![^\t;,])"[^"\t]*"', "", line) for line in opening if line.strip()]
+    lines = [line for line in _QUOTED_CELL.sub("_", "".join(opening)).split("\n") if line.strip()]
     return max(delimiters, key=lambda d: min(sum(d in line for line in lines), len(lines) / 2))
 
 

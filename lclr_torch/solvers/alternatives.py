@@ -33,10 +33,8 @@ class Alternatives(Engine):
 
         values = np.full(len(spaces), -np.inf)
         for number, (k, each) in enumerate(options):
-            ones, span = (
-                np.append(each.places[solved.h[plain.span(number)]], each.marks),
-                spaces.span(k),
-            )
+            chosen, span = solved.h[plain.span(number)], spaces.span(k)
+            ones = np.append(each.places[chosen], each.marks)
             routes[k] = max(routes[k], solved.routes[number])
             if solved.found[number] and (value := scores[span][ones].sum()) > values[k]:
                 attempt.h[span], values[k] = False, value

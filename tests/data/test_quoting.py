@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lclr_torch import LCLRError
+from lclr_torch.data.formats import read_table
+from lclr_torch.data.text_files import File
 from tests.data.reading import read_pairs
 from tests.data.test_readers import saved
 
@@ -55,3 +57,12 @@ def test_a_csv_cell_that_swallows_rows_is_pointed_out_once(tmp_path, caplog):
     read_pairs(saved(tmp_path, '"Stop here,He stops\nGo on",He goes\n', "pairs.csv"))
     [warning] = caplog.messages
     assert "line 1: a quoted cell runs over lines that each look like a row" in warning
+
+
+@pytest.mark.parametrize("delimiter", [",", ";"])
+@pytest.mark.parametrize("paragraphs", [3, 300])
+def test_the_paragraphs_of_a_cell_do_not_choose_the_delimiter(delimiter, paragraphs, tmp_path):
+    text = "\n".join(['He said, "Go"; so, we went.'] * paragraphs)
+    with (path := tmp_path / "documents.csv").open("w", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([("a", "b"), (text, "We went.")])
+    assert [line.cells for line in read_table(File(path)).lines] == [["a", "b"], [text, "We went."]]

@@ -107,13 +107,13 @@ class ClaimPredictor(PairPredictor):
             for i, j in each.links
         ]
         listed = [
-            {"claim": each.claim.b}
-            | kind.record(np.array(each.score), probabilities=self.probabilities)
-            | {
+            {
+                "claim": each.claim.b,
+                **kind.record(np.array(each.score), probabilities=self.probabilities),
                 "evidence": [sentences[k] for k in each.sentences],
                 "sentences": list(each.sentences),
+                "unsupported": claim.words[marked].tolist(),
             }
-            | {"unsupported": claim.words[marked].tolist()}
             for each, claim, marked in zip(found, claims, unsupported, strict=True)
         ]
         optimal = all(each.optimal for each in found)

@@ -110,9 +110,8 @@ class Entailment(SentenceTask):
             return f"sentence {first}"
         if block == CHOICE:
             return "(the evidence as a whole)"
-        starts = offsets_of(
-            np.array([space.blocks[block][0] for space in self._spaces(claim.pairs)])
-        )
+        lengths = [space.blocks[block][0] for space in self._spaces(claim.pairs)]
+        starts = offsets_of(np.array(lengths))
         k = np.searchsorted(starts, first, side="right") - 1
         return self._name_of(claim.pairs[k], block, (first - starts[k], *others))
 
@@ -130,9 +129,8 @@ class Entailment(SentenceTask):
             for row in rows
             if row.gold is not None and row.h is not None
         ]
-        return super().metrics(rows, scores) | (
-            {"evidence_found": float(np.mean(found))} if found else {}
-        )
+        metrics = super().metrics(rows, scores)
+        return metrics | {"evidence_found": float(np.mean(found))} if found else metrics
 
     def _name_features(self, vocabulary: Vocabulary) -> None:
         super()._name_features(vocabulary)

@@ -7,6 +7,7 @@ opens the text, or it is the last that has a subject for the later one's pronoun
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
+from heapq import nlargest
 from itertools import pairwise
 from math import fsum, isnan, log1p
 from typing import NamedTuple
@@ -62,20 +63,16 @@ class Claim(Pair):
             for term in wanted
         }
 
-        def best(choices: Sequence[tuple[int, ...]], most: int) -> Iterator[Candidate]:
-            totals = (
-                fsum(map(weights.__getitem__, set().union(*(shared[k] for k in ks))))
-                for ks in choices
-            )
-            for total, ks in sorted(zip(totals, choices, strict=True), key=lambda each: -each[0])[
-                :most
-            ]:
-                parse = joined(*(text.sentences[k] for k in ks))
-                yield Candidate(ks, parse, total / (fsum(weights.values()) or 1))
+        def coverage(numbers: tuple[int, ...]) -> float:
+            terms = frozenset().union(*(shared[k] for k in numbers))
+            return fsum(weights[term] for term in terms) / (fsum(weights.values()) or 1)
 
         alone = [(k,) for k, terms in enumerate(shared) if terms or not counts]
         twos = [(k, j) for k, j in _links(text) if shared[k] - shared[j] and shared[j] - shared[k]]
-        return [*best(alone, _MOST_ALONE), *best(twos, _MOST_IN_TWOS)]
+        best = [*nlargest(_MOST_ALONE, alone, coverage), *nlargest(_MOST_IN_TWOS, twos, coverage)]
+        return [
+            Candidate(ks, joined(*(text.sentences[k] for k in ks)), coverage(ks)) for ks in best
+        ]
 
     @property
     def coverage(self) -> float:

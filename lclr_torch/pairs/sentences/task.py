@@ -139,10 +139,8 @@ class SentenceTask(TaskWithRules):
         if not self._annotator.parses_english:
             log.info("no contrasts are made, since they need an English parser")
             return rows
-        contrasts = Contrasts(self._parses, self._compared, rng, symmetric=self.covered == "ab").of(
-            rows
-        )
-        made = list(islice(contrasts, _MOST_CONTRASTS))
+        contrasts = Contrasts(self._parses, self._compared, rng, symmetric=self.covered == "ab")
+        made = list(islice(contrasts.of(rows), _MOST_CONTRASTS))
         log.info("made %d pairs of a true and a false row from the positives", len(made))
         return [*rows, *(row for both in made for row in both)]
 
@@ -266,8 +264,7 @@ class SentenceTask(TaskWithRules):
         return [matching(len(a), len(b)) for a, b in parsed]
 
     def _prepare_texts(self, texts: Sequence[str]) -> None:
-        """Only a few sentences of a longer text will need vectors."""
-        parses = self._parses(texts)
-        self._annotator.prepare(
-            [t for t, p in zip(texts, parses, strict=True) if len(self._units([p])) == 1]
-        )
+        if self.has_evidence:  # only a few sentences of a longer text will need vectors
+            counts = (len(parse.sentences) for parse in self._parses(texts))
+            texts = [text for text, count in zip(texts, counts, strict=True) if count == 1]
+        self._annotator.prepare(texts)

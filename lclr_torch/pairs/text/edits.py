@@ -69,11 +69,8 @@ def other_voice(tree: Tree) -> Words | None:
     if by and (agents := tree.under(by[0], "pobj")):
         first, middle, used = agents[0], ["has", tree.words[verb]], by[0]
     elif (objects := tree.under(verb, "dobj")) and tree.labels[subject] == "nsubj":
-        first, middle, used = (
-            objects[0],
-            ["was", past or f"{lemma.removesuffix('e')}ed", "by"],
-            objects[0],
-        )
+        first = used = objects[0]
+        middle = ["was", past or f"{lemma.removesuffix('e')}ed", "by"]
     else:
         return None
     gone = {verb, *auxiliaries, *tree.phrase(subject), *tree.phrase(used)}
