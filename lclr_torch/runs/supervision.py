@@ -82,7 +82,7 @@ def _check_enough(task: Task, learner: Learner, *, has_labels: bool, has_gold: b
     if learner.needs_gold and not has_gold:
         raise UnsupportedError(
             f"trainer={stable_name(type(learner))} needs gold structures, and no example has one. "
-            "Give the rows a field `gold`"
+            "Give the rows a field `gold` or, for two texts, give alignments=files"
         )
     if not (has_labels or has_gold):
         raise LCLRError(
