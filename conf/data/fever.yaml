@@ -1,6 +1,6 @@
 # @package _global_
 # FEVER: claims about Wikipedia pages, with the sentences that support or refute them. It is for
-# task=rte, and sets a C that suits it.
+# task=rte, and sets the C and the number of contrasts that suit it.
 defaults:
   - /corpus_schema@data
   - _self_
@@ -11,6 +11,7 @@ tuned:
   # The evidence is only scored. That of a false claim is what refutes it, and teaching the model to
   # score it highest costs accuracy.
   gold_weight: 0.0
+  contrasts: 150
 trainer:
   C: 10
   two_stage_C: 10

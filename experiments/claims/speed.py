@@ -17,7 +17,7 @@ from experiments.claims.pretrained import Pretrained
 from lclr_torch.pairs.corpora.fever import fever
 from lclr_torch.pairs.pair import Pair
 
-LENGTHS, TEXTS, TEXTS_OF_PEER = (20, 500, 5000), 9, 3
+LENGTHS, TEXTS, TEXTS_OF_PEER = (20, 500, 5000), 9, 2
 PAST_THE_LIMIT = 17_500  # words, which have too many tokens but not too many characters
 
 

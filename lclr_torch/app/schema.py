@@ -71,8 +71,9 @@ class SentenceTaskConfig:
         interactions: Whether the product of every two features of the whole pair is a feature too.
             By default it is so for classes and grades.
         contrasts: Whether true and false pairs that share their words are made from the positives,
-            and trained on too. It needs an English parser. With null, which is the default of
-            `rte`, it is so for a model of features with yes/no labels.
+            and trained on too. A number is the most such pairs, and true means 600. It needs an
+            English parser. With null, which is the default of `rte`, it is so for a model of
+            features with yes/no labels.
         roles: Whether there are features of who did what to whom, and of what is denied. By default
             there are if contrasts are asked for.
     """
@@ -86,7 +87,7 @@ class SentenceTaskConfig:
     constraints: list[Any] = field(default_factory=list)
     on_infeasible: str = "error"
     interactions: bool | None = None
-    contrasts: bool | None = False
+    contrasts: bool | int | None = False
     roles: bool | None = None
 
 

@@ -170,6 +170,7 @@ def test_contrasts_are_balanced_seeded_and_no_edit_tells_the_label(kind):
     rows = [Row(Pair(a, b), label) for a, b, label in ROWS]
     made, again = (kind(contrasts=True).prepare(rows, np.random.default_rng(0)) for _ in range(2))
     assert made == again
+    assert kind(contrasts=3).prepare(rows, np.random.default_rng(0)) == made[: len(rows) + 6]
     assert made[: len(rows)] == rows
     true, false = made[len(rows) :: 2], made[len(rows) + 1 :: 2]
     assert len(true) > 10

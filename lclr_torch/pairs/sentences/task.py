@@ -61,9 +61,13 @@ class SentenceTask(TaskWithRules):
         constraints: Sequence[Any] = (),
         on_infeasible: str = "error",
         interactions: bool | None = None,
-        contrasts: bool | None = False,
+        contrasts: bool | int | None = False,
         roles: bool | None = None,
     ) -> None:
+        if contrasts is not None and contrasts < 0:
+            raise LCLRError(
+                f"task.contrasts must be true, false or a number of pairs, got {contrasts}"
+            )
         if contrasts and "b" not in self.covered:
             raise LCLRError("task.contrasts is for task=rte and task=paraphrase")
         self._annotator = Annotator(graph=graph, parser=parser, wordnet=wordnet, encoder=encoder)
@@ -140,7 +144,8 @@ class SentenceTask(TaskWithRules):
             log.info("no contrasts are made, since they need an English parser")
             return rows
         contrasts = Contrasts(self._parses, self._compared, rng, symmetric=self.covered == "ab")
-        made = list(islice(contrasts.of(rows), _MOST_CONTRASTS))
+        most = self._options["contrasts"]
+        made = list(islice(contrasts.of(rows), most if type(most) is int else _MOST_CONTRASTS))
         log.info("made %d pairs of a true and a false row from the positives", len(made))
         return [*rows, *(row for both in made for row in both)]
 
@@ -178,8 +183,9 @@ class SentenceTask(TaskWithRules):
 
     def _is_on(self, option: str) -> bool:
         """One that is None is on for a model of features with yes/no labels."""
-        wanted = self._options[option]
-        return self._options["features"] and self.label_kind.is_yes_no if wanted is None else wanted
+        if (wanted := self._options[option]) is None:
+            return self._options["features"] and self.label_kind.is_yes_no
+        return bool(wanted)
 
     def _units(self, parses: Sequence[Parse]) -> Sequence[Parse]:
         """What counts as one text, for a word's rarity and for its vector."""
