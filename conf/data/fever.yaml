@@ -1,6 +1,6 @@
 # @package _global_
-# FEVER: claims about Wikipedia pages, with the sentences that support or refute them. It is for
-# task=rte, and sets the C and the number of contrasts that suit it.
+# FEVER, for task=rte: claims about Wikipedia pages, with the sentences that support or refute them.
+# It has its own C and fewer contrasts, and its gold evidence is only scored.
 defaults:
   - /corpus_schema@data
   - _self_
@@ -8,8 +8,6 @@ defaults:
 data:
   name: fever
 tuned:
-  # The evidence is only scored. That of a false claim is what refutes it, and teaching the model to
-  # score it highest costs accuracy.
   gold_weight: 0.0
   contrasts: 150
 trainer:
