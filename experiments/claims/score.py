@@ -19,7 +19,9 @@ SEEDS = range(3)
 
 
 def by_row(run: Run, rows: list[Row]) -> dict[str, list]:
-    records = list(run.predictor.predict(rows))
+    records = run.predictions.get("test", [])
+    if [(record["a"], record["b"]) for record in records] != [row.x for row in rows]:
+        records = list(run.predictor.predict(rows))
     figures = {"accuracy": [record["prediction"] == record["gold"] for record in records]}
     if rows[0].gold is not None and "claims" in records[0]:
         said = [record["parts"]["evidence"] for record in records]
@@ -32,7 +34,9 @@ def by_row(run: Run, rows: list[Row]) -> dict[str, list]:
 
 def report(name: str, runs: list[Run], rows: list[Row], *, paired: bool) -> None:
     """If `paired`, a true claim and its false one are resampled together."""
-    baselines = [replace(run, model=run.two_stage, spec=TwoStageSpec()) for run in runs]
+    baselines = [
+        replace(run, model=run.two_stage, spec=TwoStageSpec(), predictions={}) for run in runs
+    ]
     figures = [[by_row(run, rows) for run in each] for each in (baselines, runs)]
     for metric in figures[0][0]:
         both = np.array([[of_run[metric] for of_run in each] for each in figures], float)
