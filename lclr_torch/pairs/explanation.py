@@ -28,8 +28,9 @@ from lclr_torch.spaces.space import Space
 class PairExplanation(Explanation):
     structure: Alignment
 
-    def _drawing(self, kind: str | None) -> Drawing:
-        return partial(draw_on, alignment=self.structure, kind=checked_kind(self.structure, kind))
+    def _drawing(self, kind: str | None, *, bare: bool = False) -> Drawing:
+        kind = checked_kind(self.structure, kind)
+        return partial(draw_on, alignment=self.structure, kind=kind, bare=bare)
 
 
 @dataclass(frozen=True)

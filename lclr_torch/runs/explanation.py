@@ -45,7 +45,7 @@ class Explanation:
     threshold: float | None = None
     notes: Sequence[tuple[str, str]] = ()
 
-    def plot(self, kind: str | None = None, ax: Axes | None = None) -> Axes:
+    def plot(self, kind: str | None = None, ax: Axes | None = None, *, bare: bool = False) -> Axes:
         """Draw the structure, on `ax` or on a new pyplot figure.
 
         A pair of texts gets its alignment, and what its score is made of. Any other input gets a
@@ -54,8 +54,10 @@ class Explanation:
         Args:
             kind: for an alignment, "matrix" or "arcs". By default it is a matrix, unless a text has
                 over 40 tokens.
+            bare: whether to draw the structure alone, as for a paper: with no heading, no bars and
+                no legend.
         """
-        draw = self._drawing(kind)
+        draw = self._drawing(kind, bare=bare)
         if ax is None:
             from matplotlib import pyplot
 
@@ -63,9 +65,9 @@ class Explanation:
         draw(ax)
         return ax
 
-    def save(self, path: str | Path, kind: str | None = None) -> None:
+    def save(self, path: str | Path, kind: str | None = None, *, bare: bool = False) -> None:
         """Write the picture of `plot`, in the format of the extension: svg, png or pdf."""
-        figure = figure_of(self._drawing(kind))
+        figure = figure_of(self._drawing(kind, bare=bare))
         try:
             figure.savefig(path, dpi=150)
         except (OSError, ValueError) as error:
@@ -99,12 +101,12 @@ class Explanation:
             f"{rows}</table></div>"
         )
 
-    def _drawing(self, kind: str | None) -> Drawing:
+    def _drawing(self, kind: str | None, *, bare: bool = False) -> Drawing:
         if self.structure is None:
             raise LCLRError("this model has no structure to draw")
         if kind is not None:
             raise LCLRError(f"only an alignment of two texts has kinds of picture, got {kind!r}")
-        return partial(draw_grids, title=self._headline(), grids=self.structure)
+        return partial(draw_grids, title=self._headline(), grids=self.structure, bare=bare)
 
     def _picture(self) -> str:
         if self.structure is None:

@@ -23,11 +23,14 @@ def checked_kind(alignment: Alignment, kind: str | None) -> str:
     return kind
 
 
-def draw_on(axes: Axes, alignment: Alignment, kind: str | None = None) -> np.ndarray:
+def draw_on(
+    axes: Axes, alignment: Alignment, kind: str | None = None, *, bare: bool = False
+) -> np.ndarray:
     """Returns the size, in inches, at which the picture is best read."""
     view = _VIEWS[checked_kind(alignment, kind)]
     limit = np.abs(np.ma.masked_invalid(alignment.gains).filled(0)).max(initial=1e-9)
     canvas, colours = Canvas(axes), Colorizer("RdBu", Normalize(-limit, limit))
     view(canvas, alignment, colours)
-    draw_legend(canvas, alignment, colours)
+    if not bare:
+        draw_legend(canvas, alignment, colours)
     return canvas.finish()

@@ -34,14 +34,14 @@ class Grid:
     gold: np.ndarray | None
 
 
-def draw_grids(axes: Axes, title: str, grids: Sequence[Grid]) -> np.ndarray:
+def draw_grids(axes: Axes, title: str, grids: Sequence[Grid], *, bare: bool = False) -> np.ndarray:
     """Returns the size, in inches, at which the picture is best read."""
     canvas, has_gold = Canvas(axes), any(grid.gold is not None for grid in grids)
-    canvas.text((0, 0), title, _POINTS + 2)
+    canvas.text((0, 0), "" if bare else title, _POINTS + 2)
     for grid in grids:
         _draw_grid(canvas, grid, _UNKNOWN if has_gold else (_BLUE, _BLUE))
     x, y = _CELL / 2, canvas.box.y1 + 1.5 * _CELL
-    for name, colours in reversed(list(_KINDS.items())[1:]) if has_gold else ():
+    for name, colours in reversed(list(_KINDS.items())[1:]) if has_gold and not bare else ():
         _draw_cells(canvas, np.array([[x, y]]), [colours])
         canvas.text((x + _CELL / 2 + _GAP, y), name, _POINTS)
         x += width_of(name, _POINTS) + 2 * _CELL
