@@ -23,6 +23,7 @@ from .nn.sparsemap import SparseMAP as SparseMAP
 from .pairs.run import PairRun as PairRun
 from .pairs.words.untrained import align as align
 from .resources.text_encoder import TextEncoder as TextEncoder
+from .runs.export import export as export
 from .runs.run import Run as Run
 from .runs.storage import load as load
 from .spaces.automata.automaton import Automaton as Automaton

@@ -73,7 +73,10 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         subparser = commands.add_parser(name, help=does, description=does)
         nargs = "?" if without_run else None
         subparser.add_argument(
-            "run", metavar="RUN", nargs=nargs, help=f"the folder of a run{without_run}"
+            "run",
+            metavar="RUN",
+            nargs=nargs,
+            help=f"a run's folder, or hf://OWNER/NAME{without_run}",
         )
         subparser.add_argument(
             "--allow",
@@ -95,10 +98,12 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         "print the metrics on a file of pairs, as JSON",
         without_run=f"{untrained} (only with --alignments)",
     )
-    predict = command("predict", "print each pair's score and alignment, as JSON Lines")
-    rank = command("rank", "print each query's best candidates, as JSON Lines")
-    calibrate = command("calibrate", "set the threshold at which rank has a given precision")
+    predict = command("predict", "give each row's score and structure, as JSON Lines or a table")
+    rank = command("rank", "give each query's best candidates, as JSON Lines or a table")
+    calibrate = command("calibrate", "set the threshold at which rank has a precision or a recall")
     explain = command("explain", "show a pair's alignment, and what each part adds to its score")
+    export = command("export", "copy what loading needs, with a model card and no row of data")
+    export.add_argument("folder", metavar="DIR", help="a new or empty folder")
 
     formats = "the rows, as CSV, TSV, xlsx, JSON, JSON Lines, Parquet, XML, CoNLL-U or a ||| b"
     for reader in (align, evaluate, predict, calibrate):
@@ -127,22 +132,39 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
             "--encoder", metavar="NAME", help="without RUN: a model's name on the hub, or a folder"
         )
     for side in ("queries", "candidates"):
-        rank.add_argument(side, metavar=side.upper(), help="a text per line, or a table with ids")
-    rank.add_argument(
-        "--top", type=int, default=5, metavar="K", help="the most matches to print for a query (5)"
-    )
+        rank.add_argument(side, metavar=side.upper(), help="a text per line, or a table")
+    for ranker, side in ((rank, "query"), (rank, "candidate"), (calibrate, "candidate")):
+        ranker.add_argument(
+            f"--{side}-column", metavar="NAME", help=f"the column that holds each {side}'s text"
+        )
+    for ranker in (rank, calibrate):
+        ranker.add_argument(
+            "--top", type=int, default=5, metavar="K", help="the most matches for a query (5)"
+        )
+    for writer in (predict, rank):
+        writer.add_argument(
+            "--out",
+            metavar="TABLE",
+            help="write a .csv, .xlsx, .parquet or .jsonl file, with the inputs' other columns",
+        )
     rank.add_argument(
         "--threshold",
         type=float,
         metavar="T",
         help="leave out scores below T (by default the calibrated threshold, if there is one)",
     )
-    calibrate.add_argument(
+    goal = calibrate.add_mutually_exclusive_group(required=True)
+    goal.add_argument(
         "--precision",
         type=float,
-        required=True,
         metavar="P",
-        help="the share of the reported matches that must be right, such as 0.95",
+        help="the share of the queries' best matches that must be right, such as 0.95",
+    )
+    goal.add_argument(
+        "--recall",
+        type=float,
+        metavar="R",
+        help="the share of the right matches that rank must report, such as 0.95",
     )
     calibrate.add_argument(
         "--list", metavar="LIST", help="the real list (by default the second texts of FILE)"
@@ -165,6 +187,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         "--kind",
         choices=("matrix", "arcs"),
         help="the picture of an alignment (by default a matrix, unless the texts are long)",
+    )
+    explain.add_argument(
+        "--bare", action="store_true", help="draw it for a paper, without the bars and the legend"
     )
     explain.add_argument(
         "--top", type=int, default=1, metavar="K", help="show the K best structures (1)"

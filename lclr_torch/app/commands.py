@@ -12,9 +12,12 @@ from tempfile import TemporaryFile
 from time import monotonic
 from typing import Any
 
+from lclr_torch.data.text_files import path_of
+from lclr_torch.data.writing import write_table
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.run import PairRun
 from lclr_torch.reporting.run_files import MANIFEST
+from lclr_torch.runs.export import export
 from lclr_torch.runs.run import Run
 from lclr_torch.runs.storage import load
 from lclr_torch.support.files import json_line
@@ -50,20 +53,35 @@ def _evaluate(options: Namespace) -> None:
 
 def _predict(options: Namespace) -> None:
     run = _run(options)
-    records = run.stream_predictions(options.file)
-    _print_records(records, as_they_come=run.task.check_is_complete)
+    if options.out:
+        _write(options.out, [options.file], run.stream_table(options.file))
+    else:
+        records = run.stream_predictions(options.file)
+        _print_records(records, as_they_come=run.task.check_is_complete)
 
 
 def _rank(options: Namespace) -> None:
-    run, sides = _pair_run(options), (options.queries, options.candidates)
-    ranked = run.stream_rankings(*sides, options.top, options.threshold)
-    _print_records(ranked, as_they_come=run.task.check_is_complete)
+    run = _pair_run(options)
+    queries = run.reader.texts(options.queries, options.query_column)
+    candidates = run.reader.texts(options.candidates, options.candidate_column)
+    found = run.screening(queries, candidates, options.top, options.threshold)
+    if options.out:
+        _write(options.out, [options.queries, options.candidates], found.hits(), found.columns)
+    else:
+        _print_records(found, as_they_come=run.task.check_is_complete)
 
 
 def _calibrate(options: Namespace) -> None:
     run, listed = _pair_run(options), None if options.list is None else Path(options.list)
-    found = run.calibrate(options.file, options.precision, candidates=listed, share=options.share)
+    if run.folder is None:
+        raise LCLRError(f"a threshold needs a folder; make one by: lclr export {options.run} DIR")
+    given = {key: vars(options)[key] for key in ("recall", "share", "top", "candidate_column")}
+    found = run.calibrate(options.file, options.precision, candidates=listed, **given)
     sys.stdout.write(json_line(found))
+
+
+def _export(options: Namespace) -> None:
+    log.info("wrote the model to %s", export(_run(options), options.folder))
 
 
 def _explain(options: Namespace) -> None:
@@ -76,7 +94,7 @@ def _explain(options: Namespace) -> None:
         a = _input_of(run, a)
     found = run.k_best(a, options.b, k=options.top, force=force, forbid=forbid)
     if options.out:
-        found[0].save(options.out, kind=options.kind)
+        found[0].save(options.out, kind=options.kind, bare=options.bare)
     print(*found, sep="\n\n")
 
 
@@ -121,6 +139,15 @@ def _with_reader(run: Any, options: Namespace) -> Any:
     return run
 
 
+def _write(
+    out: str, inputs: Iterable[str], records: Iterable[Any], columns: Iterable[str] = ()
+) -> None:
+    path = path_of(out)
+    if any(path.resolve().is_relative_to(path_of(each).resolve()) for each in inputs):
+        raise LCLRError(f"{path} is an input; give --out another name")
+    log.info("wrote %d rows to %s", write_table(path, records, columns), path)
+
+
 def _print_records(records: Iterable[Any], *, as_they_come: bool) -> None:
     """Unless `as_they_come`, nothing is printed until the last record has been made."""
     lines = map(json_line, records)
@@ -163,4 +190,5 @@ COMMANDS: dict[str, Callable[[Namespace], None]] = {
     "rank": _rank,
     "calibrate": _calibrate,
     "explain": _explain,
+    "export": _export,
 }

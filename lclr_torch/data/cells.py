@@ -10,6 +10,8 @@ from numbers import Number
 from typing import Any, Self
 from uuid import UUID
 
+from lclr_torch.support.files import json_line
+
 _SHOWN = 40  # characters
 
 
@@ -62,6 +64,23 @@ def cell_of(value: Any) -> str:
         return NotText(value, f"a {type(value).__name__}", scalar=True)
     kind = "an object" if isinstance(value, Mapping) else f"of type {type(value).__name__}"
     return NotText(value, kind)
+
+
+def value_of(cell: Any) -> Any:
+    """What a cell was made from."""
+    if isinstance(cell, WordList):
+        return list(cell.words)
+    return cell.value if isinstance(cell, NotText) else cell
+
+
+def as_text(value: Any) -> str:
+    """As a spreadsheet would show it. A list or a dict is spelt in JSON."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple | Mapping):
+        return json_line(value).strip()
+    if is_missing(value):
+        return ""
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, date) else str(value)
 
 
 def is_missing(value: Any) -> bool:

@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any
 
 from lclr_torch.data.cells import is_missing
-from lclr_torch.data.roles import Columns, Roles, by_header, header_key, is_row_number
+from lclr_torch.data.roles import Columns, Roles, by_header, column_named, is_row_number
 from lclr_torch.data.tables import Line, Table
 from lclr_torch.errors import LCLRError
 
@@ -63,7 +63,7 @@ class Fields:
         return None if is_blank else gold
 
     def _at(self, line: Line, column: int) -> Any:
-        cell = line.cells[column] if column < len(line.cells) else ""
+        cell = line.at(column)
         if column not in self.spelt:
             return cell
         try:
@@ -99,18 +99,10 @@ def fields_of(table: Table, names: Names, wanted: Sequence[str] = ()) -> Fields:
 def role_columns(header: Sequence[str], names: Names) -> Columns:
     columns: Columns = {}
     for role, name in [*names.items(), *((role, role) for role in ROLES if role not in names)]:
-        column = _column(header, name) if name else None
+        column = column_named(header, name) if name else None
         if column is not None and (role in names or column not in columns.values()):
             columns[role] = column
     return columns
-
-
-def _column(header: Sequence[str], name: str) -> int | None:
-    """As in any header, `Group` is `group`, unless there are both."""
-    if name in header:
-        return header.index(name)
-    keys = list(map(header_key, header))
-    return keys.index(key) if (key := header_key(name)) and key in keys else None
 
 
 def _header(names: Names, cells: Sequence[str], below: Sequence[str]) -> Columns | None:
@@ -126,7 +118,7 @@ def _inputs(roles: Roles, names: Names, wanted: Sequence[str]) -> dict[str, int]
         raise LCLRError(f"{roles.table.name}: two columns are named {name!r}; rename one")
     inputs = {}
     for name in [names["x"]] if names.get("x") else wanted or free or ["x"]:
-        if (column := _column(header, name)) is None:
+        if (column := column_named(header, name)) is None:
             raise LCLRError(f"{roles.table.name} has no field {name!r} for the input: {header}")
         inputs[name] = column
     return inputs

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from lclr_torch.data.cells import NotText, cell_of
+from lclr_torch.data.cells import NotText, cell_of, value_of
 from lclr_torch.data.rows import Row, Stream
 from lclr_torch.data.tables import Line, Table
 from lclr_torch.errors import LCLRError
@@ -15,6 +15,7 @@ from lclr_torch.errors import LCLRError
 log = logging.getLogger(__name__)
 
 LINES_BEFORE_HEADER = 10
+_IN_RECORDS = "a", "b", "text", "id", "label"  # the roles that a result repeats
 
 Columns = dict[str, int]  # by role
 Header = Callable[[Sequence[str], Sequence[str]], Columns | None]  # of a line and the one below it
@@ -41,8 +42,7 @@ class Roles:
         return not (self.header or self.table.in_memory)
 
     def value(self, line: Line, role: str) -> Any:
-        column = self.columns.get(role)
-        return line.cells[column] if column is not None and column < len(line.cells) else ""
+        return line.at(self.columns[role]) if role in self.columns else ""
 
     def cell(self, line: Line, role: str) -> str:
         """A label or an id, which may also be a number or a truth value."""
@@ -62,6 +62,8 @@ class Roles:
         """A row for each line of the body. With `numbered`, its position stands in for an id."""
 
         has_ids, has_groups = "id" in self.columns, "group" in self.columns
+        shown = [self.columns.get(role) for role in _IN_RECORDS]
+        spare = {k: name or str(k + 1) for k, name in enumerate(self.header) if k not in shown}
 
         def rows() -> Iterator[Row]:
             for position, line in enumerate(self.body, start=1):
@@ -70,8 +72,9 @@ class Roles:
                 if numbered and not name:
                     name = str(position)
                 group = self._group(line) if has_groups else ""
-                origin = self.table.where(line)
-                yield Row(x, label, name, origin, withheld, gold_of(line), group=group)
+                origin, gold = self.table.where(line), gold_of(line)
+                others = tuple((heading, value_of(line.at(k))) for k, heading in spare.items())
+                yield Row(x, label, name, origin, withheld, gold, group=group, spare=others)
 
         return Stream(rows)
 
@@ -84,6 +87,14 @@ class Roles:
 def header_key(name: str) -> str:
     """Names are compared in lower case, and without spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+def column_named(header: Sequence[str], name: str) -> int | None:
+    """As in any header, `Group` is `group`, unless there are both."""
+    if name in header:
+        return header.index(name)
+    keys = list(map(header_key, header))
+    return keys.index(key) if (key := header_key(name)) and key in keys else None
 
 
 def is_row_number(name: str) -> bool:

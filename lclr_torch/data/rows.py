@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
+from lclr_torch.data.cells import as_text
 from lclr_torch.errors import LCLRError
 
 Item = TypeVar("Item")
@@ -34,6 +35,16 @@ class Row:
     group: str = ""  # rows that share it stay in one split, and `loss=ranking` compares them
     agreeing: Any = None  # if the label is an answer, the `Space` of the structures that give it
     h: Any = None
+    spare: Sequence[tuple[str, Any]] = field(default=(), compare=False, repr=False)
+
+    def spare_cells(self, taken: Iterable[str]) -> dict[str, str]:
+        """The other columns of its table, as texts. A name that is taken gets a prefix."""
+        names, cells = set(taken), {}
+        for name, value in self.spare:
+            while name in names or name in cells:
+                name = f"input_{name}"
+            cells[name] = as_text(value)
+        return cells
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,10 @@ class Line(NamedTuple):
     number: int
     cells: Sequence[Any]
 
+    def at(self, column: int) -> Any:
+        """A line may end before its table does."""
+        return self.cells[column] if column < len(self.cells) else ""
+
 
 @dataclass(frozen=True)
 class Table:

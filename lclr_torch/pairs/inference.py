@@ -1,10 +1,8 @@
-"""Using a model on pairs: their alignments, and ranking a list of texts."""
+"""Using a model on pairs: their alignments, and each text's scores against a list."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from math import inf, isnan
-from numbers import Real
 
 import numpy as np
 
@@ -16,9 +14,7 @@ from lclr_torch.nn.solution import Solution
 from lclr_torch.nn.transfers import as_float64
 from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.task import PairTask
-from lclr_torch.reporting.metrics import top_positions
 from lclr_torch.runs.inference import ROWS_PER_CHECK, Predictor
-from lclr_torch.support.checks import whole_number
 
 _QUERIES_PER_TILE = 32
 _CELLS_PER_TILE = 200_000
@@ -58,7 +54,7 @@ class PairPredictor(Predictor):
         if self.task.label_kind.shape:
             raise LCLRError("ranking needs one score for a pair, and this run has one per class")
         if not candidates:
-            raise LCLRError("ranking needs a candidate")
+            raise LCLRError("ranking needs a candidate that is not blank")
         for rows in (queries, candidates):
             for some in chunks(rows, ROWS_PER_CHECK):
                 self.task.check_texts(some)
@@ -67,21 +63,6 @@ class PairPredictor(Predictor):
             what = f"{first[0].origin} onwards: the queries and the candidates"
             self.task.check_sides([row.x for row in first], texts, what)
         return self.score_rows((row.x for row in queries), texts)
-
-    def rank(
-        self, queries: Iterable[Row], candidates: Sequence[Row], top: int, threshold: float
-    ) -> Iterator[Record]:
-        """`queries` is read more than once."""
-        top = whole_number("top", top, 1)
-        if not isinstance(threshold, Real) or isnan(threshold):
-            raise LCLRError(f"ranking needs a threshold that is a number, got {threshold!r}")
-        for query, scores in zip(queries, self.scores_against(queries, candidates), strict=True):
-            matches = [
-                _named("candidate", candidates[k]) | {"score": float(scores[k])}
-                for k in top_positions(scores, top)
-                if scores[k] > -inf and float(scores[k]) >= threshold
-            ]
-            yield _named("query", query) | {"matches": matches}
 
     def _structure(self, x: Pair, best: Solution, number: int) -> Record:
         return self._alignment(x, self.links(best, number))
@@ -104,7 +85,3 @@ def in_tiles(
             pairs = [Pair(a, b) for a in some for b in candidates[start:stop]]
             tiles.append(score(pairs).reshape(len(some), -1))
         yield from np.hstack(tiles)
-
-
-def _named(role: str, row: Row) -> Record:
-    return {role: row.x, f"{role}_id": row.id} if row.id else {role: row.x}

@@ -15,7 +15,7 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.kind import Record
 from lclr_torch.learning.labels.yes_no import YesNo
 from lclr_torch.learning.task import with_labels
-from lclr_torch.pairs.calibration import Calibration, calibrate, threshold_for
+from lclr_torch.pairs.calibration import Calibration, Goal, calibrate, threshold_for
 from lclr_torch.pairs.files.alignments import read_alignments
 from lclr_torch.pairs.files.lists import text_or_source
 from lclr_torch.pairs.files.reader import PairReader
@@ -24,6 +24,7 @@ from lclr_torch.pairs.inference import PairPredictor
 from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.pharaoh import pharaoh_lines
 from lclr_torch.pairs.run_files import CALIBRATION, PAIR_PREDICTIONS
+from lclr_torch.pairs.screening import TOP, Screening, without_blanks
 from lclr_torch.pairs.task import PairTask
 from lclr_torch.reporting.metrics import Metrics
 from lclr_torch.runs.run import Parts, Run
@@ -32,6 +33,14 @@ from lclr_torch.support.files import write_json
 if TYPE_CHECKING:
     from lclr_torch.runs.explanation import Explanation
     from lclr_torch.runs.what_if import Explainer
+
+_THRESHOLD = """
+## Threshold
+
+The model says yes from a score of {threshold:.3f}. That gave a precision of {precision:.1%} and a
+recall of {recall:.1%}, for {queries:,} queries against a list of {list_size:,}, if {share:.1%} of
+queries have a match. For a much longer list, set it again with `lclr calibrate`.
+"""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -64,54 +73,78 @@ class PairRun(Run):
 
     def rank(
         self,
-        queries: Sequence[str] | Path,
-        candidates: Sequence[str] | Path,
-        top: int = 5,
+        queries: Any,
+        candidates: Any,
+        top: int = TOP,
         *,
         threshold: float | None = None,
+        query_column: str | None = None,
+        candidate_column: str | None = None,
     ) -> list[Record]:
         """For each query, its `top` candidates, best first, that score at least `threshold`.
 
-        Each side is a list of texts, one text, or the path of a file. A string is a path if it has
-        a table's extension, such as `.csv` or `.txt`, or names a file. The threshold is by default
-        that of `calibrate`, if it has been called.
-        """
-        asked, listed = map(text_or_source, (queries, candidates))
-        return list(self.stream_rankings(asked, listed, top, threshold))
+        Each side is a list of texts, one text, a DataFrame or the path of a file. A string is a
+        path if it has a table's extension, such as `.csv` or `.txt`, or names a file.
 
-    def stream_rankings(
-        self, queries: Any, candidates: Any, top: int, threshold: float | None
-    ) -> Iterator[Record]:
-        """As `rank`, one query at a time. A string is always a path."""
-        asked, listed = self.reader.texts(queries), list(self.reader.texts(candidates))
+        Args:
+            threshold: by default that of `calibrate`, if it has been called.
+            query_column: which column of a table holds the queries; by default `name` or `text`.
+            candidate_column: the same for the candidates.
+        """
+        asked = self.reader.texts(text_or_source(queries), query_column)
+        listed = self.reader.texts(text_or_source(candidates), candidate_column)
+        return list(self.screening(asked, listed, top, threshold))
+
+    def screening(
+        self, queries: Iterable[Row], candidates: Iterable[Row], top: int, threshold: float | None
+    ) -> Screening:
+        """As `rank`, one query at a time, for the rows of `reader.texts`."""
+        listed, found = list(candidates), self.calibration
         if threshold is None:
-            threshold = threshold_for(self.calibration, len(listed)) if self.calibration else -inf
-        return self.predictor.rank(asked, listed, top, threshold)
+            threshold = threshold_for(found, len(listed), top) if found else -inf
+        return Screening(self.predictor, queries, listed, top, threshold)
 
     def calibrate(
         self,
         pairs: Any,
-        precision: float,
+        precision: float | None = None,
         *,
-        candidates: Sequence[str] | Path | None = None,
+        recall: float | None = None,
+        candidates: Any = None,
+        candidate_column: str | None = None,
         share: float | None = None,
+        top: int = TOP,
     ) -> Calibration:
-        """Set and save the lowest threshold at which queries' best matches have this precision.
+        """Set and save the threshold that gives a precision or, in its place, a recall.
 
         From then on, `rank`, `predict`, `explain` and `evaluate` all decide by it.
 
         Args:
             pairs: each query with its right match, or with "" if it has none.
-            candidates: the list; by default the second texts of `pairs`.
+            precision: of the queries' best matches. The threshold is the lowest that gives it.
+            recall: the share of the right matches that `rank` must report. The threshold is the
+                highest that keeps it.
+            candidates: the list, as for `rank`; by default the second texts of `pairs`.
+            candidate_column: as for `rank`.
             share: of the real queries, how many have a match; by default as in `pairs`.
+            top: with `recall`, the `top` that `rank` will be given.
         """
-        rows = list(self.reader.queries(self.task, pairs))
-        listed = None if candidates is None else list(self.reader.texts(text_or_source(candidates)))
-        found = calibrate(self.predictor, rows, listed, precision=precision, share=share)
-        if self.folder is not None:
-            write_json(self.folder / CALIBRATION, found, indent=2)
+        rows, listed = list(self.reader.queries(self.task, pairs)), None
+        if candidates is not None:
+            texts = self.reader.texts(text_or_source(candidates), candidate_column)
+            listed = list(without_blanks(texts, "candidates"))
+        found = calibrate(self.predictor, rows, listed, Goal(precision, recall, share, top))
         self.calibration = found
+        if self.folder is not None:
+            self.save_settings(self.folder)
         return found
+
+    def save_settings(self, folder: Path) -> None:
+        if self.calibration:
+            write_json(folder / CALIBRATION, self.calibration, indent=2)
+
+    def describe_settings(self) -> str:
+        return _THRESHOLD.format_map(self.calibration) if self.calibration else ""
 
     def align(self, pairs: Any) -> list[str]:
         """For each of `pairs`, in any form that `predict` takes, a line of links such as "0-0 1-2".

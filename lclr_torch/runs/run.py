@@ -1,6 +1,6 @@
 """A trained model with its task."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 Parts = Sequence[Sequence[Any]]
 _PICTURED_ROWS = 3
+_IN_SOME_RECORDS = "gold", "optimal", "probability"
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -46,7 +47,7 @@ class Run:
         probabilities: whether the loss makes the scores log-probabilities.
         metrics: the contents of metrics.json.
         predictions: the records of "dev", "test" and any test "alignments", if the folder has them.
-        folder: where the run is saved.
+        folder: where the run is saved; None if it came from a hub.
         reader: how its training files were read; other files are read likewise.
         prediction_files: where the folder keeps each kind of `predictions`.
     """
@@ -75,9 +76,13 @@ class Run:
 
     def stream_predictions(self, source: Any) -> Iterator[Record]:
         """As `predict`, one at a time. Every row is checked first."""
-        rows = self.reader.rows(self.task, source)
-        self.predictor.check(rows)
-        return self.predictor.predict(rows)
+        return self.predictor.predict(self._checked_rows(source))
+
+    def stream_table(self, source: Any) -> Iterator[Record]:
+        """As `stream_predictions`, with the source's other columns after each id."""
+        rows = self._checked_rows(source)
+        for row, record in zip(rows, self.predictor.predict(rows), strict=True):
+            yield {"id": row.id} | row.spare_cells(taken=[*record, *_IN_SOME_RECORDS]) | record
 
     def evaluate(self, pairs: Any) -> Metrics:
         """The metrics on `pairs` with labels or gold, in any form that `predict` takes."""
@@ -135,7 +140,7 @@ class Run:
         if split not in ("dev", "test"):
             raise LCLRError(f"the split must be 'dev' or 'test', got {split!r}")
         if (records := self.predictions.get(split)) is None:
-            raise LCLRError(f"{self.folder} has no {split} rows; give rows of your own to predict")
+            raise LCLRError(f"this run has no {split} rows; give rows of your own to predict")
         columns = dict.fromkeys(key for record in records for key in record if key != "correct")
         return pd.DataFrame(self.task.label_kind.mistakes(records), columns=list(columns))
 
@@ -149,9 +154,21 @@ class Run:
     def finish(self) -> None:
         """Called once, when training has ended and before the run is saved."""
 
+    def save_settings(self, folder: Path) -> None:
+        """Write what was set after training, such as a threshold."""
+
+    def describe_settings(self) -> str:
+        """The same, as a section of the model card."""
+        return ""
+
     def __repr__(self) -> str:
         figures = ", ".join(f"{name} {shown(name, v)}" for name, v in self.metrics["test"].items())
         return f"Run({type(self.task).__name__}, {self.loss} loss, test {figures})"
+
+    def _checked_rows(self, source: Any) -> Iterable[Row]:
+        rows = self.reader.rows(self.task, source)
+        self.predictor.check(rows)
+        return rows
 
     def _pictured(self, rows: Sequence[Row]) -> dict[str, np.ndarray]:
         explained = (next(self._explainer().of_row(row)) for row in rows)

@@ -23,6 +23,7 @@ from lclr_torch.learning.task import Task, with_labels
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.reporting.run_files import ENCODER, MANIFEST, METRICS, WEIGHTS
 from lclr_torch.resources.text_encoder import restoring
+from lclr_torch.runs import hub
 from lclr_torch.runs.digests import digest
 from lclr_torch.runs.migrations import FORMAT_VERSION, check_version
 from lclr_torch.runs.migrations.runs import migrated_run
@@ -46,6 +47,7 @@ def save(run: Run, folder: Path) -> None:
     }
     write_atomically(folder / WEIGHTS, tensors_to_bytes(weights))
     run.spec.save(run.model, folder)
+    run.save_settings(folder)
     write_json(folder / METRICS, run.metrics, indent=2)
     for split, records in run.predictions.items():
         lines = "".join(map(json_line, records))
@@ -74,17 +76,20 @@ def load(
     """Open a saved run. No code in the folder is run, and none that it names unless allowed.
 
     Args:
+        path: a run's folder, or a repository on the Hugging Face Hub, as `hf://owner/name` or
+            `hf://owner/name@revision`.
         task: for a run of your own task, an instance of it.
         allow: your own rules, task class or model spec, as objects or as import paths that may be
             imported; and by name, a parser or an encoder that may be downloaded or run.
         device: where a network runs.
     """
-    folder = path_of(path)
+    is_remote = hub.is_address(path)
+    folder = hub.downloaded(str(path)) if is_remote else path_of(path)
     if not isinstance(task, Task | None):
         raise LCLRError(f"task must be an instance of a subclass of lclr.Task, got {task!r}")
     allowed = list(items_of([allow] if isinstance(allow, str) else allow, "allow to be a list"))
     if not (folder / MANIFEST).is_file():
-        raise LCLRError(f"{folder} is not the folder of a finished run: it has no {MANIFEST}")
+        raise LCLRError(f"{path} is not the folder of a finished run: it has no {MANIFEST}")
     try:
         # Building a network draws random weights.
         with allowing(allowed), restoring(folder / ENCODER), torch.random.fork_rng(devices=[]):
@@ -93,6 +98,8 @@ def load(
         raise LCLRError(f"the run in {folder} is damaged: {error!r}") from error
     if run.spec.uses_device:
         run.model.to(device_named(device))
+    if is_remote:
+        run.folder = None  # the hub's cache is not ours to write in
     return run
 
 

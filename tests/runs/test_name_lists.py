@@ -13,7 +13,7 @@ from hypothesis import given, settings
 import lclr_torch as lclr
 from lclr_torch.app.cli import main
 from lclr_torch.learning.models.two_stage import TwoStage, TwoStageSpec
-from lclr_torch.pairs.calibration import Outcomes, lowest_threshold
+from lclr_torch.pairs.calibration import Outcomes, highest_threshold, lowest_threshold
 from lclr_torch.pairs.corpora.cldr import cldr
 from lclr_torch.runs.run import predictor_for
 from tests.oracles import rngs
@@ -74,13 +74,45 @@ def test_the_threshold_is_the_lowest_that_is_precise_enough(rng):
     score, matched = rng.integers(0, 9, 30).astype(float), np.arange(30) < 15
     right, wanted = matched & (rng.random(30) < score / 6), rng.uniform(0.1, 0.6)
     good = [t for t in np.unique(score) if right[score >= t].mean() >= wanted]
+    outcomes = Outcomes(score, score, np.where(matched, 2 - right, np.inf))
     if not good:
         with pytest.raises(lclr.LCLRError, match="no threshold"):
-            lowest_threshold(Outcomes(score, right, matched), wanted, 0.5)
+            lowest_threshold(outcomes, wanted, 0.5)
         return
-    found = lowest_threshold(Outcomes(score, right, matched), wanted, 0.5)
+    found = lowest_threshold(outcomes, wanted, 0.5)
     assert found["threshold"] == min(good)
     assert found["recall"] == pytest.approx(right[score >= min(good)].sum() / 15)
+
+
+@given(rng=rngs)
+def test_the_threshold_is_the_highest_that_keeps_the_recall(rng):
+    gold, rank = rng.integers(0, 9, 20).astype(float), rng.integers(1, 5, 20)
+    outcomes, top, wanted = Outcomes(gold + (rank > 1), gold, rank), 3, rng.integers(1, 21) / 20
+    recalls = {t: np.mean((gold >= t) & (rank <= top)) for t in np.unique(gold)}
+    if not (good := [t for t, recall in recalls.items() if recall >= wanted]):
+        with pytest.raises(lclr.LCLRError, match="no threshold gives a recall"):
+            highest_threshold(outcomes, wanted, 0.5, top)
+        return
+    found = highest_threshold(outcomes, wanted, 0.5, top)
+    assert (found["threshold"], found["recall"]) == (max(good), recalls[max(good)])
+
+
+def test_rank_keeps_the_calibrated_recall_and_no_higher_threshold_does(own, scratch, caplog):
+    write_pairs(scratch / "known.tsv", CITIES)
+    assert main(["calibrate", "copy", "known.tsv", "--recall", "0.9"]) == 0
+    run, (queries, listed) = lclr.load("copy"), np.transpose(CITIES).tolist()
+
+    def recall(**options):
+        ranked = zip(run.rank(queries, listed, **options), listed, strict=True)
+        return np.mean([b in [m["candidate"] for m in each["matches"]] for each, b in ranked])
+
+    assert recall() == pytest.approx(run.calibration["recall"])
+    assert recall() >= 0.9 > recall(threshold=run.calibration["threshold"] + 1e-3)
+    recall(top=1)
+    assert "set for --top 5" in caplog.text
+    for goal in ({}, {"precision": 0.9, "recall": 0.9}):
+        with pytest.raises(lclr.LCLRError, match="either a precision or a recall"):
+            run.calibrate(CITIES, **goal)
 
 
 def test_calibrate_reports_what_rank_then_does(own, scratch, capsys):
@@ -140,7 +172,7 @@ def test_ten_times_the_rows_need_no_more_memory(run, scratch, command, monkeypat
         if command == "predict":
             deque(run.stream_predictions(path), maxlen=0)
         else:
-            deque(run.stream_rankings(path, ["חיפה"], 1, None), maxlen=0)
+            deque(run.screening(*map(run.reader.texts, (path, ["חיפה"])), 1, None), maxlen=0)
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return size

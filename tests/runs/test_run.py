@@ -43,7 +43,7 @@ def test_a_users_text_stays_text(run, tmp_path):
     explanation = run.explain("<script>$x$&", "</svg>$\\frac$")
     page = ElementTree.fromstring(explanation._repr_html_())
     assert not [element for element in page.iter() if element.tag.endswith("script")]
-    assert any(cell.text.startswith("< ↔") for cell in page.iter("bdo") if cell.text)
+    assert any(cell.text.startswith("< ↔") for cell in page.iter("td") if cell.text)
     explanation.save(tmp_path / "picture.svg")
     assert ElementTree.parse(tmp_path / "picture.svg").getroot().tag.endswith("svg")
 

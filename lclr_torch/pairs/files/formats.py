@@ -21,10 +21,7 @@ from lclr_torch.pairs.text.parses import tidied_words
 BARS = "|||"  # between the texts, in the files of word aligners
 KNOWN_SUFFIXES = (*SUFFIXES, *CONLLU_SUFFIXES, XML_SUFFIX)
 _SNIFFED_LINES = 200
-_IF_TOO_WIDE = (
-    "Quote a text that holds the delimiter, or head the columns with known names "
-    "(a, b, label and id for pairs; id and text for lists)"
-)
+_IF_TOO_WIDE = "Quote a text that holds the delimiter, or head the columns a, b, label and id"
 
 
 def table_of(source: File | Any, *, commas: bool = True) -> Table:
@@ -42,7 +39,9 @@ def table_of(source: File | Any, *, commas: bool = True) -> Table:
     return replace(table, records=lines)  # so that no later pass converts the values again
 
 
-def roles_of(table: Table, header: Header, orders: Sequence[Sequence[str]]) -> Roles | None:
+def roles_of(
+    table: Table, header: Header, orders: Sequence[Sequence[str]], *, advice: str = _IF_TOO_WIDE
+) -> Roles | None:
     """Place each role by the header if there is one, and else by the number of columns.
 
     Args:
@@ -51,7 +50,7 @@ def roles_of(table: Table, header: Header, orders: Sequence[Sequence[str]]) -> R
     Returns:
         None if the table has keys, but none that we know.
     """
-    if roles := by_header(table, header, advice=_IF_TOO_WIDE):
+    if roles := by_header(table, header, advice=advice):
         return roles
     if table.keys:
         return None
@@ -62,7 +61,7 @@ def roles_of(table: Table, header: Header, orders: Sequence[Sequence[str]]) -> R
             f"{table.name}: does {BARS} separate the columns, or is it part of the texts? Use it "
             "alone, in a .txt file with no tabs, or give the table a header"
         )
-    return by_width(table, orders, advice=_IF_TOO_WIDE)
+    return by_width(table, orders, advice=advice)
 
 
 def text_of(roles: Roles, line: Line, role: str) -> str:

@@ -12,7 +12,7 @@ from itertools import combinations, product
 
 from babel import Locale
 
-from lclr_torch.data.roles import Columns, header_key, is_row_number
+from lclr_torch.data.roles import Columns, column_named, header_key, is_row_number
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.labels.yes_no_words import is_label
 
@@ -115,6 +115,15 @@ def list_columns(cells: Sequence[str], below: Sequence[str]) -> Columns | None:
     if "id" in keys and len(rest) == 1:
         return columns | {"text": min(rest)}
     return None
+
+
+def named_list_columns(name: str, cells: Sequence[str], below: Sequence[str]) -> Columns | None:
+    """As `list_columns`, where the user has named the column of the texts."""
+    if (column := column_named(cells, name)) is None:
+        return None
+    if cells.count(cells[column]) > 1:
+        raise LCLRError(f"two columns are named {name!r}; rename one")
+    return {"text": column} | _by_name(cells, {"id": ID}, taken=[column])
 
 
 def _with_group(columns: Columns, groups: Sequence[int]) -> Columns:

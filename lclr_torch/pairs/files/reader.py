@@ -51,9 +51,9 @@ class PairReader(Reader):
         reader = super().for_inputs_like(rows)
         return Reader(**vars(reader)) if isinstance(rows[0].x, Mapping) else reader
 
-    def texts(self, source: Any) -> Iterable[Row]:
+    def texts(self, source: Any, column: str | None = None) -> Iterable[Row]:
         """Rows that each hold one text."""
-        return read_texts(source, self)
+        return read_texts(source, self, column)
 
     def queries(self, task: Task, source: Any) -> Iterable[Row]:
         """Pairs of a query and its match, which is empty if there is none."""

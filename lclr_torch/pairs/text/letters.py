@@ -26,6 +26,11 @@ def tidy(text: str) -> str:
 tidy_word = lru_cache(maxsize=2**16)(tidy)  # words recur, as whole texts seldom do
 
 
+def is_blank(text: str) -> bool:
+    """Whether it has no letter or digit, as "-" or "?" in a cell that was left open."""
+    return not any(map(str.isalnum, text))
+
+
 def visible(token: str) -> str:
     """A token as it is shown on its own."""
     return token.replace(" ", "␣")
