@@ -18,6 +18,7 @@ from lclr_torch.learning.labels.kind import LabelKind
 from lclr_torch.learning.labels.yes_no import YES_NO
 from lclr_torch.reporting.metrics import Metrics, Parts, structure_metrics, structure_statistics
 from lclr_torch.spaces.space import Space
+from lclr_torch.support.glossary import Glossary
 from lclr_torch.support.serialisation import KeepsArguments
 
 AnyTask = TypeVar("AnyTask", bound="Task")
@@ -91,6 +92,7 @@ class Task(KeepsArguments, ABC):
     Attributes:
         features: for each scored block, the name of each feature column.
         global_features: the names of the features of x as a whole.
+        glossary: what explanations call the features whose names are no plain words.
         tied: blocks that use the features and weights of another, such as {"b": "a"}.
         heuristic: hand-set weights, by block and feature name. Two-stage picks h by them, and
             LCLR starts from two-stage. With none, training starts from small seeded weights.
@@ -103,6 +105,7 @@ class Task(KeepsArguments, ABC):
 
     features: Mapping[str, Sequence[str]]
     global_features: Sequence[str] = ()
+    glossary: Glossary = MappingProxyType({})
     tied: Mapping[str, str] = MappingProxyType({})
     heuristic: Mapping[str, Mapping[str, float]] = MappingProxyType({})
     label_kind: LabelKind = YES_NO

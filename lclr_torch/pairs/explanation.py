@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch
@@ -18,19 +17,29 @@ from lclr_torch.pairs.matches import Link
 from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.pictures.alignment import Alignment
 from lclr_torch.pairs.pictures.figures import checked_kind, draw_on
-from lclr_torch.reporting.pictures.canvas import Drawing
+from lclr_torch.reporting.pictures.canvas import Drawing, Style
 from lclr_torch.runs.explanation import Explanation
 from lclr_torch.runs.what_if import Explainer, Part
 from lclr_torch.spaces.space import Space
+
+_KINDS_OF_PART = {
+    "match": "matches",
+    "delete": "deletions",
+    "edge_match": "matched edges",
+    "edge_delete": "deleted edges",
+    "neighbour": "neighbouring links",
+    "choice": "the evidence as a whole",
+    "waive": "waived rules",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PairExplanation(Explanation):
     structure: Alignment
 
-    def _drawing(self, kind: str | None, *, bare: bool = False) -> Drawing:
-        kind = checked_kind(self.structure, kind)
-        return partial(draw_on, alignment=self.structure, kind=kind, bare=bare)
+    def _drawing(self, kind: str | None, style: Style) -> Drawing:
+        kind = checked_kind(self.structure, kind, style)
+        return partial(draw_on, alignment=self.structure, kind=kind, style=style)
 
 
 @dataclass(frozen=True)
@@ -50,12 +59,10 @@ class PairExplainer(Explainer):
         alignment = Alignment(
             score=plain.score,
             verdict=plain.verdict,
-            shares=_shares(plain.table, blocks),
+            shares=_shares(plain, blocks),
             **self._aligned(x, batch, best, scores),
         )
-        return PairExplanation(
-            plain.score, plain.prediction, plain.table, free, plain.verdict, alignment
-        )
+        return PairExplanation(**vars(plain) | {"structure": alignment})
 
     def _aligned(self, x: Any, batch: Batch, best: Solution, scores: np.ndarray) -> dict[str, Any]:
         """The fields of an `Alignment` that are about its tokens."""
@@ -100,9 +107,10 @@ class PairExplainer(Explainer):
         return places[0]
 
 
-def _shares(table: pd.DataFrame, blocks: Sequence[str]) -> dict[str, float]:
+def _shares(explained: Explanation, blocks: Sequence[str]) -> dict[str, float]:
     """The table's sums: by block for the chosen parts, and by feature for the rows below them."""
-    kinds = [f"{block.removesuffix('_a').removesuffix('_b')} parts" for block in blocks]
+    stems = (block.removesuffix("_a").removesuffix("_b") for block in blocks)
+    kinds, table = [_KINDS_OF_PART.get(stem, f"{stem} parts") for stem in stems], explained.table
     of_parts = table[: len(kinds)].sum(axis=1).groupby(np.array(kinds), sort=False).sum()
-    below = table[len(kinds) :].sum()
+    below = table[len(kinds) :].sum().groupby(explained.in_words, sort=False).sum()
     return {name: value for name, value in [*of_parts.items(), *below.items()] if value}

@@ -42,9 +42,8 @@ def _grid(task: Task, x: Any, block: str, chosen: np.ndarray, gold: np.ndarray |
     both = both[:, rows][:, :, columns]
     is_sequence = len(down) > max(len(across), 12)  # which is read from left to right
     is_list = len(shape) == 1 and len(across) <= 12 < max(map(len, across), default=0)
-    if is_sequence or is_list:
-        down, across, both = across, down, both.swapaxes(1, 2)
-    return Grid(title, down, across, both[0], None if gold is None else both[1])
+    grid = Grid(title, down, across, both[0], None if gold is None else both[1])
+    return grid.transposed if is_sequence or is_list else grid
 
 
 def _kept(has_part: np.ndarray) -> list[int]:

@@ -76,12 +76,17 @@ class Explainer:
         return found[0]
 
     def _explanation(self, x: Any, batch: Batch, best: Solution, free: float | None) -> Explanation:
-        kind, score = self.predictor.task.label_kind, as_float64(best.value)[0]
+        task, score = self.predictor.task, as_float64(best.value)[0]
         table = _table_of(self.predictor, x, batch, best)
         [label] = self.predictor.labels([x], best)
-        shown = float(score[kind.deciding(score)])
+        shown, verdict = (
+            float(score[task.label_kind.deciding(score)]),
+            task.label_kind.describe(label),
+        )
         structure = self._structure(x, batch, best) if self.predictor.spec.has_structure else None
-        return Explanation(shown, label, table, free, kind.describe(label), structure)
+        return Explanation(
+            shown, label, table, free, verdict, structure, glossary=dict(task.glossary)
+        )
 
     def _structure(self, x: Any, batch: Batch, best: Solution) -> Any:
         """What the explanation draws."""

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import lclr_torch as lclr
-from lclr_torch.reporting.pictures.canvas import figure_of
+from lclr_torch.reporting.pictures.canvas import BARE, CARD, FULL, figure_of, pixels
 from lclr_torch.reporting.pictures.grids import draw_grids
 from lclr_torch.runs.block_grids import grids_of
 from tests.samples import Windows
@@ -20,9 +20,9 @@ def block(shape, *indices):
     return h
 
 
-def svg_of(grids):
+def svg_of(grids, style=FULL):
     with matplotlib.rc_context({"svg.fonttype": "none"}):
-        figure_of(lambda axes: draw_grids(axes, "", grids)).savefig(
+        figure_of(lambda axes: draw_grids(axes, "verdict", grids, style)).savefig(
             svg := io.StringIO(), format="svg"
         )
     return svg.getvalue()
@@ -53,6 +53,20 @@ def test_a_block_of_three_axes_is_drawn_if_the_gold_gives_it():
     assert [
         grid.gold is None for grid in grids_of(Windows(), None, h, {"transition": h["transition"]})
     ] == [True, False]
+
+
+def test_a_bare_grid_has_no_verdict_and_no_key():
+    h = {"start": block(2, 0)}
+    grids = grids_of(Windows(), None, h, h)
+    for text in ("verdict", "chosen and gold"):
+        assert text in svg_of(grids)
+        assert text not in svg_of(grids, BARE)
+
+
+def test_a_long_sequence_runs_down_a_card_of_tensorboard():
+    grids = grids_of(Windows(), None, {"tag": block((50, 5))}, {})
+    height, width, _ = pixels(figure_of(lambda axes: draw_grids(axes, "", grids, CARD))).shape
+    assert width == 350 < height
 
 
 def test_names_stay_text_and_must_fit_their_axes():

@@ -37,9 +37,7 @@ class ClaimExplainer(PairExplainer):
             raise LCLRError("the tokens that are forced or forbidden must lie in one claim")
         k = touched.pop() if touched else int(np.argmin([each.score for each in found]))
         on, off = ([(i, j - starts[k]) for i, j in links] for links in (on, off))
-        others = [
-            ("other claim", f"{f.claim.b} ({f.score:+.2f})") for f in found if f is not found[k]
-        ]
+        others = [(f"other claim ({f.score:+.2f})", f.claim.b) for f in found if f is not found[k]]
         for each in super().explanations(found[k].claim, on, off):
             yield replace(each, notes=[*each.notes, *others])
 

@@ -65,7 +65,9 @@ class NameExplainer(PairExplainer):
         links = parted.links(explained.structure.links for explained in chosen)
         picture = Alignment(a, b, gains, links, score, verdict, dict(shares))
         free = None if is_free else parted.score
-        return PairExplanation(score, prediction, table, free, verdict, picture)
+        return PairExplanation(
+            score, prediction, table, free, verdict, picture, glossary=dict(task.glossary)
+        )
 
 
 def _best_first(

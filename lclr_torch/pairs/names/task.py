@@ -18,6 +18,7 @@ from lclr_torch.learning.task import Capabilities, Evaluation
 from lclr_torch.pairs.matches import SegmentMatches, TokenMatches
 from lclr_torch.pairs.names import segments, templates
 from lclr_torch.pairs.names.full_names import FullNames
+from lclr_torch.pairs.names.glossary import GLOSSARY
 from lclr_torch.pairs.names.lengths import GLOBAL_FEATURES, TrainedLengths
 from lclr_torch.pairs.names.lookup import Alphabet, FeatureTable
 from lclr_torch.pairs.names.negatives import hardest, mismatches
@@ -59,6 +60,7 @@ class Transliteration(PairTask):
     """
 
     global_features = GLOBAL_FEATURES
+    glossary = GLOSSARY
     heuristic = _usual_heuristic = templates.HEURISTIC
     dev_metric = "mrr"
     check_is_complete = True

@@ -1,4 +1,4 @@
-"""What stands beside either view: the colour bar, and bars for what the score is made of."""
+"""What stands around either view: the verdict, the colour bar, and bars that sum to the score."""
 
 from collections.abc import Mapping
 
@@ -12,7 +12,7 @@ from lclr_torch.reporting.pictures.canvas import Canvas, shortened, width_of
 
 _POINTS, _LINE = 8, 12
 _BAR, _APART = 110, 18
-_MOST_SHARES, _LONGEST_NAME = 8, 32
+_MOST_SHARES, _LONGEST_NAME = 8, 56
 
 
 def draw_legend(canvas: Canvas, alignment: Alignment, colours: Colorizer) -> None:
@@ -24,14 +24,19 @@ def draw_legend(canvas: Canvas, alignment: Alignment, colours: Colorizer) -> Non
     else:
         end = _draw_shares(canvas, alignment.shares, view.x1 + _APART, view.y0 + _LINE / 2)
         _draw_key(canvas, alignment, colours, view.x1 + _APART, end + _APART)
-    verdict, y = f"{shortened(alignment.verdict)}:", view.y0 - _LINE
-    canvas.text((view.x0, y), verdict, 10)
-    canvas.text((view.x0 + width_of(verdict, 10) + GAP, y), f"f(x) = {alignment.score:+.2f}", 10)
+
+
+def draw_heading(canvas: Canvas, alignment: Alignment) -> None:
+    """In two pieces, so that a right-to-left label leaves the number in its place."""
+    verdict, x, y = f"{shortened(alignment.verdict)}:", canvas.box.x0, canvas.box.y0 - _LINE
+    canvas.text((x, y), verdict, 10)
+    canvas.text((x + width_of(verdict, 10) + GAP, y), f"f(x) = {alignment.score:+.2f}", 10)
 
 
 def _draw_shares(canvas: Canvas, shares: Mapping[str, float], x: float, y: float) -> float:
     """Returns where the last line is."""
-    ordered = sorted(shares.items(), key=lambda share: -abs(share[1]))
+    shown = [(name, value) for name, value in shares.items() if round(value, 2)]
+    ordered = sorted(shown, key=lambda share: -abs(share[1]))
     if len(ordered) > _MOST_SHARES:
         smaller = [value for _, value in ordered[_MOST_SHARES - 1 :]]
         ordered[_MOST_SHARES - 1 :] = [(f"{len(smaller)} smaller terms", sum(smaller))]

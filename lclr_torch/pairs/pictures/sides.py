@@ -34,13 +34,17 @@ class Side:
         return self.points == _WORD_POINTS
 
     @property
+    def runs_leftwards(self) -> bool:
+        return right_to_left(self.tokens)
+
+    @property
     def widths(self) -> np.ndarray:
         return np.array([width_of(token, self.points) for token in self.tokens])
 
     def in_a_row(self, widths: np.ndarray) -> np.ndarray:
         """The centres of tokens of these widths, in the order in which they are read."""
         centres = widths.cumsum() - widths / 2
-        return widths.sum() - centres if right_to_left(self.tokens) else centres
+        return widths.sum() - centres if self.runs_leftwards else centres
 
     def draw_row(
         self, canvas: Canvas, x: np.ndarray, y: float, outwards: int, *, turned: bool = False

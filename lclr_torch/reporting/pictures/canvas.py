@@ -1,6 +1,7 @@
 """Drawing inside one Axes. Lengths are in points at the picture's own size, and y runs down."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,25 @@ Drawing = Callable[[Axes], np.ndarray]  # returns the size, in inches, at which 
 _MARGIN = 6
 _LONGEST_LABEL = 20
 _SHARE_BEFORE = {"left": 0, "center": 0.5, "right": 1}
+_CARD_PIXELS, _CARD_DPI = 350, (60, 120)  # the width of TensorBoard's cards, and the range of dpi
+
+
+@dataclass(frozen=True, kw_only=True)
+class Style:
+    """What a picture has beside the structure, and how wide it should be at most.
+
+    Attributes:
+        captions: the verdict, and the key to a grid's colours.
+        legend: the bars and the colour bar of an alignment.
+    """
+
+    captions: bool = True
+    legend: bool = True
+    widest: float = 760
+
+
+FULL, BARE = Style(), Style(captions=False, legend=False)
+CARD = Style(legend=False, widest=_CARD_PIXELS - 2 * _MARGIN)
 
 
 class Canvas(Artist):
@@ -92,10 +112,16 @@ def figure_of(draw: Drawing, figure: Figure | None = None) -> Figure:
 
 
 def pixels(figure: Figure) -> np.ndarray:
-    """(height, width, 3) bytes."""
+    """(height, width, 3) bytes, as wide as a card of TensorBoard unless that would be illegible.
+
+    TensorBoard shrinks an image by leaving out pixels, which breaks the strokes of letters.
+    """
+    figure.set_dpi(np.clip(_CARD_PIXELS / figure.get_figwidth(), *_CARD_DPI))
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
-    return np.asarray(canvas.buffer_rgba())[..., :3]
+    image = np.asarray(canvas.buffer_rgba())[..., :3]
+    spare = max(_CARD_PIXELS - image.shape[1], 0)
+    return np.pad(image, ((0, 0), (0, spare), (0, 0)), constant_values=255)
 
 
 def width_of(text: str, points: float) -> float:

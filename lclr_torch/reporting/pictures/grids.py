@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from lclr_torch.reporting.pictures.canvas import Canvas, shortened, width_of
+from lclr_torch.reporting.pictures.canvas import FULL, Canvas, Style, shortened, width_of
 
 _CELL, _GAP, _POINTS = 14, 4, 9  # in points
 _SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
@@ -33,23 +33,44 @@ class Grid:
     chosen: np.ndarray
     gold: np.ndarray | None
 
+    @property
+    def transposed(self) -> "Grid":
+        gold = None if self.gold is None else self.gold.T
+        return Grid(self.title, self.columns, self.rows, self.chosen.T, gold)
 
-def draw_grids(axes: Axes, title: str, grids: Sequence[Grid], *, bare: bool = False) -> np.ndarray:
+    @property
+    def width(self) -> float:
+        names = (width_of(shortened(name, _LONGEST_NAME), _POINTS) for name in self.rows)
+        return max(names, default=0) + _GAP + _CELL * len(self.columns)
+
+
+def draw_grids(axes: Axes, title: str, grids: Sequence[Grid], style: Style = FULL) -> np.ndarray:
     """Returns the size, in inches, at which the picture is best read."""
     canvas, has_gold = Canvas(axes), any(grid.gold is not None for grid in grids)
-    canvas.text((0, 0), "" if bare else title, _POINTS + 2)
+    canvas.cover([(0, 0)])
     for grid in grids:
-        _draw_grid(canvas, grid, _UNKNOWN if has_gold else (_BLUE, _BLUE))
-    x, y = _CELL / 2, canvas.box.y1 + 1.5 * _CELL
-    for name, colours in reversed(list(_KINDS.items())[1:]) if has_gold and not bare else ():
-        _draw_cells(canvas, np.array([[x, y]]), [colours])
-        canvas.text((x + _CELL / 2 + _GAP, y), name, _POINTS)
-        x += width_of(name, _POINTS) + 2 * _CELL
+        turn = style.widest < grid.width > grid.transposed.width
+        if len(grids) > 1 or style.captions:
+            canvas.text((0, canvas.box.y1 + _CELL), grid.title, _POINTS + 1, color="dimgrey")
+        _draw_grid(
+            canvas, grid.transposed if turn else grid, _UNKNOWN if has_gold else (_BLUE, _BLUE)
+        )
+    if style.captions:
+        canvas.text((canvas.box.x0, -_GAP), title, _POINTS + 2)
+        if has_gold:
+            _draw_key(canvas)
     return canvas.finish()
 
 
+def _draw_key(canvas: Canvas) -> None:
+    x, y = canvas.box.x0 + _CELL / 2, canvas.box.y1 + 1.5 * _CELL
+    for name, colours in reversed(list(_KINDS.items())[1:]):
+        _draw_cells(canvas, np.array([[x, y]]), [colours])
+        canvas.text((x + _CELL / 2 + _GAP, y), name, _POINTS)
+        x += width_of(name, _POINTS) + 2 * _CELL
+
+
 def _draw_grid(canvas: Canvas, grid: Grid, without_gold: tuple[str, str]) -> None:
-    canvas.text((0, canvas.box.y1 + _CELL), grid.title, _POINTS + 1, color="dimgrey")
     columns = [shortened(name, _LONGEST_NAME) for name in grid.columns]
     widest = max((width_of(name, _POINTS) for name in columns), default=0)
     turned = widest > _CELL - 1

@@ -1,0 +1,66 @@
+"""What explanations call the features of names. `views.py` has the notation of their keys."""
+
+_OF_MATCHES = {
+    "any ↔ any": "any match",
+    r"(?P<a>\d) ↔ (?P<b>\d) letters": "{a} ↔ {b} letters",
+    "first ↔ first": "both initial",
+    "inner ↔ inner": "both inner",
+    "last ↔ last": "both final",
+    "(.+) ↔ (.+)": "{0} ↔ {1}",
+    "0 tenths apart": "same place",
+    r"(?P<tenths>\d) tenths apart": "places {tenths}0% apart",
+}
+_OF_LETTERS = {
+    "any": "any deletion",
+    "[# ]": "space",
+    "V": "vowel",
+    "C": "consonant",
+    "first": "initial letter",
+    "inner": "inner letter",
+    "last": "final letter",
+    "first (.)": "initial {0}",
+    "inner (.)": "inner {0}",
+    "last (.)": "final {0}",
+    "single": "not doubled",
+    r"#\[(.)\]": "{0} at the start",
+    r"\[(.)\]#": "{0} at the end",
+    r"(.)\[(.)\]": "{1} after {0}",
+    r"\[(.)\](.)": "{0} before {1}",
+    r"#\[(.)\]#": "lone {0}",
+    r"#\[(.)\](.)": "initial {0} before a {1}",
+    r"(.)\[(.)\]#": "final {1} after a {0}",
+    r"(.)\[(.)\]\1": "{1} between {0}s",
+    r"(.)\[(.)\](.)": "{1} between {0} and {2}",
+    "/ /": "space",
+    "/'/": "silent letter",
+    "/(?P<sound>[^…]*)/": "sound {sound}",
+}
+_OF_SEGMENTS = {
+    "⟨//⟩|⟨⟩": "no sound",
+    "⟨/…/": "no first consonant",
+    "⟨// as vowel⟩|/…/⟩": "no vowel",
+    "⟨/(?P<sound>.+)/⟩": "sound {sound}",
+    "⟨/(?P<sound>.+)…/": "first sound {sound}",
+    "⟨/(?P<sound>.+)/ as vowel⟩": "vowel {sound}",
+    "/…(?P<sound>.+)/⟩": "rhyme {sound}",
+    "…(.)⟩#": "segment that ends the word in {0}",
+    "…(.)⟩(.)": "segment that ends in {0} before {1}",
+    "⟨1⟩": "1 letter",
+    r"⟨(?P<length>\d)⟩": "{length} letters",
+    r"⟨(?P<length>\d) and a gap⟩": "{length} letters with a space",
+    "(⟨[CVNR]*⟩)#": "{0} at the end",
+    "(⟨[CVNR]*⟩)(.)": "{0} before a {1}",
+    "⟨([CVNR]+)⟩": "{0}",
+    "⟨(?P<letters>.* .*)⟩": "“{letters}”",
+    "⟨(?P<letters>.+)⟩": "{letters}",
+    # The shape of a syllable.
+    "([CVNR])([CVNR]+)": "{0}-{1}",
+    "N": "nasal",
+    "R": "liquid",
+}
+_OF_PAIRS = {
+    "length ratio": "how much longer a is than b",
+    "length ratio, squared": "how much the lengths differ",
+    "shortness": "how short the names are",
+}
+GLOSSARY = _OF_MATCHES | _OF_LETTERS | _OF_SEGMENTS | _OF_PAIRS
