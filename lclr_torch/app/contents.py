@@ -15,11 +15,13 @@ from lclr_torch.reporting.run_files import (
     CHECKPOINTS,
     CONFIG,
     ENCODER,
+    EVENTS,
     HISTORY_FILE,
     MANIFEST,
     METRICS,
     PROVENANCE,
     STATUS_FILE,
+    SWEPT_FOLDER,
     WEIGHTS,
 )
 
@@ -38,7 +40,8 @@ _RESULTS = (
     *PAIR_PREDICTIONS.values(),
     CALIBRATION,
     HISTORY_FILE,
-    "events.out.tfevents.*",
+    EVENTS,
+    f"{SWEPT_FOLDER}/{EVENTS}",
 )
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
@@ -90,6 +93,8 @@ def is_being_replaced(folder: Path) -> bool:
 def remove_results(folder: Path) -> None:
     for path in _existing(folder, *_RESULTS):
         path.unlink()
+        if path.parent != folder and not any(path.parent.iterdir()):
+            path.parent.rmdir()
 
 
 def refuse_other_files(folder: Path) -> None:
@@ -103,7 +108,7 @@ def refuse_other_files(folder: Path) -> None:
         if not _has_keys(folder / STATUS_FILE, "status", "cause"):
             others += _existing(folder, CONFIG, STATUS_FILE)
     # These are written in place, so a link would lead a job out of its folder.
-    in_place = _LOG, ENCODER, f"{ENCODER}/*", f"{ENCODER}/*/*"
+    in_place = _LOG, ENCODER, f"{ENCODER}/*", f"{ENCODER}/*/*", SWEPT_FOLDER
     others += filter(Path.is_symlink, _existing(folder, *in_place))
     _refuse(folder, others)
 

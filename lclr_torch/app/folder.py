@@ -16,8 +16,9 @@ from lclr_torch.app.composition import plain_errors
 from lclr_torch.app.contents import OVERRIDES, PENDING, FolderLock
 from lclr_torch.app.resume import lasting
 from lclr_torch.app.schema import DataConfig
+from lclr_torch.app.swept import Values, folder_name
 from lclr_torch.errors import LCLRError, UnsupportedError
-from lclr_torch.reporting.run_files import CONFIG, STATUS_FILE
+from lclr_torch.reporting.run_files import CONFIG, EVENTS, STATUS_FILE, SWEPT_FOLDER
 from lclr_torch.reporting.sweeps.jobs import Status, flattened
 from lclr_torch.runs.migrations.unfinished import migrated_config
 from lclr_torch.support import torchrun
@@ -32,6 +33,7 @@ class JobFolder:
     config: DictConfig
     overrides: Sequence[str]
     has_given_data: bool = False
+    swept: Values = field(default_factory=dict)  # its values of the keys that its sweep varies
     _owns_work: bool = field(default=False, init=False)  # whether the checkpoints are this job's
 
     def __post_init__(self) -> None:
@@ -121,6 +123,11 @@ class JobFolder:
             settings["data"] = {key.name: settings["data"][key.name] for key in fields(DataConfig)}
             settings["data"]["name"] = "given in Python"
         return settings
+
+    def events_folder(self) -> Path:
+        """A job that resumes, even outside its sweep, goes on as the same run of TensorBoard."""
+        earlier = [*self.path.glob(EVENTS), *self.path.glob(f"{SWEPT_FOLDER}/{EVENTS}")]
+        return earlier[0].parent if earlier else self.path / folder_name(self.swept)
 
     @property
     def _resumes(self) -> bool:

@@ -24,7 +24,7 @@ from lclr_torch.learning.distributed import ProcessGroup, process_group
 from lclr_torch.learning.task import Task
 from lclr_torch.nn.layer import ILPLayer
 from lclr_torch.reporting.dashboard import Dashboard
-from lclr_torch.reporting.events import Epoch, Reporter
+from lclr_torch.reporting.events import Epoch, Pictures, Reporter
 from lclr_torch.reporting.history import History
 from lclr_torch.reporting.terminal import Terminal
 from lclr_torch.runs.checkpoints import Checkpoints
@@ -86,7 +86,7 @@ def _train(
     if not group.is_rank_zero:
         return train(checkpoints=checkpoints)
 
-    reporter = _FolderReporter(folder, gold, spec.title or learner.title)
+    reporter = _FolderReporter(folder, gold)
     with closing(reporter), _telling_how_to_resume(folder.path, checkpoints):
         run = cast(Run, train(reporter=reporter, checkpoints=checkpoints))
         run.reader = reader_of(config.data).trained_on(splits.train)
@@ -99,8 +99,8 @@ def _train(
 class _FolderReporter(Reporter):
     """Passes each event to all of a job's reporters, once the data has passed its checks."""
 
-    def __init__(self, folder: JobFolder, gold: Gold, title: str) -> None:
-        self._folder, self._gold, self._title = folder, gold, title
+    def __init__(self, folder: JobFolder, gold: Gold) -> None:
+        self._folder, self._gold = folder, gold
         self._reporters: list[Reporter] = []
 
     def start(self, data: Splits) -> None:
@@ -109,9 +109,9 @@ class _FolderReporter(Reporter):
             provenance.check(folder.path)
         else:
             provenance.write(folder.path)
-        self._reporters.append(Dashboard(folder.path, folder.settings()))
+        self._reporters.append(Dashboard(folder.events_folder(), folder.settings(), folder.swept))
         self._reporters.append(History(folder.path))
-        self._reporters.append(Terminal(folder.path, self._title, bar=folder.config.progress))
+        self._reporters.append(Terminal(folder.path, bar=folder.config.progress))
         log.info("%d training, %d dev and %d test rows", *map(len, vars(data).values()))
 
     def progress(self, activity: str, done: int = 0, total: int | None = None) -> None:
@@ -121,6 +121,10 @@ class _FolderReporter(Reporter):
     def epoch(self, epoch: Epoch) -> None:
         for reporter in self._reporters:
             reporter.epoch(epoch)
+
+    def kept(self, number: int, pictures: Pictures) -> None:
+        for reporter in self._reporters:
+            reporter.kept(number, pictures)
 
     def finish(self, metrics: Mapping[str, Any]) -> None:
         for reporter in self._reporters:

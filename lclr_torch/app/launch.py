@@ -5,6 +5,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, chdir, suppress
+from functools import partial
 from math import nan
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from lclr_torch.app.composition import CONFIG_DIR, for_hydra, hydra_for, import_
 from lclr_torch.app.contents import FolderLock, refuse_other_sweep_config
 from lclr_torch.app.folder import JobFolder
 from lclr_torch.app.resume import AUTO, remembering
+from lclr_torch.app.swept import SweptKeys, swept_keys
 from lclr_torch.errors import JobFailed, LCLRError
 from lclr_torch.support import torchrun
 from lclr_torch.support.startup import quick_imports
@@ -61,32 +63,32 @@ def launch(options: Namespace, parser: ArgumentParser) -> None:
 def _run(hydra: Hydra, name: str, overrides: list[str]) -> None:
     settings = hydra.compose_config(name, overrides, RunMode.MULTIRUN).hydra
     if settings.mode is RunMode.MULTIRUN:
-        _sweep(hydra, name, overrides, settings.sweep)
+        _sweep(hydra, name, overrides, settings)
         return
     try:
-        hydra.run(
-            name, _job, overrides if torchrun.is_rank_zero() else overrides + _WRITING_NOTHING
-        )
+        job = partial(_job, swept=SweptKeys())
+        hydra.run(name, job, overrides if torchrun.is_rank_zero() else overrides + _WRITING_NOTHING)
     except _OnlyJobFailed:
         raise JobFailed from None
 
 
-def _sweep(hydra: Hydra, name: str, overrides: list[str], sweep: DictConfig) -> None:
+def _sweep(hydra: Hydra, name: str, overrides: list[str], settings: DictConfig) -> None:
     if torchrun.rank_and_size()[1] > 1:
         raise LCLRError("torchrun trains one run; launch a sweep with hydra/launcher instead")
+    sweep = settings.sweep
     with ExitStack() as stack:
         if not OmegaConf.is_interpolation(sweep, "dir"):  # such as the default, which is new
             refuse_other_sweep_config(Path(sweep.dir))
             stack.enter_context(FolderLock(Path(sweep.dir))).acquire()
-        hydra.multirun(name, _job, overrides)
+        hydra.multirun(name, partial(_job, swept=swept_keys(settings)), overrides)
 
 
-def _job(config: DictConfig) -> float:
+def _job(config: DictConfig, swept: SweptKeys) -> float:
     started = HydraConfig.get()
     _adapt_to_launcher(config, started)
     try:
         with chdir(started.runtime.cwd if started.job.chdir else "."):
-            return _locked_job(config, started)
+            return _locked_job(config, started, swept)
     except JobFailed:
         if started.mode is RunMode.MULTIRUN:
             raise
@@ -107,12 +109,13 @@ def _adapt_to_launcher(config: DictConfig, started: HydraConf) -> None:
         config.solver.workers, config.progress = min(config.solver.workers, share), False
 
 
-def _locked_job(config: DictConfig, started: HydraConf) -> float:
+def _locked_job(config: DictConfig, started: HydraConf, swept: SweptKeys) -> float:
     path = Path(started.runtime.output_dir)
     with suppress(ValueError):  # on Windows, a folder on another drive has no relative path
         path = Path(os.path.relpath(path))
+    overrides = started.overrides.task
     try:
-        with JobFolder(path, config, started.overrides.task).taken() as folder:
+        with JobFolder(path, config, overrides, swept=swept.values(overrides)).taken() as folder:
             if torchrun.is_rank_zero():
                 folder.lock.acquire()  # even for a finished run, since the log is written
             return _logged_job(folder, started)

@@ -9,6 +9,8 @@ import numpy as np
 from lclr_torch.data.splits import Splits
 from lclr_torch.reporting.metrics import Metrics
 
+Pictures = Callable[[], Mapping[str, np.ndarray]]  # RGB images by tag, drawn when asked for
+
 
 @dataclass(frozen=True, eq=False)
 class Epoch:
@@ -22,7 +24,7 @@ class Epoch:
     solves: Mapping[str, int]  # since the last epoch, as is the time
     solver_seconds: float
     weights: Mapping[str, np.ndarray]
-    pictures: Callable[[], Mapping[str, np.ndarray]]  # RGB images by tag, drawn when asked for
+    pictures: Pictures
 
 
 class Reporter:
@@ -36,6 +38,9 @@ class Reporter:
 
     def epoch(self, epoch: Epoch) -> None:
         pass
+
+    def kept(self, number: int, pictures: Pictures) -> None:
+        """Training has ended, and the model is back at its best epoch."""
 
     def finish(self, metrics: Mapping[str, Any]) -> None:
         pass

@@ -22,8 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class Terminal(Reporter):
-    def __init__(self, folder: Path, learner: str, *, bar: bool) -> None:
-        self._folder, self._learner = folder, learner
+    def __init__(self, folder: Path, *, bar: bool) -> None:
+        self._folder = folder
         console = Console(stderr=True)
         animated = find_spec("ipywidgets") if console.is_jupyter else console.is_terminal
         self._bar = Progress(
@@ -51,7 +51,7 @@ class Terminal(Reporter):
         self.close()
         console = Console(markup=False, highlight=False, emoji=False)
         for subject, names in _by_subject(metrics["test"]).items():
-            console.print(_closing_table(metrics, subject, names, self._learner))
+            console.print(_closing_table(metrics, subject, names))
         solves = ", ".join(f"{n:,} {route}" for route, n in metrics["solves"].items() if n)
         folder = shlex.quote(str(self._folder))
         console.print(f"ILPs solved: {solves or 'none'}")
@@ -72,15 +72,13 @@ def _by_subject(names: Iterable[str]) -> dict[str, list[str]]:
     return subjects
 
 
-def _closing_table(
-    metrics: Mapping[str, Any], subject: str, names: list[str], learner: str
-) -> Table:
+def _closing_table(metrics: Mapping[str, Any], subject: str, names: list[str]) -> Table:
     table = Table(f"test {subject}s" if subject else "test set", box=box.SIMPLE_HEAD)
     for name in names:
         table.add_column(name.removeprefix(f"{subject}_"), justify="right")
     rows = {"two-stage": metrics["two_stage"]}
     if metrics["best_epoch"] is not None:
-        rows[f"{learner}, epoch {metrics['best_epoch']}"] = metrics["test"]
+        rows[f"{metrics['learner']}, epoch {metrics['best_epoch']}"] = metrics["test"]
     for title, figures in rows.items():
         if figures:
             table.add_row(title, *(shown(name, figures[name]) for name in names))

@@ -154,6 +154,8 @@ class _Training:
 
         reporter.progress("testing")
         held_out.record_results()
+        reporter.kept(results.best_epoch, held_out.pictures)
+        run.metrics["learner"] = spec.title or learner.title
         run.metrics["best_epoch"] = None if model is two_stage else results.best_epoch
         run.metrics["objective"] = results.objectives
         run.finish()

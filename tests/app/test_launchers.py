@@ -141,6 +141,7 @@ def test_joblib_gives_the_serial_results_and_leaves_no_process(scratch):
     launcher = ["hydra/launcher=parallel", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=sweep"]
     result = lclr_command("train", "-m", "seed=0,1", *launcher, *job)
     assert result.returncode == 0, result.stderr
+    assert list((scratch / "sweep/1/seed=1").glob("events.*"))
     parallel = lclr.load("sweep/1")
     assert parallel.metrics == lclr.train([*job, "seed=1", "solver.workers=1"]).metrics
     assert parallel.model.layer.solver.workers <= max(os.cpu_count() // 2, 1)

@@ -26,9 +26,22 @@ def test_the_dashboard_shows_the_whole_run(run):
 
 
 def test_logging_never_ends_a_run(tmp_path, caplog):
-    dashboard = Dashboard(tmp_path, {"betas": [0.9, 0.99], "data": {"seed": np.int64(3)}})
+    dashboard = Dashboard(tmp_path, {"betas": [0.9, 0.99], "data": {"seed": np.int64(3)}}, {})
     dashboard.epoch(Epoch(1, 1.0, 2.0, 0.5, {}, {}, 0.0, {"match": np.full(3, np.nan)}, dict))
-    dashboard.finish({"dev": {}, "test": {"accuracy": 0.5}, "two_stage": None})
+    dashboard.finish({"dev": {}, "test": {"accuracy": 0.5}, "two_stage": None, "dev_metric": ""})
     dashboard.close()
     assert [record.args[0] for record in caplog.records] == ["the weights of match"]
     assert events(tmp_path).Scalars("result/test_accuracy")[0].value == 0.5
+
+
+@pytest.mark.parametrize(("kept", "steps"), [(2, [0, 1, 4, 2]), (4, [0, 1, 4]), (5, [0, 1, 4, 5])])
+def test_the_last_pictures_are_of_the_kept_epoch(tmp_path, kept, steps):
+    def pictures():
+        return {"structures/1": np.zeros((2, 2, 3), np.uint8)}
+
+    dashboard = Dashboard(tmp_path, {}, {})
+    for number in range(6):
+        dashboard.epoch(Epoch(number, 1.0, 2.0, 0.5, {}, {}, 0.0, {}, pictures))
+    dashboard.kept(kept, pictures)
+    dashboard.close()
+    assert [image.step for image in events(tmp_path).Images("structures/1")] == steps
