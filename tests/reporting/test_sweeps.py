@@ -24,8 +24,10 @@ _numbers = count()
 
 @pytest.fixture
 def job(scratch):
-    def write(trainer, *, dev=0.5, test=0.5, seed=0, C=1, data="msrp", rows="x", ending=None):
-        """The first `test` share of the test items is right."""
+    def write(
+        trainer, *, dev=0.5, test=0.5, seed=0, C=1, data="msrp", rows="x", ending=None, **more
+    ):
+        """The first `test` share of the test items is right. `more` goes into the metrics."""
         (folder := scratch / "sweep" / str(number := next(_numbers))).mkdir(parents=True)
         config = {
             "data": {"name": data, "seed": 0},
@@ -40,7 +42,7 @@ def job(scratch):
             figures = {"dev": {"accuracy": dev, "f1": 1 - dev}, "test": {"accuracy": test}}
             files = {
                 "model.json": [{}],
-                "metrics.json": [figures | {"dev_metric": "accuracy", "best_epoch": 1}],
+                "metrics.json": [figures | {"dev_metric": "accuracy", "best_epoch": 1} | more],
                 "provenance.json": [{"data": {"test": {"sha256": rows + data}}}],
                 "predictions.jsonl": [{"prediction": yes, "gold": True} for yes in said],
                 "history.jsonl": [{"seconds": k, "objective": 9 - k} for k in range(3)],
@@ -81,6 +83,38 @@ def test_each_learner_gets_the_settings_of_its_best_mean_on_dev(job, report):
     assert r"alternating & 72.0 $\pm$ 2.0 \\" in report("--format", "latex")
     assert [record["mean"] for record in records(report, "--select", "f1")] == ["0.9", "0.9"]
     assert len(records(report, "--rows", "trainer", "--cols", "trainer.C")) == 4
+
+
+def test_the_baseline_of_the_picked_runs_is_shown(job, report, scratch):
+    for seed in range(2):
+        shared = {"seed": seed, "learner": "LCLR"}
+        job("alternating", dev=0.9, test=0.8, two_stage={"accuracy": 0.6 + seed / 10}, **shared)
+        job("alternating", C=10, two_stage={"accuracy": 0.1}, **shared)
+        job("subgradient", two_stage=None, **shared)
+    assert report().split()[:3] == ["trainer", "accuracy", "two-stage"]
+    table = report("--format", "markdown")
+    assert "| alternating | 80.0 ± 0.0 | 65.0 ± 7.1 |" in table
+    assert "| subgradient | 50.0 ± 0.0 | – |" in table
+    assert r"& 65.0 $\pm$ 7.1 \\" in report("--format", "latex")
+    with_baseline, without = (record["two_stage_mean"] for record in records(report))
+    assert (float(with_baseline), without) == (pytest.approx(0.65), "")
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        report("--plot", "plot.svg")
+    key = {"LCLR", "two-stage baseline", "one seed", "mean ± standard deviation"}
+    assert key < set(ElementTree.parse(scratch / "plot.svg").getroot().itertext())
+
+
+def test_a_baseline_that_has_a_row_gets_no_column(job, report):
+    for trainer, data in ("two_stage", "msrp"), ("alternating", "msrp"), ("alternating", "rte3"):
+        job(trainer, data=data, two_stage={"accuracy": 0.4})
+    headings = "| trainer | msrp: accuracy | rte3: accuracy | rte3: two-stage |"
+    assert report("--format", "markdown").startswith(headings)
+
+
+def test_settings_are_compared_by_one_dev_metric(job, report):
+    job("alternating", C=1, dev=0.6)
+    job("alternating", C=2, dev=0.7, dev_metric="f1")
+    assert records(report)[0]["picked"] == "trainer.C=2"
 
 
 def test_learners_and_data_are_never_picked_among(job, report):

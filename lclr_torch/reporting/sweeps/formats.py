@@ -12,6 +12,7 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
+from lclr_torch.data.writing import inert
 from lclr_torch.reporting.sweeps.tables import Table
 
 _UNLIMITED = 10_000
@@ -87,12 +88,11 @@ def latex(table: Table) -> str:
 
 
 def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
-    def inert(value: Any) -> Any:
-        """A spreadsheet would run a text that starts like a formula."""
-        return re.sub(r"^(?=[=+@-])", "'", printable(value)) if isinstance(value, str) else value
+    def entry(value: Any) -> Any:
+        return inert(printable(value)) if isinstance(value, str) else value
 
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerows(map(inert, row) for row in [records[0], *(r.values() for r in records)])
+    writer.writerows(map(entry, row) for row in [records[0], *(r.values() for r in records)])
     return text.getvalue()
 
 

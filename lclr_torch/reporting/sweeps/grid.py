@@ -44,13 +44,13 @@ class Cell:
     choices: int = 0
     left_out: Sequence[tuple[Job, str]] = ()
 
-    def figures(self, metric: str) -> np.ndarray:
-        """The test figure of each seed."""
-        tests = (run.metrics["test"] for run in self.runs)
+    def figures(self, metric: str, *, baseline: bool = False) -> np.ndarray:
+        """The test figure of each seed's model, or of the two-stage model that its job fitted."""
+        tests = (run.metrics["two_stage" if baseline else "test"] for run in self.runs)
         return np.array([test[metric] for test in tests if metric in test])
 
-    def summary(self, metric: str) -> Summary:
-        seeds = len(figures := self.figures(metric))
+    def summary(self, metric: str, *, baseline: bool = False) -> Summary:
+        seeds = len(figures := self.figures(metric, baseline=baseline))
         mean = figures.mean() if seeds else None
         return Summary(mean, figures.std(ddof=1) if seeds > 1 else None, seeds)
 
@@ -78,9 +78,22 @@ class Grid:
         return [(*place, self.cells[place]) for place in places if place in self.cells]
 
     def metrics(self, column: Labels) -> list[str]:
-        runs = [run for (_, at), cell in self.cells.items() if at == column for run in cell.runs]
-        measured = dict.fromkeys(chain(*(run.metrics["test"] for run in runs)))
+        measured = dict.fromkeys(chain(*(run.metrics["test"] for run in self.runs(column))))
         return [metric for metric in self.shown or measured if metric in measured]
+
+    def runs(self, column: Labels | None = None) -> list[Job]:
+        """Those that count, in one column or in all."""
+        cells = (cell for (_, at), cell in self.cells.items() if column in (at, None))
+        return [run for cell in cells for run in cell.runs]
+
+    def shows_baseline(self, column: Labels, metric: str) -> bool:
+        """The runs' own, unless two-stage has cells of its own on the same test rows."""
+        baselines = (run for run in self.runs() if run.settings.get("trainer") in _BASELINES)
+        covered = {run.hashes.get("test") for run in baselines}
+        return any(
+            metric in run.metrics["two_stage"] and run.hashes.get("test") not in covered
+            for run in self.runs(column)
+        )
 
     def title(self, row: Labels = (), column: Labels = ()) -> str:
         """A group is named by its option alone, and any other setting as key=value."""
@@ -154,9 +167,16 @@ def _cell(jobs: Sequence[Job], select: str | None) -> Cell:
         if len(runs) < most
     ]
     complete = [runs for runs in candidates if len(runs) == most]
-    best = max(complete, key=lambda runs: _dev_figure(runs, select))
+    metric = select or _common_dev_metric(list(chain(*complete)))
+    best = max(complete, key=lambda runs: _dev_figure(runs, metric))
     picked = " ".join(f"{k}={v or 'null'}" for k, v in zip(keys, best[0].values(keys), strict=True))
     return Cell(jobs, best, picked, len(complete), left_out)
+
+
+def _common_dev_metric(runs: Sequence[Job]) -> str | None:
+    """Runs may have picked their epochs by different metrics, whose figures do not compare."""
+    used = (run.metrics.get("dev_metric") for run in runs)
+    return next((name for name in used if all(name in run.metrics["dev"] for run in runs)), None)
 
 
 def _dev_figure(runs: Sequence[Job], select: str | None) -> float:

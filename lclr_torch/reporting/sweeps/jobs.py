@@ -81,7 +81,8 @@ def _read(folder: Path) -> Job:
         job = replace(job, settings=settings, seeds=seeds)
         if (folder / MANIFEST).exists():
             metrics, provenance = (_json(folder / f) for f in (METRICS, PROVENANCE))
-            for split in ("dev", "test"):
+            metrics["two_stage"] = metrics.get("two_stage") or {}
+            for split in ("dev", "test", "two_stage"):
                 metrics[split] = {name: float(value) for name, value in metrics[split].items()}
             hashes = {split: rows["sha256"] for split, rows in provenance["data"].items()}
             return replace(job, status=Status.FINISHED, metrics=metrics, hashes=hashes)

@@ -18,12 +18,16 @@ from lclr_torch.reporting.run_files import HISTORY_FILE
 from lclr_torch.reporting.sweeps.formats import printable
 from lclr_torch.reporting.sweeps.grid import Grid, Labels
 from lclr_torch.reporting.sweeps.jobs import Job
-from lclr_torch.reporting.sweeps.tables import setbacks
+from lclr_torch.reporting.sweeps.tables import BASELINE, setbacks
 
 _PANELS_PER_LINE = 4
 _TITLE_WIDTH = 36
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 _MARKERS = "osD^vP"
+_LEARNER = {"color": _COLOURS[0], "marker": "o"}
+_BASELINE = {"color": _COLOURS[1], "marker": "s", "markerfacecolor": "white"}
+_ANY_MODEL, _ONE_SEED, _SPREAD = "trained model", "one seed", "mean ± standard deviation"
+_SHIFT = 0.17  # of a row's height: a model is above its row's line, and its baseline below
 _STYLE: Any = {
     "text.parse_math": False,
     "axes.spines.top": False,
@@ -37,26 +41,48 @@ _STYLE: Any = {
 
 @rc_context(_STYLE)
 def plot_figures(grid: Grid, path: Path) -> None:
-    """A panel for each column and metric: every seed, and their mean ± standard deviation."""
+    """A panel for each column and metric: every seed and their mean, beside the baseline's."""
     shown = [(column, metric) for column in grid.columns for metric in grid.metrics(column)]
     names = [printable(grid.title(row)) for row in grid.rows]
-    margin, height = 0.08 * max(map(len, names)), 1.2 + 0.3 * len(names)
+    margin, height = 0.08 * max(map(len, names)), 1.5 + 0.45 * len(names)
     figure, panels = _panels(len(shown), (2.8, height), margin=margin, share_y=True)
+    learners = {run.metrics.get("learner", _ANY_MODEL) for run in grid.runs()}
+    learner = printable(learners.pop() if len(learners) == 1 else _ANY_MODEL)
     for axes, (column, metric) in zip(panels, shown, strict=True):
         scale, unit = (100, " (%)") if is_fraction(metric) else (1, "")
+        shift = _SHIFT if grid.shows_baseline(column, metric) else 0
         for y, row in enumerate(grid.rows):
             if (cell := grid.cells.get((row, column))) is None:
                 continue
-            if len(figures := scale * cell.figures(metric)):
-                spread = figures.std(ddof=1) if len(figures) > 1 else None
-                axes.plot(figures, np.full(len(figures), y), "|", color="0.55", markersize=11)
-                axes.errorbar(figures.mean(), y, xerr=spread, fmt="o", color=_COLOURS[0])
+            _draw_seeds(axes, scale * cell.figures(metric), y - shift, learner, _LEARNER)
+            if shift:
+                figures = scale * cell.figures(metric, baseline=True)
+                _draw_seeds(axes, figures, y + shift, f"{BASELINE} baseline", _BASELINE)
             where = axes.get_yaxis_transform()
-            axes.text(0.02, y - 0.15, setbacks(cell), transform=where, color=_COLOURS[1], size=8)
+            axes.text(0.02, y - 0.25, setbacks(cell), transform=where, color="#b00020", size=8)
         axes.set_yticks(range(len(names)), names)
         axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=f"test {printable(metric)}{unit}")
         axes.set_title(fill(printable(grid.title(column=column)), _TITLE_WIDTH))
+    _add_key(figure, panels)
     _save(figure, path)
+
+
+def _draw_seeds(axes: Axes, figures: np.ndarray, y: float, label: str, style: Any) -> None:
+    if len(figures):
+        axes.plot(figures.mean(), y, linestyle="", zorder=3, label=label, **style)
+    if len(figures) > 1:
+        ends = figures.mean() + figures.std(ddof=1) * np.array([-1, 1])
+        axes.plot(figures, np.full(len(figures), y), "|", color="0.55", ms=11, label=_ONE_SEED)
+        axes.plot(ends, [y, y], color="0.2", lw=1.2, label=_SPREAD)
+
+
+def _add_key(figure: Figure, panels: Sequence[Axes]) -> None:
+    """The models first, and then the marks that they share."""
+    lines = {str(line.get_label()): line for axes in panels for line in axes.lines}
+    labels = sorted(lines, key=lambda label: label in (_ONE_SEED, _SPREAD))
+    columns = 4 if len(panels) > 1 else 2
+    handles = [lines[label] for label in labels]
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
 
 
 @rc_context(_STYLE)

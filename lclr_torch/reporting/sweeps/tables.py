@@ -6,10 +6,12 @@ from typing import Any
 
 from lclr_torch.reporting.metrics import is_fraction
 from lclr_torch.reporting.sweeps.bootstrap import CONFIDENCE, RESAMPLES, Difference
-from lclr_torch.reporting.sweeps.grid import Cell, Grid
+from lclr_torch.reporting.sweeps.grid import Cell, Grid, Summary
 from lclr_torch.reporting.sweeps.jobs import Status
 
+BASELINE = "two-stage"
 _NOTHING = "–"
+_EMPTY = Cell(jobs=())
 _SETBACKS = (Status.FAILED, Status.UNFINISHED, Status.UNSUPPORTED)
 
 
@@ -32,22 +34,29 @@ class Table:
 def grid_table(grid: Grid) -> Table:
     shown = [(column, metric) for column in grid.columns for metric in grid.metrics(column) or [""]]
     firsts = dict(reversed(shown))
-    rows = [
-        [label or _NOTHING for label in row]
-        + [_entry(grid.cells.get((row, at)), name, first=name == firsts[at]) for at, name in shown]
-        for row in grid.rows
-    ]
+    figures, rows = [], [[label or _NOTHING for label in row] for row in grid.rows]
+    for column, metric in shown:
+        cells = [grid.cells.get((row, column), _EMPTY) for row in grid.rows]
+        lost = [setbacks(cell) if metric == firsts[column] else "" for cell in cells]
+        figures.append((grid.title(column=column), metric))
+        for entries, cell, remark in zip(rows, cells, lost, strict=True):
+            entries.append(_entry(metric, cell.summary(metric), remark))
+        if grid.shows_baseline(column, metric):
+            figures.append((grid.title(column=column), BASELINE))
+            for entries, cell in zip(rows, cells, strict=True):
+                entries.append(_entry(metric, cell.summary(metric, baseline=True)))
     seeds = sorted({len(cell.runs) for cell in grid.cells.values() if cell.runs}, reverse=True)
     caption = _units(metric for _, metric in shown)
     if seeds and seeds[0] > 1:
         caption += f" Mean ± standard deviation over {seeds[0]} seeds."
+    if any(name == BASELINE for _, name in figures):
+        caption += " Two-stage is the baseline of the figure to its left."
     notes = [
         f"{grid.title(row, column)}: {'; '.join(remarks)}"
         for row, column, cell in grid.in_order()
         if (remarks := _remarks(cell, seeds[0] if seeds else 0))
     ]
     notes += [f"{job.folder}: {why}" for *_, cell in grid.in_order() for job, why in cell.left_out]
-    figures = [(grid.title(column=column), metric) for column, metric in shown]
     return Table(grid.row_keys, figures, rows, caption, notes)
 
 
@@ -59,7 +68,9 @@ def grid_records(grid: Grid) -> list[dict[str, Any]]:
         setbacks = {str(status): cell.count(status) for status in _SETBACKS}
         for metric in grid.metrics(column) or [""]:
             summary = {"metric": metric, **cell.summary(metric)._asdict(), "picked": cell.picked}
-            records.append(labels | summary | setbacks)
+            mean, std, _ = cell.summary(metric, baseline=True)
+            baseline = {"two_stage_mean": mean, "two_stage_std": std}
+            records.append(labels | summary | setbacks | baseline)
     return records
 
 
@@ -113,10 +124,7 @@ def setbacks(cell: Cell) -> str:
     return ", ".join(f"{cell.count(status)} {status}" for status in _SETBACKS if cell.count(status))
 
 
-def _entry(cell: Cell | None, metric: str, *, first: bool) -> str:
-    if cell is None:
-        return _NOTHING
-    summary, lost = cell.summary(metric), setbacks(cell) if first else ""
+def _entry(metric: str, summary: Summary, lost: str = "") -> str:
     if summary.mean is None:
         return lost or _NOTHING
     entry = _number(metric, summary.mean)
