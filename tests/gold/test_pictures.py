@@ -55,10 +55,10 @@ def test_a_block_of_three_axes_is_drawn_if_the_gold_gives_it():
     ] == [True, False]
 
 
-def test_a_bare_grid_has_no_verdict_and_no_key():
-    h = {"start": block(2, 0)}
+def test_a_bare_grid_has_no_verdict_no_key_and_no_empty_block():
+    h = {"start": block(2, 0), "unused": block(2)}
     grids = grids_of(Windows(), None, h, h)
-    for text in ("verdict", "chosen and gold"):
+    for text in ("verdict", "chosen and gold", "unused"):
         assert text in svg_of(grids)
         assert text not in svg_of(grids, BARE)
 

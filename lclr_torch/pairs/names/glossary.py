@@ -6,6 +6,7 @@ _OF_MATCHES = {
     "first ↔ first": "both initial",
     "inner ↔ inner": "both inner",
     "last ↔ last": "both final",
+    r"(.\[.\].) ↔ \1": "{0} in both names",
     "(.+) ↔ (.+)": "{0} ↔ {1}",
     "0 tenths apart": "same place",
     r"(?P<tenths>\d) tenths apart": "places {tenths}0% apart",

@@ -21,7 +21,9 @@ Drawing = Callable[[Axes], np.ndarray]  # returns the size, in inches, at which 
 _MARGIN = 6
 _LONGEST_LABEL = 20
 _SHARE_BEFORE = {"left": 0, "center": 0.5, "right": 1}
-_CARD_PIXELS, _CARD_DPI = 350, (60, 120)  # the width of TensorBoard's cards, and the range of dpi
+# In pixels. TensorBoard's tab Images fits a picture to this width, and Time Series to both.
+_CARD_WIDTH, _CARD_HEIGHT = 350, 210
+_LEAST_DPI, _EASY_DPI = 60, 80  # at which the text can just be read, and with ease
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +41,7 @@ class Style:
 
 
 FULL, BARE = Style(), Style(captions=False, legend=False)
-CARD = Style(legend=False, widest=_CARD_PIXELS - 2 * _MARGIN)
+CARD = Style(legend=False, widest=_CARD_WIDTH - 2 * _MARGIN)
 
 
 class Canvas(Artist):
@@ -116,11 +118,12 @@ def pixels(figure: Figure) -> np.ndarray:
 
     TensorBoard shrinks an image by leaving out pixels, which breaks the strokes of letters.
     """
-    figure.set_dpi(np.clip(_CARD_PIXELS / figure.get_figwidth(), *_CARD_DPI))
+    to_width, to_height = np.divide((_CARD_WIDTH, _CARD_HEIGHT), figure.get_size_inches())
+    figure.set_dpi(max(min(to_width, max(to_height, _EASY_DPI)), _LEAST_DPI))
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     image = np.asarray(canvas.buffer_rgba())[..., :3]
-    spare = max(_CARD_PIXELS - image.shape[1], 0)
+    spare = max(_CARD_WIDTH - image.shape[1], 0)
     return np.pad(image, ((0, 0), (0, spare), (0, 0)), constant_values=255)
 
 

@@ -48,6 +48,8 @@ def draw_grids(axes: Axes, title: str, grids: Sequence[Grid], style: Style = FUL
     """Returns the size, in inches, at which the picture is best read."""
     canvas, has_gold = Canvas(axes), any(grid.gold is not None for grid in grids)
     canvas.cover([(0, 0)])
+    if not style.captions:
+        grids = [grid for grid in grids if grid.chosen.any() or np.any(grid.gold)] or grids
     for grid in grids:
         turn = style.widest < grid.width > grid.transposed.width
         if len(grids) > 1 or style.captions:
