@@ -1,8 +1,9 @@
 site_name: lclr-torch
 site_description: Exact structured inference as a PyTorch layer, and learning from final labels alone
 strict: true
-use_directory_urls: false  # so that the built pages open from a folder, with no server
-exclude_docs: hooks/
+exclude_docs: |
+  hooks/
+  refresh/
 watch: [README.md, CHANGELOG.md, conf, examples, lclr_torch, notebooks]
 
 validation:
@@ -23,12 +24,14 @@ markdown_extensions:
   - toc: {permalink: true, toc_depth: 3}
 
 hooks:
-  - docs/hooks/commands.py
-  - docs/hooks/config_keys.py
+  - docs/hooks/python_api.py
   - docs/hooks/repository.py
+  - docs/hooks/maths.py
+  - docs/hooks/offline_search.py
 
 plugins:
   - search
+  - offline  # so that the built pages open from a folder, with no server
   - mkdocstrings:
       handlers:
         python:
@@ -37,6 +40,7 @@ plugins:
             filters: public
             heading_level: 3
             members_order: source
+            line_length: 100
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
@@ -75,9 +79,12 @@ nav:
           - how-to/training.md
           - how-to/learners.md
           - how-to/runs.md
+          - how-to/pictures.md
+          - how-to/sharing.md
           - how-to/scaling.md
       - Built-in tasks:
           - how-to/names.md
+          - how-to/screening.md
           - how-to/sentences.md
           - how-to/claims.md
           - how-to/word_alignment.md
@@ -106,6 +113,7 @@ nav:
       - method/claims.md
       - method/architecture.md
       - Results:
+          - results/method.md
           - results/names.md
           - results/sentences.md
           - results/claims.md

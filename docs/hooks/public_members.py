@@ -1,6 +1,7 @@
-"""Limits the Python reference to the members that tests/surface.txt promises to keep."""
+"""Shows in the Python reference only what tests/surface.txt promises to keep, as users see it."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import griffe
@@ -22,6 +23,22 @@ class PublicMembers(griffe.Extension):
     def __init__(self) -> None:
         self.promised = public_members()
         self.promised["ModelSpec"] = self.promised["FeatureSpec"]  # which inherits from it
+
+    def on_function_instance(self, *, func: griffe.Function, **_) -> None:
+        """Show PyTorch's lazy properties as the attributes that they are."""
+        if any(each.callable_path.endswith(".lazy_property") for each in func.decorators):
+            attribute = griffe.Attribute(
+                func.name, lineno=func.lineno, docstring=func.docstring, annotation=func.returns
+            )
+            attribute.labels.add("property")
+            func.parent.set_member(func.name, attribute)
+
+    def on_function(self, *, func: griffe.Function, **_) -> None:
+        """Show a default that is a constant by its value, since the constant is not public."""
+        for parameter in func.parameters:
+            if (name := str(parameter.default)).isupper():
+                with suppress(KeyError, griffe.AliasResolutionError):  # of another package, say
+                    parameter.default = func.module[name].value or name
 
     def on_class(self, *, cls: griffe.Class, **_) -> None:
         promised = self.promised.get(cls.name, set())

@@ -9,42 +9,35 @@ from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel
-from nbconvert import MarkdownExporter
+from notebook_pages import notebook_page
 
 ROOT = Path(__file__).parents[2].resolve()
 DOCS, README = ROOT / "docs", ROOT / "README.md"
 LINK = re.compile(r"(?<=\]\()(?![a-z]+:|#)[^)#\s]+(?=[)#])")
+NOT_SEARCHED = "---\nsearch: {exclude: true}\n---\n\n"  # source would crowd the manual out
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
-    def add(uri: str, content: str | bytes) -> None:
-        level = InclusionLevel.NOT_IN_NAV
-        files.append(File.generated(config, uri, content=content, inclusion=level))
-
     waiting = [README, *(DOCS / page.src_uri for page in files.documentation_pages())]
     for path in waiting:  # which grows as pages name more files
-        text, pictures = _as_markdown(path)
-        for name, picture in pictures.items():
-            add(posixpath.join(posixpath.dirname(_uri(path)), name), picture)
+        if _is_outside(path):
+            content, level = _as_markdown(path), InclusionLevel.NOT_IN_NAV
+            files.append(File.generated(config, _uri(path), content=content, inclusion=level))
         if path.suffix in (".md", ".ipynb"):
-            text, targets = _relinked(text, path)
+            page = files.get_file_from_path(_uri(path))
+            page.content_string, targets = _relinked(page.content_string, path)
             waiting += [own for own in targets if _is_outside(own) and own not in waiting]
-        if (page := files.get_file_from_path(_uri(path))) is None:
-            add(_uri(path), text)
-        else:
-            page.content_string = text
     return files
 
 
-def _as_markdown(path: Path) -> tuple[str, dict[str, bytes]]:
-    """A file as a page, with the pictures that the page needs."""
+def _as_markdown(path: Path) -> str:
     if path.suffix == ".ipynb":
-        text, resources = MarkdownExporter().from_filename(path, {"unique_key": path.stem})
-        return text, resources["outputs"]
+        return notebook_page(path)
     text = path.read_text("utf-8")
     if path.suffix == ".md":
-        return text, {}
-    return f"# `{path.relative_to(ROOT).as_posix()}`\n\n````{path.suffix[1:]}\n{text}````\n", {}
+        return text
+    name = path.relative_to(ROOT).as_posix()
+    return f"{NOT_SEARCHED}# `{name}`\n\n````{path.suffix[1:]}\n{text}````\n"
 
 
 def _relinked(text: str, path: Path) -> tuple[str, set[Path]]:

@@ -33,7 +33,8 @@ def blocks_of(page):
     text = page.read_text("utf-8")
     found = re.findall(rf'(?ms)^({TRAINED})?```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', text)
     assert 2 * len(found) == text.count("```"), f"{page} has a block that would not be run"
-    return [Block(*block, is_trained=bool(mark)) for mark, *block in found]
+    blocks = [Block(*block, is_trained=bool(mark)) for mark, *block in found]
+    return [block for block in blocks if block.language != "math"]
 
 
 def run_page(page, *, small):

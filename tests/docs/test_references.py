@@ -1,4 +1,4 @@
-"""What the pages refer to exists, and the reference covers the whole public API."""
+"""What the pages refer to exists, the reference covers the public API, and the site is whole."""
 
 import ast
 import re
@@ -10,6 +10,7 @@ from importlib.util import find_spec
 import pytest
 from bs4 import BeautifulSoup
 
+from docs import refresh
 from docs.hooks.public_members import CLASSES
 from tests.docs.blocks import ROOT
 from tests.docs.pages import PAGES, name_of
@@ -47,13 +48,54 @@ def test_each_equation_is_beside_a_function_of_the_linked_file():
         assert reduce(defined, name.split("."), ast.parse((page.parent / link).read_bytes()))
 
 
+@pytest.mark.slow
+def test_the_reference_in_the_repository_is_up_to_date():
+    stale = [own.name for own in refresh.PAGES if refresh.refreshed(own) != own.read_text("utf-8")]
+    assert stale == [], "run `python -m docs.refresh`"
+
+
 @pytest.fixture(scope="module")
-def reference(tmp_path_factory):
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "-d", folder], cwd=ROOT, check=True)
+    return folder
+
+
+def parsed(page):
+    return BeautifulSoup(page.read_bytes(), "html.parser")
+
+
+@pytest.mark.slow
+def test_the_site_and_its_search_need_no_server_and_no_other_host(site):
+    for page in site.rglob("*.html"):
+        assert not re.search(r'<(script|link|img)[^>]*"(https?:)?//', page.read_text("utf-8")), page
+    first_script = site / parsed(site / "index.html").head.find("script", src=True)["src"]
+    assert "importScripts" in first_script.read_text("utf-8"), "it holds the worker that searches"
+    index = (site / "search/search_index.js").read_text("utf-8")
+    assert '"how-to/crf.html' in index
+    assert '"source/lclr_torch' not in index
+
+
+@pytest.mark.slow
+def test_the_site_sets_every_equation(site):
+    for page in PAGES[1:]:
+        built = (site / page.relative_to(ROOT / "docs")).with_suffix(".html").read_text("utf-8")
+        equations = re.findall(r"\$`|```math", page.read_text("utf-8"))
+        assert built.count("<math") == len(equations), page
+
+
+@pytest.mark.slow
+def test_the_theme_styles_a_notebook_s_outputs(site):
+    page = parsed(site / "source/notebooks/first_look.ipynb.html")
+    assert page.select(".output img")
+    assert page.select(".output table")
+    assert page.select(".output table[class], .output pre[style], .output style") == []
+
+
+@pytest.fixture(scope="module")
+def reference(site):
     """The built pages of the reference, by name."""
-    site = tmp_path_factory.mktemp("site")
-    subprocess.run([sys.executable, "-m", "mkdocs", "build", "-d", site], cwd=ROOT, check=True)
-    pages = site.glob("reference/*.html")
-    return {page.stem: BeautifulSoup(page.read_bytes(), "html.parser").article for page in pages}
+    return {page.stem: parsed(page).article for page in site.glob("reference/*.html")}
 
 
 def first_cells(rows):
@@ -78,7 +120,7 @@ def python_names(pages):
 def flags(page):
     for heading in page.select("h2"):
         for typed in first_cells(heading.find_next("table").select("tr")):
-            longest = typed.split(", ")[-1].split()[0]
+            longest = re.match(r"(?:-\S+, )*\[?([-\w]+)", typed)[1]
             yield f"lclr {heading['id'].removeprefix('lclr-')} {longest}"
 
 

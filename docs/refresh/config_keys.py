@@ -1,4 +1,4 @@
-"""Writes the reference of the config, in place of each `<!-- config GROUP -->` in a page.
+"""Writes the reference of the config, one group at a time.
 
 An option is described by the comment that opens its YAML file. A key is described by the docstring
 of its schema or, if it has no schema, by the comment above it in any file of conf/.
@@ -17,6 +17,7 @@ import griffe
 import yaml
 from omegaconf import DictConfig, OmegaConf
 
+from docs.refresh.tables import table
 from lclr_torch.app.composition import composed
 
 CONF = Path(__file__).parents[2] / "conf"
@@ -25,11 +26,7 @@ WITHOUT_KEYS = "experiment", "hydra/launcher"  # their options only set other gr
 TOP, TUNED = "top", "tuned"
 
 
-def on_page_markdown(markdown: str, **_) -> str:
-    return re.sub(r"<!-- config (\S+) -->", lambda marker: _section(marker[1]), markdown)
-
-
-def _section(group: str) -> str:
+def text(group: str) -> str:
     if group == TOP:
         return _keys("", {"": _config()})
     if group == TUNED:
@@ -37,7 +34,7 @@ def _section(group: str) -> str:
         chosen = [f"{name}={path.stem}" for name in groups for path in _options(name)]
         return _keys(TUNED, {choice: _config(choice).tuned for choice in chosen})
     rows = [(f"`{group}={path.stem}`", _heading(path)) for path in _options(group)]
-    options = _table(("Option", "What it is"), rows)
+    options = table(("Option", "What it is"), rows)
     if group in WITHOUT_KEYS:
         return options
     nodes = {
@@ -59,7 +56,7 @@ def _keys(prefix: str, nodes: dict[str, DictConfig]) -> str:
         (f"`{name}`", _defaults(by_value, len(nodes)), meaning)
         for (name, meaning), by_value in defaults.items()
     ]
-    return _table(("Key", "Default", "Meaning"), rows)
+    return table(("Key", "Default", "Meaning"), rows)
 
 
 def _has_own_section(prefix: str, key: str) -> bool:
@@ -105,9 +102,9 @@ def _comments() -> dict[str, list[str]]:
     """The comments above each key of conf/, by the key's full name."""
     found = {}
     for path in sorted(CONF.rglob("*.yaml")):
-        lines = (text := path.read_text("utf-8")).splitlines()
-        package = [] if "@package _global_" in text else path.relative_to(CONF).parent.parts
-        for name, line in _lines_of_keys(yaml.compose(text), list(package)):
+        lines = (source := path.read_text("utf-8")).splitlines()
+        package = [] if "@package _global_" in source else path.relative_to(CONF).parent.parts
+        for name, line in _lines_of_keys(yaml.compose(source), list(package)):
             if above := _comment(reversed(lines[:line]))[::-1]:
                 found.setdefault(name, []).append(" ".join(above))
     return found
@@ -138,7 +135,3 @@ def _options(group: str) -> list[Path]:
 @cache
 def _config(*overrides: str) -> DictConfig:
     return composed(overrides)
-
-
-def _table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
