@@ -1,7 +1,7 @@
 """Explaining a pair: what-ifs about its links, and the picture of its alignment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -62,7 +62,7 @@ class PairExplainer(Explainer):
             shares=_shares(plain, blocks),
             **self._aligned(x, batch, best, scores),
         )
-        return PairExplanation(**vars(plain) | {"structure": alignment})
+        return PairExplanation(**vars(replace(plain, structure=alignment)))
 
     def _aligned(self, x: Any, batch: Batch, best: Solution, scores: np.ndarray) -> dict[str, Any]:
         """The fields of an `Alignment` that are about its tokens."""
