@@ -111,12 +111,14 @@ nav:
       - method/transliteration.md
       - method/sentences.md
       - method/claims.md
+      - method/word_alignment.md
       - method/architecture.md
       - Results:
           - results/method.md
           - results/names.md
           - results/sentences.md
           - results/claims.md
+          - results/word_alignment.md
           - results/weak_labels.md
           - results/gold.md
           - results/paper.md
