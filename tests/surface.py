@@ -91,7 +91,7 @@ _INTERNAL = {
     ),
     "LCLRError": ("at", "origin"),
     "Explanation": ("verdict", "structure", "threshold", "pixels"),
-    "TextEncoder": ("setting", "library", "vectors", "prepare", "save", "extra_repr"),
+    "TextEncoder": ("setting", "library", "vectors", "pieces", "prepare", "save", "extra_repr"),
     "CRF": ("extra_repr",),
     "ILPLayer": ("solve",),
     "Solution": ("parts", "layout"),

@@ -11,7 +11,7 @@ task:
   most: [3, 3]
   negatives: 1
 
-# The trainer's defaults for this task, chosen on the dev pairs of docs/results/sentences.md.
+# The trainer's defaults for this task, chosen on the dev pairs of docs/results/word_alignment.md.
 tuned:
   batch_size: 32
   epochs: 4

@@ -1,1 +1,1 @@
-"""The figures of docs/results/sentences.md."""
+"""The figures of docs/results/word_alignment.md."""

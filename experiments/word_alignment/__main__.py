@@ -1,57 +1,71 @@
-"""python -m experiments.word_alignment roen | speed | edinburgh [OVERRIDE ...]"""
+"""python -m experiments.word_alignment untrained | text | speed | edinburgh [OVERRIDE ...]"""
 
 import sys
 from collections.abc import Sequence
 from statistics import mean
-from tempfile import TemporaryDirectory
 from time import perf_counter
-from unittest.mock import patch
 
 import numpy as np
 import torch
 
-from experiments.jobs import run_of, spread
-from experiments.word_alignment.roen import DEV, aer, roen
+from experiments.jobs import RESAMPLES, run_of, spread
+from experiments.word_alignment.corpora import DEV, Links, aer, corpus, counts, paraphrases
 from experiments.word_alignment.thresholding import Thresholding
+from lclr_torch.data.rows import Row
 from lclr_torch.pairs.words.untrained import untrained_aligner
 
 SEEDS = range(3)
 
 
-def links_of(lines: Sequence[str]) -> list[set[tuple[int, ...]]]:
+def links_of(lines: Sequence[str]) -> list[Links]:
     return [{tuple(map(int, link.split("-"))) for link in line.split()} for line in lines]
 
 
-def error_rates(overrides: list[str]) -> None:
-    """On the dev pairs, the test pairs and all."""
-    rows = roen()
-    pairs, parts = [row.x for row in rows], (slice(DEV), slice(DEV, None), slice(None))
+def untrained(overrides: list[str]) -> None:
+    """`lclr align` against plain thresholding: on the dev pairs, the test pairs and all."""
+    plain, aligner = Thresholding(), untrained_aligner(None)
 
-    def show(name: str, *found: list[set]) -> None:
-        rates = [[aer(rows[part], own[part]) for own in found] for part in parts]
-        cells = [spread(own) if own[1:] else f"{100 * own[0]:.1f}" for own in rates]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    def compare(name: str, rows: Sequence[Row], parts: dict[str, slice]) -> None:
+        pairs = [row.x for row in rows]
+        theirs, ours = counts(rows, plain(pairs)), counts(rows, links_of(aligner.align(pairs)))
+        for title, part in parts.items():
+            rates = f"{100 * aer(theirs[part]):.1f} | {100 * aer(ours[part]):.1f}"
+            print(f"| {name} | {title} | {rates} | {difference(ours[part], theirs[part])} |")
 
-    show("plain thresholding", Thresholding()(pairs))
-    show("no training", links_of(untrained_aligner(None).align(pairs)))
-    jobs = [["task=word_alignment", *overrides, f"seed={seed}"] for seed in SEEDS]
-    show("text alone", *(links_of(run_of(job, {"train": pairs}).align(pairs)) for job in jobs))
+    for name, dev in DEV.items():
+        parts = {"dev": slice(dev), "test": slice(dev, None), "all": slice(None)}
+        compare(name, corpus(name), parts)
+    compare("edinburgh", paraphrases(), {"test": slice(None)})
+
+
+def difference(ours: np.ndarray, theirs: np.ndarray) -> str:
+    """Of the error rates, in points, with a 95% interval from a paired bootstrap over the pairs."""
+    samples = np.random.default_rng(0).integers(len(ours), size=(RESAMPLES, len(ours)))
+    low, high = np.percentile([aer(ours[k]) - aer(theirs[k]) for k in samples], [2.5, 97.5])
+    return f"{100 * (aer(ours) - aer(theirs)):+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
+
+
+def text(overrides: list[str]) -> None:
+    """Trained on the text of the Romanian–English pairs, and scored on the test pairs."""
+    rows, dev = corpus("roen"), DEV["roen"]
+    pairs = [row.x for row in rows]
+    jobs = (["task=word_alignment", *overrides, f"seed={seed}"] for seed in SEEDS)
+    found = (links_of(run_of(job, {"train": pairs}).align(pairs[dev:])) for job in jobs)
+    print(spread([aer(counts(rows[dev:], links)) for links in found]))
 
 
 def speed(overrides: list[str]) -> None:
-    """Pairs a second, with the encoder loaded and no vector cached. The two take turns."""
-    pairs, plain, times = [row.x for row in roen()], Thresholding(), []
-    with TemporaryDirectory() as empty, patch.dict("os.environ", LCLR_CACHE=empty):
-        ours = untrained_aligner(None)
-        plain(pairs[:8]), ours.align(pairs[:8])
-        for _ in range(2):
-            ours.task._encoder._recent.clear()
-            began, before = perf_counter(), ours.model.layer.seconds
-            plain(pairs)
-            between = perf_counter()
-            ours.align(pairs)
-            in_layer = ours.model.layer.seconds - before
-            times.append((between - began, perf_counter() - between, in_layer))
+    """Pairs a second, with the encoder loaded. The two take turns."""
+    pairs, plain, times = [row.x for row in corpus("roen")], Thresholding(), []
+    ours = untrained_aligner(None)
+    plain(pairs[:8]), ours.align(pairs[:8])
+    for _ in range(2):
+        began, before = perf_counter(), ours.model.layer.seconds
+        plain(pairs)
+        between = perf_counter()
+        ours.align(pairs)
+        in_layer = ours.model.layer.seconds - before
+        times.append((between - began, perf_counter() - between, in_layer))
     theirs, own, in_layer = map(mean, zip(*times, strict=True))
     print(
         f"{torch.get_num_threads()} threads: thresholding {len(pairs) / theirs:.1f}, "
@@ -70,4 +84,5 @@ def edinburgh(overrides: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    {"roen": error_rates, "speed": speed, "edinburgh": edinburgh}[sys.argv[1]](sys.argv[2:])
+    commands = {command.__name__: command for command in (untrained, text, speed, edinburgh)}
+    commands[sys.argv[1]](sys.argv[2:])

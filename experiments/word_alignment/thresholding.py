@@ -6,7 +6,7 @@ import torch
 
 from lclr_torch.data.rows import chunks
 from lclr_torch.pairs.pair import Pair
-from lclr_torch.pairs.words.task import DEFAULT_ENCODER
+from lclr_torch.pairs.words.spaced import DEFAULT_ENCODER
 from lclr_torch.resources.pretrained import padded
 from lclr_torch.resources.text_encoder import TextEncoder
 

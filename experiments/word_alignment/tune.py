@@ -1,4 +1,4 @@
-"""Chooses the heuristic's few weights on the dev pairs, one at a time, from a coarse grid.
+"""Chooses the weights from which `task=word_alignment` starts, on the Romanian–English dev pairs.
 
 python -m experiments.word_alignment.tune
 """
@@ -7,7 +7,7 @@ from itertools import count
 
 import torch
 
-from experiments.word_alignment.roen import DEV, aer, roen
+from experiments.word_alignment.corpora import DEV, aer, corpus, counts
 from lclr_torch.learning.model import LCLR
 from lclr_torch.learning.models.weights import heuristic_scorer
 from lclr_torch.pairs.words.task import WordAlignment
@@ -26,7 +26,7 @@ GRID = {
 
 
 def main() -> None:
-    rows, task = roen()[:DEV], WordAlignment()
+    rows, task = corpus("roen")[: DEV["roen"]], WordAlignment()
     batch = task.encode([row.x for row in rows])
 
     @torch.no_grad()
@@ -36,7 +36,7 @@ def main() -> None:
             # Both languages are treated alike.
             task.heuristic[block] |= {name: weight, name.replace("in b", "in a"): weight}
         matches = LCLR(heuristic_scorer(task))(batch).h["match"]
-        return aer(rows, ({*map(tuple, match.nonzero().tolist())} for match in matches))
+        return aer(counts(rows, ({*map(tuple, match.nonzero().tolist())} for match in matches)))
 
     weights = dict.fromkeys(GRID, 0.0) | {("match", "link"): -0.5}
     least = error(weights)

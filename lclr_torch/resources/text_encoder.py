@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
 from hashlib import sha256
+from itertools import pairwise
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -26,7 +27,7 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.nn.checks import check_flag, check_positive
 from lclr_torch.resources.piece_encoder import PieceEncoder
 from lclr_torch.resources.pretrained import pretrained, unavailable, untrained
-from lclr_torch.resources.resource import Resource, content_of
+from lclr_torch.resources.resource import Resource, content_of, require
 from lclr_torch.resources.trust import check_resource
 from lclr_torch.spaces.batch import offsets_of
 from lclr_torch.support.files import write_atomically
@@ -39,6 +40,13 @@ _REVISION = 3  # of what the cache holds
 _RATE_TIMES_WIDTH = 0.02  # gives the customary rates: 5e-5 for MiniLM, 2.6e-5 for BERT
 
 _saved_in: ContextVar[Path | None] = ContextVar("saved_in", default=None)
+
+
+class Pieces(NamedTuple):
+    """The word pieces of one text, without those that the tokenizer adds."""
+
+    vectors: np.ndarray  # (pieces, width)
+    words: np.ndarray  # (pieces,) the number of the word that each is in
 
 
 class TextEncoder(Resource[np.ndarray], nn.Module):
@@ -116,6 +124,17 @@ class TextEncoder(Resource[np.ndarray], nn.Module):
             keep: False adds nothing to the cache on disk.
         """
         return [sums[1:, :-1] for sums in self._fetch(list(map(_key, texts)), keep=keep)]
+
+    def pieces(self, texts: Iterable[Sequence[str]]) -> list[Pieces]:
+        """For each list of words, from the frozen encoder. They are not cached."""
+        require(self.library)
+        listed = list(map(list, texts))
+        vectors, rows = _pieces(self._frozen, listed, on_cpu=_TEXTS_PER_PASS)
+        found, starts = [], offsets_of(np.array([1 + len(words) for words in listed]))
+        for start, end in pairwise(starts):
+            in_a_word = (start < rows) & (rows < end)
+            found.append(Pieces(vectors.numpy(force=True)[in_a_word], rows[in_a_word] - start - 1))
+        return found
 
     def prepare(self, texts: Iterable[Sequence[str]]) -> None:
         self._fill(map(_key, texts))
@@ -209,6 +228,16 @@ def _key(words: Sequence[str]) -> str:
 
 
 def _summed(encoder: PieceEncoder, texts: list[list[str]], **options: int) -> tuple[Tensor, ...]:
+    vectors, rows = _pieces(encoder, texts, **options)
+    pieces, counts = nn.functional.pad(vectors, (0, 1), value=1.0), [1 + len(t) for t in texts]
+    sums = pieces.new_zeros(sum(counts), pieces.shape[1])
+    return sums.index_add(0, torch.tensor(rows, device=sums.device), pieces).split(counts)
+
+
+def _pieces(
+    encoder: PieceEncoder, texts: list[list[str]], **options: int
+) -> tuple[Tensor, np.ndarray]:
+    """The vectors of all the texts' pieces, and for each its row among all their sums."""
     inputs = encoder.tokenizer(
         texts,
         is_split_into_words=True,
@@ -223,9 +252,7 @@ def _summed(encoder: PieceEncoder, texts: list[list[str]], **options: int) -> tu
         for window, start in enumerate(starts)
         for word in inputs.word_ids(window)
     ]
-    pieces = nn.functional.pad(encoder.pieces(inputs, **options), (0, 1), value=1.0)
-    sums = pieces.new_zeros(sum(counts), pieces.shape[1])
-    return sums.index_add(0, torch.tensor(rows, device=sums.device), pieces).split(counts)
+    return encoder.pieces(inputs, **options), np.array(rows, np.int64)
 
 
 def _means(sums: Tensor) -> Tensor:

@@ -2,11 +2,14 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import lclr_torch as lclr
 from lclr_torch.app.cli import main
+from lclr_torch.pairs.words.piece_features import link_features
+from lclr_torch.resources.text_encoder import Pieces
 from tests.samples import sentence_rows
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
@@ -147,3 +150,47 @@ def test_rules_and_bounds_hold(job, scratch):
         [*job, "task.most=[1,1]", "task.constraints=[link_rules.last_to_first]"], data=PAIRS[:20]
     )
     assert run.align([("Anna met Boris", "Anna met Boris")]) == ["1-1 2-0"]
+
+
+def features_of(a, b):
+    """Each word is a list of its pieces' vectors."""
+
+    def pieces(words):
+        numbers = [k for k, word in enumerate(words) for _ in word]
+        vectors = np.array([piece for word in words for piece in word]).reshape(-1, 8)
+        return Pieces(vectors, np.array(numbers, int))
+
+    return link_features(["w"] * len(a), ["w"] * len(b), pieces(a), pieces(b))
+
+
+def test_the_pieces_of_one_word_can_match_two_words():
+    u, v, w, *_ = 10 * np.eye(8)
+    found = features_of([[u, v], [w]], [[w], [u], [v]])
+    assert found["thresholding finds it"].tolist() == [[0, 1, 1], [1, 0, 0]]
+    assert found["root of mutual preference"].round().tolist() == [[0, 1, 1], [1, 0, 0]]
+    assert found["adds a spare word to a link"].tolist() == [[0, 1, 1], [0, 0, 0]]
+
+
+def test_no_feature_favours_a_side_or_a_word_order():
+    rng = np.random.default_rng(0)
+    a, b = ([2 * rng.normal(size=(k, 8)) for k in sizes] for sizes in ([1, 3, 1, 2], [2, 1, 1] * 2))
+    swapped, backwards = features_of(b, a), features_of(a, b[::-1])
+    for name, values in features_of(a, b).items():
+        np.testing.assert_allclose(values, swapped[name].T, err_msg=name)
+        np.testing.assert_allclose(values, backwards[name][:, ::-1], err_msg=name)
+
+
+def test_a_sign_that_is_read_as_a_word_is_no_punctuation():
+    signs, none = [",", "。", "«", "%", "$"], Pieces(np.zeros((0, 8)), np.zeros(0, int))
+    found = link_features(["word"], signs, none, none)
+    assert found["only one is punctuation"].tolist() == [[1, 1, 1, 0, 0]]
+
+
+def test_words_with_no_pieces_and_long_texts_keep_their_numbers(encoder):
+    pairs = [("\u200b Anna met", "Anna met"), ("\u200b", "Anna")]
+    assert lclr.align(pairs, encoder=str(encoder)) == ["1-0 2-1", ""]
+    texts = [["Anna", "Annas"] * 30, ["Oslo"]]  # the first needs two windows
+    words = lclr.TextEncoder(encoder)
+    for pieces, sums in zip(words.pieces(texts), words.vectors(texts), strict=True):
+        summed = [pieces.vectors[pieces.words == k].sum(axis=0) for k in range(len(sums))]
+        np.testing.assert_allclose(summed, sums, atol=0.01)

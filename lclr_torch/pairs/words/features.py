@@ -10,14 +10,13 @@ from functools import lru_cache
 import numpy as np
 from anyascii import anyascii
 from scipy import sparse
-from scipy.special import log_softmax
 
 from lclr_torch.pairs.text.words import trigrams
+from lclr_torch.pairs.words.similarity import centred, log_odds, nearness, unit
 from lclr_torch.spaces.structures.word_links import STEPS, neighbours_among
 
 Features = tuple[list[str], sparse.csr_array]  # their names, and (parts, features)
 
-_SHARPNESS = 20.0  # of the softmax over a word's cosines
 # A candidate is a word's best link, or one of its few best that has some strength.
 _MOST_RANKS, _WEAKEST = 3, 0.003
 _LIKELY = 0.1  # two links that are both weaker get nothing for being neighbours
@@ -30,10 +29,8 @@ class Sentence:
     """Each attribute has an entry for each word."""
 
     def __init__(self, words: Sequence[str], vectors: np.ndarray) -> None:
-        vectors = _unit(vectors.astype(np.float32))
-        self.vectors = vectors
-        # The mean mostly says which language this is. A short sentence gives no good one.
-        self.centred = _unit(vectors - vectors.sum(axis=0) / (len(words) + 2))
+        self.vectors = unit(vectors.astype(np.float32))
+        self.centred = centred(self.vectors)
         self.spelling = np.array(list(map(romanised, words)), object)
         self.is_mark = np.array([not any(map(str.isalnum, word)) for word in words])
         self.is_short = np.array([len(word) <= _SHORT for word in words]) & ~self.is_mark
@@ -51,7 +48,7 @@ class WordPairs:
 
     def __init__(self, a: Sentence, b: Sentence) -> None:
         self.a, self.b, self.cosine = a, b, a.centred @ b.centred.T
-        self.log_odds = [log_softmax(_SHARPNESS * self.cosine, axis=axis) for axis in (1, 0)]
+        self.log_odds = log_odds(self.cosine)
         self.strength = np.exp(sum(self.log_odds) / 2)
         self.is_best = [self.cosine == self.cosine.max(axis, keepdims=True) for axis in (1, 0)]
         self.same = a.spelling[:, None] == b.spelling
@@ -88,7 +85,7 @@ class WordPairs:
             "root of strength": np.sqrt(strength),
             "words before match": before,
             "words after match": after,
-            "near its neighbours' links": np.minimum(_nearness(strength), _nearness(strength.T).T),
+            "near its neighbours' links": nearness(strength),
         } | {name: (of_a[name] + of_b[name].T) / 2 for name in of_a}
         alone = {
             "link": np.ones(()),
@@ -177,10 +174,6 @@ def _sparse(
     return sparse.csr_array((values[k, column], (rows[k], first[k] + column)), shape)
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
-
-
 @lru_cache(maxsize=2**16)
 def romanised(word: str) -> str:
     return anyascii(word).casefold() or word
@@ -190,18 +183,6 @@ def _spelling(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The Dice coefficient of two words' letter trigrams."""
     of_a, of_b = list(map(trigrams, a)), list(map(trigrams, b))
     return np.array([[2 * len(x & y) / (len(x) + len(y)) for y in of_b] for x in of_a])
-
-
-def _nearness(strength: np.ndarray) -> np.ndarray:
-    """(n, m): how near a link is to the links of the words around a's word, from 0 to 1."""
-
-    def closeness(length: int, reach: float) -> np.ndarray:
-        places = np.arange(length)
-        return np.exp(-np.abs(places[:, None] - places) / reach)
-
-    n, m = strength.shape
-    around = (closeness(n, 1.0) - np.eye(n)) @ strength
-    return around @ closeness(m, 4.0) / (around.sum(axis=1, keepdims=True) + 1e-3)
 
 
 def _among_sure_links(sure: np.ndarray) -> dict[str, np.ndarray]:

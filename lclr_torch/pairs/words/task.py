@@ -17,11 +17,12 @@ from lclr_torch.errors import LCLRError
 from lclr_torch.learning.examples import Batch
 from lclr_torch.learning.task import Evaluation, Score
 from lclr_torch.pairs.pair import Pair
-from lclr_torch.pairs.sentences import limits
 from lclr_torch.pairs.sentences.with_rules import TaskWithRules
 from lclr_torch.pairs.text.letters import visible
-from lclr_torch.pairs.text.parses import Parse, ParsedPair, chain, spaced_words, tidied_words
+from lclr_torch.pairs.text.parses import Parse, ParsedPair, chain
 from lclr_torch.pairs.words.features import Sentence, WordPairs, romanised
+from lclr_torch.pairs.words.glossary import GLOSSARY
+from lclr_torch.pairs.words.spaced import DEFAULT_ENCODER, USUAL_DEPTH, SpacedWordsTask
 from lclr_torch.resources.text_encoder import TextEncoder
 from lclr_torch.spaces import links
 from lclr_torch.spaces.space import Space
@@ -29,12 +30,10 @@ from lclr_torch.spaces.structures.word_links import STEPS
 from lclr_torch.support.imports import imported
 from lclr_torch.support.trust import granted
 
-DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
-_MOST_CELLS, _FREQUENT_WORDS = 100_000, 40
-_USUAL_DEPTH = 2 / 3  # of the encoder, at which its vectors are taken
+_FREQUENT_WORDS = 40
 # A link that is no candidate costs so much that only a rule or a what-if makes one.
 _COST_OF_OTHER_LINKS = 50.0
-# The weights that align with no training, as experiments/word_alignment/tune.py chose them.
+# Where training starts, as experiments/word_alignment/tune.py chose it on Romanian–English.
 _HEURISTIC = {
     "match": {"link": -0.5, "root of strength": 1.0, "one is a mark": -0.5},
     # An article or a preposition that the other language lacks joins the word after it.
@@ -42,7 +41,7 @@ _HEURISTIC = {
 }
 
 
-class WordAlignment(TaskWithRules):
+class WordAlignment(SpacedWordsTask, TaskWithRules):
     """Is b a translation or a paraphrase of a? A row with no label is a true pair.
 
     Args:
@@ -53,6 +52,7 @@ class WordAlignment(TaskWithRules):
         constraints, on_infeasible: rules, as for the other sentence tasks.
     """
 
+    glossary = GLOSSARY
     heuristic = _HEURISTIC
     learns_from_text_alone = True
     unlabelled_is_true = True
@@ -75,15 +75,6 @@ class WordAlignment(TaskWithRules):
         options = {"encoder": encoder, "layer": layer, "most": list(most), "negatives": negatives}
         rules = {"constraints": constraints, "on_infeasible": on_infeasible}
         self._set_options(rules | options, imported)
-
-    def tokens(self, text: str) -> list[str]:
-        words = limits.WHOLE.checked_tokens(text, lambda whole: spaced_words(whole).words)
-        return list(tidied_words(words).words)
-
-    def check(self, x: Pair) -> None:
-        n, m = (len(self.tokens(text)) for text in x)
-        if n * m > _MOST_CELLS:
-            raise LCLRError(f"a pair has at most {_MOST_CELLS:,} pairs of words, got {n} × {m}")
 
     def prepare(self, rows: Sequence[Row], rng: np.random.Generator) -> Sequence[Row]:
         """Add mismatches. Only the training texts' vectors are kept on disk."""
@@ -143,7 +134,7 @@ class WordAlignment(TaskWithRules):
 
     def _set_options(self, options: dict[str, Any], find: Callable[[str], Callable]) -> None:
         super()._set_options(options, find)
-        layer = _USUAL_DEPTH if options["layer"] is None else options["layer"]
+        layer = USUAL_DEPTH if options["layer"] is None else options["layer"]
         self._encoder = TextEncoder(options["encoder"], layer=layer)
         self._name_features([])
 
