@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lclr_torch.reporting.metrics import decision_metrics, gold_rank, ranking_metrics
+from lclr_torch.reporting.metrics import decision_metrics, gold_rank, ranking_metrics, smooth_hit
 
 
 @pytest.mark.parametrize(
@@ -10,6 +10,19 @@ from lclr_torch.reporting.metrics import decision_metrics, gold_rank, ranking_me
 )
 def test_gold_loses_ties_and_any_right_answer_counts(scores, gold, rank):
     assert gold_rank(np.array(scores), gold) == rank
+
+
+def test_a_smooth_hit_grows_with_the_lead_at_any_scale():
+    hits = [smooth_hit(np.array([gold, 1, -1, -np.inf]), [0]) for gold in (0, 1, 2, 3)]
+    assert hits == pytest.approx(1 / (1 + np.exp([2, 0, -2, -4])))
+    assert smooth_hit(7 + 1e-3 * np.array([2, 1, -1]), [0]) == pytest.approx(hits[2])
+
+
+@pytest.mark.parametrize(
+    ("scores", "hit"), [([0], 1), ([1, 0], 1), ([0, 0, 0], 0), ([-np.inf, 0, 1], 0)]
+)
+def test_a_hit_is_not_smoothed_without_a_spread(scores, hit):
+    assert smooth_hit(np.array(scores, float), [0]) == hit
 
 
 def test_ranking_metrics():

@@ -27,6 +27,9 @@ class Validation(Protocol):
     def merit(self, metrics: Metrics) -> float:
         """Higher for a better epoch."""
 
+    def tolerance(self, metrics: Metrics) -> float:
+        """How far below the highest merit an epoch still ties with it."""
+
     def pictures(self) -> Mapping[str, np.ndarray]:
         """RGB images of a few dev rows, the same each time, by their tags in TensorBoard."""
 
@@ -190,9 +193,10 @@ class Driver:
         self.reporter.epoch(epoch)
         if number > 0:
             results.objectives[number - 1 :] = [measured.objective]
-            if merit >= results.best_merit:  # a tie goes to the epoch that has trained longer
+            # A tie goes to the epoch that has trained longer.
+            if merit >= results.best_merit - self.validation.tolerance(dev):
                 results.best_weights = deepcopy(self._model.state_dict())
-                results.best_epoch, results.best_merit = number, merit
+                results.best_epoch, results.best_merit = number, max(merit, results.best_merit)
 
     def _beginning_of(self, epoch: int) -> Position:
         weights = deepcopy(self._model.state_dict()) if self._mine else None

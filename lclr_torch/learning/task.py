@@ -209,6 +209,10 @@ class Task(KeepsArguments, ABC):
         """
         return self.label_kind.metrics(scores, [row.label for row in rows])
 
+    def smooth_accuracy(self, dev: Sequence[Row], score: Score) -> float | None:
+        """A figure to pick the epoch by, if these rows are too few for `dev_metric` to do it."""
+        return None
+
     def evaluate(self, rows: Sequence[Row], score: Score) -> Evaluation:
         """Judge a model, for which `score(xs)` gives f(x) of one batch of inputs."""
         kind, outcomes = self.label_kind, list(map(score.outcomes, chunks(rows)))

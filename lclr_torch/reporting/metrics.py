@@ -7,6 +7,7 @@ import numpy as np
 Metrics = dict[str, float]
 Parts = Mapping[str, Sequence[Sequence[int]]]  # the indices of a structure's parts, by block
 STRUCTURE_F1 = "structure_f1"
+SMOOTH_ACCURACY = "smooth_accuracy"  # only of dev data, where it serves to choose
 _NOT_FRACTIONS = ("pearson", "spearman", "mse")
 _LOWER_IS_BETTER = ("mse", "aer")
 
@@ -79,6 +80,18 @@ def structure_metrics(statistics: Sequence[Mapping[str, tuple[int, int]]]) -> Me
 def gold_rank(scores: np.ndarray, gold: list[int]) -> int:
     """The rank, from 1, of the best gold candidate. It loses every tie with a wrong one."""
     return 1 + int(np.count_nonzero(~(np.delete(scores, gold) < scores[gold].max())))
+
+
+def smooth_hit(scores: np.ndarray, gold: list[int]) -> float:
+    """Whether a gold candidate comes first, as a sigmoid of its lead over the best wrong one.
+
+    The lead is in standard deviations of the wrong scores, so their scale does not matter.
+    """
+    wrong, best = np.delete(scores, gold).astype(np.float64), scores[gold].max()
+    wrong = wrong[np.isfinite(wrong)]
+    if not (len(wrong) and np.ptp(wrong) and np.isfinite(best)):
+        return float(gold_rank(scores, gold) == 1)
+    return float(1 + np.tanh((best - wrong.max()) / wrong.std())) / 2
 
 
 def top_positions(scores: np.ndarray, count: int) -> np.ndarray:

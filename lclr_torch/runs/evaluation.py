@@ -7,9 +7,11 @@ import numpy as np
 from lclr_torch.data.splits import Splits
 from lclr_torch.errors import LCLRError
 from lclr_torch.learning.models.two_stage import TwoStageSpec
-from lclr_torch.reporting.metrics import STRUCTURE_F1, Metrics, merit
+from lclr_torch.reporting.metrics import SMOOTH_ACCURACY, STRUCTURE_F1, Metrics, merit
 from lclr_torch.runs.gold import Gold
 from lclr_torch.runs.run import Run
+
+SMOOTH_TIE = 0.1  # of one dev row; a smooth accuracy is never tied exactly
 
 
 @dataclass(frozen=True)
@@ -18,19 +20,22 @@ class HeldOut:
 
     Attributes:
         by_gold: whether the gold dev rows, if there are any, pick the epoch.
+        smooths: whether a smooth accuracy, if the task gives one, stands in for its dev metric.
     """
 
     run: Run
     data: Splits
     gold: Gold
     by_gold: bool
+    smooths: bool
 
     def metrics(self) -> Metrics:
-        return self._metrics(self.run, "dev")
+        return self._metrics(self.run, "dev") | self._smoothed()
 
     def deciding_metric(self, metrics: Metrics) -> str:
         task = self.run.task
-        wanted = self.gold.dev_metric if self.by_gold and self.gold.dev else task.dev_metric
+        of_task = SMOOTH_ACCURACY if SMOOTH_ACCURACY in metrics else task.dev_metric
+        wanted = self.gold.dev_metric if self.by_gold and self.gold.dev else of_task
         name = task.label_kind.deciding_metric(wanted, metrics)
         if name == task.label_kind.dev_metric and name not in metrics and STRUCTURE_F1 in metrics:
             return STRUCTURE_F1  # the dev rows have only gold
@@ -43,6 +48,10 @@ class HeldOut:
     def merit(self, metrics: Metrics) -> float:
         name = self.deciding_metric(metrics)
         return merit(name, metrics[name])
+
+    def tolerance(self, metrics: Metrics) -> float:
+        is_smooth = self.deciding_metric(metrics) == SMOOTH_ACCURACY
+        return SMOOTH_TIE / len(self.data.dev) if is_smooth else 0.0
 
     def pictures(self) -> dict[str, np.ndarray]:
         return self.run.pictures(self.data.dev)
@@ -59,6 +68,7 @@ class HeldOut:
             run.predictions[split] = [record | verdict for record, verdict in records]
             if split == "test" and agreement.records:
                 run.predictions[self.gold.name] = agreement.records
+        run.metrics["dev"] |= self._smoothed()
         run.metrics["two_stage"] = self._baseline_metrics()
         run.metrics["solves"] = dict(run.model.layer.solves)
         run.metrics["infeasible"] = {
@@ -66,6 +76,11 @@ class HeldOut:
             for split, rows in vars(self.data).items()
         }
         run.metrics["dev_metric"] = self.deciding_metric(run.metrics["dev"])
+
+    def _smoothed(self) -> Metrics:
+        run = self.run
+        figure = run.task.smooth_accuracy(self.data.dev, run.predictor) if self.smooths else None
+        return {} if figure is None else {SMOOTH_ACCURACY: figure}
 
     def _baseline_metrics(self) -> Metrics | None:
         if self.run.two_stage is None:

@@ -142,8 +142,11 @@ class _Training:
         run.probabilities = gives_probabilities(task, problem)
         if draws and not saved:
             self._choose_start(problem, setup, self.options.starts or draws, schedule[0])
-        held_out = HeldOut(run, data, gold, by_gold=known is not None)
-        start = {} if two_stage is None else {"two_stage": two_stage.scorer.state_dict()}
+        # Epochs compare only by one metric, so a job goes on with the one that it began with.
+        start: State = {"smooths": saved["smooths"] if saved else True}
+        if two_stage is not None:
+            start["two_stage"] = two_stage.scorer.state_dict()
+        held_out = HeldOut(run, data, gold, by_gold=known is not None, smooths=start["smooths"])
         driver = Driver(learner, problem, held_out, reporter, checkpoints, schedule, start)
         results = driver.run(saved)
         spec.finish(model)

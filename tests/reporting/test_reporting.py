@@ -25,6 +25,17 @@ def test_the_dashboard_shows_the_whole_run(run):
     assert first.encoded_image_string != last.encoded_image_string
 
 
+@pytest.mark.slow
+def test_a_small_dev_set_tells_the_epochs_apart(run):
+    assert run.metrics["dev_metric"] == "smooth_accuracy" not in run.metrics["test"]
+    logged, kept = events(run.folder), run.metrics["best_epoch"]
+    figures = [event.value for event in logged.Scalars("dev/smooth_accuracy")]
+    assert len(set(figures)) == len(figures)
+    ties = max(figures[1:]) - 0.1 / len(run.predictions["dev"])
+    assert kept == max(k for k, figure in enumerate(figures) if ties <= figure < 1)
+    assert logged.Images("alignments/1")[-1].step == kept
+
+
 def test_logging_never_ends_a_run(tmp_path, caplog):
     dashboard = Dashboard(tmp_path, {"betas": [0.9, 0.99], "data": {"seed": np.int64(3)}}, {})
     dashboard.epoch(Epoch(1, 1.0, 2.0, 0.5, {}, {}, 0.0, {"match": np.full(3, np.nan)}, dict))

@@ -78,6 +78,20 @@ def test_evaluation_ranks_distinct_candidates_and_accepts_any_right_spelling():
     assert evaluation.metrics == pytest.approx({"accuracy": 2 / 3, "mrr": 7 / 9})
 
 
+def test_a_few_dev_names_also_rank_the_wrong_spellings_of_training():
+    task, _ = prepared(ROWS[:9], negatives=1)
+    seen = set()
+
+    def score_rows(names, candidates):
+        seen.update(candidates)
+        return (np.arange(len(candidates)) for _ in names)
+
+    dev, score = [Row(Pair("Kaka", "Кага")), ROWS[20]], SimpleNamespace(score_rows=score_rows)
+    assert task.smooth_accuracy(dev, score) < 0.5
+    assert seen == {row.x.b.lower() for row in [*dev, *ROWS[1:9]]}
+    assert task.smooth_accuracy([Row(Pair(f"n{k}", "x")) for k in range(250)], score) is None
+
+
 def test_tiles_cover_every_pair_in_order():
     queries, candidates = [f"{k:030}" for k in range(70)], [f"{k:09}" for k in range(300)]
     rows = in_tiles(

@@ -29,7 +29,7 @@ from lclr_torch.pairs.task import PairScore, PairTask
 from lclr_torch.pairs.text.folding import Folding, folded
 from lclr_torch.pairs.text.letters import spelling
 from lclr_torch.pairs.text.parses import Tokenised
-from lclr_torch.reporting.metrics import gold_rank, ranking_metrics
+from lclr_torch.reporting.metrics import gold_rank, ranking_metrics, smooth_hit
 from lclr_torch.spaces import monotone_alignment, segment_alignment
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
@@ -38,6 +38,7 @@ log = logging.getLogger(__name__)
 
 MAX_LETTERS = 128
 _MAX_MARKS_PER_LETTER = 8
+_ENOUGH_NAMES = 250  # for MRR to pick well; see experiments/transliteration/selection.py
 _FOLDINGS: dict[str, Folding] = {"full": folded, "spelling": spelling}
 
 
@@ -231,6 +232,25 @@ class Transliteration(PairTask):
             for row, verdict in zip(rows, decided.verdicts, strict=True)
         ]
         return Evaluation(metrics, verdicts)
+
+    def smooth_accuracy(self, dev: Sequence[Row], score: PairScore) -> float | None:  # type: ignore[override]
+        """A few names that rank each other's spellings all come first, under any fair model.
+
+        So the training names' spellings join the candidates, and each name counts by its lead.
+        """
+        # A subclass may pick its epoch in a way of its own.
+        by_mrr = self.dev_metric == "mrr" and type(self).evaluate is Transliteration.evaluate
+        pairs = self._true_pairs(dev)
+        names = {pair.a for pair in pairs}
+        if not (by_mrr and self.label_kind.is_yes_no and 1 < len(names) < _ENOUGH_NAMES):
+            return None
+        trained_on, right = self._training_key
+        known = {k for name in names for k in right.get(name, ())}  # which are no wrong answers
+        others = [spelt for k, spelt in enumerate(trained_on) if k not in known]
+        spellings = [self.fold(row.x.b) for row in dev] + others[: _ENOUGH_NAMES - len(names)]
+        candidates, gold = _answer_key(pairs, spellings)
+        rows = score.score_rows(gold, candidates)
+        return float(np.mean(list(map(smooth_hit, rows, gold.values()))))
 
     def state(self) -> dict[str, Any]:
         return {

@@ -79,7 +79,8 @@ def migrated_hashes(saved: Any, today: Tree, rows: Iterable) -> Any:
 
 
 def migrated_checkpoint(state: Tree, version: int) -> Tree:
-    return _checkpoint_from_1(state) if version == 1 else state
+    """A job that began before there was a smooth accuracy goes on without one."""
+    return {"smooths": False} | (_checkpoint_from_1(state) if version == 1 else state)
 
 
 def _has(config: Tree, group: str, key: str) -> bool:
