@@ -1,6 +1,6 @@
 # @package _global_
 # FEVER, for task=rte: claims about Wikipedia pages, with the sentences that support or refute them.
-# It has its own C and fewer contrasts, and its gold evidence is only scored.
+# Its gold evidence is only scored.
 defaults:
   - /corpus_schema@data
   - _self_
@@ -9,7 +9,3 @@ data:
   name: fever
 tuned:
   gold_weight: 0.0
-  contrasts: 150
-trainer:
-  C: 10
-  two_stage_C: 10

@@ -8,7 +8,7 @@ defaults:
 
 task:
   _target_: Entailment
-  contrasts: ${oc.select:tuned.contrasts,null}
+  contrasts: null
   evidence: ${oc.select:tuned.evidence,null}
 
 # The trainer's defaults for this task, chosen by experiments/sentences/tune.py.

@@ -35,6 +35,10 @@ class Lookup(NamedTuple):
     def has_fault(self) -> np.ndarray:
         return np.any(list(self.faults.values()), axis=0)
 
+    def any_arc(self, holds: np.ndarray) -> np.ndarray:
+        """For each pair, whether this holds for any of its arcs."""
+        return _any_of(self.at[holds], len(self.kept))
+
 
 class Arcs:
     """The roles of all the texts of a batch, whose words are numbered as in `Words`.
@@ -88,10 +92,10 @@ class Arcs:
         rival &= ~np.isin(filler, filler[alike & same_role])
 
         def offers(holds: np.ndarray) -> np.ndarray:
-            return np.bincount(which[holds], minlength=len(arc)) > 0
+            return _any_of(which[holds], len(arc))
 
         def any_arc(holds: np.ndarray) -> np.ndarray:
-            return np.bincount(at[holds], minlength=len(heads)) > 0
+            return _any_of(at[holds], len(heads))
 
         kept = offers(alike & same_role)
         recast, is_agent = ~kept & offers(alike & is_sure), role & Role.AGENT > 0
@@ -145,3 +149,8 @@ class Arcs:
         grid, count = self._pairs.grid, len(unit)
         i, j = grid.i[self._alike], grid.j[self._alike]
         return np.isin(sought * count + unit[near], [i * count + unit[j], j * count + unit[i]])
+
+
+def _any_of(numbers: np.ndarray, count: int) -> np.ndarray:
+    """For each number below `count`, whether it is among these."""
+    return np.bincount(numbers, minlength=count) > 0

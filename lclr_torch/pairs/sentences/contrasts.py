@@ -7,7 +7,7 @@ apart. Where the edit or the parser went wrong, a model could only learn to dist
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress
@@ -20,7 +20,7 @@ from lclr_torch.pairs.sentences.comparison import Comparison
 from lclr_torch.pairs.sentences.support import contradicted
 from lclr_torch.pairs.text import edits
 from lclr_torch.pairs.text.edits import Words
-from lclr_torch.pairs.text.parses import Parse, ParsedPair, Tokenised
+from lclr_torch.pairs.text.parses import Parse, ParsedPair, Tokenised, parsed_pairs
 from lclr_torch.pairs.text.trees import Tree
 
 _LONGEST_SENTENCE = 60  # tokens
@@ -53,7 +53,7 @@ class Contrasts:
         for some in chunks((given[k] for k in order), _ROWS_AT_ONCE):
             if not (made := list(self._contrasts(some))):
                 continue
-            parsed = self._parsed(row.x for both in made for row in both)
+            parsed = parsed_pairs((row.x for both in made for row in both), self.parses)
             of_true, of_false = contradicted(self.compared(parsed)).reshape(-1, 2).T
             yield from compress(made, of_false & ~of_true)
 
@@ -67,15 +67,12 @@ class Contrasts:
                 if (x := Pair(Tokenised(text), Tokenised(claim))) not in self._seen:
                     true[x] = row, stranger
         self._seen.update(true)
-        for (x, (row, stranger)), (a, b) in zip(true.items(), self._parsed(true), strict=True):
+        parsed = parsed_pairs(true, self.parses)
+        for (x, (row, stranger)), (a, b) in zip(true.items(), parsed, strict=True):
             if false := self._false_claim(Tree(a), Tree(b), stranger):
                 origin = f"a contrast made from {row.origin}"
                 made = partial(Row, origin=origin, group=row.group, sampled=True)
                 yield made(x, True), made(Pair(x.a, Tokenised(false)), False)
-
-    def _parsed(self, xs: Iterable[Pair]) -> list[ParsedPair]:
-        parses = self.parses([text for x in xs for text in x])
-        return list(map(ParsedPair, parses[::2], parses[1::2]))
 
     def _true_claims(self, sentence: Tree, other: Tree) -> Iterator[tuple[Words, Words]]:
         """Each with its text, in which the other sentence may stand too."""

@@ -33,15 +33,11 @@ class NodesWithRoles(Nodes):
         cells = np.flatnonzero(arcs.comparable | grid.both(arcs.verb))
         i, j, alike = grid.i[cells], grid.j[cells], arcs.comparable[cells]
         sides = [arcs.look_for(*{"a": (i, j), "b": (j, i)}[side]) for side in self._covered]
-        at, size = np.concatenate([found.at for found in sides]), self._size[j]
-
-        def any_arc(holds: list[np.ndarray]) -> np.ndarray:
-            return np.bincount(at[np.concatenate(holds)], minlength=len(cells)) > 0
-
         kept = np.any([found.kept for found in sides], axis=0)
         differs = np.all([found.denied for found in sides], axis=0)
         faults = {
-            name: any_arc([found.faults[name] for found in sides]) for name in sides[0].faults
+            name: np.any([found.any_arc(found.faults[name]) for found in sides], axis=0)
+            for name in sides[0].faults
         }
         counted = {name: holds & alike for name, holds in faults.items()} | {
             "roles exchanged, other verb": faults["roles exchanged"] & ~alike,
@@ -51,7 +47,7 @@ class NodesWithRoles(Nodes):
         }
         yield Feature("role kept", kept & arcs.verb[i] & arcs.verb[j], at=cells)
         for name, holds in counted.items():
-            yield Feature(name, size * holds, at=cells)
+            yield Feature(name, self._size[j] * holds, at=cells)
 
     def delete(self) -> Iterator[Feature]:
         yield from super().delete()

@@ -30,8 +30,7 @@ def contradicted(pairs: Comparison) -> np.ndarray:
     arcs, grid = Arcs(pairs), pairs.grid
     i, j = grid.i[arcs.comparable], grid.j[arcs.comparable]
     found = arcs.look_for(j, i)
-    is_sound = ~found.denied
-    is_sound[found.at[found.has_fault]] = False
+    is_sound = ~found.denied & ~found.any_arc(found.has_fault)
     return (
         pairs.words.total(np.isin(np.arange(len(pairs.words)), np.setdiff1d(j, j[is_sound])))[1] > 0
     )

@@ -20,6 +20,7 @@ from lclr_torch.pairs.sentences.columns import Feature, matrix_of, names_of
 from lclr_torch.pairs.sentences.comparison import Comparison
 from lclr_torch.pairs.sentences.contrasts import Contrasts
 from lclr_torch.pairs.sentences.edge_features import Edges
+from lclr_torch.pairs.sentences.glossary import GLOSSARY
 from lclr_torch.pairs.sentences.heuristic import heuristic_for
 from lclr_torch.pairs.sentences.node_features import Nodes
 from lclr_torch.pairs.sentences.role_features import NodesWithRoles
@@ -49,6 +50,7 @@ class SentenceTask(TaskWithRules):
     """
 
     covered: ClassVar[str]
+    glossary = GLOSSARY
 
     def __init__(
         self,
@@ -242,7 +244,7 @@ class SentenceTask(TaskWithRules):
 
     def _whole(self, pairs: Comparison) -> list[Feature]:
         features, wanted = list(self.whole_features(pairs)), self._options["interactions"]
-        if wanted or (wanted is None and not self.label_kind.is_yes_no):
+        if wanted or (wanted is None and (self.has_evidence or not self.label_kind.is_yes_no)):
             features += list(pair_features.products(features))
         return features
 

@@ -14,7 +14,7 @@ from lclr_torch.learning.task import Capabilities
 from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.sentences.constraints import Constraints
 from lclr_torch.pairs.task import PairTask
-from lclr_torch.pairs.text.parses import Parse, ParsedPair
+from lclr_torch.pairs.text.parses import Parse, ParsedPair, parsed_pairs
 from lclr_torch.spaces.batch import SpaceBatch
 from lclr_torch.spaces.space import Space
 from lclr_torch.spaces.unions import WAIVE, is_empty
@@ -80,8 +80,7 @@ class TaskWithRules(PairTask):
     def _parsed(self, xs: Sequence[Pair]) -> list[ParsedPair]:
         for x in xs:
             self.check(x)
-        parses = self._parses([text for x in xs for text in x])
-        return list(map(ParsedPair, parses[::2], parses[1::2]))
+        return parsed_pairs(xs, self._parses)
 
     def _spaces(self, parsed: Sequence[ParsedPair]) -> Sequence[Space]:
         return self._constraints.spaces(self._bases(parsed), parsed)

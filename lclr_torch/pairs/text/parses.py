@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from math import ceil
@@ -165,6 +165,14 @@ class Document(str):
 
     def __getnewargs__(self) -> tuple:
         return (self.sentences,)
+
+
+def parsed_pairs(
+    xs: Iterable[Iterable[str]], parses: Callable[[Sequence[str]], list[Parse]]
+) -> list[ParsedPair]:
+    """All their texts are parsed in one call."""
+    found = parses([text for x in xs for text in x])
+    return list(map(ParsedPair, found[::2], found[1::2]))
 
 
 def tidied_words(words: Sequence[str]) -> Tokenised:
