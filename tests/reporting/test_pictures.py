@@ -102,11 +102,11 @@ def test_no_glyph_is_a_box_and_no_text_is_maths(kind):
 
 @KINDS
 def test_the_shares_that_are_shown_sum_to_the_score(kind):
-    shares = {f"feature {k}": (-1) ** k * k / 4 for k in range(1, 13)} | {"feature 0": 0.001}
+    shares = {f"feature {k}": (-1) ** k * k / 4 for k in range(12)}
     shown = labels(replace(alignment("ab", "cd"), shares=shares), kind)
     rows = {y for text, (_, y) in shown.items() if text.startswith(("feature", "5 smaller"))}
     numbers = [float(text) for text, (_, y) in shown.items() if y in rows and text[0] in "+-"]
-    assert (len(numbers), sum(numbers)) == (8, round(sum(shares.values()), 2))
+    assert (len(numbers), sum(numbers)) == (8, sum(shares.values()))
 
 
 @KINDS

@@ -12,7 +12,7 @@ from lclr_torch.reporting.pictures.canvas import Canvas, shortened, width_of
 
 _POINTS, _LINE = 8, 12
 _BAR, _APART = 110, 18
-_MOST_SHARES, _LONGEST_NAME = 8, 56
+_MOST_SHARES, _LONGEST_NAME = 8, 100  # a product of two features has a long name
 
 
 def draw_legend(canvas: Canvas, alignment: Alignment, colours: Colorizer) -> None:
@@ -35,11 +35,11 @@ def draw_heading(canvas: Canvas, alignment: Alignment) -> None:
 
 def _draw_shares(canvas: Canvas, shares: Mapping[str, float], x: float, y: float) -> float:
     """Returns where the last line is."""
-    shown = [(name, value) for name, value in shares.items() if round(value, 2)]
-    ordered = sorted(shown, key=lambda share: -abs(share[1]))
+    ordered = sorted(shares.items(), key=lambda share: -abs(share[1]))
     if len(ordered) > _MOST_SHARES:
         smaller = [value for _, value in ordered[_MOST_SHARES - 1 :]]
         ordered[_MOST_SHARES - 1 :] = [(f"{len(smaller)} smaller terms", sum(smaller))]
+    ordered = [(name, value) for name, value in ordered if round(value, 2)]
     canvas.text((x, y), "f(x) is the sum of", _POINTS)
     names = [shortened(name, _LONGEST_NAME) for name, _ in ordered]
     x += max((width_of(name, _POINTS) for name in names), default=0)
