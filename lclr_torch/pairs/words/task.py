@@ -33,7 +33,7 @@ from lclr_torch.support.trust import granted
 _FREQUENT_WORDS = 40
 # A link that is no candidate costs so much that only a rule or a what-if makes one.
 _COST_OF_OTHER_LINKS = 50.0
-# Where training starts, as experiments/word_alignment/tune.py chose it on Romanian–English.
+# Where training starts. These weights were chosen on Romanian–English alone.
 _HEURISTIC = {
     "match": {"link": -0.5, "root of strength": 1.0, "one is a mark": -0.5},
     # An article or a preposition that the other language lacks joins the word after it.
