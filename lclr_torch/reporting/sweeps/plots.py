@@ -36,6 +36,7 @@ _STYLE: Any = {
     "axes.grid": True,
     "grid.alpha": 0.25,
     "savefig.dpi": 120,
+    "savefig.bbox": "tight",  # a key may be wider than the panels
 }
 
 
