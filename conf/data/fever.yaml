@@ -1,6 +1,6 @@
 # @package _global_
 # FEVER, for task=rte: claims about Wikipedia pages, with the sentences that support or refute them.
-# Its gold evidence is only scored.
+# It has rows enough for interactions, and its gold evidence is only scored.
 defaults:
   - /corpus_schema@data
   - _self_
@@ -9,3 +9,4 @@ data:
   name: fever
 tuned:
   gold_weight: 0.0
+  interactions: true

@@ -9,6 +9,7 @@ defaults:
 task:
   _target_: Entailment
   contrasts: null
+  interactions: ${oc.select:tuned.interactions,null}
   evidence: ${oc.select:tuned.evidence,null}
 
 # The trainer's defaults for this task, chosen by experiments/sentences/tune.py.

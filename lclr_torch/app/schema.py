@@ -69,7 +69,7 @@ class SentenceTaskConfig:
         on_infeasible: What happens if the rules allow a pair no structure. It is an `error`, or
             with `negative` the pair is predicted to be a no.
         interactions: Whether the product of every two features of the whole pair is a feature too.
-            By default it is so for classes and grades, and with `task.evidence`.
+            By default it is so for classes and grades, and on FEVER.
         contrasts: Whether true and false pairs that share their words are made from the positives,
             and trained on too. A number is the most such pairs, and true means 600. It needs an
             English parser. With null, which is the default of `rte`, it is so for a model of

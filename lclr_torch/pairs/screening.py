@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from math import inf, isnan
 from numbers import Real
+from typing import Any
 
 from lclr_torch.data.rows import Row, Stream
 from lclr_torch.errors import LCLRError
@@ -30,12 +31,14 @@ class Screening:
         queries: Iterable[Row],
         candidates: Iterable[Row],
         top: int,
-        threshold: float,
+        threshold: Any,
     ) -> None:
         if not isinstance(threshold, Real) or isnan(threshold):
             raise LCLRError(f"ranking needs a threshold that is a number, got {threshold!r}")
-        self._top, self._threshold = whole_number("top", top, 1), threshold
-        self._queries, self._candidates = queries, list(without_blanks(candidates, "candidates"))
+        self._top = whole_number("top", top, 1)
+        self._threshold = threshold
+        self._queries = queries
+        self._candidates = list(without_blanks(candidates, "candidates"))
         self._scores = predictor.scores_against(
             without_blanks(queries, "queries"), self._candidates
         )

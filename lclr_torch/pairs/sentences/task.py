@@ -244,7 +244,7 @@ class SentenceTask(TaskWithRules):
 
     def _whole(self, pairs: Comparison) -> list[Feature]:
         features, wanted = list(self.whole_features(pairs)), self._options["interactions"]
-        if wanted or (wanted is None and (self.has_evidence or not self.label_kind.is_yes_no)):
+        if wanted or (wanted is None and not self.label_kind.is_yes_no):
             features += list(pair_features.products(features))
         return features
 
