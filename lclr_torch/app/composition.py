@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from hydra import version
@@ -83,16 +84,19 @@ def _quoted_override(override: str, sweep: bool) -> str:
     if not is_set or value.startswith(("'", '"', "${")) or value == "null":
         return override
     if key_of(key) not in _PATH_KEYS:
-        return f"{key}={_ELEMENT.sub(_quoted_unless_ascii, value)}"
+        quote = partial(_quoted_element, is_name=key_of(key) == "data.columns")
+        return f"{key}={_ELEMENT.sub(quote, value)}"
     if sweep and _parses(override):
         return override
     paths = value.split(",") if sweep else [value]
     return f"{key}=" + ",".join(map(quoted, paths))
 
 
-def _quoted_unless_ascii(element: re.Match[str]) -> str:
+def _quoted_element(element: re.Match[str], *, is_name: bool) -> str:
+    """Unless it is a column's name, it may be a number or a call such as `range(3)`."""
     text = element[0]
-    return text if text.isascii() or text[0] in "'\"" else quoted(text)
+    is_plain = text.isascii() and (text.isidentifier() or not is_name)
+    return text if is_plain or text[0] in "'\"" else quoted(text)
 
 
 def _parses(override: str) -> bool:

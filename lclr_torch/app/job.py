@@ -113,6 +113,9 @@ class _FolderReporter(Reporter):
         self._reporters.append(History(folder.path))
         self._reporters.append(Terminal(folder.path, bar=folder.config.progress))
         log.info("%d training, %d dev and %d test rows", *map(len, vars(data).values()))
+        golds = [sum(row.gold is not None for row in rows) for rows in vars(data).values()]
+        if any(golds):
+            log.info("of these, %d, %d and %d have gold to train on or to score", *golds)
 
     def progress(self, activity: str, done: int = 0, total: int | None = None) -> None:
         for reporter in self._reporters:

@@ -1,6 +1,7 @@
 """A trained model of a task about two texts."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,7 @@ from lclr_torch.pairs.run_files import CALIBRATION, PAIR_PREDICTIONS
 from lclr_torch.pairs.screening import TOP, Screening, without_blanks
 from lclr_torch.pairs.task import PairTask
 from lclr_torch.reporting.metrics import Metrics
+from lclr_torch.reporting.run_files import CARD
 from lclr_torch.runs.run import Parts, Run
 from lclr_torch.support.files import write_json
 
@@ -34,12 +36,15 @@ if TYPE_CHECKING:
     from lclr_torch.runs.explanation import Explanation
     from lclr_torch.runs.what_if import Explainer
 
+log = logging.getLogger(__name__)
+
 _THRESHOLD = """
 ## Threshold
 
 The model says yes from a score of {threshold:.3f}. That gave a precision of {precision:.1%} and a
 recall of {recall:.1%}, for {queries:,} queries against a list of {list_size:,}, if {share:.1%} of
-queries have a match. For a much longer list, set it again with `lclr calibrate`.
+queries have a match. `run.rank(queries, candidates)` gives the matches that reach it. For a much
+longer list, set it again with `lclr calibrate`.
 """
 
 
@@ -137,6 +142,8 @@ class PairRun(Run):
         self.calibration = found
         if self.folder is not None:
             self.save_settings(self.folder)
+            if (card := self.folder / CARD).exists():
+                log.warning("%s does not show this threshold; edit it, or export again", card)
         return found
 
     def save_settings(self, folder: Path) -> None:
@@ -185,6 +192,14 @@ class PairRun(Run):
         if not self.calibration:
             return found
         return [replace(each, threshold=self.calibration["threshold"]) for each in found]
+
+    def _metrics(self, rows: Sequence[Row]) -> Metrics:
+        """With a threshold, also the share of the true pairs that reach it."""
+        metrics, true = super()._metrics(rows), [row.x for row in rows if row.label is not False]
+        if not (self.calibration and true):
+            return metrics
+        passes = self.predictor(true) >= self.calibration["threshold"]
+        return metrics | {"pair_recall": float(passes.mean())}
 
     def _pictured(self, rows: Sequence[Row]) -> dict[str, np.ndarray]:
         """The alignments of the pairs, and of one mismatch of them."""

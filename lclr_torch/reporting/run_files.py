@@ -3,6 +3,7 @@
 MANIFEST = "model.json"
 WEIGHTS = "model.safetensors"
 METRICS = "metrics.json"
+CARD = "README.md"  # of an export
 CONFIG = "config.yaml"
 PROVENANCE = "provenance.json"
 STATUS_FILE = "status.json"

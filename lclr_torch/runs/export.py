@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lclr_torch.data.text_files import path_of
 from lclr_torch.errors import LCLRError
+from lclr_torch.reporting.run_files import CARD
 from lclr_torch.runs.card import model_card
 from lclr_torch.runs.run import Run
 from lclr_torch.runs.storage import save
@@ -24,6 +25,6 @@ def export(run: Run, path: str | Path) -> Path:
         raise LCLRError(f"{folder} is not an empty folder; choose another")
     folder.mkdir(parents=True, exist_ok=True)
     run.finish()  # a model of an earlier format may still hold rows
-    write_atomically(folder / "README.md", model_card(run).encode(errors="backslashreplace"))
+    write_atomically(folder / CARD, model_card(run).encode(errors="backslashreplace"))
     save(replace(run, predictions={}), folder)
     return folder

@@ -91,7 +91,7 @@ class Run:
         self.predictor.check(rows)
         # This checks the labels.
         self.task.label_kind.with_agreeing(self.task, labelled(rows), self.model.layer)
-        return self.predictor.evaluate(rows).metrics
+        return self._metrics(rows)
 
     def explain(
         self, a: Any, b: str | None = None, *, force: Parts = (), forbid: Parts = ()
@@ -169,6 +169,9 @@ class Run:
         rows = self.reader.rows(self.task, source)
         self.predictor.check(rows)
         return rows
+
+    def _metrics(self, rows: Sequence[Row]) -> Metrics:
+        return self.predictor.evaluate(rows).metrics
 
     def _pictured(self, rows: Sequence[Row]) -> dict[str, np.ndarray]:
         explained = (next(self._explainer().of_row(row)) for row in rows)

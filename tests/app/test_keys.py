@@ -112,6 +112,7 @@ def test_a_saved_run_names_no_module_of_ours(run):
         ("alignments.test_links=données, 2.txt", "données, 2.txt"),
         ("data.positive_label=да", "да"),
         ("data.columns=[имя, Nom é,'a,é',label]", ["имя", "Nom é", "a,é", "label"]),
+        ("data.columns=[Place (Latin),007]", ["Place (Latin)", "007"]),
         ("+task.signs={yes:是,most:3}", {"yes": "是", "most": 3}),
     ],
 )

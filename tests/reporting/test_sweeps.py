@@ -161,6 +161,13 @@ def test_the_interval_is_paired(job, report):
     )
 
 
+def test_a_comparison_shows_the_spread_that_its_interval_leaves_out(job, report):
+    for seed, test in enumerate([0.2, 0.5, 0.8]):
+        job("two_stage", test=test, seed=seed)
+        job("alternating", test=0.9, seed=seed)
+    assert "50.0 ± 30.0" in report("--compare", "two_stage", "alternating")
+
+
 @pytest.mark.slow
 def test_the_interval_over_several_test_sets_is_near_the_normal_one():
     right = np.random.default_rng(0).random((3, 2, 2, 400)) < [[[0.7]], [[0.8]]]

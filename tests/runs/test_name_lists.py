@@ -108,6 +108,7 @@ def test_rank_keeps_the_calibrated_recall_and_no_higher_threshold_does(own, scra
 
     assert recall() == pytest.approx(run.calibration["recall"])
     assert recall() >= 0.9 > recall(threshold=run.calibration["threshold"] + 1e-3)
+    assert run.evaluate(CITIES)["pair_recall"] == pytest.approx(recall(top=len(listed)))
     recall(top=1)
     assert "set for --top 5" in caplog.text
     for goal in ({}, {"precision": 0.9, "recall": 0.9}):

@@ -15,13 +15,14 @@ from lclr_torch.data.tables import Line, Table, table_of_items
 from lclr_torch.data.text_files import File
 from lclr_torch.errors import LCLRError
 from lclr_torch.pairs.files.conllu import CONLLU_SUFFIXES, read_conllu
+from lclr_torch.pairs.files.headers import HOW_TO_NAME
 from lclr_torch.pairs.files.rte_xml import XML_SUFFIX, read_rte
 from lclr_torch.pairs.text.parses import tidied_words
 
 BARS = "|||"  # between the texts, in the files of word aligners
 KNOWN_SUFFIXES = (*SUFFIXES, *CONLLU_SUFFIXES, XML_SUFFIX)
 _SNIFFED_LINES = 200
-_IF_TOO_WIDE = "Quote a text that holds the delimiter, or head the columns a, b, label and id"
+_IF_TOO_WIDE = f"Quote a text that holds the delimiter, or name the columns: {HOW_TO_NAME}"
 
 
 def table_of(source: File | Any, *, commas: bool = True) -> Table:

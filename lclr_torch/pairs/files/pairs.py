@@ -57,10 +57,11 @@ def pair_rows(
     def pair_of(line: Line) -> Pair:
         a, b = text_of(roles, line, "a"), text_of(roles, line, "b")
         if not a or (needs_b and not b):
-            raise LCLRError(
-                f"{roles.table.where(line)}: text {'b' if a else 'a'} is empty or missing; "
-                "expected two texts separated by a tab, comma or semicolon"
-            )
+            side = "b" if a else "a"
+            advice = "expected two texts separated by a tab, comma or semicolon"
+            if roles.header:
+                advice = f"fill in {roles.header[roles.columns[side]]!r}, or delete the row"
+            raise LCLRError(f"{roles.table.where(line)}: text {side} is empty or missing; {advice}")
         return Pair(a, b)
 
     if roles.may_start_with_header and looks_like_header(map(pair_of, roles.body)):

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import cast
 
 import numpy as np
 from scipy import stats
 
 from lclr_torch.errors import LCLRError
-from lclr_torch.reporting.sweeps.grid import Grid, Labels
+from lclr_torch.reporting.sweeps.grid import Grid, Labels, Summary
 from lclr_torch.reporting.sweeps.item_statistics import (
     Formula,
     TaskStatistics,
@@ -30,9 +31,13 @@ class Difference:
 
     where: str
     metric: str
-    first: float
-    second: float
+    first: Summary
+    second: Summary
     interval: tuple[float, float] | None  # None if the metric has no known items
+
+    @property
+    def mean(self) -> float:
+        return cast(float, self.second.mean) - cast(float, self.first.mean)
 
 
 def differences(grid: Grid, first: str, second: str, of_tasks: TaskStatistics) -> list[Difference]:
@@ -50,12 +55,12 @@ def differences(grid: Grid, first: str, second: str, of_tasks: TaskStatistics) -
             if not all(metric in run.metrics["test"] for runs in sides for run in runs):
                 continue
             by_set = _by_test_set(sides, metric, f"{first} and {second} {where}".strip())
-            means = [float(grid.cells[place].figures(metric).mean()) for place in places]
+            one, other = (grid.cells[place].summary(metric) for place in places)
             interval = None
             if all(metric in read(run) for runs in sides for run in runs):
                 items = [[[read(run)[metric] for run in runs] for runs in both] for both in by_set]
                 interval = paired_interval(items, formula_of(metric))
-            found.append(Difference(where, metric, means[0], means[1], interval))
+            found.append(Difference(where, metric, one, other, interval))
     if not found:
         raise LCLRError(
             f"{first} and {second} have no finished runs on a common test set, with the same "
@@ -147,5 +152,8 @@ def _named(grid: Grid, name: str) -> list[Place]:
             places.append((row, column))
     if not places:
         known = "; ".join(grid.title(row).replace(" ", ",") for row in grid.rows)
-        raise LCLRError(f"no finished run is labelled {name!r}; the rows are: {known}")
+        raise LCLRError(
+            f"no finished run is labelled {name!r}; the rows are: {known}. To compare the values "
+            "of a setting, give its key to --rows"
+        )
     return places

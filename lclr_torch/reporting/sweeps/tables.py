@@ -79,9 +79,9 @@ def difference_table(differences: Sequence[Difference], first: str, second: str)
         [
             each.where,
             each.metric,
-            _number(each.metric, each.first),
-            _number(each.metric, each.second),
-            _number(each.metric, each.second - each.first, "+z"),
+            _entry(each.metric, each.first),
+            _entry(each.metric, each.second),
+            _number(each.metric, each.mean, "+z"),
             " to ".join(_number(each.metric, end, "+z") for end in each.interval or ()) or _NOTHING,
         ]
         for each in differences
@@ -89,6 +89,8 @@ def difference_table(differences: Sequence[Difference], first: str, second: str)
     figures = [("", name) for name in (first, second, "difference", f"{CONFIDENCE:.0%} interval")]
     caption = _units(each.metric for each in differences)
     caption += f" Paired bootstrap over test items, {RESAMPLES:,} resamples."
+    if any(side.seeds > 1 for each in differences for side in (each.first, each.second)):
+        caption += " It leaves out the spread over seeds, which ± shows."
     whole = dict.fromkeys(each.metric for each in differences if each.interval is None)
     notes = [f"{metric} cannot be taken apart into test items" for metric in whole]
     if any(each.where for each in differences):
@@ -98,8 +100,8 @@ def difference_table(differences: Sequence[Difference], first: str, second: str)
 
 def difference_records(differences: Sequence[Difference]) -> list[dict[str, Any]]:
     return [
-        {"where": each.where, "metric": each.metric, "first": each.first, "second": each.second}
-        | {"difference": each.second - each.first}
+        {"where": each.where, "metric": each.metric}
+        | {"first": each.first.mean, "second": each.second.mean, "difference": each.mean}
         | dict(zip(("low", "high"), each.interval or (None, None), strict=True))
         for each in differences
     ]
