@@ -8,7 +8,7 @@ defaults:
 
 task:
   _target_: Entailment
-  contrasts: null
+  contrasts: ${oc.select:tuned.contrasts,null}
   interactions: ${oc.select:tuned.interactions,null}
   evidence: ${oc.select:tuned.evidence,null}
 

@@ -21,7 +21,7 @@ CONFIG_MODULE, CONFIG_NAME = "lclr_torch.conf", "train"
 _CONF = Path(str(files(CONFIG_MODULE)))
 _TUNED = {"batch_size", "epochs", "lr", "default_lr", "C", "loss", "model", "temperature"}
 _TUNED |= {"anchor", "anchor_with_gold", "anchor_without_gold", "longest", "solver"}
-_TUNED |= {"gold_weight", "evidence", "interactions"}
+_TUNED |= {"gold_weight", "contrasts", "evidence", "interactions"}
 
 
 def key_of(override: str) -> str:

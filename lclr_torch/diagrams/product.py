@@ -35,7 +35,16 @@ from lclr_torch.spaces.diagram import (
     trimmed,
 )
 from lclr_torch.spaces.program import Program, intersect
-from lclr_torch.support.jit import announced, compiled, inlined, internal, lean, signed, unsigned
+from lclr_torch.support.jit import (
+    announced,
+    compiled,
+    inlined,
+    internal,
+    lean,
+    returning_safely,
+    signed,
+    unsigned,
+)
 
 _STEPS_PER_NODE = 20  # of the budget; every row takes a pass over the whole diagram
 _FIRST_ROOM = 4096  # beside a few times the old nodes; enough for most rows, and quick to allocate
@@ -71,6 +80,7 @@ class _Queue(NamedTuple):
     counts: np.ndarray
 
 
+@returning_safely()
 def restricted(
     diagram: Diagram, rows: Program, max_nodes: int, broken: Sequence[int] = ()
 ) -> Diagram:

@@ -13,4 +13,6 @@ def isolated(line: str) -> str:
 
     An arrow or a comma ends a phrase, so that "a ↔ b" is shown in that order.
     """
-    return _PHRASE.sub(rf"{_MARK}\g<0>{_MARK}", line)
+    # Some terminals take the direction of a whole line from its first letter.
+    first = next(filter(str.isalpha, line), "")
+    return (_MARK if _PHRASE.match(first) else "") + _PHRASE.sub(rf"\g<0>{_MARK}", line)

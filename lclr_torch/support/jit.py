@@ -1,7 +1,8 @@
 """How this package compiles: cached on disk, and without the GIL so that workers are threads."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ import numpy as np
 from numba.core import event
 
 from lclr_torch.support.jit_cache import cache_for
+from lclr_torch.support.signals import uninterrupted
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +60,17 @@ def announced(what: str, *, takes: str = "a few seconds") -> Callable[[Function]
         return compiled(function)
 
     return decorate
+
+
+@contextmanager
+def returning_safely() -> Iterator[None]:
+    """Goes around a long call that returns a NamedTuple.
+
+    numba builds the tuple by Python code, and crashes if a Ctrl-C that has been waiting for the
+    machine code is raised there. Compiling can still be stopped.
+    """
+    with uninterrupted(unless=lambda: _compiles.depth > 0):
+        yield
 
 
 def seconds_since_compiling() -> float:

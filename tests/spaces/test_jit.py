@@ -69,3 +69,35 @@ def test_a_read_only_install_runs_and_names_the_option(package):
     value, said = answer(package)
     assert value == 1
     assert "NUMBA_CACHE_DIR" in said
+
+
+INTERRUPTED = """
+import signal, threading
+from typing import NamedTuple
+from lclr_torch.support.jit import compiled, returning_safely
+
+class Total(NamedTuple):
+    value: float
+
+@compiled
+def slow(steps):
+    value = 1.0
+    for _ in range(steps):
+        value = value * 0.999 + 1
+    return Total(value)
+
+slow(1)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+try:
+    while True:
+        with returning_safely():
+            slow(10**8)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+
+
+def test_ctrl_c_in_machine_code_that_returns_a_named_tuple_is_no_crash(tmp_path):
+    (script := tmp_path / "script.py").write_text(INTERRUPTED)
+    assert subprocess.check_output([sys.executable, script], text=True, timeout=120) == "stopped\n"
