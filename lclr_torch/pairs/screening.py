@@ -22,7 +22,8 @@ TOP = 5
 class Screening:
     """Its records are each query with its `top` matches that reach the threshold, best first.
 
-    `queries` is read more than once. A blank query has no matches, and a blank candidate is none.
+    They can be gone through once, but `queries` is read more than once. A blank text matches
+    nothing.
     """
 
     def __init__(
