@@ -26,7 +26,8 @@ HELPER = "from lclr_torch.support.jit import lean\n\n@lean\ndef step():\n    ret
 @pytest.fixture
 def package(tmp_path):
     (tmp_path / "lclr_torch/support").mkdir(parents=True)
-    for name in ("errors.py", "support/files.py", "support/jit.py", "support/jit_cache.py"):
+    modules = "files", "jit", "jit_cache", "signals"
+    for name in ("errors.py", *(f"support/{module}.py" for module in modules)):
         shutil.copy(Path(lclr_torch.__file__).parent / name, tmp_path / "lclr_torch" / name)
     for name, source in {"__init__": "", "kernel": KERNEL, "helper": HELPER.format(1)}.items():
         (tmp_path / f"lclr_torch/{name}.py").write_text(source)
