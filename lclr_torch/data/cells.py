@@ -73,7 +73,7 @@ def value_of(cell: Any) -> Any:
     return cell.value if isinstance(cell, NotText) else cell
 
 
-def as_text(value: Any) -> str:
+def cell_text(value: Any) -> str:
     """As a spreadsheet would show it. A list or a dict is spelt in JSON."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list | tuple | Mapping):

@@ -25,7 +25,6 @@ Names = Mapping[str, str]  # the field of each role that has another name; empty
 
 _SCALAR = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?|(?i:true|false)")
 _CODE = re.compile(r"0[0-9]+")
-_IF_TOO_WIDE = "Quote a cell that holds the delimiter"
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ def fields_of(table: Table, names: Names, wanted: Sequence[str] = ()) -> Fields:
     if table.keys:
         lines = [Line(*record) for record in table.records]
         roles = Roles(table, role_columns(table.keys, names), lines, table.keys)
-    elif found := by_header(table, partial(_header, names), advice=_IF_TOO_WIDE):
+    elif found := by_header(table, partial(_header, names)):
         roles = replace(found, body=(lines := list(found.body)))
     else:
         raise LCLRError(f"{table.name}: expected a header, or rows that are objects with fields")

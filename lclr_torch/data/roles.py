@@ -15,6 +15,7 @@ from lclr_torch.errors import LCLRError
 log = logging.getLogger(__name__)
 
 LINES_BEFORE_HEADER = 10
+HOW_TO_QUOTE = "Quote a cell that holds the delimiter"
 _IN_RECORDS = "a", "b", "text", "id", "label"  # the roles that a result repeats
 
 Columns = dict[str, int]  # by role
@@ -102,7 +103,7 @@ def is_row_number(name: str) -> bool:
     return bool(re.fullmatch(r"|unnamed0\d?|indexlevel0", header_key(name)))
 
 
-def by_header(table: Table, header: Header, *, advice: str) -> Roles | None:
+def by_header(table: Table, header: Header, *, advice: str = HOW_TO_QUOTE) -> Roles | None:
     """None unless the table's keys, or a line under at most a title, are a known header.
 
     Args:

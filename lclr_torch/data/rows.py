@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
-from lclr_torch.data.cells import as_text
+from lclr_torch.data.cells import cell_text
 from lclr_torch.errors import LCLRError
 
 Item = TypeVar("Item")
@@ -43,7 +43,7 @@ class Row:
         for name, value in self.spare:
             while name in names or name in cells:
                 name = f"input_{name}"
-            cells[name] = as_text(value)
+            cells[name] = cell_text(value)
         return cells
 
 

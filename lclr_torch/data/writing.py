@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from lclr_torch.data.cells import as_text
+from lclr_torch.data.cells import cell_text
 from lclr_torch.errors import LCLRError
 from lclr_torch.support.files import json_line, write_atomically
 
@@ -85,8 +85,10 @@ def _parquet(header: Sequence[str], records: Records) -> bytes:
 
     def array(name: str) -> pa.Array:
         values = [_scalar(record.get(name)) for record in records]
-        has_texts = any(isinstance(value, str) for value in values)  # answers may be of any types
-        return pa.array([v if v is None else as_text(v) for v in values] if has_texts else values)
+        hcell_texts = any(isinstance(value, str) for value in values)  # answers may be of any types
+        return pa.array(
+            [v if v is None else cell_text(v) for v in values] if hcell_texts else values
+        )
 
     parquet.write_table(pa.table({name: array(name) for name in header}), content := io.BytesIO())
     return content.getvalue()
@@ -104,7 +106,7 @@ def _scalar(value: Any) -> Any:
     """A number that every format keeps exactly stays one, and all else becomes a text."""
     if isinstance(value, int | float) and abs(value) < 1e15:
         return value
-    return None if value is None else as_text(value).encode(errors="backslashreplace").decode()
+    return None if value is None else cell_text(value).encode(errors="backslashreplace").decode()
 
 
 _FORMATS: dict[str, Callable[[Sequence[str], Records], bytes]] = {

@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 _USUAL_SHARE = 0.02  # 1,000 of 50,000
 # The lowest score that passes must do so in `predict` too, which adds it up in another order.
 _ROUNDING = 1e-5
-_SLACK, _TINY = 1e-9, np.finfo(float).tiny
 
 Calibration = dict[str, float]
 
@@ -100,9 +99,9 @@ def lowest_threshold(outcomes: Outcomes, precision: float, share: float) -> Cali
     order = np.argsort(-outcomes.score)
     score, right = outcomes.score[order], outcomes.gold_rank[order] == 1
     weight = _weights(outcomes.matched, share)[order]
-    precisions = np.cumsum(weight * right) / np.cumsum(weight).clip(_TINY)
+    precisions = np.cumsum(weight * right) / np.cumsum(weight).clip(np.finfo(float).tiny)
     can_cut = np.append(score[1:] < score[:-1], True) & np.isfinite(score)
-    enough = score[can_cut & (precisions >= precision - _SLACK)]
+    enough = score[can_cut & (precisions >= precision - 1e-12)]
     if not len(enough):
         best = precisions[can_cut].max(initial=0)
         raise LCLRError(f"no threshold gives a precision of {precision}; the highest is {best:.3f}")
@@ -113,7 +112,7 @@ def highest_threshold(outcomes: Outcomes, recall: float, share: float, top: int)
     """At which this share of the right candidates pass, and are among their queries' `top`."""
     count, is_seen = outcomes.matched.sum(), outcomes.gold_rank <= top
     scores = -np.sort(-outcomes.gold_score[is_seen & np.isfinite(outcomes.gold_score)])
-    if (needed := max(ceil(recall * count - _SLACK), 1)) > len(scores):
+    if (needed := max(ceil(recall * count - 1e-9), 1)) > len(scores):
         raise LCLRError(
             f"no threshold gives a recall of {recall}; the highest is {len(scores) / count:.3f}, "
             f"among each query's best {top} candidates. Ask for less, or for a larger --top"
@@ -155,7 +154,7 @@ def threshold_for(calibration: Calibration, list_size: int, top: int) -> float:
             calibration["list_size"],
             list_size,
         )
-    if whole_number("top", top, 1) < calibration.get("top", 1):
+    if top < calibration.get("top", 1):
         log.warning("its recall was set for --top %d, and is lower with fewer", calibration["top"])
     return calibration["threshold"]
 

@@ -30,6 +30,7 @@ from lclr_torch.pairs.task import PairTask
 from lclr_torch.reporting.metrics import Metrics
 from lclr_torch.reporting.run_files import CARD
 from lclr_torch.runs.run import Parts, Run
+from lclr_torch.support.checks import whole_number
 from lclr_torch.support.files import write_json
 
 if TYPE_CHECKING:
@@ -105,6 +106,7 @@ class PairRun(Run):
     ) -> Screening:
         """As `rank`, one query at a time, for the rows of `reader.texts`."""
         listed, found = list(candidates), self.calibration
+        top = whole_number("top", top, 1)
         if threshold is None:
             threshold = threshold_for(found, len(listed), top) if found else -inf
         return Screening(self.predictor, queries, listed, top, threshold)

@@ -12,7 +12,6 @@ from lclr_torch.learning.labels.kind import Record
 from lclr_torch.pairs.inference import PairPredictor
 from lclr_torch.pairs.text.letters import is_blank
 from lclr_torch.reporting.metrics import top_positions
-from lclr_torch.support.checks import whole_number
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +35,7 @@ class Screening:
     ) -> None:
         if not isinstance(threshold, Real) or isnan(threshold):
             raise LCLRError(f"ranking needs a threshold that is a number, got {threshold!r}")
-        self._top = whole_number("top", top, 1)
+        self._top = top
         self._threshold = threshold
         self._queries = queries
         self._candidates = list(without_blanks(candidates, "candidates"))

@@ -79,10 +79,8 @@ class Explainer:
         task, score = self.predictor.task, as_float64(best.value)[0]
         table = _table_of(self.predictor, x, batch, best)
         [label] = self.predictor.labels([x], best)
-        shown, verdict = (
-            float(score[task.label_kind.deciding(score)]),
-            task.label_kind.describe(label),
-        )
+        shown = float(score[task.label_kind.deciding(score)])
+        verdict = task.label_kind.describe(label)
         structure = self._structure(x, batch, best) if self.predictor.spec.has_structure else None
         return Explanation(
             shown, label, table, free, verdict, structure, glossary=dict(task.glossary)

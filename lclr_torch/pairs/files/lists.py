@@ -9,7 +9,7 @@ from typing import Any
 
 from lclr_torch.data.cells import NotText, cell_of
 from lclr_torch.data.parquet import is_parquet
-from lclr_torch.data.roles import Roles, by_header
+from lclr_torch.data.roles import HOW_TO_QUOTE, Roles, by_header
 from lclr_torch.data.rows import Row
 from lclr_torch.data.sources import is_frame, is_path, items_of
 from lclr_torch.data.tables import Table
@@ -22,7 +22,6 @@ from lclr_torch.runs.reading import Reader
 
 _FILE_SUFFIXES = (*KNOWN_SUFFIXES, ".tsv", ".tab", ".txt", ".xls")
 _HOW_TO_NAME = "Name the column of the texts with --query-column or --candidate-column"
-_IF_TOO_WIDE = "Quote a cell that holds the delimiter"
 
 
 def read_texts(source: Any, reader: Reader, column: str | None = None) -> Iterable[Row]:
@@ -59,14 +58,14 @@ def text_or_source(given: Any) -> Any:
 
 
 def _named_roles(table: Table, column: str) -> Roles:
-    if roles := by_header(table, partial(named_list_columns, column), advice=_IF_TOO_WIDE):
+    if roles := by_header(table, partial(named_list_columns, column)):
         return roles
     header = table.keys or max((line.cells for line in table.opening(3)), key=len)
     raise LCLRError(f"{table.name} has no column {column!r}, but {list(header)}")
 
 
 def _guessed_roles(table: Table) -> Roles:
-    orders, advice = [["text"], ["id", "text"]], f"{_IF_TOO_WIDE}. {_HOW_TO_NAME}"
+    orders, advice = [["text"], ["id", "text"]], f"{HOW_TO_QUOTE}. {_HOW_TO_NAME}"
     if (roles := roles_of(table, list_columns, orders, advice=advice)) is None:
         if len(table.keys) > 1:
             raise _unknown_header(table.name, table.keys)
