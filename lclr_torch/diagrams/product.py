@@ -41,7 +41,6 @@ from lclr_torch.support.jit import (
     inlined,
     internal,
     lean,
-    returning_safely,
     signed,
     unsigned,
 )
@@ -80,7 +79,6 @@ class _Queue(NamedTuple):
     counts: np.ndarray
 
 
-@returning_safely()
 def restricted(
     diagram: Diagram, rows: Program, max_nodes: int, broken: Sequence[int] = ()
 ) -> Diagram:

@@ -1,8 +1,7 @@
 """How this package compiles: cached on disk, and without the GIL so that workers are threads."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -11,7 +10,7 @@ import numpy as np
 from numba.core import event
 
 from lclr_torch.support.jit_cache import cache_for
-from lclr_torch.support.signals import uninterrupted
+from lclr_torch.support.jit_results import Pipeline
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +26,7 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
     options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 
     def decorate(function: Any) -> Any:
-        dispatcher: Any = numba.njit(**options)(function)
+        dispatcher: Any = numba.njit(pipeline_class=Pipeline, **options)(function)
         dispatcher._cache = cache_for(function)  # noqa: SLF001  (numba has no public hook)
         return dispatcher
 
@@ -60,17 +59,6 @@ def announced(what: str, *, takes: str = "a few seconds") -> Callable[[Function]
         return compiled(function)
 
     return decorate
-
-
-@contextmanager
-def returning_safely() -> Iterator[None]:
-    """Goes around a long call that returns a NamedTuple.
-
-    numba builds the tuple by Python code, and crashes if a Ctrl-C that has been waiting for the
-    machine code is raised there. Compiling can still be stopped.
-    """
-    with uninterrupted(unless=lambda: _compiles.depth > 0):
-        yield
 
 
 def seconds_since_compiling() -> float:

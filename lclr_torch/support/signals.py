@@ -18,17 +18,10 @@ class Terminated(KeyboardInterrupt):
 
 
 @contextmanager
-def uninterrupted(*, unless: Callable[[], bool] = lambda: False) -> Iterator[None]:
-    """Hold back a request to stop until the block ends, unless it comes at a safe moment."""
+def uninterrupted() -> Iterator[None]:
+    """Hold back a request to stop until the block ends."""
     held: list[int] = []
-
-    def hold(number: int, frame: Any) -> None:
-        if unless() and callable(usual[number]):
-            usual[number](number, frame)
-        else:
-            held.append(number)
-
-    with _handling(_REQUESTS, hold) as usual:
+    with _handling(_REQUESTS, lambda number, _: held.append(number)):
         yield
     for number in held:
         signal.raise_signal(number)
@@ -47,14 +40,11 @@ def stopping_on_sigterm() -> Iterator[None]:
 
 
 @contextmanager
-def _handling(
-    numbers: Iterable[int], handler: Callable[[int, Any], None]
-) -> Iterator[dict[int, Any]]:
-    """Gives the handlers that it replaces."""
+def _handling(numbers: Iterable[int], handler: Callable[[int, Any], None]) -> Iterator[None]:
     handled = numbers if current_thread() is main_thread() else ()  # only it is given signals
     before = {number: signal.signal(number, handler) for number in handled}
     try:
-        yield before
+        yield
     finally:
         for number, earlier in before.items():
             signal.signal(number, earlier)

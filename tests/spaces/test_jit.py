@@ -26,7 +26,7 @@ HELPER = "from lclr_torch.support.jit import lean\n\n@lean\ndef step():\n    ret
 @pytest.fixture
 def package(tmp_path):
     (tmp_path / "lclr_torch/support").mkdir(parents=True)
-    modules = "files", "jit", "jit_cache", "signals"
+    modules = "files", "jit", "jit_cache", "jit_results"
     for name in ("errors.py", *(f"support/{module}.py" for module in modules)):
         shutil.copy(Path(lclr_torch.__file__).parent / name, tmp_path / "lclr_torch" / name)
     for name, source in {"__init__": "", "kernel": KERNEL, "helper": HELPER.format(1)}.items():
@@ -73,32 +73,50 @@ def test_a_read_only_install_runs_and_names_the_option(package):
 
 
 INTERRUPTED = """
-import signal, threading
+import signal, sys, threading
 from typing import NamedTuple
-from lclr_torch.support.jit import compiled, returning_safely
+import numpy as np
+from lclr_torch.support.jit import compiled
 
-class Total(NamedTuple):
-    value: float
+class Found(NamedTuple):
+    total: float
+    parts: np.ndarray
 
 @compiled
 def slow(steps):
-    value = 1.0
+    total, parts = 1.0, np.arange(3)
     for _ in range(steps):
-        value = value * 0.999 + 1
-    return Total(value)
+        total = total * 0.999 + 1
+    parts[0] = total
+    return parts, Found(total, parts[1:]), (parts[2:], total)
 
+def holds(steps):
+    parts, found, (last, total) = slow(steps)
+    return type(found) is Found and found.total == total and list(found.parts) == [1, last[0]]
+
+assert holds(1)
+references = sys.getrefcount(Found)
+assert all(map(holds, range(100))) and sys.getrefcount(Found) == references
+
+entered = []
+sys.setprofile(lambda frame, event, _: event == "call" and entered.append(frame.f_code.co_name))
 slow(1)
+sys.setprofile(None)
+assert entered == ["slow"], entered  # which numba reports by itself
+
 signal.signal(signal.SIGINT, signal.default_int_handler)
-threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
 try:
+    threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
     while True:
-        with returning_safely():
-            slow(10**8)
+        slow(10**8)
 except KeyboardInterrupt:
     print("stopped")
 """
 
 
-def test_ctrl_c_in_machine_code_that_returns_a_named_tuple_is_no_crash(tmp_path):
-    (script := tmp_path / "script.py").write_text(INTERRUPTED)
-    assert subprocess.check_output([sys.executable, script], text=True, timeout=120) == "stopped\n"
+def test_ctrl_c_in_machine_code_stops_it_as_usual_whatever_it_returns(tmp_path):
+    (tmp_path / "interrupted.py").write_text(INTERRUPTED)
+    command = [sys.executable, "-c", "import interrupted"]
+    for _ in ("compiled", "read from the cache"):
+        said = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=120)
+        assert said == "stopped\n"

@@ -21,7 +21,6 @@ from lclr_torch.diagrams.refusals import CONTINUOUS, TOO_WIDE, UNBOUNDED, Obstac
 from lclr_torch.spaces.diagram import FALSE, FIRST_PART, Diagram
 from lclr_torch.spaces.program import Program
 from lclr_torch.spaces.rows import Columns
-from lclr_torch.support.jit import returning_safely
 
 _WORK_PER_STATE = 96  # on average; a state that takes more counts as several
 # A brief search costs little beside declaring the rows and one solve by HiGHS. Where few rows are
@@ -142,8 +141,7 @@ def _search(rows: _Rows, order: Order, budget: Effort) -> tuple[Diagram | None, 
     ranks[FIRST_PART + tree.column] = ranks_of(tree)
     steps = steps_of(program, columns, tree)
     ranks = ranks[: FIRST_PART + n_parts]
-    with returning_safely():
-        diagram, taken = searched(program, columns, tree, steps, ranks, budget)
+    diagram, taken = searched(program, columns, tree, steps, ranks, budget)
     if diagram.root == TANGLED:
         return _search(rows, unbranched(program, order), budget)
     return (by_height(diagram) if diagram.root >= 0 else None), taken
