@@ -47,7 +47,7 @@ class _Results(PythonAPI):
         return item
 
     def from_native_value(self, kind: Any, value: Any, constants: Any = None) -> Any:
-        if not isinstance(kind, types.BaseNamedTuple):
+        if not isinstance(kind, types.NamedTuple | types.NamedUniTuple):
             return super().from_native_value(kind, value, constants)
         new, named = (
             constants.read_const(constants.add_const(item))
