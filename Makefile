@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# Bytecode on disk speeds up the many processes. Reordering would leave the longest files for last.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile \
+	--no-loadscope-reorder
 
 .PHONY: run test test-quick lint docs notebooks resources reproduce
 
@@ -9,12 +12,11 @@ run: .venv/installed
 	$(if $(ARGS),$(BIN)/lclr train $(ARGS),$(BIN)/python examples/why.py)
 
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
 
 # Merely importing Lightning would take a tenth of the time.
 test-quick: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow" \
-		--ignore tests/nn/test_ecosystem.py $(ARGS)
+	$(PYTEST) -m "not slow" --ignore tests/nn/test_ecosystem.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,11 +1,13 @@
 import gc
 import os
+from contextlib import nullcontext
 from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import lclr_torch as lclr
+from tests.undrawn import undrawn
 
 settings.register_profile(
     "seeded",
@@ -50,6 +52,20 @@ def scratch(tmp_path, monkeypatch):
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LCLR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_wait_for_the_disk():
+    """No test cuts the power, and the jobs write thousands of files."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: None)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _pictures_on_request(request):
+    with nullcontext() if request.node.get_closest_marker("drawn") else undrawn():
         yield
 
 

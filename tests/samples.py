@@ -15,6 +15,7 @@ import lclr_torch as lclr
 from lclr_torch.data.rows import Row
 from lclr_torch.learning.models.weights import zero_scorer
 from lclr_torch.pairs.pair import Pair
+from tests.forked import forked
 
 GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 QUICK = ["trainer.epochs=1", "data.train_size=30", "data.dev_size=10", "data.test_size=10"]
@@ -36,6 +37,10 @@ def write_pairs(path, pairs=NAMES):
 
 
 def lclr_command(*arguments, **options):
+    return forked("lclr_torch", *arguments, **options)()
+
+
+def lclr_in_new_python(*arguments, **options):
     command = [sys.executable, "-m", "lclr_torch", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
 

@@ -49,8 +49,11 @@ def installed(package, folder):
 
 @pytest.fixture(scope="module")
 def from_wheel(tmp_path_factory):
-    """Only this copy trains, since each one compiles its kernels anew."""
-    return installed(wheel, tmp_path_factory.mktemp("wheel"))
+    """It gets the machine code that the checkout has compiled so far from the same sources."""
+    site = installed(wheel, tmp_path_factory.mktemp("wheel"))
+    for code in ROOT.glob("lclr_torch/**/*.nbc"):
+        shutil.copy(code, site / code.relative_to(ROOT))
+    return site
 
 
 @pytest.fixture

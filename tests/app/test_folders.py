@@ -8,7 +8,14 @@ from itertools import product
 import pytest
 
 import lclr_torch as lclr
-from tests.samples import QUICK, TwoPeaks, lclr_command, two_peaks_rows, unprivileged
+from tests.samples import (
+    QUICK,
+    TwoPeaks,
+    lclr_command,
+    lclr_in_new_python,
+    two_peaks_rows,
+    unprivileged,
+)
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 
@@ -164,7 +171,7 @@ def test_a_second_sweep_is_refused(command):
 @pytest.mark.parametrize("folder", ["locked", "locked/inner"])
 def test_a_read_only_folder_gives_no_traceback(scratch, folder):
     (scratch / "locked").mkdir(0o555)
-    result = lclr_command("train", f"hydra.run.dir={folder}", preexec_fn=unprivileged)
+    result = lclr_in_new_python("train", f"hydra.run.dir={folder}", preexec_fn=unprivileged)
     assert_refused(result, "Permission denied")
 
 

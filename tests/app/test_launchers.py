@@ -16,27 +16,32 @@ import torch
 import lclr_torch as lclr
 from lclr_torch.learning.distributed import ProcessGroup
 from tests.app.test_resume import killed
-from tests.samples import GPU, QUICK, lclr_command, sentence_rows, write_pairs
+from tests.forked import forked
+from tests.samples import GPU, QUICK, lclr_in_new_python, sentence_rows, write_pairs
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def torchrun(*overrides, program=("-m", "lclr_torch")):
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+
+
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    where = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
-    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *where]
-    loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    result = subprocess.run(
-        [*command, *program, "train", *overrides],
-        capture_output=True,
-        encoding="utf-8",
-        env=os.environ | loopback,
-        check=False,
-    )
-    assert result.returncode == 0, result.stderr
-    return result
+        return free.getsockname()[1]
+
+
+def two_ranks(*overrides, folders=(".", ".")):
+    """What they print, when each is started as torchrun would start it."""
+    group = LOOPBACK | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
+    ranks = [
+        forked("lclr_torch", "train", *overrides, cwd=folder, env=group | place)
+        for rank, folder in zip("01", folders, strict=True)
+        for place in [{"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": "2"}]
+    ]
+    results = [result() for result in ranks]
+    assert not any(each.returncode for each in results), [each.stderr for each in results]
+    return "".join(each.stdout for each in results)
 
 
 def assert_one_run_like(scratch, alone, tolerance):
@@ -52,7 +57,7 @@ def test_two_ranks_give_the_weights_of_one(batch_size, scratch):
     sizes = ["data.train_size=11", "task.negatives=2", f"trainer.batch_size={batch_size}"]
     job = [*QUICK, *sizes, "trainer.epochs=2", "trainer/optimizer=sgd", "loss=squared_hinge"]
     job.append("trainer.optimizer.lr=0.01")
-    assert torchrun(*job).stdout.count("test set") == 1
+    assert two_ranks(*job).count("test set") == 1
     assert_one_run_like(scratch, lclr.train([*job, "hydra.run.dir=alone"]), 1e-5)
 
 
@@ -63,7 +68,7 @@ def test_two_ranks_train_the_heads_of_a_network_as_one_does(scratch, encoder, de
     job += ["model=transformer", f"model.encoder={encoder}", "model.frozen=true"]
     job.append(f"device={device}")
     job += ["trainer/optimizer=sgd", "trainer.optimizer.lr=0.001", "trainer.batch_size=5"]
-    torchrun(*job)
+    two_ranks(*job)
     assert_one_run_like(scratch, lclr.train([*job, "hydra.run.dir=alone"]), 1e-4)
 
 
@@ -77,18 +82,9 @@ def test_two_ranks_train_a_network_of_ones_own_as_one_does(with_gold, scratch):
         (scratch / "rows.json").write_text(json.dumps(rows))
         job += ["data=files", "data.train=rows.json"]
     job += ["trainer.epochs=2", "trainer/optimizer=sgd", "trainer.optimizer.lr=0.01"]
-    torchrun("--config-dir", EXAMPLES, *job)
+    two_ranks("--config-dir", EXAMPLES, *job)
     alone = lclr.train([*job, "hydra.run.dir=alone"], config_dir=EXAMPLES)
     assert_one_run_like(scratch, alone, 1e-5)
-
-
-OWN_DISK = """
-import os, sys
-from lclr_torch.app.cli import main
-
-os.chdir(f"rank{os.environ['RANK']}")
-sys.exit(main())
-"""
 
 
 def test_ranks_resume_without_a_shared_disk(scratch):
@@ -96,8 +92,7 @@ def test_ranks_resume_without_a_shared_disk(scratch):
     job.append("trainer.optimizer.lr=0.01")
     killed([*job, "hydra.run.dir=rank0/run"], 1)
     (scratch / "rank1").mkdir()
-    (scratch / "own_disk.py").write_text(OWN_DISK)
-    torchrun("resume=run", program=["own_disk.py"])
+    two_ranks("resume=run", folders=("rank0", "rank1"))
     weights = (run.model.state_dict() for run in (lclr.load("rank0/run"), lclr.train(job)))
     torch.testing.assert_close(*weights, rtol=0, atol=1e-5)
     assert not list((scratch / "rank1").iterdir())
@@ -119,7 +114,10 @@ assert not any("gloo" in name for name in names), names
 def test_no_thread_of_the_group_outlives_the_job(scratch):
     """One that does can abort its rank as Python exits, and torchrun then kills rank 0."""
     (scratch / "threads_left.py").write_text(THREADS_LEFT)
-    assert "test set" in torchrun(*QUICK, program=["threads_left.py"]).stdout
+    where = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={free_port()}"]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *where]
+    command = [*torchrun, "threads_left.py", "train", *QUICK]
+    assert "test set" in subprocess.check_output(command, env=os.environ | LOOPBACK, text=True)
 
 
 @pytest.mark.parametrize(("gpus", "taken"), [(4, 3), (2, 1), (1, 0)])
@@ -136,10 +134,11 @@ def test_a_rank_makes_its_gpu_the_current_one(monkeypatch, gpus, taken):
     )
 
 
+@pytest.mark.drawn
 def test_joblib_gives_the_serial_results_and_leaves_no_process(scratch):
     job = [*QUICK, "task.negatives=3", "solver=highs", "solver.workers=64"]
     launcher = ["hydra/launcher=parallel", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=sweep"]
-    result = lclr_command("train", "-m", "seed=0,1", *launcher, *job)
+    result = lclr_in_new_python("train", "-m", "seed=0,1", *launcher, *job)
     assert result.returncode == 0, result.stderr
     assert list((scratch / "sweep/1/seed=1").glob("events.*"))
     parallel = lclr.load("sweep/1")
@@ -150,7 +149,7 @@ def test_joblib_gives_the_serial_results_and_leaves_no_process(scratch):
 
 
 def test_a_pre_empted_submitit_job_resumes(scratch):
-    job = [*QUICK, "trainer.epochs=40"]
+    job = [*QUICK, "trainer.epochs=20"]
     sweep = ["-m", "hydra/launcher=submitit_local", "hydra.sweep.dir=sweep"]
     with subprocess.Popen([sys.executable, "-m", "lclr_torch", "train", *sweep, *job]) as launcher:
         while launcher.poll() is None and not (scratch / "sweep/0/checkpoint.safetensors").exists():

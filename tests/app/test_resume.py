@@ -15,7 +15,7 @@ from tests.samples import (
     GPU,
     NAMES,
     TwoPeaks,
-    lclr_command,
+    lclr_in_new_python,
     sentence_rows,
     two_peaks_rows,
     write_pairs,
@@ -80,6 +80,7 @@ def test_each_learner_resumes_to_the_weights_of_an_unbroken_run(overrides, write
     assert not list(scratch.rglob("checkpoint*"))
 
 
+@pytest.mark.drawn
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=GPU)])
 def test_a_network_resumes_with_the_same_dropout(encoder, device):
     job = ["task=paraphrase", "task.graph=chain", "model=transformer", f"model.encoder={encoder}"]
@@ -221,7 +222,7 @@ def test_a_job_that_is_killed_as_it_overwrites_resumes_as_itself(moment, again):
 def test_a_kill_before_torch_is_imported_resumes_likewise(scratch):
     lclr.train([*SMALL, *EAGER])
     (scratch / "torch.py").write_text("import os; os._exit(9)")  # `python -m` looks here first
-    assert lclr_command("train", *SMALL, *EAGER, "overwrite=true", "seed=3").returncode == 9
+    assert lclr_in_new_python("train", *SMALL, *EAGER, "overwrite=true", "seed=3").returncode == 9
     (scratch / "torch.py").unlink()
     assert_same(lclr.train(["resume=run"]), lclr.train([*SMALL, "seed=3"]))
 

@@ -16,11 +16,6 @@ hydra: {sweeper: {params: {seed: "range(1,2)"}}}
 """
 
 
-@pytest.fixture(autouse=True)
-def _no_pictures(monkeypatch):
-    monkeypatch.setattr(lclr.Run, "pictures", lambda *_: {})
-
-
 def tensorboard_runs(folder):
     return sorted({file.parent.relative_to(folder).as_posix() for file in folder.rglob("events.*")})
 

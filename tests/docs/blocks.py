@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parents[2]
 FEW_ROWS = ["data.train_size=40", "data.dev_size=12", "data.test_size=12"]
+FEW_ALIGNMENTS = ["alignments.dev_size=5", "alignments.test_size=5"]
 NUMBER = r"[-+]?\d+(?:\.\d*)?(?:e[-+]?\d+)?"
 TRAINED = "<!-- trained -->\n"  # before output whose numbers can differ on another machine
 POINTS, SHARE = 5, 0.25  # by which a percentage, and any other such number, may differ
@@ -78,10 +79,26 @@ def make(target):
 def small_lclr(arguments):
     from lclr_torch.app.cli import main
 
-    if arguments[0] == "train" and not any(each.startswith("resume=") for each in arguments):
-        has_own_rows = any(each.endswith("=files") for each in arguments)
-        arguments = [*arguments, "trainer.epochs=1", *([] if has_own_rows else FEW_ROWS)]
+    if arguments[0] == "train":
+        arguments = shortened(arguments)
     assert main(arguments) == 0, arguments
+
+
+def shorten_training_in_python():
+    """Of the corpora only, since a page that makes its own rows shows what they teach."""
+    import lclr_torch as lclr
+
+    train = lclr.train
+    lclr.train = lambda job, **own: train(job if own else shortened(job), **own)
+
+
+def shortened(job):
+    if any(each.startswith("resume=") for each in job):
+        return job
+    has_own_rows = any(each.endswith("=files") for each in job)
+    has_gold = any(each.startswith("alignments=") for each in job)
+    sizes = [*FEW_ROWS, *FEW_ALIGNMENTS] if has_gold else FEW_ROWS
+    return [*job, "trainer.epochs=1", *([] if has_own_rows else sizes)]
 
 
 def shell(line):
@@ -115,4 +132,6 @@ def _tolerance(number, unit, is_trained):
 
 
 if __name__ == "__main__":
-    run_page(Path(sys.argv[1]), small="--small" in sys.argv)
+    if small := "--small" in sys.argv:
+        shorten_training_in_python()
+    run_page(Path(sys.argv[1]), small=small)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.docs import blocks
 from tests.docs.blocks import ROOT
+from tests.forked import forked
 
 README = ROOT / "README.md"
 TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
@@ -17,18 +18,28 @@ def name_of(page):
     return page.relative_to(ROOT).as_posix()
 
 
-def run(page, folder, *flags, site=None):
-    """`site` is the folder of an installed copy, to be used in place of the checkout."""
-    programs = [*([site / "bin"] if site else []), Path(sys.executable).parent, os.environ["PATH"]]
-    env = {"PATH": os.pathsep.join(map(str, programs)), "MPLBACKEND": "agg"}
-    env["GLOO_SOCKET_IFNAME"] = "lo" if sys.platform == "linux" else "lo0"
-    result = subprocess.run(
-        [sys.executable, blocks.__file__, page, *flags],
-        cwd=folder,
-        env=os.environ | env | ({"PYTHONPATH": str(site)} if site else {}),
-        capture_output=True,
-        encoding="utf-8",
-        check=False,
-    )
+def run(page, folder, *, site=None):
+    """As it is written. `site` is the folder of an installed copy, to be used for the checkout."""
+    env = environment(site / "bin") | {"PYTHONPATH": str(site)} if site else environment()
+    command = [sys.executable, blocks.__file__, page]
+    options = {"cwd": folder, "env": os.environ | env, "encoding": "utf-8"}
+    return printed(subprocess.run(command, capture_output=True, check=False, **options))
+
+
+def run_small(page, folder):
+    return printed(forked(blocks.__name__, page, "--small", cwd=folder, env=environment())())
+
+
+def environment(*programs):
+    path = *programs, Path(sys.executable).parent, os.environ["PATH"]
+    loopback = "lo" if sys.platform == "linux" else "lo0"
+    return {
+        "PATH": os.pathsep.join(map(str, path)),
+        "MPLBACKEND": "agg",
+        "GLOO_SOCKET_IFNAME": loopback,
+    }
+
+
+def printed(result):
     assert result.returncode == 0, result.stderr
     return result.stdout

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.docs.blocks import ROOT, blocks_of, is_shown_by, run_page
-from tests.docs.pages import PAGES, README, TUTORIALS, name_of, run
+from tests.docs.pages import PAGES, README, TUTORIALS, name_of, run, run_small
 
 SENTENCES = [pytest.mark.corpora, pytest.mark.resources]
 NEEDS = {
@@ -36,7 +36,7 @@ def clone(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", GUIDES)
 def test_a_guide_runs(page, clone):
-    run(page, clone, "--small")
+    run_small(page, clone)
 
 
 @pytest.mark.slow
