@@ -22,7 +22,6 @@ SWEEPS = {
     "sentences/paper": f"{SENTENCES} trainer=subgradient,alternating",
     "sentences/anchored": f"{SENTENCES} trainer=subgradient,alternating model.anchor=100",
     "noisy/paper": f"experiment=noisy_msrp {PAPER}",
-    "noisy/anchored": "experiment=noisy_msrp",
     "edinburgh": "experiment=gold_edinburgh",
     "edinburgh_no_gold/paper": f"{EDINBURGH} {PAPER}",
     "edinburgh_no_gold/anchored": f"{EDINBURGH} model.anchor=100",
