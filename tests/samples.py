@@ -18,6 +18,7 @@ from lclr_torch.pairs.pair import Pair
 from tests.forked import forked
 
 GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
 QUICK = ["trainer.epochs=1", "data.train_size=30", "data.dev_size=10", "data.test_size=10"]
 
 _SYLLABLES = {"ka": "ка", "lo": "ло", "mi": "ми", "ru": "ру", "ne": "не", "sho": "шо", "da": "да"}

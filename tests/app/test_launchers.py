@@ -17,13 +17,10 @@ import lclr_torch as lclr
 from lclr_torch.learning.distributed import ProcessGroup
 from tests.app.test_resume import killed
 from tests.forked import forked
-from tests.samples import GPU, QUICK, lclr_in_new_python, sentence_rows, write_pairs
+from tests.samples import GPU, LOOPBACK, QUICK, lclr_in_new_python, sentence_rows, write_pairs
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
 
 
 def free_port():
@@ -33,12 +30,11 @@ def free_port():
 
 def two_ranks(*overrides, folders=(".", ".")):
     """What they print, when each is started as torchrun would start it."""
-    group = LOOPBACK | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
-    ranks = [
-        forked("lclr_torch", "train", *overrides, cwd=folder, env=group | place)
-        for rank, folder in zip("01", folders, strict=True)
-        for place in [{"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": "2"}]
-    ]
+    address = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
+    ranks = []
+    for rank, folder in zip("01", folders, strict=True):
+        env = LOOPBACK | address | {"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": "2"}
+        ranks.append(forked("lclr_torch", "train", *overrides, cwd=folder, env=env))
     results = [result() for result in ranks]
     assert not any(each.returncode for each in results), [each.stderr for each in results]
     return "".join(each.stdout for each in results)
@@ -149,7 +145,7 @@ def test_joblib_gives_the_serial_results_and_leaves_no_process(scratch):
 
 
 def test_a_pre_empted_submitit_job_resumes(scratch):
-    job = [*QUICK, "trainer.epochs=20"]
+    job = [*QUICK, "trainer.epochs=40"]
     sweep = ["-m", "hydra/launcher=submitit_local", "hydra.sweep.dir=sweep"]
     with subprocess.Popen([sys.executable, "-m", "lclr_torch", "train", *sweep, *job]) as launcher:
         while launcher.poll() is None and not (scratch / "sweep/0/checkpoint.safetensors").exists():

@@ -8,6 +8,7 @@ from pathlib import Path
 from tests.docs import blocks
 from tests.docs.blocks import ROOT
 from tests.forked import forked
+from tests.samples import LOOPBACK
 
 README = ROOT / "README.md"
 TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
@@ -32,12 +33,7 @@ def run_small(page, folder):
 
 def environment(*programs):
     path = *programs, Path(sys.executable).parent, os.environ["PATH"]
-    loopback = "lo" if sys.platform == "linux" else "lo0"
-    return {
-        "PATH": os.pathsep.join(map(str, path)),
-        "MPLBACKEND": "agg",
-        "GLOO_SOCKET_IFNAME": loopback,
-    }
+    return LOOPBACK | {"PATH": os.pathsep.join(map(str, path)), "MPLBACKEND": "agg"}
 
 
 def printed(result):
