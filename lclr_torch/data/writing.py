@@ -85,10 +85,8 @@ def _parquet(header: Sequence[str], records: Records) -> bytes:
 
     def array(name: str) -> pa.Array:
         values = [_scalar(record.get(name)) for record in records]
-        hcell_texts = any(isinstance(value, str) for value in values)  # answers may be of any types
-        return pa.array(
-            [v if v is None else cell_text(v) for v in values] if hcell_texts else values
-        )
+        has_texts = any(isinstance(value, str) for value in values)  # answers may be of any types
+        return pa.array([v if v is None else cell_text(v) for v in values] if has_texts else values)
 
     parquet.write_table(pa.table({name: array(name) for name in header}), content := io.BytesIO())
     return content.getvalue()
