@@ -9,6 +9,7 @@ from lclr_torch.pairs.pair import Pair
 from lclr_torch.pairs.sentences import constraints
 from lclr_torch.pairs.sentences.paraphrase import Paraphrase
 from lclr_torch.pairs.text.parses import Parse, Tokenised
+from lclr_torch.solvers import by_diagram
 from lclr_torch.spaces.declaring.fingerprint import fingerprint
 from tests.oracles import SOLVERS, all_graph_matchings
 from tests.samples import prepared, random_model, sentence_rows
@@ -89,6 +90,16 @@ def test_a_pair_with_no_structure_is_named_or_is_a_no():
     value = random_model(task)(task.encode([row.x for row in rows])).value
     assert value.isfinite().tolist() == [True, False]
     assert value[1] == -torch.inf
+
+
+def test_the_kernel_shows_that_a_cap_on_deletions_leaves_a_structure(monkeypatch):
+    def chain(count):
+        return text([f"w{k}" for k in range(count)], [*range(-1, count - 1)], [""] * count)
+
+    monkeypatch.setattr(constraints.Cache, "fetch", lambda _, keys, compute: list(compute(keys)))
+    monkeypatch.setattr(by_diagram.Diagrams, "argmax", None)  # the next engine
+    pairs = [Pair(chain(n), chain(m)) for n, m in [(20, 24), (25, 22), (30, 30)]]
+    assert all(task_with("max_deletions").feasible(pairs))
 
 
 def test_rows_are_compiled_once_for_all_tasks(monkeypatch):
