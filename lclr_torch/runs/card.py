@@ -1,8 +1,7 @@
 """A model card, in the form that the Hugging Face Hub shows."""
 
 from lclr_torch.reporting.metrics import shown
-from lclr_torch.reporting.sweeps.formats import markdown
-from lclr_torch.reporting.sweeps.tables import Table
+from lclr_torch.reporting.sweeps.formats import Table, markdown
 from lclr_torch.runs.run import Run
 from lclr_torch.support.discovery import is_import_path, stable_name
 

@@ -150,3 +150,12 @@ def test_a_failure_amid_the_output_says_how_many_rows_were_written(run, scratch,
     captured = capsys.readouterr()
     assert captured.out.count("\n") == 256
     assert "Only the first 256 rows were written" in captured.err
+
+
+def test_predicting_imports_no_library_for_training_or_reports(run, scratch):
+    code = "import sys, lclr_torch.app.cli as cli; print(cli.main(), *sys.modules, file=sys.stderr)"
+    path = write_pairs(scratch / "pairs.tsv", PAIRS)
+    command = [sys.executable, "-c", code, "predict", run.folder, path]
+    status, *imported = subprocess.run(command, capture_output=True, text=True).stderr.split()
+    assert status == "0"
+    assert not set(imported) & {"hydra", "cvxpy", "pandas", "scipy.stats", "matplotlib"}

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
@@ -13,7 +14,6 @@ from rich.console import Console
 from rich.text import Text
 
 from lclr_torch.data.writing import inert
-from lclr_torch.reporting.sweeps.tables import Table
 
 _UNLIMITED = 10_000
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&$~#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
@@ -23,6 +23,22 @@ _LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "–": "--"}
 )
+
+
+@dataclass(frozen=True)
+class Table:
+    """Plain text, which each format escapes in its own way.
+
+    Attributes:
+        labels: the headings of the leading columns.
+        figures: those of the rest, each with the group that it belongs to.
+    """
+
+    labels: Sequence[str]
+    figures: Sequence[tuple[str, str]]
+    rows: Sequence[Sequence[str]]
+    caption: str
+    notes: Sequence[str] = ()
 
 
 def printable(text: str) -> str:

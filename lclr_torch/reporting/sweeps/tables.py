@@ -1,11 +1,11 @@
 """A grid or a comparison as a table: one for people, and one for programs."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from lclr_torch.reporting.metrics import is_fraction
 from lclr_torch.reporting.sweeps.bootstrap import CONFIDENCE, RESAMPLES, Difference
+from lclr_torch.reporting.sweeps.formats import Table
 from lclr_torch.reporting.sweeps.grid import Cell, Grid, Summary
 from lclr_torch.reporting.sweeps.jobs import Status
 
@@ -13,22 +13,6 @@ BASELINE = "two-stage"
 _NOTHING = "–"
 _EMPTY = Cell(jobs=())
 _SETBACKS = (Status.FAILED, Status.UNFINISHED, Status.UNSUPPORTED)
-
-
-@dataclass(frozen=True)
-class Table:
-    """Plain text, which each format escapes in its own way.
-
-    Attributes:
-        labels: the headings of the leading columns.
-        figures: those of the rest, each with the group that it belongs to.
-    """
-
-    labels: Sequence[str]
-    figures: Sequence[tuple[str, str]]
-    rows: Sequence[Sequence[str]]
-    caption: str
-    notes: Sequence[str] = ()
 
 
 def grid_table(grid: Grid) -> Table:
