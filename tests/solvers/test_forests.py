@@ -51,6 +51,18 @@ def test_the_kernel_proves_what_highs_proves(rule, tied):
     assert tied or torch.equal(ours.flat, theirs.flat)
 
 
+@pytest.mark.parametrize("score", [-1, 0, 1])
+def test_the_kernel_proves_a_cap_on_deletions_where_all_parts_score_the_same(score):
+    rng, pairs = np.random.default_rng(0), []
+    for n, m in rng.integers(15, 19, (3, 2)):
+        space = lclr.spaces.graph_matching(n, m, draw_forest(rng, n), draw_forest(rng, m))
+        space = space.where(lambda h: [cp.sum(h[f"delete_{side}"]) <= 3 for side in "ab"])
+        pairs.append(workloads.Pair(space, np.full(space.n_parts, float(score))))
+    (ours, routes), (theirs, _) = solve(pairs), solve(pairs, "highs")
+    assert routes["kernel"] == len(pairs)
+    assert torch.equal(ours.value, theirs.value)
+
+
 def test_stars_with_more_children_than_a_word_has_bits():
     rng, star = np.random.default_rng(0), [(0, child) for child in range(1, 70)]
     space = lclr.spaces.graph_matching(4, 70, star[:3], star)

@@ -84,9 +84,7 @@ class _Declaration:
         except LCLRError as error:
             raise LCLRError(f"task.constraints, on the pair {self.pair}: {error}") from error
         alone = SpaceBatch.of([self.base.within(program)])
-        # Any scores would tell, but the kernel gives up where all the structures tie.
-        scores = np.random.default_rng(0).normal(size=self.base.n_parts)
-        found = Solver().solve(alone, scores, strict=False).found[0]
+        found = Solver().solve(alone, np.zeros(self.base.n_parts), strict=False).found[0]
         return save(program._asdict()) if found else b""
 
 

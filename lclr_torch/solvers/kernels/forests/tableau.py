@@ -133,16 +133,17 @@ def add_row(t: Tableau, limit: float) -> None:
 
 @lean
 def drop_columns(t: Tableau, keep: int) -> None:
-    """Drop the columns that are less attractive than the mean, until about `keep` are left."""
+    """Drop the columns that are no more attractive than the mean, until about `keep` are left.
+
+    Where scores tie, all are equally attractive, and only the basis stays.
+    """
     middle = len(t.limit)
     while t.tally[COLUMNS] > keep:
         stop, threshold = span(t)[1], 0.0
         for column in range(middle, stop):
             threshold += t.reduced[column] / t.tally[COLUMNS]
-        if not threshold < -ATTRACTIVE:
-            return
         for column in range(stop - 1, middle - 1, -1):
-            if t.reduced[column] <= threshold:
+            if t.reduced[column] <= threshold and not _is_basic(t, column):
                 _remove_column(t, column)
         if span(t)[1] == stop:
             return
@@ -256,6 +257,14 @@ def _set_slack(t: Tableau, row: int, limit: float) -> None:
     t.limit[row] = limit
     # Packing problems are very degenerate. Loosening each row by its own hair prevents cycling.
     t.level[row] = limit + _PERTURBATION * (1 + row * row * _GOLDEN % 1)
+
+
+@inlined
+def _is_basic(t: Tableau, column: int) -> bool:
+    found = False
+    for row in range(t.tally[ROWS]):
+        found |= t.basis[row] == column
+    return found
 
 
 @inlined
